@@ -1,0 +1,118 @@
+"""Array types, and small operations on groups of array entries."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Index: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Csr: TypeAlias = sparse.csr_array
+
+
+def offsets_of(counts: Any) -> Index:
+    """Where each group starts when groups of these sizes lie end to end, then the total."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def owners_of(offsets: Index) -> Index:
+    """The group of each entry."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), offsets[1:] - offsets[:-1])
+
+
+def ranges(starts: Index, counts: Index) -> Index:
+    """The runs start, start + 1, … of each count, end to end."""
+    offsets = offsets_of(counts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+
+
+def run_starts(values: NDArray[Any]) -> Mask:
+    """Marks each entry that differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def stable_order(keys: Index) -> Index:
+    """Stable argsort of non-negative integers. Sorting key and position as one word is much the faster."""
+    bits = len(keys).bit_length()
+    if len(keys) < 1000 or int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = keys.astype(np.int64) << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def pair_keys(source: Index, target: Index, count: int, directed: Mask | bool) -> Index:
+    """One number for each edge, equal for parallel edges: source · count + target, low end first if undirected."""
+    if directed is False:
+        source, target = np.minimum(source, target), np.maximum(source, target)
+    elif directed is not True:
+        turned = (source > target) & ~np.asarray(directed)
+        source, target = np.where(turned, target, source), np.where(turned, source, target)
+    keys = source.astype(np.int64)
+    keys *= count
+    keys += target
+    return keys
+
+
+def inverse_of(order: Index) -> Index:
+    """The permutation that undoes `order`."""
+    inverse = np.empty(len(order), np.int32)
+    inverse[order] = np.arange(len(order), dtype=np.int32)
+    return inverse
+
+
+def place_in_group(group: Index) -> Index:
+    """How many earlier entries belong to the same group."""
+    if not len(group) or group.min() == group.max():
+        return np.arange(len(group))
+    return inverse_of(stable_order(group)) - offsets_of(np.bincount(group))[group]
+
+
+def reduce_runs(operation: np.ufunc, values: NDArray[Any], offsets: Index) -> NDArray[Any]:
+    """Reduces each run of `values` along the first axis; an empty run gives 0."""
+    filled = offsets[1:] > offsets[:-1]
+    if len(values) and filled.all():
+        return operation.reduceat(values, offsets[:-1])
+    result = np.zeros((len(filled), *values.shape[1:]), values.dtype)
+    if len(values):
+        result[filled] = operation.reduceat(values, offsets[:-1][filled])
+    return result
+
+
+def sum_by(group: Index, values: NDArray[Any] | None, count: int) -> Floats:
+    """The total of each group's values, or its size where there are none."""
+    return np.bincount(group, values, count).astype(np.float64, copy=False)
+
+
+def divide(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
+    """top / bottom, and `otherwise` where bottom is 0."""
+    result = np.full(np.broadcast(top, bottom).shape, otherwise, np.result_type(top, bottom, np.float32))
+    return np.divide(top, bottom, out=result, where=bottom != 0)
+
+
+def with_values(matrix: Csr, values: NDArray[Any]) -> Csr:
+    """The same pattern with other entries."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def one_hot(group: Index, count: int, values: NDArray[Any] | None = None) -> Csr:
+    """The entries × groups matrix with each entry's value, or 1, in its group's column."""
+    values = np.ones(len(group), np.float32) if values is None else values
+    rows = np.arange(len(group) + 1, dtype=np.int32)
+    return sparse.csr_array((values, group.astype(np.int32, copy=False), rows), shape=(len(group), count))
+
+
+Progress: TypeAlias = Callable[[float], None]
+
+
+def no_progress(_: float) -> None:
+    """A progress callback that shows nothing."""

@@ -1,0 +1,153 @@
+"""Builds the coarse graph from an assignment: its nodes, its edges, and the attributes that carry over."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lspool_cli.arrays import Csr, Floats, Index, offsets_of, owners_of, pair_keys, run_starts, stable_order, sum_by, with_values
+from lspool_cli.assignment import Assignment, largest_in_rows
+from lspool_cli.coarsening.aggregate import Groups, aggregated
+from lspool_cli.columns import Columns, gather_or_null
+from lspool_cli.graph import Graph
+
+SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
+OWN = rf"{SIZE}|{SCORE}|{INTERNAL}|pool_x\d+"
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Coarse edges, sorted by source."""
+
+    source: Index
+    target: Index
+    weight: Floats
+    data: Columns = field(default_factory=dict)
+    directed: bool = True  # whether they keep the graph's direction
+
+
+def mass_of(graph: Graph) -> Floats:
+    """How many original nodes each node stands for."""
+    return graph.node_data[SIZE].to_numpy() if SIZE in graph.node_data else np.ones(graph.node_count, np.int64)
+
+
+def spectral_of(graph: Graph) -> Floats:
+    return graph.edge_data[SPECTRAL].to_numpy() if SPECTRAL in graph.edge_data else graph.weights
+
+
+class Contraction:
+    """The edges between the clusters of a partition, each with the fine edges that make it up."""
+
+    def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
+        self.graph = graph
+        source, target = cluster.take(graph.source), cluster.take(graph.target)
+        keys = pair_keys(source, target, count, graph.edge_directed)
+        crossing = np.flatnonzero(source != target)
+        if graph.edge_data and graph.weight is not None:
+            crossing = crossing[np.argsort(-np.abs(graph.weight[crossing]), kind="stable")]
+        keys = keys.take(crossing)
+        if graph.edge_data or graph.weight is not None:
+            order = stable_order(keys)
+            keys, crossing = keys.take(order), crossing.take(order)
+        else:  # the edges are all alike
+            keys.sort()
+        starts = np.flatnonzero(run_starts(keys))
+        self.groups, self.keys = Groups(crossing, np.append(starts, len(keys))), keys.take(starts)
+        self.source, self.target = (end.astype(np.int32) for end in np.divmod(self.keys, max(count, 1)))
+
+    def summed(self, values: Floats) -> Floats:
+        if self.graph.weight is None and not self.graph.edge_data:
+            return np.diff(self.groups.offsets).astype(np.float64)
+        return self.groups.reduce(np.add, values.take(self.groups.item))
+
+    def edges(self, rules: Mapping[str, str]) -> Edges:
+        own = {name: column for name, column in self.graph.edge_data.items() if name != SPECTRAL}
+        data = aggregated(own, self.groups, rules) if own else {}
+        return Edges(self.source, self.target, self.summed(self.graph.weights), data)
+
+
+def overlap_edges(overlaps: Csr) -> Edges:
+    upper = sparse.triu(overlaps, 1, format="csr")
+    upper.sort_indices()
+    return Edges(owners_of(upper.indptr), upper.indices, upper.data.astype(np.float64), directed=False)
+
+
+def shared_edges(graph: Graph, shares: Csr, rules: Mapping[str, str]) -> Edges:
+    """SᵀAS off its diagonal. Attributes come from the edges between the nodes' first choices."""
+    count, two_way = shares.shape[1], ~graph.directed[graph.edge_graph]
+
+    def spread(weight: Floats, matrix: Csr) -> Csr:
+        shape = (graph.node_count,) * 2
+        parts = [sparse.csr_array((weight[e], (graph.source[e], graph.target[e])), shape) for e in (two_way, ~two_way)]
+        both, forward = (matrix.T.tocsr() @ (part @ matrix) for part in parts)
+        return sparse.csr_array(sparse.triu(both + both.T, 1) + sparse.triu(forward, 1) + sparse.tril(forward, -1))
+
+    pattern = spread(np.ones(graph.edge_count), with_values(shares, np.ones(shares.nnz)))  # weights may cancel
+    pattern.sort_indices()
+    source, target = owners_of(pattern.indptr), pattern.indices
+    weight = spread(graph.weights, shares)[source, target] if len(source) else np.zeros(0)
+    data: Columns = {}
+    if graph.edge_data:
+        firm = Contraction(graph, largest_in_rows(shares), count)
+        rows = np.full(len(source), -1)
+        rows[np.searchsorted(pair_keys(source, target, count, True), firm.keys)] = np.arange(len(firm.keys))
+        data = {name: gather_or_null(column, rows) for name, column in firm.edges(rules).data.items()}
+    return Edges(source, target, weight, data)
+
+
+def internal_weight(graph: Graph, assignment: Assignment) -> Floats:
+    """The weight of the edges inside each cluster: the diagonal of SᵀAS, and what the nodes held already."""
+    shares, count = assignment.shares, assignment.cluster_count
+    if assignment.is_partition:
+        cluster = shares.indices.take(graph.source)
+        inside = np.flatnonzero(cluster == shares.indices.take(graph.target))
+        weight = sum_by(cluster.take(inside), graph.weights[inside], count)
+    else:
+        links = sparse.csr_array((np.array(graph.weights), (graph.source, graph.target)), (graph.node_count,) * 2)
+        weight = shares.multiply(links @ shares).T @ np.ones(graph.node_count)
+    return weight + shares.T @ graph.node_data[INTERNAL].to_numpy() if INTERNAL in graph.node_data else weight
+
+
+def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
+    """Each cluster's nodes: its centre first, or else its largest share."""
+    shares = assignment.shares
+    node = owners_of(shares.indptr)
+    if assignment.centres is None:
+        order = np.lexsort((-shares.data, shares.indices))
+    else:
+        order = stable_order(2 * shares.indices.astype(np.int64) + (assignment.centres.take(shares.indices) != node))
+    offsets = offsets_of(np.bincount(shares.indices, minlength=assignment.cluster_count))
+    share = None if assignment.is_partition else shares.data[order]
+    return Groups(node[order], offsets, share, None if mass is None else mass[node[order]])
+
+
+def coarse_graph(
+    graph: Graph, assignment: Assignment, names: pl.Series, owner: Index, edges: Edges, rules: Mapping[str, str], soft: bool
+) -> Graph:
+    """`owner` is each cluster's graph. `soft` says that the method can split a node, so that sizes are floats."""
+    mass = mass_of(graph)
+    own = {name: column for name, column in graph.node_data.items() if not re.fullmatch(OWN, name)}
+    members = members_of(assignment, mass) if own else None
+    if members and soft and members.share is None:
+        members = replace(members, share=np.ones(len(members.item)))
+    data = aggregated(own, members, rules) if members else {}
+    size = assignment.shares.T @ mass.astype(np.float64)
+    data[SIZE] = pl.Series(size if soft else size.astype(mass.dtype))
+    data[INTERNAL] = pl.Series(internal_weight(graph, assignment))
+    node_offsets = offsets_of(np.bincount(owner, minlength=graph.graph_count))
+    return replace(
+        graph,
+        names=names,
+        source=edges.source,
+        target=edges.target,
+        weight=edges.weight,
+        directed=graph.directed & edges.directed,
+        node_offsets=node_offsets,
+        edge_offsets=np.searchsorted(edges.source, node_offsets.astype(np.int32)),
+        node_data=data,
+        edge_data=edges.data,
+        notes=(),
+    )

@@ -1,0 +1,15 @@
+"""A PyTorch Geometric `Data`, or a list of them for a dataset, saved by `torch.save`. Written only."""
+
+import io
+from typing import IO
+
+from lspool_cli.convert import to_pyg
+from lspool_cli.graph import Graph
+
+
+def write(graph: Graph, file: IO[bytes]) -> None:
+    import torch
+
+    buffer = io.BytesIO()
+    torch.save(to_pyg(graph), buffer)
+    file.write(buffer.getbuffer())

@@ -1,0 +1,51 @@
+"""Writes a graph to a path, in the format that its name or `--to` asks for."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from lspool_cli.errors import UsageError
+from lspool_cli.formats import tu
+from lspool_cli.formats.outputs import Outputs
+from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
+from lspool_cli.formats.source import STDIO, suffix_of
+from lspool_cli.graph import Graph
+
+
+def output_format(path: str | Path, name: str | None) -> Format:
+    if name:
+        return by_name(name, "--to")
+    if str(path) == STDIO or str(path).startswith("/dev/"):
+        return FORMATS["graphml"]
+    if (format := by_suffix(path)) is None:
+        raise UsageError(f"its name gives no format; add --to with one of {', '.join(FORMATS)}", path)
+    return format
+
+
+def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs) -> list[str]:
+    """Returns what the format could not hold."""
+    if format.name == "tu" and str(path) != STDIO and suffix_of(path) != ".zip":
+        with outputs.folder(Path(path), tu.is_written_file) as folder:
+            tu.write_folder(graph, folder, Path(path).resolve().name)
+    else:
+        with outputs.file(path) as file:
+            if format.name == "tu" and str(path) != STDIO:
+                tu.write_zip(graph, file, Path(path).stem)
+            else:
+                format.write(graph if "dataset" in format.holds else graph.flattened(), file)
+    return format.losses(graph)
+
+
+def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> list[str]:
+    """Writes a dataset as a folder with a file for each graph."""
+    suffix, taken = format.suffixes[0], set()
+    with outputs.folder(path, lambda file: file.parent == Path() and file.suffix == suffix) as folder:
+        for number, name in enumerate(graph.graph_names):
+            stem = quote(name, safe=" ").replace(".", "%2E")[:200]
+            while stem.lower() in taken:  # some file systems ignore case
+                stem += f"_{number + 1}"
+            taken.add(stem.lower())
+            with open(folder / f"{stem}{suffix}", "wb") as file:
+                format.write(graph.subset(np.array([number])), file)
+    return format.losses(graph.subset(np.array([0])))

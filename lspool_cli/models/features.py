@@ -1,0 +1,177 @@
+"""Turns attributes into feature matrices: numbers scaled, and categories one-hot by name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from lspool_cli import limits
+from lspool_cli.arrays import Floats, Mask, divide, sum_by
+from lspool_cli.columns import LABEL, Columns, as_numbers, coordinates, listing
+from lspool_cli.errors import LspoolError
+from lspool_cli.graph import Graph
+from lspool_cli.models.structural import structural_features
+from lspool_cli.pooling.topology import Topology, edge_averager
+
+STRUCTURAL = "structural"
+USUAL_CATEGORIES = 100  # text with more values than this, or mostly distinct ones, is a name and not a feature
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: str = "number"  # or category, or structural
+    mean: float = 0.0
+    scale: float = 1.0
+    categories: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) if self.kind == "category" else 1
+
+
+@dataclass(frozen=True)
+class Schema:
+    node: tuple[Feature, ...]
+    edge: tuple[Feature, ...]
+    exact: bool = False  # hand-written weights have no mean to stand in for a missing value
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return sum(feature.width for feature in self.node), sum(feature.width for feature in self.edge)
+
+    def check(self, graph: Graph) -> list[str]:
+        """Refuses a graph that lacks a feature, and returns notes on categories that are new."""
+        notes = []
+        places = [("node", self.node, graph.node_data, graph.node_count), ("edge", self.edge, _edge_columns(graph), graph.edge_count)]
+        for place, features, columns, count in places:
+            for feature in (feature for feature in features if feature.kind != STRUCTURAL and count):
+                name, column = feature.name, columns.get(feature.name)
+                if column is None:
+                    raise LspoolError(
+                        f"the weights need the {place} attribute {name}, which this graph lacks; "
+                        "retrain with --features structural for weights that fit any graph"
+                    )
+                if feature.kind == "category":
+                    if new := sorted(set(category_names(column).drop_nulls().unique()) - set(feature.categories)):
+                        notes.append(f"new categories of {name}, which count as none of the trained ones: {listing(new, 5)}")
+                elif (numbers := as_numbers(column)) is None:
+                    raise LspoolError(f"the weights need numbers in the {place} attribute {name}, but it holds text")
+                elif self.exact and (gaps := (~np.isfinite(numbers.cast(pl.Float64).to_numpy())).sum()):
+                    raise LspoolError(f"the {place} attribute {name} is missing or not finite in {gaps:,} {place}s; fill it in")
+        return notes
+
+    def matrices(self, graph: Graph, topology: Topology) -> tuple[Floats, Floats | None]:
+        """Each node's features, and the mean of its edges' features if there are any."""
+        structural = structural_features(topology.adjacency) if any(f.kind == STRUCTURAL for f in self.node) else {}
+        x = _encoded(self.node, graph.node_data, structural, graph.node_count)
+        if not self.edge:
+            return x, None
+        averager, repeats = edge_averager(graph.source, graph.target, graph.node_count)
+        columns = _edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}  # parallel weights add up
+        return x, averager @ _encoded(self.edge, columns, {}, graph.edge_count)
+
+
+def _edge_columns(graph: Graph) -> Columns:
+    return {"weight": pl.Series(np.ascontiguousarray(graph.weights)), **graph.edge_data}
+
+
+def category_names(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def _numbers(name: str, column: pl.Series) -> Floats | None:
+    """The column as floats, or None if it holds categories."""
+    numbers = as_numbers(column)
+    if numbers is None or (numbers.dtype == pl.Int64 and re.fullmatch(LABEL, name)):
+        return None
+    return numbers.cast(pl.Float64).to_numpy()
+
+
+def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str, Floats], count: int) -> Floats:
+    matrix, start = np.zeros((sum(feature.width for feature in features), count)), 0
+    for feature in features if count else ():
+        if feature.kind == "category":
+            names = category_names(columns[feature.name])
+            place = names.cast(pl.Enum(feature.categories), strict=False).to_physical()
+            matrix[start + place.drop_nulls().to_numpy().astype(np.int64), place.is_not_null().to_numpy()] = 1
+        else:
+            numbers = as_numbers(pl.Series(structural[feature.name]) if feature.kind == STRUCTURAL else columns[feature.name])
+            assert numbers is not None
+            values = (numbers.cast(pl.Float64).to_numpy() - feature.mean) / feature.scale
+            matrix[start] = np.where(np.isfinite(values), values, 0)
+        start += feature.width
+    return np.ascontiguousarray(matrix.T)
+
+
+def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: str | None, training: Mask) -> Schema:
+    """The features called `names`, or every usable attribute but the target, as the `training` nodes show them."""
+    nodes = {name: column for name, column in graph.node_data.items() if name != target}
+    edges = graph.edge_columns
+    for name in names:
+        if name == target:
+            raise LspoolError(f"{name} is the target, so it cannot be a feature too")
+        if name not in nodes and name not in edges and name != STRUCTURAL:
+            raise LspoolError(f"no attribute is called {name}; there are {listing([*nodes, *edges, STRUCTURAL])}")
+    if not names:
+        nodes, edges = (_usable(columns) for columns in (nodes | coordinates(nodes), edges))
+    node_features = [_fitted(name, nodes[name], training) for name in names or nodes if name in nodes]
+    if STRUCTURAL in names or not node_features:
+        for name, values in structural_features(topology.adjacency).items():
+            node_features.append(_scaled(name, STRUCTURAL, values[training]))
+    return Schema(
+        tuple(node_features), tuple(_fitted(name, edges[name], training[graph.source]) for name in names or edges if name in edges)
+    )
+
+
+def _usable(columns: Columns) -> Columns:
+    def is_feature(name: str, column: pl.Series) -> bool:
+        if name.startswith(("pool_", "spectral_")) or name.lower() == "id" or not column.count():
+            return False
+        return column.dtype != pl.String or column.n_unique() <= min(USUAL_CATEGORIES, column.count() / 2)
+
+    return {name: column for name, column in columns.items() if is_feature(name, column)}
+
+
+def _fitted(name: str, column: pl.Series, training: Mask) -> Feature:
+    if (numbers := _numbers(name, column)) is not None:
+        return _scaled(name, "number", numbers[training])
+    categories = category_names(column.filter(training).drop_nulls().unique().sort())
+    if len(categories) > limits.FEATURE_CATEGORIES:
+        raise LspoolError(f"{name} has {len(categories):,} categories, past the limit of {limits.FEATURE_CATEGORIES:,}")
+    return Feature(name, "category", categories=tuple(categories))
+
+
+def _scaled(name: str, kind: str, values: Floats) -> Feature:
+    values = values[np.isfinite(values)]
+    if not len(values) or (kind == "number" and np.isin(values, (0, 1)).all()):  # flags are as good as one-hot
+        return Feature(name, kind)
+    mean, spread = float(values.mean()), float(values.std())
+    return Feature(name, kind, mean, spread if spread > 1e-9 * abs(mean) else 1.0)
+
+
+def likeness(graph: Graph, names: Sequence[str]) -> Floats:
+    """Node attributes as 32 columns in which like nodes are close: each number, standardised within its graph,
+    and each category, points in its own pseudo-random direction."""
+    columns = {name: graph.node_data[name] for name in names if name in graph.node_data}
+    if STRUCTURAL in names:
+        columns |= {name: pl.Series(values) for name, values in structural_features(Topology.of(graph).adjacency).items()}
+    owner, sketch = graph.node_graph, np.zeros((graph.node_count, 32), np.float32)
+    for name, column in columns.items():
+        if (values := None if column.dtype == pl.String else _numbers(name, column)) is None:
+            sketch += _directions(f"{name}=" + category_names(column).fill_null(""))
+            continue
+        known = np.isfinite(values)
+        values, count = np.where(known, values, 0), sum_by(owner, known, graph.graph_count)
+        values = (values - divide(sum_by(owner, values, graph.graph_count), count)[owner]) * known
+        values = divide(values, np.sqrt(divide(sum_by(owner, values**2, graph.graph_count), count))[owner])
+        sketch += values.astype(np.float32)[:, None] * _directions(pl.Series([name]))
+    return sketch
+
+
+def _directions(keys: pl.Series) -> Floats:
+    bits = np.unpackbits((keys.hash(0).to_numpy() >> np.uint64(16)).astype(np.uint32).view(np.uint8)).reshape(-1, 32)
+    return 2 * bits.astype(np.float32) - 1

@@ -1,0 +1,34 @@
+"""Features that any graph has, so that a model trained on them works on any other."""
+
+import numpy as np
+from scipy import sparse
+
+from lspool_cli.arrays import Csr, Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
+from lspool_cli.threads import row_blocks
+
+NAMES = ("degree", "inverse_degree", "neighbour_mean", "neighbour_min", "neighbour_max", "neighbour_spread", "clustering")
+
+
+def structural_features(adjacency: Csr) -> dict[str, Floats]:
+    """The logarithm of the degree, its statistics over the neighbours, and the clustering coefficient."""
+    degree = np.diff(adjacency.indptr).astype(np.float64)
+    own = np.log1p(degree)
+    around = own[adjacency.indices]
+    mean = divide(reduce_runs(np.add, around, adjacency.indptr), degree)
+    spread = divide(reduce_runs(np.add, (around - mean[owners_of(adjacency.indptr)]) ** 2, adjacency.indptr), degree)
+    low, high = (reduce_runs(extreme, around, adjacency.indptr) for extreme in (np.minimum, np.maximum))
+    clustering = divide(2 * _triangles(adjacency), degree * (degree - 1))
+    return dict(zip(NAMES, (own, 1 / (1 + degree), mean, low, high, np.sqrt(spread), clustering), strict=True))
+
+
+def _triangles(adjacency: Csr) -> Floats:
+    """The triangles at each node. Edges point towards the busier end, which keeps hubs cheap."""
+    rank, rows = inverse_of(stable_order(np.diff(adjacency.indptr))), owners_of(adjacency.indptr)
+    up = rank[rows] < rank[adjacency.indices]
+    upward = sparse.csr_array((np.ones(up.sum()), (rows[up], adjacency.indices[up])), shape=adjacency.shape)
+    downward, count = upward.T.tocsr(), np.zeros(adjacency.shape[0])
+    for block in row_blocks(adjacency.indptr):
+        spanning = (upward[block] @ upward).multiply(upward[block])
+        count += spanning.sum(axis=0)
+        count[block] += spanning.sum(axis=1) + (downward[block] @ upward).multiply(upward[block]).sum(axis=1)
+    return count

@@ -1,0 +1,1 @@
+"""The built-in scorer, which needs no weights: signals, affinities and spectral weights."""

@@ -1,0 +1,127 @@
+"""Signals: approximations to each component's lowest Laplacian eigenvectors, LX = MXΛ with XᵀLX = I.
+
+Small components are solved exactly. A large one is aggregated until it is small, and the solution is carried
+back up with inverse iteration at every level. Nodes must be ordered by component.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by
+from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, restricted, strongest
+from lspool_cli.pooling.builtin.effort import Effort
+from lspool_cli.pooling.builtin.smoothing import smoothed
+from lspool_cli.threads import in_parallel, row_blocks
+
+STACK_ENTRIES = 2_000_000
+NOISE = 0.03
+
+
+@dataclass(frozen=True)
+class Signals:
+    values: Floats  # nodes × signals; a component with too few directions has zero columns
+    eigenvalues: Floats  # components × signals
+
+    def load(self, mass: Floats, sizes: Index) -> Floats:
+        """MXΛ, which LX would be for exact eigenvectors."""
+        load = self.values * mass[:, None]
+        load *= self.eigenvalues if len(sizes) == 1 else np.repeat(self.eigenvalues, sizes, axis=0)
+        return load
+
+
+def low_signals(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
+    """Signals for consecutive components of these sizes."""
+    large = sizes > effort.dense_nodes
+    if len(sizes) and large.all():
+        return _multilevel(adjacency, mass, sizes, effort, seed)
+    result = Signals(*(np.zeros((rows, effort.signals), np.float32) for rows in (len(mass), len(sizes))))
+    starts = offsets_of(sizes)[:-1]
+    if large.any():
+        nodes = ranges(starts[large], sizes[large])
+        part = _multilevel(restricted(adjacency, nodes), mass[nodes], sizes[large], effort, seed)
+        result.values[nodes], result.eigenvalues[large] = part.values, part.eigenvalues
+    for size in np.unique(sizes[~large & (sizes > 1)]).tolist():
+        alike = np.flatnonzero(sizes == size)
+        for stack in np.array_split(alike, -(-len(alike) * size**2 // STACK_ENTRIES)):
+            nodes = starts[stack, None] + np.arange(size)
+            values, eigenvalues = _exact(adjacency, mass, nodes, min(effort.signals, size - 1))
+            result.values[nodes, : values.shape[2]], result.eigenvalues[stack, : values.shape[2]] = values, eigenvalues
+    return result
+
+
+def _exact(adjacency: Csr, mass: Floats, nodes: Index, count: int) -> tuple[Floats, Floats]:
+    """Dense eigenvectors of a stack of equally large components, one to a row of `nodes`."""
+    size, flat = nodes.shape[1], nodes.ravel()
+    counts = adjacency.indptr[flat + 1] - adjacency.indptr[flat]
+    arcs, rows = ranges(adjacency.indptr[flat], counts), np.repeat(np.arange(len(flat)), counts)
+    laplacian = np.zeros((len(nodes), size, size))
+    laplacian[rows // size, rows % size, adjacency.indices[arcs] - nodes[rows // size, 0]] = -adjacency.data[arcs]
+    laplacian[:, np.arange(size), np.arange(size)] = -laplacian.sum(axis=2)
+    scale = mass[nodes][:, :, None].astype(np.float64) ** -0.5
+    laplacian *= scale * scale.mT
+    eigenvalues, vectors = np.linalg.eigh(laplacian)
+    eigenvalues = np.maximum(eigenvalues, 1e-14 * eigenvalues[:, -1:])[:, 1 : count + 1]
+    return vectors[:, :, 1 : count + 1] * scale / np.sqrt(eigenvalues[:, None, :]), eigenvalues
+
+
+def _multilevel(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
+    random = np.random.default_rng(seed)
+    place = ranges(np.zeros_like(sizes), sizes)  # drawn by place, a component's numbers ignore the others
+    count, cluster = _aggregates(adjacency, random.random(sizes.max(), np.float32)[place])
+    coarse_sizes = np.diff(cluster[offsets_of(sizes)[:-1]], append=count)
+    coarse_mass = sum_by(cluster, mass, count).astype(np.float32)
+    coarse = low_signals(contracted(adjacency, cluster, count), coarse_mass, coarse_sizes, effort, seed + 1)
+
+    values = coarse.values.take(cluster, axis=0)
+    missing = np.repeat(coarse_sizes <= effort.signals, sizes)
+    if effort.sweeps > 1 or missing.any():  # noise brings in the directions that aggregation hid
+        noise = np.random.default_rng([seed, 1]).random((sizes.max(), effort.signals), np.float32)[place] - 0.5
+        volume = np.add.reduceat(degrees(adjacency), offsets_of(sizes)[:-1])
+        values += noise * (np.repeat(NOISE * (12 / volume) ** 0.5, sizes) * (missing | (effort.sweeps > 1)))[:, None]
+    signals = Signals(values, coarse.eigenvalues / 2)  # aggregation about doubles them
+    for _ in range(effort.sweeps):
+        values = smoothed(adjacency, signals.values, signals.load(mass, sizes), effort.steps)
+        signals = rayleigh_ritz(adjacency, mass, sizes, values)
+    return signals
+
+
+def _aggregates(adjacency: Csr, chance: Floats) -> tuple[int, Index]:
+    """Groups of a few nodes each: every node goes with a strong neighbour."""
+    appeal = (1 + chance) / np.sqrt(degrees(adjacency))
+
+    def choose(rows: slice) -> Index:
+        arcs, offsets = arcs_of(adjacency, rows)
+        neighbours = adjacency.indices[arcs]
+        return strongest(adjacency.data[arcs] * appeal.take(neighbours), neighbours, offsets)
+
+    choice = np.concatenate(in_parallel(choose, row_blocks(adjacency.indptr)))
+    return csgraph.connected_components(one_hot(choice, len(choice)), directed=False)
+
+
+def rayleigh_ritz(adjacency: Csr, mass: Floats, sizes: Index, values: Floats) -> Signals:
+    """Centres each component's `values` and rotates them, in place, to its best estimates of eigenvectors."""
+    eigenvalues = np.zeros((len(sizes), values.shape[1]), np.float32)
+    bent = degrees(adjacency)[:, None] * values - adjacency @ values
+    for number, (start, stop) in enumerate(pairwise(offsets_of(sizes).tolist())):
+        if stop - start < 2:
+            continue
+        x, weight = values[start:stop], mass[start:stop]
+        x -= weight @ x / weight.sum()
+        energy, spread = (x.T @ bent[start:stop]).astype(np.float64), (x.T @ (x * weight[:, None])).astype(np.float64)
+        strength, axes = np.linalg.eigh(energy + energy.T)
+        live = strength > 1e-5 * max(strength[-1], 1e-30)
+        axes = axes[:, live] / np.sqrt(strength[live] / 2)
+        inverse, turn = np.linalg.eigh(axes.T @ spread @ axes)
+        rotation = np.zeros_like(energy, np.float32)
+        rotation[:, : live.sum()] = axes @ turn[:, ::-1]
+        eigenvalues[number, : live.sum()] = divide(1.0, np.maximum(inverse[::-1], 0))
+        x[:] = x @ rotation
+    return Signals(values, eigenvalues)
+
+
+def emphasis(count: int) -> Floats:
+    """How much each signal counts. The lowest eigenvalues say the most about a graph, and count the most."""
+    return (1 + np.arange(count, dtype=np.float32) / 8) ** np.float32(-0.85)

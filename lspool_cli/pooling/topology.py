@@ -1,0 +1,55 @@
+"""The structure of a batch of graphs, as the pooling layers see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from lspool_cli.arrays import Csr, Floats, Index, divide, owners_of, pair_keys, with_values
+from lspool_cli.graph import Graph
+from lspool_cli.pooling.adjacency import degrees, symmetric
+
+TINY = 1e-30  # stands for a weight of 0, which is still an edge
+
+
+@dataclass(frozen=True)
+class Topology:
+    adjacency: Csr  # symmetric and loop-free, with positive weights
+    offsets: Index  # where each graph's nodes start
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Topology":
+        strength = np.maximum(np.abs(graph.weights), TINY)
+        return cls(symmetric(graph.source, graph.target, strength, graph.node_count), graph.node_offsets)
+
+    @cached_property
+    def graph(self) -> Index:
+        return owners_of(self.offsets)
+
+    @property
+    def sizes(self) -> Index:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def local_sets(self) -> Csr:
+        """Row i marks node i and its neighbours."""
+        pattern = with_values(self.adjacency, np.ones(self.adjacency.nnz, np.float32))
+        return pattern + sparse.eye_array(pattern.shape[0], dtype=np.float32, format="csr")
+
+    def mean_weight(self) -> Floats:
+        """Each node's mean edge weight, as a column: a pooled graph's one edge feature."""
+        return divide(degrees(self.adjacency), np.diff(self.adjacency.indptr))[:, None]
+
+
+def edge_averager(source: Index, target: Index, count: int) -> tuple[Csr, Index]:
+    """The nodes × edges matrix that takes the mean over j ∈ N(i) of eᵢⱼ, and how many edges join each edge's ends.
+
+    Edges between the same two nodes, in either direction, are averaged first. Self-loops count for nothing.
+    """
+    _, pair, repeats = np.unique(pair_keys(source, target, count, False), return_inverse=True, return_counts=True)
+    edges = np.tile(np.flatnonzero(source != target), 2)
+    nodes = np.concatenate([source[source != target], target[source != target]])
+    share = 1 / repeats[pair[edges]]
+    share /= np.bincount(nodes, share)[nodes]
+    return sparse.csr_array((share, (nodes, edges)), shape=(count, len(source))), repeats[pair]
