@@ -1,10 +1,12 @@
 """Operations on the symmetric, loop-free CSR adjacency that every method works from."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, inverse_of, one_hot, reduce_runs
+from lspool_cli.arrays import Csr, Floats, Index, one_hot, reduce_runs, stable_order
 from lspool_cli.threads import in_parallel, row_blocks
 
 
@@ -30,6 +32,19 @@ def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:
     """Where a run of rows lies in `data` and `indices`, and each row's offset within that stretch."""
     offsets = adjacency.indptr[rows.start : rows.stop + 1]
     return slice(offsets[0], offsets[-1]), offsets - offsets[0]
+
+
+def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Index]]:
+    """Nodes of like degree, with their neighbours as a table of about `entries` cells. Short rows repeat their last."""
+    degree = np.diff(adjacency.indptr)
+    order = stable_order(degree)
+    ascending, start = degree[order], int((degree == 0).sum())
+    while start < len(order):
+        stop = min(np.searchsorted(ascending, ascending[start] * 3 // 2 + 1, "right"), start + 1 + entries // ascending[start])
+        nodes = order[start:stop]
+        slots = np.minimum(np.arange(ascending[stop - 1]), ascending[start:stop, None] - 1)
+        yield nodes, adjacency.indices[adjacency.indptr[nodes, None] + slots]
+        start = stop
 
 
 def restricted(adjacency: Csr, nodes: Index) -> Csr:

@@ -4,9 +4,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lspool_cli.arrays import Csr, reduce_runs
-from lspool_cli.pooling.adjacency import arcs_of
-from lspool_cli.threads import in_parallel, row_blocks
+from lspool_cli.arrays import Csr, Index
+from lspool_cli.pooling.adjacency import neighbour_tables
+from lspool_cli.threads import in_parallel
+
+TABLE_CELLS = 100_000  # fits the cache
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 
@@ -28,12 +30,15 @@ class Ops:
     def largest_gap(self, adjacency: Csr, x: Array) -> Array:
         """The maximum over j ∈ N(i) of |xⱼ − xᵢ|, feature by feature, and 0 for an isolated node."""
 
-        def block(rows: slice) -> Array:
-            arcs, offsets = arcs_of(adjacency, rows)
-            gaps = x.take(adjacency.indices[arcs], axis=0) - np.repeat(x[rows], np.diff(offsets), axis=0)
-            return reduce_runs(np.maximum, np.abs(gaps, out=gaps), offsets)
+        def block(table: tuple[Index, Index]) -> None:
+            nodes, neighbours = table
+            gaps = x.take(neighbours, axis=0) - x[nodes, None]
+            result[nodes] = np.abs(gaps, out=gaps).max(axis=1)
 
-        return np.concatenate(in_parallel(block, row_blocks(adjacency.indptr, 1 + 200_000 // x.shape[1]))) if x.size else x
+        result = np.zeros_like(x)
+        if x.size:
+            in_parallel(block, list(neighbour_tables(adjacency, TABLE_CELLS // x.shape[1])), x.size > TABLE_CELLS)
+        return result
 
     def elu(self, x: Array) -> Array:
         return np.where(x > 0, x, np.expm1(np.minimum(x, 0)))

@@ -1,0 +1,32 @@
+"""Trains and tests one method on one fold."""
+
+import statistics
+from typing import Any
+
+import torch
+
+from lspool_cli.errors import LspoolError
+from lspool_cli.graph import Graph
+from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
+from lspool_cli.models.config import Config
+from lspool_cli.models.task import Split, find_task
+
+
+def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") -> dict[str, Any]:
+    """Uses one thread, so that the result is the same in any process."""
+    torch.set_num_threads(1)
+    task = find_task(graph, config)
+    trainer = Trainer(graph, task, split, config, choose_device(device))
+    if trainer.run() == INTERRUPTED:
+        raise KeyboardInterrupt
+    if not trainer.history:
+        raise LspoolError(f"{config.method} had a non-finite loss in its first epoch; lower the learning_rate")
+    metrics = trainer.model().card["metrics"]
+    return {
+        "test": metrics["test"][task.metric],
+        "validation": metrics["validation"][task.metric],
+        "parameters": trainer.parameters,
+        "epochs": len(trainer.history),
+        "best_epoch": metrics["best_epoch"],
+        "seconds_per_epoch": statistics.median(epoch["seconds"] for epoch in trainer.history),
+    }

@@ -1,0 +1,68 @@
+"""The torch versions of the primitives in `pooling.ops`."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lspool_cli.arrays import Csr
+from lspool_cli.pooling.adjacency import neighbour_tables
+from lspool_cli.pooling.ops import TABLE_CELLS, Ops
+
+
+class TorchOps(Ops):
+    """Works on the device and in the precision of `like`. Structure stays in SciPy matrices."""
+
+    library = torch
+
+    def __init__(self, like: Tensor) -> None:
+        self.device, self.dtype = like.device, like.dtype
+
+    def constant(self, values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, dtype=self.dtype, device=self.device)
+
+    def numpy(self, values: Tensor) -> np.ndarray:
+        return values.detach().to("cpu", torch.float64).numpy()
+
+    def product(self, matrix: Csr, x: Tensor, symmetric: bool = False) -> Tensor:
+        return _SparseProduct.apply(x, matrix, symmetric)
+
+    def largest_gap(self, adjacency: Csr, x: Tensor) -> Tensor:
+        """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded."""
+        with torch.no_grad():
+            farthest = torch.arange(len(x), device=self.device)[:, None].repeat(1, x.shape[1])
+            cells = TABLE_CELLS * (1 if x.is_cpu else 500) // max(x.shape[1], 1)
+            for table in neighbour_tables(adjacency, cells) if x.numel() else ():
+                nodes, neighbours = (torch.as_tensor(part, dtype=torch.int64, device=self.device) for part in table)
+                gaps = x.index_select(0, neighbours.view(-1)).view(*neighbours.shape, -1)
+                gaps = gaps.sub_(x.index_select(0, nodes)[:, None]).abs_()
+                is_largest = gaps.ge_(gaps.amax(1, keepdim=True)).to(torch.float32 if len(x) < 2**24 else torch.float64)
+                farthest.index_copy_(0, nodes, is_largest.mul_(neighbours[:, :, None].to(is_largest)).amax(1).long())
+        return (x.gather(0, farthest) - x).abs()
+
+    def elu(self, x: Tensor) -> Tensor:
+        return functional.elu(x)
+
+    def log_softmax(self, x: Tensor) -> Tensor:
+        return x.log_softmax(-1)
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, matrix: Csr, symmetric: bool) -> Tensor:
+        context.matrix, context.symmetric = matrix, symmetric
+        if not x.numel() or not matrix.nnz:
+            return x.new_zeros(matrix.shape[0], x.shape[1])
+        indices, offsets = (torch.as_tensor(part, device=x.device) for part in (matrix.indices, matrix.indptr))
+        weights = torch.as_tensor(matrix.data, dtype=x.dtype, device=x.device)
+        # A bag of embeddings is a CSR product, and is several times faster than torch.sparse.
+        return functional.embedding_bag(
+            indices, x.detach().contiguous(), offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        transposed = context.matrix if context.symmetric else context.matrix.T.tocsr()
+        return _SparseProduct.apply(gradient, transposed, context.symmetric), None, None
