@@ -28,7 +28,9 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
         return from_networkx(value), list(value)
     if hasattr(value, "edge_index"):
         return from_pyg(value), None
-    raise LspoolError(f"expected a Graph, a NetworkX graph, a SciPy sparse matrix or a PyG Data, got {type(value).__name__}")
+    raise LspoolError(
+        f"expected a Graph, a NetworkX graph, a SciPy sparse matrix or a PyG Data, got {type(value).__name__}"
+    )
 
 
 def _edge_error(cause: str, row: int) -> LspoolError:
@@ -130,7 +132,9 @@ def to_pyg(graph: Graph) -> Any:
         edges["edge_weight"] = arcs.weight.astype(np.float32)
     for name, column in renamed(graph.graph_data, [*PYG_OWN, *nodes, *edges]).items():
         if name in ("label", "label_"):
-            graphs["y"] = _pyg_values(column) if column.dtype.is_float() or graph.graph_count == 1 else codes(column) - 1
+            graphs["y"] = (
+                _pyg_values(column) if column.dtype.is_float() or graph.graph_count == 1 else codes(column) - 1
+            )
         graphs[name] = _pyg_values(column)
     if "label" in graph.node_data and "y" not in graphs and graph.node_data["label"].dtype.is_numeric():
         nodes["y"] = nodes["label"]
@@ -141,7 +145,9 @@ def to_pyg(graph: Graph) -> Any:
         fields = {"edge_index": ends[:, spans[1]] - spans[0].start}
         for values, span in zip((nodes, edges, graphs), (*spans, slice(number, number + 1)), strict=True):
             fields |= {key: value[span] for key, value in values.items()}
-        tensors = {key: torch.tensor(value) if isinstance(value, np.ndarray) else value for key, value in fields.items()}
+        tensors = {
+            key: torch.tensor(value) if isinstance(value, np.ndarray) else value for key, value in fields.items()
+        }
         items.append(Data.from_dict({**tensors, "num_nodes": int(spans[0].stop - spans[0].start)}))
     return items if graph.graph_count > 1 else items[0]
 
@@ -154,7 +160,9 @@ def _pyg_values(column: pl.Series) -> Any:
 
 def _pyg_fields(columns: Columns, matrix: str) -> dict[str, Any]:
     """Each attribute under its own name, and the feature matrix."""
-    groups = {prefix: [n for n in columns if re.fullmatch(rf"{prefix}\d+", n)] for prefix in ("pool_x", f"{matrix}_", "pos_")}
+    groups = {
+        prefix: [n for n in columns if re.fullmatch(rf"{prefix}\d+", n)] for prefix in ("pool_x", f"{matrix}_", "pos_")
+    }
     grouped = {name for names in groups.values() for name in names}
     single = {name: column for name, column in columns.items() if name not in grouped}
     fields = {name: _pyg_values(column) for name, column in renamed(single, PYG_OWN).items()}
@@ -167,4 +175,6 @@ def _pyg_fields(columns: Columns, matrix: str) -> dict[str, Any]:
         else:
             parts.append(columns[name].cast(pl.Float32).to_numpy())
     positions = [columns[name].to_numpy() for name in groups["pos_"]]
-    return fields | {key: np.stack(v, axis=1).astype(np.float32) for key, v in ((matrix, parts), ("pos", positions)) if v}
+    return fields | {
+        key: np.stack(v, axis=1).astype(np.float32) for key, v in ((matrix, parts), ("pos", positions)) if v
+    }

@@ -1,12 +1,12 @@
 """Runs array work in cache-sized blocks on several cores. The blocks never depend on the core count."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -48,6 +48,23 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def serial_blas() -> AbstractContextManager[Any]:
-    """Holds BLAS to one thread, because its last bits vary with the thread count."""
-    return _libraries().limit(limits=1, user_api="blas")
+class SerialBlas:
+    """Holds BLAS to one thread while any thread is inside, because its last bits vary with the thread count."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _libraries().limit(limits=1, user_api="blas")
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+SERIAL_BLAS = SerialBlas()

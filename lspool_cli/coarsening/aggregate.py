@@ -29,7 +29,11 @@ class Groups:
 
     @cached_property
     def vote(self) -> Floats:
-        return np.ones(len(self.item)) * (1 if self.share is None else self.share) * (1 if self.size is None else self.size)
+        return (
+            np.ones(len(self.item))
+            * (1 if self.share is None else self.share)
+            * (1 if self.size is None else self.size)
+        )
 
     def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         return reduce_runs(operation, values, self.offsets)
@@ -58,7 +62,9 @@ def combined(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
     if rule in ("min", "max"):
         rank = codes(column.fill_nan(None) if column.dtype.is_float() else column).take(groups.item)
         rank = np.where(rank > 0, rank if rule == "max" else len(column) + 1 - rank, 0)
-        return gather_or_null(column, groups.first((rank > 0) & (rank == groups.reduce(np.maximum, rank)[groups.group])))
+        return gather_or_null(
+            column, groups.first((rank > 0) & (rank == groups.reduce(np.maximum, rank)[groups.group]))
+        )
 
     values = column.cast(pl.Float64).to_numpy().take(groups.item)
     known = ~np.isnan(values)

@@ -8,10 +8,22 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.arrays import Csr, Floats, Index, offsets_of, owners_of, pair_keys, run_starts, stable_order, sum_by, with_values
+from lspool_cli.arrays import (
+    Csr,
+    Floats,
+    Index,
+    offsets_of,
+    owners_of,
+    pair_keys,
+    run_starts,
+    stable_order,
+    sum_by,
+    with_values,
+)
 from lspool_cli.assignment import Assignment, largest_in_rows
 from lspool_cli.coarsening.aggregate import Groups, aggregated
 from lspool_cli.columns import Columns, gather_or_null
+from lspool_cli.formats.assignments import Clustering
 from lspool_cli.graph import Graph
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
@@ -115,6 +127,7 @@ def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
     """Each cluster's nodes: its centre first, or else its largest share."""
     shares = assignment.shares
     node = owners_of(shares.indptr)
+    order: Index
     if assignment.centres is None:
         order = np.lexsort((-shares.data, shares.indices))
     else:
@@ -125,7 +138,13 @@ def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
 
 
 def coarse_graph(
-    graph: Graph, assignment: Assignment, names: pl.Series, owner: Index, edges: Edges, rules: Mapping[str, str], soft: bool
+    graph: Graph,
+    assignment: Assignment,
+    names: pl.Series,
+    owner: Index,
+    edges: Edges,
+    rules: Mapping[str, str],
+    soft: bool,
 ) -> Graph:
     """`owner` is each cluster's graph. `soft` says that the method can split a node, so that sizes are floats."""
     mass = mass_of(graph)
@@ -150,4 +169,13 @@ def coarse_graph(
         node_data=data,
         edge_data=edges.data,
         notes=(),
+    )
+
+
+def graph_of_clustering(graph: Graph, clustering: Clustering) -> Graph:
+    """The coarse graph of an assignment that was read from a file, without the user's attributes."""
+    assignment, sizes = clustering.assignment, {SIZE: pl.Series(mass_of(graph))}
+    bare = replace(graph, node_data=sizes, edge_data={})
+    return coarse_graph(
+        bare, assignment, clustering.names, clustering.owner, shared_edges(bare, assignment.shares, {}), {}, True
     )

@@ -1,11 +1,14 @@
 """Carries values from clusters back to their nodes."""
 
+import numpy as np
 import polars as pl
 
 from lspool_cli.arrays import Csr
 from lspool_cli.assignment import largest_in_rows
 from lspool_cli.coarsening.aggregate import Groups, combined
-from lspool_cli.columns import gather_or_null
+from lspool_cli.columns import Columns, gather_or_null, listing
+from lspool_cli.errors import LspoolError
+from lspool_cli.formats.assignments import share_matrix
 
 
 def lifted(column: pl.Series, shares: Csr) -> pl.Series:
@@ -13,3 +16,28 @@ def lifted(column: pl.Series, shares: Csr) -> pl.Series:
     if column.dtype.is_float():
         return combined(column, Groups(shares.indices, shares.indptr, shares.data), "mean")
     return gather_or_null(column, largest_in_rows(shares))
+
+
+def lift_table(values: Columns, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """A table per coarse node as a table per node of an assignment's `rows`, and how many clusters it lacked."""
+    if "node" not in values:
+        raise LspoolError(f"the values need a node column that names the coarse nodes; they have {listing(values)}")
+    if "graph" not in values and rows["graph"].n_unique() > 1:
+        raise LspoolError("the assignment is of a dataset, so the values need a graph column")
+    keys = ["graph", "cluster"] if "graph" in values else ["cluster"]
+    given = pl.DataFrame({key: values["node" if key == "cluster" else key] for key in keys})
+    nodes = rows.select("graph", "node").unique(maintain_order=True)
+    placed = rows.join(nodes.with_row_index("place"), on=["graph", "node"], maintain_order="left")
+    shares, clusters = share_matrix(placed, len(nodes))
+    if len(twice := given.filter(given.is_duplicated())):
+        raise LspoolError(f"node {twice['cluster'][0]!r} has two rows; keep one")
+    if len(unknown := given.join(clusters, on=keys, how="anti", maintain_order="left")):
+        raise LspoolError(
+            f"node {unknown['cluster'][0]!r} is not a cluster at this level; check --level and --assignment"
+        )
+    found = clusters.join(given.with_row_index("row"), on=keys, how="left", maintain_order="left")["row"]
+    places = found.cast(pl.Int64).fill_null(-1).to_numpy()
+    own = {name: column for name, column in values.items() if name not in ("graph", "node")}
+    table: Columns = {name: nodes[name] for name in ("graph", "node") if name in values}
+    table |= {name: lifted(gather_or_null(column, places), shares) for name, column in own.items()}
+    return pl.DataFrame(table), int(np.sum(places < 0))

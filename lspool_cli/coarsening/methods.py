@@ -79,7 +79,9 @@ def lspool(run: Run) -> Iterator[Level]:
         return
     for level in range(run.plan.levels):
         scores, nothing = run.survey().scores(run.likeness()), np.zeros((run.graph.node_count, 0))
-        yield _overlap_level(run, pool_layer(NUMPY, nothing, Topology.of(run.graph), scores, run.plan.keep(level), False))
+        yield _overlap_level(
+            run, pool_layer(NUMPY, nothing, Topology.of(run.graph), scores, run.plan.keep(level), False)
+        )
 
 
 def diffpool_method(run: Run) -> Iterator[Level]:
@@ -101,7 +103,9 @@ def baseline(run: Run) -> Iterator[Level]:
         if run.plan.method == "heavy-edge":
             partition = heavy_edge(adjacency, piece, run.quotas(piece, level), random)
         else:
-            partition = select_cover(adjacency, piece, run.quotas(piece, level), FixedRanks(random.permutation(len(piece))))
+            partition = select_cover(
+                adjacency, piece, run.quotas(piece, level), FixedRanks(random.permutation(len(piece)))
+            )
         yield contracted_level(run, partition, None, None)
 
 
@@ -123,7 +127,9 @@ def contracted_level(run: Run, partition: Partition, scores: Scores | None, surv
     incoming = carry.spectral_of(graph)
     summed = contraction.summed(incoming)
     strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
-    level.graph.edge_data[carry.SPECTRAL] = pl.Series(summed * survey.spectral_factors(partition, level.graph, strength))
+    level.graph.edge_data[carry.SPECTRAL] = pl.Series(
+        summed * survey.spectral_factors(partition, level.graph, strength)
+    )
     return replace(level, components=len(survey.sizes))
 
 

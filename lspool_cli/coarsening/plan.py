@@ -63,7 +63,10 @@ def make_plan(
         "--min-share works only with --method diffpool": min_share is not None and method != "diffpool",
         "--min-share must be from 0 to 1": min_share is not None and not 0 <= min_share <= 1,
         f"an --aggregate rule is one of {', '.join(RULES)}": not set(rules.values()) <= set(RULES),
-        "--aggregate cannot change weight or the pool_ attributes": bool({"weight", SIZE, INTERNAL, SPECTRAL} & set(rules)),
+        "--aggregate cannot change weight or the pool_ attributes": bool(
+            {"weight", SIZE, INTERNAL, SPECTRAL} & set(rules)
+        ),
+        "--aggregate cannot change the --separate-by attribute": separate_by in rules,
         "the weights name their own features; leave out --features": model is not None and bool(features),
     }
     for cause in (cause for cause, found in problems.items() if found):
@@ -82,7 +85,9 @@ def _checked_levels(model: Model, method: str, levels: int | None, resized: bool
     if (method == "diffpool") != (trained.method == "diffpool") or method in BASELINE_NAMES:
         raise UsageError(f"these are {trained.method} weights, which --method {method} cannot use")
     if method == "diffpool" and resized:
-        raise UsageError(f"DiffPool weights fix the cluster counts ({listing(trained.clusters)}); leave out --ratio and --nodes")
+        raise UsageError(
+            f"DiffPool weights fix the cluster counts ({listing(trained.clusters)}); leave out --ratio and --nodes"
+        )
     levels = levels or trained.levels
     if not model.is_bare and levels > trained.levels:
         raise UsageError(f"--levels {levels} is more than the {trained.levels} that these weights were trained with")
@@ -113,18 +118,20 @@ def prepared(graph: Graph, plan: Plan) -> Graph:
     for columns, name, absent in ((nodes, SIZE, 1), (nodes, INTERNAL, 0.0), (edges, SPECTRAL, graph.weights)):
         if name in columns:
             columns[name] = _own_numbers(columns[name], name, absent)
-    if plan.separate_by in plan.aggregate and plan.levels > 1 and plan.aggregate[plan.separate_by] == "sum":
-        raise UsageError("the --separate-by attribute cannot be summed over several levels")
     with np.errstate(over="ignore"):
         if graph.weight is not None and not np.isfinite(np.abs(graph.weight).sum()):
             raise LspoolError("the weights add up to more than a float can hold; scale them down")
     return replace(graph, node_data=nodes, edge_data=edges)
 
 
-def _own_numbers(column: pl.Series, name: str, absent: "float | np.ndarray") -> pl.Series:
+def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl.Series:
     """One of lspool's own attributes, from an earlier run."""
     numbers = as_numbers(column)
-    values = None if numbers is None else np.where(numbers.is_null().to_numpy(), absent, numbers.fill_null(0).to_numpy())
+    values = (
+        None if numbers is None else np.where(numbers.is_null().to_numpy(), absent, numbers.fill_null(0).to_numpy())
+    )
     if values is None or not np.isfinite(values).all() or (name == SIZE and not ((values > 0) & (values < 1e15)).all()):
-        raise LspoolError(f"{name} must hold {'positive ' if name == SIZE else ''}numbers, because lspool builds on it; rename it")
+        raise LspoolError(
+            f"{name} must hold {'positive ' if name == SIZE else ''}numbers, because lspool builds on it; rename it"
+        )
     return pl.Series(values)

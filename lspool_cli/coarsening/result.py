@@ -65,7 +65,7 @@ class Result:
         return pl.concat(tables)
 
     def scores_table(self) -> pl.DataFrame:
-        """A row for each node that enters a level: LSSMP's terms, score and rank, or DiffPool's top share and entropy."""
+        """For each node that enters a level: LSSMP's terms, score and rank, or DiffPool's top share and entropy."""
         tables, graphs = [], [self.source, *(level.graph for level in self.levels)]
         for number, (graph, level) in enumerate(zip(graphs, self.levels, strict=False), 1):
             columns: dict[str, Any] = dict(level.scores)
@@ -98,7 +98,9 @@ class Result:
         if array.dtype.kind == "f":
             result = (shares @ array.reshape(len(array), -1)).reshape(-1, *array.shape[1:]).astype(array.dtype)
         else:
-            result = array[top].astype(array.dtype if (top >= 0).all() else float if array.dtype.kind in "iub" else object)
+            result = array[top].astype(
+                array.dtype if (top >= 0).all() else float if array.dtype.kind in "iub" else object
+            )
         if (top < 0).any():
             result[top < 0] = None
         if hasattr(values, "detach"):
@@ -143,4 +145,6 @@ class Result:
 
 def _report(graph: Graph, level: int, node: np.ndarray, columns: dict[str, Any]) -> pl.DataFrame:
     owner = graph.graph_names.gather(graph.node_graph[node])
-    return pl.DataFrame({"graph": owner, "level": np.full(len(node), level), "node": graph.names.gather(node), **columns})
+    return pl.DataFrame(
+        {"graph": owner, "level": np.full(len(node), level), "node": graph.names.gather(node), **columns}
+    )

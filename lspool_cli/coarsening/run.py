@@ -14,7 +14,7 @@ from lspool_cli.coarsening.plan import Plan, prepared
 from lspool_cli.coarsening.result import Result
 from lspool_cli.graph import Graph
 from lspool_cli.pooling.builtin.effort import SMALL
-from lspool_cli.threads import serial_blas
+from lspool_cli.threads import SERIAL_BLAS
 
 PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
 FITTED_PART_SIZE = 2_000
@@ -51,8 +51,10 @@ def _sizes(graph: Graph) -> Index:
 
 def _levels(plan: Plan, graph: Graph, progress: Progress = no_progress) -> list[Level]:
     levels: list[Level] = []
-    run = Run(graph, plan, bool(_sizes(graph).max() <= SMALL), lambda done: progress((len(levels) + done) / plan.levels))
-    with serial_blas():
+    run = Run(
+        graph, plan, bool(_sizes(graph).max() <= SMALL), lambda done: progress((len(levels) + done) / plan.levels)
+    )
+    with SERIAL_BLAS:
         for level in METHODS[plan.method](run):
             levels.append(level)
             run.graph = level.graph

@@ -59,7 +59,9 @@ class Table:
         rows = [column.is_not_null().arg_max() or 0 for column in self.cells[width:] if column.count()]
         if rows:
             found, separator = len(self.row(min(rows))), SEPARATORS[self.separator]
-            raise self.error(f"{found} cells where {wanted}; put quotes around text that holds a {separator}", min(rows))
+            raise self.error(
+                f"{found} cells where {wanted}; put quotes around text that holds a {separator}", min(rows)
+            )
 
 
 def normalised(source: Source) -> bytes:

@@ -50,7 +50,9 @@ def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats |
     if bad.any():
         row = bad.arg_max() or 0
         if cells.cast(pl.String).str.contains(THOUSANDS_OR_DECIMAL)[row]:
-            raise error(f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row)
+            raise error(
+                f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
+            )
         raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
     return values.fill_null(1.0).to_numpy()
 
@@ -158,7 +160,9 @@ def recorded_direction(columns: Columns) -> pl.Series | None:
 def with_recorded_direction(graph: Graph, flags: pl.Series, edge_rows: pl.Series, owner: pl.Series | None) -> Graph:
     """Gives each graph the direction of its rows. Where they differ, an undirected row runs both ways."""
     if owner is not None:
-        directed = pl.DataFrame({"owner": owner, "flag": flags}).group_by("owner", maintain_order=True).agg(pl.any("flag"))
+        directed = (
+            pl.DataFrame({"owner": owner, "flag": flags}).group_by("owner", maintain_order=True).agg(pl.any("flag"))
+        )
         return replace(graph, directed=directed["flag"].to_numpy()).noting("a dataset, by its graph column")
     if flags.all() or not flags.any():
         return oriented(graph, Direction(recorded=bool(flags.any())), None)
@@ -173,7 +177,7 @@ def mixed(graph: Graph, undirected: np.ndarray) -> Graph:
 
 
 def rows_of(graph: Graph, names: pl.Series, graph_names: pl.Series) -> tuple[Columns, Index]:
-    """The columns graph, source and target for every edge, then every lone node and empty graph; and each row's graph."""
+    """Graph, source and target for every edge, then every lone node and empty graph; and each row's graph."""
     lone = np.ones(graph.node_count, bool)
     lone[graph.source] = lone[graph.target] = False
     nodes, empty = np.flatnonzero(lone), np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))

@@ -45,6 +45,8 @@ def _declare(file: IO[bytes], place: str, columns: Columns) -> list[Field]:
     file.write(f'<attributes class="{place}" mode="static">\n'.encode())
     titles = xml_text(pl.Series(list(columns), dtype=pl.String))
     for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
-        file.write(f'<attribute id="{number}" title="{title}" type="{XML_TYPES[column.dtype.base_type()]}"/>\n'.encode())
+        file.write(
+            f'<attribute id="{number}" title="{title}" type="{XML_TYPES[column.dtype.base_type()]}"/>\n'.encode()
+        )
     file.write(b"</attributes>\n")
     return [Field(f'<attvalue for="{n}" value="', xml_text(column), '"/>') for n, column in enumerate(columns.values())]

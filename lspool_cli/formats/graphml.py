@@ -124,7 +124,7 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     data: dict[str, list[Field]] = {}
     for place, columns in (("graph", graph.graph_data), ("node", graph.node_data), ("edge", graph.edge_columns)):
         data[place] = []
-        titles = xml_text(pl.Series(list(columns), dtype=pl.String)) if columns else []
+        titles = xml_text(pl.Series(list(columns), dtype=pl.String)) if columns else ()
         for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
             key, kind = f"{place[0]}{number}", XML_TYPES[column.dtype.base_type()]
             file.write(f'<key id="{key}" for="{place}" attr.name="{title}" attr.type="{kind}"/>\n'.encode())

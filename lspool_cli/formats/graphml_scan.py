@@ -75,7 +75,9 @@ class Scanner:
             self.parser.Parse(start, True)
         except expat.ExpatError as error:
             cause = expat.errors.messages[error.code]
-            if "encoding" in cause or ("invalid token" in cause and not re.match(rb"<\?[^>]*(?i:iso-|windows)", data[:99])):
+            if "encoding" in cause or (
+                "invalid token" in cause and not re.match(rb"<\?[^>]*(?i:iso-|windows)", data[:99])
+            ):
                 source.text()  # raises if the bytes are the cause
             cut = cause.startswith(("no element", "unclosed"))
             advice = "the file is empty or truncated" if cut else "export the file again, or mend it"

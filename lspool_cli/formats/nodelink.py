@@ -13,7 +13,9 @@ from lspool_cli.graph import Graph
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
-    values = {name: json.loads(json_text(column).cast(pl.String)[0] or "null") for name, column in graph.graph_data.items()}
+    values = {
+        name: json.loads(json_text(column).cast(pl.String)[0] or "null") for name, column in graph.graph_data.items()
+    }
     head = {"directed": bool(graph.directed[0]), "multigraph": graph.has_parallel_edges, "graph": values}
     names = json_text(graph.names)
     file.write(json.dumps(head).removesuffix("}").encode() + b',\n"nodes": [\n')

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,33 +72,41 @@ def write_bytes(path: str | Path, data: bytes) -> None:
         file.write(data)
 
 
-def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
-    """Refuses outputs that would replace an input, or one another. None is no file."""
-    protected = {_identity(Path(path)) for path in inputs if path and str(path) != STDIO and os.path.exists(path)}
-    seen = set()
+def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], folders: Iterable[Any] = ()) -> None:
+    """Refuses outputs that would replace an input or one another, and `folders` that hold an input. None is no file."""
+    existing = [Path(path) for path in inputs if path and str(path) != STDIO and os.path.exists(path)]
+    holders = {parent for folder in {path.parent for path in existing} for parent in (folder.resolve() / "_").parents}
+    protected, seen = set(map(_identity, existing)), set()
     for output in filter(None, outputs):
         path, piped = Path(output), str(output) == STDIO
         if not piped and _is_stream(path):
             continue
         identity = STDIO if piped else _identity(path)
-        if identity in protected:
+        if identity in protected or (path.is_dir() and path.resolve() in holders):
             raise UsageError("the output would replace an input; choose another name", output)
         if identity in seen:
             raise UsageError("two outputs would go here; give each its own file", "stdout" if piped else output)
         seen.add(identity)
+    for folder in filter(None, folders):
+        if os.path.isdir(folder) and Path(folder).resolve() in holders:
+            raise UsageError(
+                "an output could replace this folder, which holds an input; choose another --out-dir", folder
+            )
 
 
-def sweep(folder: Path, outputs: Iterable[Path]) -> None:
+def sweep(outputs: Iterable[Path]) -> None:
     """Removes what killed runs left of these outputs."""
-    leftovers = list(folder.glob(f".*{PARTIAL}"))
-    stems = {_partial_stem(output) for output in outputs} if leftovers else set()
-    for leftover in leftovers:
-        if leftover.name.rsplit(".", 2)[0] in stems:
-            _remove(leftover)
+    stems: dict[Path, set[str]] = {}
+    for output in outputs:
+        stems.setdefault(output.parent, set()).add(_partial_stem(output))
+    for folder, names in stems.items():
+        for leftover in folder.glob(f".*{PARTIAL}"):
+            if leftover.name.rsplit(".", 2)[0] in names:
+                _remove(leftover)
 
 
 def _partial_stem(final: Path) -> str:
-    return "." + final.name[:50]
+    return "." + (final.name if len(os.fsencode(final.name)) < 200 else f"{zlib.crc32(os.fsencode(final.name)):x}")
 
 
 def _identity(path: Path) -> object:

@@ -37,20 +37,24 @@ def read_graph(path: str | Path, options: ReadOptions) -> tuple[Graph, Format]:
         if format.read is None:
             raise source.error(f"lspool writes {format.name} but does not read it; save it as GraphML")
         graph = format.read(source)
-    if options.node_table:
-        graph = nodetable.attach(graph, Source.load(options.node_table, ReadOptions(encoding=options.encoding)))
-    return graph, format
+    return _with_node_table(graph, options), format
+
+
+def _with_node_table(graph: Graph, options: ReadOptions) -> Graph:
+    if options.node_table is None:
+        return graph
+    return nodetable.attach(graph, Source.load(options.node_table, ReadOptions(encoding=options.encoding)))
 
 
 def read_dataset(paths: list[str], options: ReadOptions) -> Graph:
     """Several inputs as one dataset, whose graphs are named after their files."""
-    parts = [read_graph(path, options)[0] for path in paths]
+    parts = [read_graph(path, replace(options, node_table=None))[0] for path in paths]
     stems = [bare_name(path).stem for path in paths]
     for number, (part, name) in enumerate(zip(parts, stems if len(set(stems)) == len(stems) else paths, strict=True)):
         if len(parts) > 1:
             names = pl.Series([name]) if part.graph_count == 1 else f"{name}/" + part.graph_names
             parts[number] = replace(part, graph_names=names)
-    return Graph.joined(parts)
+    return _with_node_table(Graph.joined(parts), options)
 
 
 def graph_files(folder: Path) -> list[str]:
@@ -61,20 +65,15 @@ def graph_files(folder: Path) -> list[str]:
         for path in sorted(folder.iterdir()):
             if path.name.startswith(".") or re.match(r"(?i)(readme|licen[cs]e)(\.|$)", path.name):
                 continue
-            if path.is_dir() and not path.is_symlink() and not is_tu_folder(path):
+            if path.is_dir() and not path.is_symlink() and not tu_files.stands_for_dataset(path):
                 found += within(path)
-            elif is_tu_folder(path) or (path.is_file() and suffix_of(path) not in NOT_GRAPHS):
+            elif tu_files.stands_for_dataset(path) or (path.is_file() and suffix_of(path) not in NOT_GRAPHS):
                 found.append(str(path))
         return found
 
     if not (files := within(folder)):
         raise LspoolError("this folder holds no graph files", folder)
     return files
-
-
-def is_tu_folder(path: Path) -> bool:
-    """Whether the folder is itself a dataset, rather than a folder of datasets and files."""
-    return path.is_dir() and any(edges.parent in (path, path / "raw") for edges in tu_files.edge_files(path))
 
 
 def input_files(path: str | Path) -> list[str | Path]:

@@ -10,7 +10,20 @@ import numpy as np
 
 from lspool_cli.columns import listing
 from lspool_cli.errors import UsageError
-from lspool_cli.formats import dot, edgelist, gexf, gml, graphml, matrixmarket, nodelink, npz, parquet, pyg, tu, tu_files
+from lspool_cli.formats import (
+    dot,
+    edgelist,
+    gexf,
+    gml,
+    graphml,
+    matrixmarket,
+    nodelink,
+    npz,
+    parquet,
+    pyg,
+    tu,
+    tu_files,
+)
 from lspool_cli.formats.source import Source, suffix_of
 from lspool_cli.graph import Graph
 
@@ -26,7 +39,11 @@ class Format:
     def losses(self, graph: Graph) -> list[str]:
         """What writing `graph` leaves out."""
         places = {"node": graph.node_data, "edge": graph.edge_data, "graph": graph.graph_data}
-        lost = [f"{place} attributes ({listing(data, 4)})" for place, data in places.items() if data and place not in self.holds]
+        lost = [
+            f"{place} attributes ({listing(data, 4)})"
+            for place, data in places.items()
+            if data and place not in self.holds
+        ]
         notes = [f"{self.name} cannot hold {' or '.join(lost)}"] if lost else []
         if graph.graph_count > 1 and "dataset" not in self.holds:
             notes.append(f"{self.name} holds one graph, so the dataset is joined, with nodes named graph/node")

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import sys
 import zlib
 from dataclasses import dataclass, field
@@ -96,3 +97,7 @@ def bare_name(path: str | Path) -> Path:
 
 def suffix_of(path: str | Path) -> str:
     return bare_name(path).suffix.lower()
+
+
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lspool", name)

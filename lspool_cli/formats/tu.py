@@ -173,7 +173,9 @@ def files_of(graph: Graph) -> dict[str, bytes]:
     legend: dict[str, Any] = {"graphs": graph.graph_names.to_list(), "directed": graph.directed.tolist()}
     for place, columns in (("node", graph.node_data), ("edge", arcs.edge_columns), ("graph", graph.graph_data)):
         legend[place], labels, attributes = _encoded(columns, place)
-        tables |= {f"{place}_{kind}.txt": cells for kind, cells in (("labels", labels), ("attributes", attributes)) if cells}
+        tables |= {
+            f"{place}_{kind}.txt": cells for kind, cells in (("labels", labels), ("attributes", attributes)) if cells
+        }
     files = {LEGEND: json.dumps({**legend, "nodes": graph.names.to_list()}).encode()}
     for part, cells in tables.items():
         buffer = io.BytesIO()

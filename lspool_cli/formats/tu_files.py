@@ -2,19 +2,18 @@
 
 import io
 import lzma
-import os
 import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from itertools import islice
 from pathlib import Path, PurePosixPath
-
 
 from lspool_cli.columns import listing
 from lspool_cli.errors import LspoolError
-from lspool_cli.formats.source import Source, inflation_limit, too_inflated
+from lspool_cli.formats.source import Source, cache_folder, inflation_limit, too_inflated
 
 EDGES = "_A.txt"
 LEGEND = "lspool.json"
@@ -28,12 +27,16 @@ ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError,
 
 
 def edge_files(folder: Path) -> list[Path]:
-    """The `_A.txt` files of the datasets that `folder` stands for."""
-    for pattern in ("", "raw/", "*/raw/", "*/"):
-        found = [path for path in sorted(folder.glob(f"{pattern}*{EDGES}")) if _is_dataset(path)]
-        if found:
-            return found
-    return []
+    """The `_A.txt` files in a folder or its `raw/`; or else those of its only entry, as in a PyG root."""
+    found = [
+        path for place in (folder, folder / "raw") for path in sorted(place.glob(f"*{EDGES}")) if _is_dataset(path)
+    ]
+    entries = [] if found or not folder.is_dir() else list(islice(folder.iterdir(), 2))
+    return edge_files(entries[0]) if len(entries) == 1 and not entries[0].is_symlink() else found
+
+
+def stands_for_dataset(folder: Path) -> bool:
+    return folder.is_dir() and bool(edge_files(folder))
 
 
 def _is_dataset(edges: Path) -> bool:
@@ -87,7 +90,7 @@ def is_dataset_name(path: Path) -> bool:
 
 def downloaded(name: str) -> Path:
     """The cached folder of a public TU dataset."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lspool", "tu")
+    cache = cache_folder("tu")
     if not edge_files(cache / name):
         from torch_geometric.datasets import TUDataset
 

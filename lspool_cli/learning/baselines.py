@@ -39,4 +39,6 @@ class PygPool(nn.Module):
         source, target = edge_index.cpu().numpy()
         offsets = offsets_of(np.bincount(batch.cpu().numpy(), minlength=len(view.sizes)))
         topology = Topology(symmetric(source, target, np.ones(len(source), np.float32), len(x)), offsets)
-        return Step(x, SetView(view.ops, topology, None), lambda x: x.new_zeros(len(z), x.shape[1]).index_copy(0, kept, x))
+        return Step(
+            x, SetView(view.ops, topology, None), lambda x: x.new_zeros(len(z), x.shape[1]).index_copy(0, kept, x)
+        )

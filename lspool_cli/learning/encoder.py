@@ -21,7 +21,9 @@ class Norm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         learning = self.training and len(x) > 1
-        return functional.batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias, learning, eps=NORM_EPSILON)
+        return functional.batch_norm(
+            x, self.running_mean, self.running_var, self.weight, self.bias, learning, eps=NORM_EPSILON
+        )
 
 
 class Dense(nn.Module):

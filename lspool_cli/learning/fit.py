@@ -5,7 +5,7 @@ import torch
 
 from lspool_cli.arrays import Floats, Progress, divide
 from lspool_cli.learning.layers import DiffPool
-from lspool_cli.learning.ops import TorchOps
+from lspool_cli.learning.ops import TorchOps, reproducibly
 from lspool_cli.pooling.diffpool import SparseBatch, diffpool
 from lspool_cli.pooling.topology import Topology
 
@@ -18,14 +18,9 @@ def fitted_shares(x: Floats, topology: Topology, clusters: int, seed: int, progr
     """The nodes × clusters shares. `x` must tell the nodes apart, as the built-in signals do."""
     if clusters <= 1 or clusters == len(x):
         return np.eye(len(x)) if clusters == len(x) else np.ones((len(x), 1))
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the last bits vary with the thread count
-    try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.manual_seed(seed)
-            return _fitted(x, topology, clusters, progress)
-    finally:
-        torch.set_num_threads(threads)
+    with reproducibly():
+        torch.manual_seed(seed)
+        return _fitted(x, topology, clusters, progress)
 
 
 def _fitted(x: Floats, topology: Topology, clusters: int, progress: Progress) -> Floats:
@@ -40,4 +35,6 @@ def _fitted(x: Floats, topology: Topology, clusters: int, progress: Progress) ->
         optimiser.step()
         progress(step / STEPS)
     return result.s.detach().double().numpy()
-SHARP=1
+
+
+SHARP = 1

@@ -3,18 +3,16 @@
 import statistics
 from typing import Any
 
-import torch
-
 from lspool_cli.errors import LspoolError
 from lspool_cli.graph import Graph
+from lspool_cli.learning.ops import reproducibly
 from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
 from lspool_cli.models.config import Config
 from lspool_cli.models.task import Split, find_task
 
 
+@reproducibly()
 def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") -> dict[str, Any]:
-    """Uses one thread, so that the result is the same in any process."""
-    torch.set_num_threads(1)
     task = find_task(graph, config)
     trainer = Trainer(graph, task, split, config, choose_device(device))
     if trainer.run() == INTERRUPTED:
@@ -25,6 +23,7 @@ def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") ->
     return {
         "test": metrics["test"][task.metric],
         "validation": metrics["validation"][task.metric],
+        "ratio": None if config.method == "none" else trainer.config.ratio,
         "parameters": trainer.parameters,
         "epochs": len(trainer.history),
         "best_epoch": metrics["best_epoch"],

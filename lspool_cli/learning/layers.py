@@ -46,7 +46,9 @@ class LSPool(nn.Module):
 
     cover = False
 
-    def __init__(self, in_channels: int, ratio: float | None = None, edge_dim: int | None = None, nodes: int | None = None) -> None:
+    def __init__(
+        self, in_channels: int, ratio: float | None = None, edge_dim: int | None = None, nodes: int | None = None
+    ) -> None:
         super().__init__()
         if nodes is not None and (ratio is not None or nodes < 1):
             raise ValueError("expected a ratio or a positive count of nodes, not both")
@@ -73,7 +75,9 @@ class LSPool(nn.Module):
         coarse = SetView(ops, pooled.topology, ops.constant(pooled.topology.mean_weight()))
         return Step(pooled.x, coarse, lambda x: ops.product(pooled.assignment().shares, x))
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None = None, batch: Tensor | None = None) -> PoolResult:
+    def forward(
+        self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None = None, batch: Tensor | None = None
+    ) -> PoolResult:
         ops, sizes, (source, target) = TorchOps(x), _sizes(x, edge_index, batch), edge_index.cpu().numpy()
         width = 0 if edge_attr is None else 1 if edge_attr.dim() == 1 else edge_attr.shape[1]
         wanted = (len(self.w1), 0 if self.w3 is None else len(self.w3))
@@ -118,7 +122,9 @@ class DiffPool(nn.Module):
         result = diffpool(view, z, self.assign(x, view.convolved))
         return Step(result.x, result.batch, lambda x: view.lifted(result.s, x), result.link_loss, result.entropy_loss)
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None = None, batch: Tensor | None = None) -> PoolResult:
+    def forward(
+        self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None = None, batch: Tensor | None = None
+    ) -> PoolResult:
         if edge_attr is not None and edge_attr.numel() != edge_index.shape[1]:
             raise ValueError(f"expected one weight for each edge, got edge_attr of shape {tuple(edge_attr.shape)}")
         sizes, k = _sizes(x, edge_index, batch), self.clusters
@@ -148,7 +154,9 @@ class _EdgeBatch(Batch):
         super().__init__(TorchOps(x), sizes)
         self.ends, self.weight = to_undirected(edge_index, weight.reshape(-1, 1).to(x).abs(), len(x), reduce="mean")
         self.degree = self.linked(x.new_ones(len(x), 1))[:, 0]
-        self.square_norm = x.new_zeros(len(sizes)).index_add(0, _longs(self.graph, x)[self.ends[0]], self.weight[:, 0] ** 2)
+        self.square_norm = x.new_zeros(len(sizes)).index_add(
+            0, _longs(self.graph, x)[self.ends[0]], self.weight[:, 0] ** 2
+        )
 
     def linked(self, x: Tensor) -> Tensor:
         return torch.zeros_like(x).index_add(0, self.ends[0], self.weight * x[self.ends[1]])
@@ -156,7 +164,9 @@ class _EdgeBatch(Batch):
 
 def _sizes(x: Tensor, edge_index: Tensor, batch: Tensor | None) -> Index:
     if x.dim() != 2 or edge_index.dim() != 2 or len(edge_index) != 2:
-        raise ValueError(f"expected x as [nodes, features] and edge_index as [2, edges], got {x.shape} and {edge_index.shape}")
+        raise ValueError(
+            f"expected x as [nodes, features] and edge_index as [2, edges], got {x.shape} and {edge_index.shape}"
+        )
     graph = np.zeros(len(x), np.int64) if batch is None else batch.cpu().numpy()
     if len(graph) != len(x) or (np.diff(graph) < 0).any():
         raise ValueError("expected batch to give each node's graph in ascending order, as PyG's loaders do")

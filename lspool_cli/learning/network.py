@@ -32,7 +32,9 @@ class Level(nn.Module):
         if method == "diffpool":
             self.pool = DiffPool(inputs, config.clusters[number], config.hidden, layers)
         elif method in ("lspool", "lspool-cover"):
-            self.pool = (LSPool if method == "lspool" else LSPoolCover)(config.hidden, config.ratio, edge_dim, config.nodes)
+            self.pool = (LSPool if method == "lspool" else LSPoolCover)(
+                config.hidden, config.ratio, edge_dim, config.nodes
+            )
             self.pool.keep = Keep(self.pool.keep.ratio, config.nodes, config.levels - number)
         elif method == "none":
             self.pool = NoPool()
@@ -58,7 +60,9 @@ class Network(nn.Module):
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
             width = hidden if head == "rebuild" else 2 * hidden
             self.decoders = nn.ModuleList(Encoder(width, hidden, 1, gin) for _ in self.levels)
-            self.head = nn.Sequential(nn.Dropout(0 if head == "rebuild" else config.dropout), nn.Linear(hidden, outputs))
+            self.head = nn.Sequential(
+                nn.Dropout(0 if head == "rebuild" else config.dropout), nn.Linear(hidden, outputs)
+            )
 
     @classmethod
     def of(cls, model: Model) -> "Network":
@@ -89,7 +93,9 @@ class Network(nn.Module):
         if self.kind == "graph":
             if config.readout == "last":
                 return Output(self.head(_readout(x, view)[1]), penalty)
-            return Output(self.head(torch.cat([part for pair in [*seen, (x, view)] for part in _readout(*pair)], 1)), penalty)
+            return Output(
+                self.head(torch.cat([part for pair in [*seen, (x, view)] for part in _readout(*pair)], 1)), penalty
+            )
         for decoder, step, (z, view) in reversed(list(zip(self.decoders, steps, seen[1:], strict=True))):
             x = decoder(step.unpool(x) if self.kind == "rebuild" else torch.cat([step.unpool(x), z], 1), view.convolved)
         return Output(self.head(x), penalty)

@@ -1,5 +1,8 @@
 """The torch versions of the primitives in `pooling.ops`."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,20 @@ from torch.nn import functional
 from lspool_cli.arrays import Csr
 from lspool_cli.pooling.adjacency import neighbour_tables
 from lspool_cli.pooling.ops import TABLE_CELLS, Ops
+
+_SEED_IN_USE = threading.Lock()
+
+
+@contextmanager
+def reproducibly() -> Iterator[None]:
+    """Gives one caller at a time torch's random state and one thread, whose count would change the last bits."""
+    with _SEED_IN_USE, torch.random.fork_rng(devices=[]), torch.enable_grad():
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 class TorchOps(Ops):

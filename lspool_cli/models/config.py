@@ -95,7 +95,9 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 def _checked(key: str, value: Any) -> Any:
     if key not in RULES:
         close = difflib.get_close_matches(str(key), RULES, 1)
-        raise UsageError(f"unknown setting {key}; " + (f"did you mean {close[0]}?" if close else f"use {', '.join(RULES)}"))
+        raise UsageError(
+            f"unknown setting {key}; " + (f"did you mean {close[0]}?" if close else f"use {', '.join(RULES)}")
+        )
     if value is None and getattr(Config, key) is None:
         return None
     if key == "features" and isinstance(value, str):
@@ -124,7 +126,9 @@ def read_yaml(source: Source) -> dict[str, Any]:
         content = yaml.safe_load(source.text())
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise source.error(f"not valid YAML: {getattr(error, 'problem', None) or 'check its syntax'}", mark and mark.line + 1) from None
+        raise source.error(
+            f"not valid YAML: {getattr(error, 'problem', None) or 'check its syntax'}", mark and mark.line + 1
+        ) from None
     if content is not None and not isinstance(content, dict):
         raise source.error("expected YAML lines of the form `key: value`")
     return content or {}
@@ -133,7 +137,9 @@ def read_yaml(source: Source) -> dict[str, Any]:
 def load_config(path: str | Path) -> Config:
     """From a YAML file, or from the name of one that ships with lspool."""
     shipped = SHIPPED / f"{Path(path).stem}.yaml"
-    source = Source.load(shipped if not Path(path).exists() and Path(path).parent == Path() and shipped.exists() else path)
+    source = Source.load(
+        shipped if not Path(path).exists() and Path(path).parent == Path() and shipped.exists() else path
+    )
     try:
         return Config().changed(read_yaml(source))
     except LspoolError as error:

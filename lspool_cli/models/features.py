@@ -45,7 +45,10 @@ class Schema:
     def check(self, graph: Graph) -> list[str]:
         """Refuses a graph that lacks a feature, and returns notes on categories that are new."""
         notes = []
-        places = [("node", self.node, graph.node_data, graph.node_count), ("edge", self.edge, _edge_columns(graph), graph.edge_count)]
+        places = [
+            ("node", self.node, graph.node_data, graph.node_count),
+            ("edge", self.edge, _edge_columns(graph), graph.edge_count),
+        ]
         for place, features, columns, count in places:
             for feature in (feature for feature in features if feature.kind != STRUCTURAL and count):
                 name, column = feature.name, columns.get(feature.name)
@@ -56,11 +59,15 @@ class Schema:
                     )
                 if feature.kind == "category":
                     if new := sorted(set(category_names(column).drop_nulls().unique()) - set(feature.categories)):
-                        notes.append(f"new categories of {name}, which count as none of the trained ones: {listing(new, 5)}")
+                        notes.append(
+                            f"new categories of {name}, which count as none of the trained ones: {listing(new, 5)}"
+                        )
                 elif (numbers := as_numbers(column)) is None:
                     raise LspoolError(f"the weights need numbers in the {place} attribute {name}, but it holds text")
                 elif self.exact and (gaps := (~np.isfinite(numbers.cast(pl.Float64).to_numpy())).sum()):
-                    raise LspoolError(f"the {place} attribute {name} is missing or not finite in {gaps:,} {place}s; fill it in")
+                    raise LspoolError(
+                        f"the {place} attribute {name} is missing or not finite in {gaps:,} {place}s; fill it in"
+                    )
         return notes
 
     def matrices(self, graph: Graph, topology: Topology) -> tuple[Floats, Floats | None]:
@@ -99,7 +106,9 @@ def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str
             place = names.cast(pl.Enum(feature.categories), strict=False).to_physical()
             matrix[start + place.drop_nulls().to_numpy().astype(np.int64), place.is_not_null().to_numpy()] = 1
         else:
-            numbers = as_numbers(pl.Series(structural[feature.name]) if feature.kind == STRUCTURAL else columns[feature.name])
+            numbers = as_numbers(
+                pl.Series(structural[feature.name]) if feature.kind == STRUCTURAL else columns[feature.name]
+            )
             assert numbers is not None
             values = (numbers.cast(pl.Float64).to_numpy() - feature.mean) / feature.scale
             matrix[start] = np.where(np.isfinite(values), values, 0)
@@ -123,7 +132,8 @@ def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: s
         for name, values in structural_features(topology.adjacency).items():
             node_features.append(_scaled(name, STRUCTURAL, values[training]))
     return Schema(
-        tuple(node_features), tuple(_fitted(name, edges[name], training[graph.source]) for name in names or edges if name in edges)
+        tuple(node_features),
+        tuple(_fitted(name, edges[name], training[graph.source]) for name in names or edges if name in edges),
     )
 
 
@@ -158,7 +168,9 @@ def likeness(graph: Graph, names: Sequence[str]) -> Floats:
     and each category, points in its own pseudo-random direction."""
     columns = {name: graph.node_data[name] for name in names if name in graph.node_data}
     if STRUCTURAL in names:
-        columns |= {name: pl.Series(values) for name, values in structural_features(Topology.of(graph).adjacency).items()}
+        columns |= {
+            name: pl.Series(values) for name, values in structural_features(Topology.of(graph).adjacency).items()
+        }
     owner, sketch = graph.node_graph, np.zeros((graph.node_count, 32), np.float32)
     for name, column in columns.items():
         if (values := None if column.dtype == pl.String else _numbers(name, column)) is None:

@@ -31,7 +31,12 @@ def encode(blocks: Iterable[Function], propagate: Function, x: Array) -> Array:
 
 
 def local_set_levels(
-    model: Model, graph: Graph, keep: Callable[[int], Keep], levels: int, cover: bool, pieces: Callable[[], Index | None]
+    model: Model,
+    graph: Graph,
+    keep: Callable[[int], Keep],
+    levels: int,
+    cover: bool,
+    pieces: Callable[[], Index | None],
 ) -> Iterator[Pooled]:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)

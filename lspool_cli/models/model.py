@@ -71,7 +71,9 @@ def unpacked(source: Source) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         if not {"format", "config"} <= metadata.keys() or not metadata["format"].isdecimal():
             raise source.error("this safetensors file is not an lspool model; make one with lspool train")
         if int(metadata["format"]) != FORMAT:
-            raise source.error(f"this model has format {metadata['format']}, and this lspool reads {FORMAT}; upgrade lspool")
+            raise source.error(
+                f"this model has format {metadata['format']}, and this lspool reads {FORMAT}; upgrade lspool"
+            )
         tensors, description = load(source.data), {key: json.loads(value) for key, value in metadata.items()}
     except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise source.error("this is not an lspool model, or it is damaged; copy or train it again") from None
@@ -100,7 +102,10 @@ def load_model(path: str | Path) -> Model:
     tensors, description = unpacked(source)
     try:
         node, edge = (
-            tuple(Feature(**entry | {"categories": tuple(entry["categories"])}) for entry in description["features"][place])
+            tuple(
+                Feature(**entry | {"categories": tuple(entry["categories"])})
+                for entry in description["features"][place]
+            )
             for place in ("node", "edge")
         )
         config = Config().changed(description["config"])

@@ -6,7 +6,15 @@ from scipy import sparse
 from lspool_cli.arrays import Csr, Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
 from lspool_cli.threads import row_blocks
 
-NAMES = ("degree", "inverse_degree", "neighbour_mean", "neighbour_min", "neighbour_max", "neighbour_spread", "clustering")
+NAMES = (
+    "degree",
+    "inverse_degree",
+    "neighbour_mean",
+    "neighbour_min",
+    "neighbour_max",
+    "neighbour_spread",
+    "clustering",
+)
 
 
 def structural_features(adjacency: Csr) -> dict[str, Floats]:

@@ -46,7 +46,9 @@ def find_task(graph: Graph, config: Config) -> Task:
         return _supervised("node", target, graph.node_data[target])
     if target is not None and not (is_dataset and target in graph.graph_data):
         known = listing([*graph.node_data, *(graph.graph_data if is_dataset else ())])
-        raise LspoolError(f"--target {target} is not an attribute of the nodes or of a dataset's graphs; there are {known}")
+        raise LspoolError(
+            f"--target {target} is not an attribute of the nodes or of a dataset's graphs; there are {known}"
+        )
     label = target or (find(graph.graph_data, *GRAPH_TARGETS) if is_dataset else None)
     if label is not None:
         return _supervised("graph", label, graph.graph_data[label])
@@ -58,15 +60,19 @@ def find_task(graph: Graph, config: Config) -> Task:
 def _supervised(place: str, target: str, column: pl.Series) -> Task:
     numbers, distinct = as_numbers(column), column.drop_nulls().n_unique()
     if distinct < 2:
-        raise LspoolError(f"the {place} attribute {target} has {'one value' if distinct else 'no values'}, so there is nothing to learn")
+        raise LspoolError(f"the {place} attribute {target} never varies, so there is nothing to learn")
     varied = distinct > max(MOST_NUMBERED_CLASSES, column.count() / 5)
     if numbers is not None and (varied or (numbers.dtype.is_float() and distinct > 2)):
         values = numbers.cast(pl.Float64).to_numpy()
         return Task(f"{place} regression", place, target, np.where(np.isfinite(values), values, np.nan))
     if distinct > max(MOST_NUMBERED_CLASSES, column.count() / 2):
-        raise LspoolError(f"nearly every {place} has its own {target}, so it is a name and not a class; choose a --target")
+        raise LspoolError(
+            f"nearly every {place} has its own {target}, so it is a name and not a class; choose a --target"
+        )
     classes = tuple(column.drop_nulls().unique().sort().cast(pl.String))
-    return Task(f"{place} classification", place, target, np.where(column.is_null(), np.nan, codes(column) - 1), classes)
+    return Task(
+        f"{place} classification", place, target, np.where(column.is_null(), np.nan, codes(column) - 1), classes
+    )
 
 
 def _shuffled(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
@@ -106,19 +112,25 @@ def make_folds(graph: Graph, task: Task, config: Config, count: int) -> list[Spl
     return folds
 
 
-def read_folds(source: Source, graph: Graph, task: Task) -> list[Split]:
+def read_folds(source: Source, graph: Graph) -> list[Split]:
     """A JSON list of folds that number the graphs from 0, flat or in the layout of Errica et al."""
     try:
-        parts: list[dict[str, Any]] = [{**fold, **fold.get("model_selection", [{}])[0]} for fold in json.loads(source.text())]
+        parts: list[dict[str, Any]] = [
+            {**fold, **fold.get("model_selection", [{}])[0]} for fold in json.loads(source.text())
+        ]
         folds = [Split(*(np.array(part[name]) for name in Split._fields[:3])) for part in parts]  # type: ignore[arg-type]
         if not folds or not all(items.dtype.kind == "i" and items.ndim == 1 for fold in folds for items in fold[:3]):
             raise ValueError
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        raise source.error("expected a JSON list of folds, each with train, validation and test lists of graph numbers") from None
+        raise source.error(
+            "expected a JSON list of folds, each with train, validation and test lists of graph numbers"
+        ) from None
     for number, fold in enumerate(folds, 1):
         listed = np.concatenate(fold[:3])
         if listed.min() < 0 or listed.max() >= graph.graph_count:
-            raise source.error(f"fold {number} names graphs outside 0 to {graph.graph_count - 1}; is it for another dataset?")
+            raise source.error(
+                f"fold {number} names graphs outside 0 to {graph.graph_count - 1}; is it for another dataset?"
+            )
         if len(np.unique(listed)) < len(listed):
             raise source.error(f"fold {number} lists a graph twice; its three sets must not overlap")
     return folds

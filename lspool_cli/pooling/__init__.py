@@ -1,1 +1,1 @@
-"""The pooling rules, on arrays. LSPool's four are `score`, `select`, `collapse` and `connect`; `layer` composes them."""
+"""The pooling rules. LSPool's four are `score`, `select`, `collapse` and `connect`; `layer` composes them."""

@@ -40,7 +40,9 @@ def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Inde
     order = stable_order(degree)
     ascending, start = degree[order], int((degree == 0).sum())
     while start < len(order):
-        stop = min(np.searchsorted(ascending, ascending[start] * 3 // 2 + 1, "right"), start + 1 + entries // ascending[start])
+        stop = min(
+            np.searchsorted(ascending, ascending[start] * 3 // 2 + 1, "right"), start + 1 + entries // ascending[start]
+        )
         nodes = order[start:stop]
         slots = np.minimum(np.arange(ascending[stop - 1]), ascending[start:stop, None] - 1)
         yield nodes, adjacency.indices[adjacency.indptr[nodes, None] + slots]

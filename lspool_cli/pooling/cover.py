@@ -126,7 +126,7 @@ def _settle(candidates: Index, choice: Index, place: Index) -> tuple[Mask, Mask]
     """Which nodes leave and which are joined: every candidate that outranks those it conflicts with, repeatedly."""
     count = len(choice)
     left, joined = np.zeros(count, bool), np.zeros(count, bool)
-    priority = place.astype(np.uint32)
+    priority: Index = place.astype(np.uint32)
     for attempt in range(6):
         if attempt == 3:  # a chain of rising scores settles one link a pass, so the rest go in scrambled order
             priority = _scrambled(priority)

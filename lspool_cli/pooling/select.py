@@ -35,7 +35,9 @@ def exact_ratio(ratio: float | str | Fraction) -> Fraction:
     except (ValueError, ZeroDivisionError):
         exact = Fraction(0)
     if not 0 < exact <= 1:
-        raise UsageError(f"--ratio is the fraction of nodes kept, above 0 and at most 1, not {ratio}; --nodes takes a count")
+        raise UsageError(
+            f"--ratio is the fraction of nodes kept, above 0 and at most 1, not {ratio}; --nodes takes a count"
+        )
     return exact
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by
+from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
 from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.smoothing import smoothed

@@ -29,7 +29,14 @@ def energy_factors(source: Index, target: Index, strength: Floats, means: Floats
 
 
 def fitted_factors(
-    source: Index, target: Index, strength: Floats, factor: Floats, fine: Signals, mass: Floats, sizes: Index, effort: Effort
+    source: Index,
+    target: Index,
+    strength: Floats,
+    factor: Floats,
+    fine: Signals,
+    mass: Floats,
+    sizes: Index,
+    effort: Effort,
 ) -> Floats:
     """Moves the factors so that the coarse eigenvalues meet the fine ones. `fine.values` are the cluster means.
 

@@ -6,7 +6,16 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.arrays import (
-    Csr, Floats, Index, Progress, divide, inverse_of, one_hot, reduce_runs, stable_order, sum_by,
+    Csr,
+    Floats,
+    Index,
+    Progress,
+    divide,
+    inverse_of,
+    one_hot,
+    reduce_runs,
+    stable_order,
+    sum_by,
 )
 from lspool_cli.graph import Graph
 from lspool_cli.pooling.adjacency import components, restricted, symmetric
@@ -73,10 +82,14 @@ class Survey:
     def scores(self, features: Floats | None) -> Scores:
         return self._scores(self._guide(features, False), self.component)
 
-    def cover(self, piece: Index, quota: Index, features: Floats | None, progress: Progress) -> tuple[Partition, Scores]:
+    def cover(
+        self, piece: Index, quota: Index, features: Floats | None, progress: Progress
+    ) -> tuple[Partition, Scores]:
         piece, guide = piece.take(self.order), self._guide(features, len(quota) > len(self.sizes))
         progress(0.3)
-        found = select_cover(self.adjacency, piece, quota, guide, self.effort.pace, lambda done: progress(0.3 + done / 2))
+        found = select_cover(
+            self.adjacency, piece, quota, guide, self.effort.pace, lambda done: progress(0.3 + done / 2)
+        )
         home = self.order.take(found.centres).take(found.cluster).take(self.place)
         return Partition.of(home), self._scores(guide, piece)
 
@@ -91,7 +104,9 @@ class Survey:
         level = np.log(np.where(linked, mean, 1))
         level = (level - divide(np.bincount(graph, level), count)[graph]) * linked
         spread = np.sqrt(divide(np.bincount(graph, level**2), count)) + 1e-3
-        return lssmp(NUMPY, np.zeros((len(mean), 0)), self.adjacency, np.arcsinh(level / spread[graph])[:, None], VECTORS)
+        return lssmp(
+            NUMPY, np.zeros((len(mean), 0)), self.adjacency, np.arcsinh(level / spread[graph])[:, None], VECTORS
+        )
 
     def spectral_factors(self, partition: Partition, coarse: Graph, strength: Floats) -> Floats:
         """What to multiply each coarse edge by. `strength` is the sum of its fine edges' absolute weights."""

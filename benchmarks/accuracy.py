@@ -1,0 +1,55 @@
+"""Test accuracy on the ten folds of Errica et al. Finished folds are kept, so the run can be stopped and resumed.
+
+    python benchmarks/accuracy.py DATA [DATASET...] [--methods M...]
+
+DATA holds tu/NAME.zip and splits/NAME.json. Settings were chosen on validation accuracy alone.
+"""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+
+import lspool_cli
+from lspool_cli.formats.source import Source
+from lspool_cli.learning.folds import run_fold
+from lspool_cli.models.config import TRAINABLE, Config
+from lspool_cli.models.task import read_folds
+
+WORK = Path(__file__).parent / "work" / "accuracy"
+SETTINGS = {
+    "PROTEINS": {"features": "label"},
+    "NCI1": {},
+    "DD": {"epochs": 50, "patience": 15},
+    "ENZYMES": {"epochs": 200, "patience": 60},
+    "IMDB-BINARY": {},
+}
+
+
+def fold_results(data, name, method):
+    graph = lspool_cli.read(data / "tu" / f"{name}.zip")
+    config = Config(method=method).changed(SETTINGS[name])
+    for number, split in enumerate(read_folds(Source.load(data / "splits" / f"{name}.json"), graph)):
+        saved = WORK / f"{name}-{method}-{number}.json"
+        if not saved.exists() or json.loads(saved.read_text())["config"] != config.as_dict():
+            saved.write_text(json.dumps({**run_fold(graph, config, split), "config": config.as_dict()}))
+        yield json.loads(saved.read_text())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("datasets", nargs="*", default=list(SETTINGS))
+    parser.add_argument("--methods", nargs="+", default=TRAINABLE)
+    arguments = parser.parse_args()
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in arguments.datasets:
+        for method in arguments.methods:
+            folds = list(fold_results(arguments.data, name, method))
+            test, validation = ([100 * fold[part] for fold in folds] for part in ("test", "validation"))
+            figures = f"{statistics.mean(test):.1f} ± {statistics.pstdev(test):.1f}"
+            print(f"{name:12} {method:13} test {figures}, validation {statistics.mean(validation):.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

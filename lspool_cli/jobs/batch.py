@@ -1,0 +1,120 @@
+"""Runs the jobs of `pool`: read, coarsen, write. A job's failure is its result, so the rest go on."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from lspool_cli.arrays import Progress, no_progress
+from lspool_cli.coarsening.plan import Plan, make_plan
+from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsening.run import coarsen, split
+from lspool_cli.errors import LspoolError, explained
+from lspool_cli.formats.outputs import Outputs, sweep
+from lspool_cli.formats.reading import read_graph
+from lspool_cli.formats.registry import FORMATS, Format
+from lspool_cli.formats.source import STDIO, ReadOptions
+from lspool_cli.formats.tables import table_suffix, write_table
+from lspool_cli.formats.writing import write_each, write_graph
+from lspool_cli.jobs.executors import Workers
+from lspool_cli.jobs.planning import Job
+from lspool_cli.metrics.summary import summarise
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.reports.kinds import PICTURES
+
+# Rough costs on one core, which only decide whether workers are worth starting.
+SECONDS_PER_FILE, SECONDS_PER_BYTE, SECONDS_PER_ITEM, SECONDS_PER_FIT = 0.006, 1e-7, 6e-6, 0.1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every job shares. It names the model's file, so that tasks stay small and each worker loads it once."""
+
+    reading: ReadOptions
+    weights: str | None
+    options: dict[str, Any]  # for `make_plan`
+
+    def plan(self) -> Plan:
+        stamp = os.stat(self.weights).st_mtime_ns if self.weights and os.path.exists(self.weights) else 0
+        return make_plan(model=_model(self.weights, stamp) if self.weights else None, **self.options)
+
+    def absolute(self) -> "Settings":
+        table = self.reading.node_table and os.path.abspath(self.reading.node_table)
+        return Settings(
+            replace(self.reading, node_table=table), self.weights and os.path.abspath(self.weights), self.options
+        )
+
+
+@lru_cache(maxsize=2)
+def _model(path: str, _modified: int) -> Model:
+    return load_model(path)
+
+
+def run_job(
+    settings: Settings, job: Job, progress: Progress = no_progress, workers: Workers | None = None
+) -> dict[str, Any]:
+    """With `workers`, a large dataset is spread over them."""
+    plan = settings.plan()
+    graph, format = read_graph(job.input, settings.reading)
+    progress(0.15)
+    seconds = SECONDS_PER_ITEM * (graph.node_count + graph.edge_count) + _fit_seconds(plan) * graph.graph_count
+    with (workers or Workers(1)).mapper(len(split(graph, plan)), seconds) as mapper:
+        result = coarsen(graph, plan, lambda done: progress(0.15 + 0.75 * done), mapper)
+    summary = summarise(result)
+    with Outputs() as outputs:
+        for path, table in ((job.assignment, result.assignment_table), (job.scores, result.scores_table)):
+            if path:
+                with outputs.file(path) as file:
+                    write_table(table(), file, table_suffix(path))
+        output, losses = _write_result(result, job, format, outputs)
+    written = {"output": output, "assignment": job.assignment, "scores": job.scores}
+    return {"input": job.input, "status": "ok", **written, **summary, "notes": summary["notes"] + losses}
+
+
+def _write_result(result: Result, job: Job, source_format: Format, outputs: Outputs) -> tuple[str | None, list[str]]:
+    if job.output is None:
+        return None, []
+    if job.to in PICTURES:
+        from lspool_cli.reports.picture import write_result_picture
+
+        return job.output, write_result_picture(result, job.output, job.to, outputs)
+    format = FORMATS[job.to] if job.to else source_format
+    if job.folder and result.graph.graph_count > 1 and (format.name == "graphml" or "dataset" not in format.holds):
+        return job.folder, write_each(result.graph, Path(job.folder), format, outputs)
+    return job.output, write_graph(result.graph, job.output, format, outputs)
+
+
+def _fit_seconds(plan: Plan) -> float:
+    return SECONDS_PER_FIT if plan.method == "diffpool" and plan.model is None else 0
+
+
+def _attempt(settings: Settings, job: Job, workers: Workers | None = None) -> dict[str, Any]:
+    try:
+        return run_job(settings, job, workers=workers)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        return failure(job, explained(error, job.input))
+
+
+def failure(job: Job, error: LspoolError) -> dict[str, Any]:
+    return {"input": job.input, "status": "error", "error": str(error)}
+
+
+def run_batch(settings: Settings, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[dict[str, Any]]:
+    """A result for each job, in order."""
+    skipped = [skip_existing and job.is_done() for job in jobs]
+    waiting = [job for job, skip in zip(jobs, skipped, strict=True) if not skip]
+    size = sum(os.path.getsize(job.input) for job in waiting if os.path.isfile(job.input))
+    seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + _fit_seconds(settings.plan())) * len(waiting)
+    local = any(STDIO in (job.input, *job.files) for job in waiting) or str(settings.reading.node_table) == STDIO
+    with (Workers(1) if local else workers).mapper(len(waiting), seconds) as mapper:
+        if workers.scheduler and not local:
+            results = iter(mapper(partial(_attempt, settings.absolute()), map(Job.absolute, waiting)))
+        else:
+            results = iter(mapper(partial(_attempt, settings, workers=workers if mapper is map else None), waiting))
+        for job, skip in zip(jobs, skipped, strict=True):
+            yield {"input": job.input, "status": "skipped"} if skip else next(results) | {"input": job.input}
+    sweep(Path(path) for job in jobs for path in (*job.files, job.folder) if path)

@@ -1,0 +1,117 @@
+"""Turns the inputs and outputs of `pool` into jobs, and catches clashes before any work starts."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lspool_cli.errors import UsageError
+from lspool_cli.formats import tu_files
+from lspool_cli.formats.outputs import check_outputs
+from lspool_cli.formats.reading import graph_files, input_files
+from lspool_cli.formats.registry import by_name
+from lspool_cli.formats.source import STDIO, Source, bare_name
+from lspool_cli.formats.tables import table_suffix
+from lspool_cli.formats.writing import output_format
+from lspool_cli.reports.kinds import picture_kind
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    input: str
+    output: str | None = None
+    to: str | None = None  # None under --out-dir, for the input's own format
+    assignment: str | None = None
+    scores: str | None = None
+    folder: str | None = None  # under --out-dir, where a dataset goes as a file for each graph
+
+    @property
+    def files(self) -> list[str]:
+        return [path for path in (self.output, self.assignment, self.scores) if path]
+
+    def is_done(self) -> bool:
+        graph = [path for path in (self.output, self.folder) if path]
+        reports = [path for path in (self.assignment, self.scores) if path]
+        return bool(self.files) and all(map(os.path.exists, reports)) and (not graph or any(map(os.path.exists, graph)))
+
+    def absolute(self) -> "Job":
+        """For workers, whose folder may be another."""
+        paths = {name: getattr(self, name) for name in ("input", "output", "assignment", "scores", "folder")}
+        named = tu_files.is_dataset_name(Path(self.input))
+        return replace(self, **{k: os.path.abspath(v) for k, v in paths.items() if v and not (named and k == "input")})
+
+
+def listed_inputs(inputs: Sequence[str], files_from: str | None, out_dir: Path | None) -> list[tuple[str, Path]]:
+    """Each input, with the name that its outputs take. A folder stands for the graph files in it."""
+    if [*inputs, files_from].count(STDIO) > 1:
+        raise UsageError("stdin can be read only once")
+    if files_from:
+        data = Source.load(files_from).data.removeprefix(b"\xef\xbb\xbf")
+        inputs = [
+            *inputs,
+            *(
+                os.fsdecode(line)
+                for line in (data.split(b"\0") if b"\0" in data else data.splitlines())
+                if line.strip()
+            ),
+        ]
+    found: list[tuple[str, Path]] = []
+    for path in inputs:
+        if not Path(path).is_dir() or tu_files.stands_for_dataset(Path(path)):
+            found.append((path, Path("stdin" if path == STDIO else Path(os.path.abspath(path)).name)))
+            continue
+        nested = out_dir.resolve() if out_dir and out_dir.resolve() != Path(path).resolve() else None
+        files = [
+            file for file in graph_files(Path(path)) if not (nested and Path(file).resolve().is_relative_to(nested))
+        ]
+        found += [(file, Path(file).relative_to(path)) for file in files]
+    return found
+
+
+def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None, others: Sequence[object]) -> list[Job]:
+    """`wanted` holds the output options. `others` are further files that the run reads."""
+    for report in filter(None, (wanted.assignment, wanted.scores)):
+        table_suffix(report if out_dir is None else f".{report}")
+        if out_dir and Path(report).name != report:
+            raise UsageError(f"with --out-dir, a report's name is a suffix such as .assignment.csv, not {report}")
+    if out_dir and wanted.output:
+        raise UsageError("give -o or --out-dir, not both")
+    if out_dir and out_dir.is_file():
+        raise UsageError("--out-dir must be a folder, and this is a file", out_dir)
+    if out_dir is None and len(inputs) > 1 and wanted.files:
+        raise UsageError(f"{len(inputs):,} inputs need --out-dir, which gives each its own output")
+    if out_dir:
+        jobs = [_in_folder(replace(wanted, input=path), out_dir / name) for path, name in inputs]
+    else:
+        to = wanted.output and (picture_kind(wanted.output, wanted.to) or output_format(wanted.output, wanted.to).name)
+        jobs = [replace(wanted, input=path, to=to) for path, _ in inputs]
+
+    writers: dict[str, str] = {}
+    for job in jobs if out_dir else ():
+        for file in job.files:
+            if writers.setdefault(file, job.input) != job.input:
+                raise UsageError(f"the outputs of {writers[file]} and {job.input} would clash here; rename one", file)
+    read = [*others, *(file for job in jobs for file in input_files(job.input))]
+    check_outputs((file for job in jobs for file in job.files), read, [job.folder for job in jobs])
+    return jobs
+
+
+def _in_folder(job: Job, path: Path) -> Job:
+    is_folder = Path(job.input).is_dir()
+    stem = (
+        path
+        if is_folder
+        else path.with_name(bare_name(path).stem.removesuffix("_A" if tu_files.member_files(Path(job.input)) else ""))
+    )
+    if job.to:
+        kind = picture_kind("", job.to)
+        format = None if kind else by_name(job.to, "--to")
+        suffix = f".{kind}" if format is None else "" if format.name == "tu" else format.suffixes[0]
+        job, output = replace(job, to=format.name if format else kind), f"{stem}{suffix}"
+    else:
+        own = path if path.suffix.lower() == ".gz" else path.with_name(bare_name(path).name)
+        output = str(stem if tu_files.member_files(Path(job.input)) else own)
+    reports = [
+        suffix and f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for suffix in (job.assignment, job.scores)
+    ]
+    return replace(job, output=output, assignment=reports[0], scores=reports[1], folder=str(stem))
