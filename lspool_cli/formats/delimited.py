@@ -123,9 +123,10 @@ def _separator(body: bytes) -> str:
 def _tabs_are_blanks(marked: list[str], others: list[str]) -> bool:
     """Whether tabs are mixed with spaces or pad the columns, rather than set off cells that may hold spaces."""
     spaced = [cell for line in marked for cell in line.split("\t") if " " in cell.strip()]
-    if spaced:
-        return all(re.fullmatch(NUMBER, word) for cell in spaced for word in cell.split())
     widths = {len(line.split()) for line in marked}
+    if spaced:
+        alike = len(widths) == 1 and {len(line.split()) for line in others} == widths
+        return alike or all(re.fullmatch(NUMBER, word) for cell in spaced for word in cell.split())
     padded = any(re.match(r"\t+\S+\t+\S|[^\t]+\t\t+\S", line) for line in marked) and len(widths) == 1
     return padded or any(len(line.split()) in widths for line in others)
 

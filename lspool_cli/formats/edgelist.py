@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.columns import Columns, find, listing, renamed
+from lspool_cli.columns import Columns, find, listing
 from lspool_cli.formats import edgerows
 from lspool_cli.formats.cells import escaped, floats, typed, write_header, write_rows
 from lspool_cli.formats.delimited import SEPARATORS, Table, normalised, read_table
@@ -143,18 +143,14 @@ def _notes(table: Table, header: Header, weight: str | None) -> list[str]:
 
 
 def write_spaced(graph: Graph, file: IO[bytes]) -> None:
-    columns, _ = edgerows.rows_of(graph, escaped(graph.names, " "), graph.graph_names)
-    lone = columns["source"].slice(graph.edge_count)
+    names = escaped(graph.names, " ")
     file.write(f"# {MARKER} {'directed' if graph.directed[0] else 'undirected'}\n# source target weight\n".encode())
-    ends = [column.head(graph.edge_count) for column in columns.values()]
-    write_rows(file, [*ends, pl.Series(np.ascontiguousarray(graph.weights))], " ")
-    write_rows(file, [lone], " ")
+    weight = pl.Series(np.ascontiguousarray(graph.weights))
+    write_rows(file, [names.gather(graph.source), names.gather(graph.target), weight], " ")
+    write_rows(file, [names.gather(edgerows.lone_nodes(graph))], " ")
 
 
 def write_table(graph: Graph, file: IO[bytes], separator: str) -> None:
-    ends, owner = edgerows.rows_of(graph, escaped(graph.names, separator), escaped(graph.graph_names, separator))
-    spare = len(owner) - graph.edge_count
-    values = renamed(graph.edge_columns, ["directed"])
-    data = {name: escaped(column, separator).extend_constant(None, spare) for name, column in values.items()}
-    write_header(file, [*ends, *data, "directed"], separator)
-    write_rows(file, [*ends.values(), *data.values(), pl.Series(graph.directed[owner])], separator)
+    table = edgerows.table_of(graph, lambda column: escaped(column, separator))
+    write_header(file, list(table), separator)
+    write_rows(file, list(table.values()), separator)

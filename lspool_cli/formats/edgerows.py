@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.arrays import Floats, Index, offsets_of, stable_order
-from lspool_cli.columns import Columns, find, listing
+from lspool_cli.columns import Columns, find, gathered, listing, renamed
 from lspool_cli.errors import LspoolError
 from lspool_cli.formats.cells import THOUSANDS_OR_DECIMAL, floats
 from lspool_cli.formats.source import ReadOptions
@@ -97,7 +97,7 @@ def graph_of_rows(
     source: pl.Series, target: pl.Series, weight: Floats | None, columns: Columns, owner: pl.Series | None = None
 ) -> Graph:
     """A row without a target is just a node. `owner` names each row's graph in a dataset."""
-    if owner is None:
+    if owner is None or not len(owner):
         names, starts, stops = numbered(source, target)
         graph = Graph.single(names, starts, stops, weight, False, edge_data=columns)
         return graph.with_edges(np.flatnonzero(stops >= 0)) if target.has_nulls() else graph
@@ -117,7 +117,7 @@ def graph_of_rows(
         graph_names=graph_names,
         node_offsets=offsets_of(np.bincount(parts.to_series(0).cast(pl.Int64).to_numpy(), minlength=count)),
         edge_offsets=offsets_of(np.bincount(number[edges], minlength=count)),
-        edge_data={name: column.gather(edges) for name, column in columns.items()},
+        edge_data=gathered(columns, edges),
     )
 
 
@@ -176,12 +176,20 @@ def mixed(graph: Graph, undirected: np.ndarray) -> Graph:
     return graph.noting("mixed direction: an undirected edge among directed ones is two arcs")
 
 
-def rows_of(graph: Graph, names: pl.Series, graph_names: pl.Series) -> tuple[Columns, Index]:
-    """Graph, source and target for every edge, then every lone node and empty graph; and each row's graph."""
+def lone_nodes(graph: Graph) -> Index:
     lone = np.ones(graph.node_count, bool)
     lone[graph.source] = lone[graph.target] = False
-    nodes, empty = np.flatnonzero(lone), np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))
+    return np.flatnonzero(lone)
+
+
+def table_of(graph: Graph, cells: Callable[[pl.Series], pl.Series] = lambda column: column) -> Columns:
+    """A row for every edge, lone node and empty graph, with `cells` applied to the values."""
+    names, nodes = cells(graph.names), lone_nodes(graph)
+    empty = np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))
     owner = np.concatenate([graph.edge_graph, graph.node_graph[nodes], empty])
-    source = pl.concat([names.gather(graph.source), names.gather(nodes)]).extend_constant(None, len(empty))
-    columns = {"source": source, "target": names.gather(graph.target).extend_constant(None, len(nodes) + len(empty))}
-    return ({"graph": graph_names.gather(owner)} if graph.graph_count > 1 else {}) | columns, owner
+    table = {"graph": cells(graph.graph_names).gather(owner)} if graph.graph_count > 1 else {}
+    table |= {"source": names.gather(np.append(graph.source, nodes)), "target": names.gather(graph.target)}
+    table |= {name: cells(column) for name, column in renamed(graph.edge_columns, [*table, "directed"]).items()}
+    table = {name: column.extend_constant(None, len(owner) - len(column)) for name, column in table.items()}
+    table["directed"] = pl.Series(graph.directed[owner])
+    return gathered(table, stable_order(owner)) if graph.graph_count > 1 else table

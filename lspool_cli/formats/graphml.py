@@ -68,7 +68,7 @@ def _columns(document: Document, place: str, count: int, source: Source) -> tupl
         raise source.error(f"{len(found):,} {place} attributes are past the limit of {limits.TABLE_CELLS:,} values")
     elsewhere = {id_: replace(key, default=None) for (_, id_), key in document.keys.items()}
     by_name: dict[str, list[tuple[Key, Values]]] = {}
-    for id_ in sorted(declared | found, key=lambda id_: id_ in declared or id_[:1] != "\0", reverse=True):
+    for id_ in sorted([*found, *(id_ for id_ in declared if id_ not in found)], key=lambda id_: id_[:1] == "\0"):
         key = declared.get(id_) or elsewhere.get(id_) or Key(id_.removeprefix("\0"), "undeclared")
         if id_ in found or key.default is not None:
             by_name.setdefault(key.name, []).append((key, found.get(id_) or Values()))

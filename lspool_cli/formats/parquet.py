@@ -5,7 +5,7 @@ from typing import IO
 
 import polars as pl
 
-from lspool_cli.columns import Columns, plain, renamed
+from lspool_cli.columns import Columns, plain
 from lspool_cli.errors import LspoolError
 from lspool_cli.formats import edgerows
 from lspool_cli.formats.headers import DOUBTFUL_END_NAMES, END_NAMES, usual_ends
@@ -55,7 +55,4 @@ def names_of(column: pl.Series) -> pl.Series:
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
-    columns, owner = edgerows.rows_of(graph, graph.names, graph.graph_names)
-    for name, column in renamed(graph.edge_columns, [*columns, "directed"]).items():
-        columns[name] = column.extend_constant(None, len(owner) - graph.edge_count)
-    emit(file, pl.DataFrame({**columns, "directed": graph.directed[owner]}).rechunk().write_parquet)
+    emit(file, pl.DataFrame(edgerows.table_of(graph)).rechunk().write_parquet)

@@ -15,7 +15,7 @@ from lspool_cli import limits
 from lspool_cli.errors import LspoolError, UsageError
 
 STDIO = "-"
-COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
+COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ\x00": lzma.open}
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
@@ -47,7 +47,7 @@ class Source:
             raise LspoolError(f"cannot be read: {error.strerror}; check the path", name) from None
         for magic, opener in COMPRESSIONS.items():
             if data.startswith(magic):
-                data = inflated(opener(io.BytesIO(data)), len(data), name)
+                data = _inflated(opener, io.BytesIO(data), name)
         return cls(name, data, options or ReadOptions())
 
     def error(self, cause: str, line: int | None = None) -> LspoolError:
@@ -77,11 +77,11 @@ def too_inflated(name: str, limit: int) -> LspoolError:
     return LspoolError(f"its decompressed size is past the limit of {limit >> 20:,} MiB; unpack it first", name)
 
 
-def inflated(stream: IO[bytes], packed_size: int, name: str) -> bytes:
-    limit, buffer = inflation_limit(packed_size), io.BytesIO()
+def _inflated(opener: Any, packed: IO[bytes], name: str) -> bytes:
+    stream, buffer = opener(packed), io.BytesIO()
     try:
         while block := stream.read(1 << 22):
-            if buffer.tell() + len(block) > limit:
+            if buffer.tell() + len(block) > (limit := inflation_limit(packed.tell())):
                 raise too_inflated(name, limit)
             buffer.write(block)
     except (EOFError, OSError, zlib.error, lzma.LZMAError):

@@ -6,6 +6,8 @@ from torch.nn import functional
 
 from lspool_cli.models.forward import NORM_EPSILON, Function, encode
 
+LOGIT_SPREAD = 4.0  # narrower logits give nearly even shares, from which a few clusters win every node
+
 
 class Norm(nn.Module):
     """Batch norm that also takes a batch of one row, or none."""
@@ -30,6 +32,8 @@ class Dense(nn.Module):
     def __init__(self, inputs: int, outputs: int, relu: bool = True) -> None:
         super().__init__()
         self.linear, self.norm, self.relu = nn.Linear(inputs, outputs, bias=False), Norm(outputs), relu
+        if not relu:
+            nn.init.constant_(self.norm.weight, LOGIT_SPREAD)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(self.linear(x))

@@ -10,8 +10,8 @@ from lspool_cli.pooling.diffpool import SparseBatch, diffpool
 from lspool_cli.pooling.topology import Topology
 
 STEPS = 60
-LEARNING_RATE = 0.05
-ENTROPY_WEIGHT = 0.1
+LEARNING_RATE = 0.01
+ENTROPY_WEIGHT = 1.6  # against the logarithm of the link loss, whose own size varies with nodes per cluster
 
 
 def fitted_shares(x: Floats, topology: Topology, clusters: int, seed: int, progress: Progress) -> Floats:
@@ -29,12 +29,9 @@ def _fitted(x: Floats, topology: Topology, clusters: int, progress: Progress) ->
     batch, layer = SparseBatch(TorchOps(features), topology), DiffPool(x.shape[1], clusters)
     optimiser = torch.optim.Adam(layer.parameters(), LEARNING_RATE, fused=True)
     for step in range(STEPS):
-        result = diffpool(batch, features[:, :1], layer.assign(features, batch.convolved) * SHARP)
+        result = diffpool(batch, features[:, :1], layer.assign(features, batch.convolved))
         optimiser.zero_grad()
-        (result.link_loss + ENTROPY_WEIGHT * step / STEPS * result.entropy_loss).sum().backward()
+        (result.link_loss.log() + ENTROPY_WEIGHT * step / STEPS * result.entropy_loss).sum().backward()
         optimiser.step()
         progress(step / STEPS)
     return result.s.detach().double().numpy()
-
-
-SHARP = 1

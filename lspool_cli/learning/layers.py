@@ -131,13 +131,13 @@ class DiffPool(nn.Module):
         check_size(int(sizes.max()), k)
         view = _EdgeBatch(x, edge_index, x.new_ones(edge_index.shape[1]) if edge_attr is None else edge_attr, sizes)
         result = diffpool(view, x, self.assign(x, view.convolved))
-        graph, row, column = _longs(np.indices((len(sizes), k, k)).reshape(3, -1), x)
+        graph, row, column = result.batch.adjacency.nonzero(as_tuple=True)
         node, cluster = _longs(np.indices((len(x), k)).reshape(2, -1), x)
         places = torch.stack([node, _longs(view.graph, x)[node] * k + cluster])
         return PoolResult(
             result.x,
             torch.stack([graph * k + row, graph * k + column]),
-            result.batch.adjacency.reshape(-1, 1),
+            result.batch.adjacency[graph, row, column, None],
             _longs(result.batch.graph, x),
             _sparse(places, result.s.reshape(-1), (len(x), len(result.x))),
             link_loss=result.link_loss.mean(),

@@ -13,8 +13,9 @@ from lspool_cli.pooling.builtin.signals import low_signals
 from lspool_cli.pooling.builtin.smoothing import smoothed
 
 DENSE_NODES = 400
+FACTORED_NODES = 20_000
 FACTORED_WIDTH = 2500  # the widest breadth-first level bounds the dense part of a sparse factorisation
-ITERATIONS = 12
+FACTORED_ROUNDS, SMOOTHED_ROUNDS = 20, 6
 
 
 def smallest_eigenvalues(adjacency: Csr, mass: Floats, count: int) -> Floats:
@@ -33,10 +34,12 @@ def smallest_eigenvalues(adjacency: Csr, mass: Floats, count: int) -> Floats:
 
     unit = adjacency.data.max()
     hops = csgraph.dijkstra(adjacency, indices=np.diff(adjacency.indptr).argmax(), unweighted=True).astype(np.int64)
-    order = csgraph.breadth_first_order(adjacency, hops.argmax(), return_predecessors=False)
+    order = stable_order(hops)  # breadth first, for the cache
     adjacency = restricted(with_values(adjacency, np.maximum(adjacency.data / unit, 1e-12)), order)
-    solve = _factored if np.bincount(hops).max() <= FACTORED_WIDTH else _iterated
-    return np.append(0, np.sort(solve(adjacency, mass[order].astype(np.float64), count))[: count - 1] * unit)
+    factor = len(mass) <= FACTORED_NODES and np.bincount(hops).max() <= FACTORED_WIDTH
+    return np.append(
+        0, np.sort(_iterated(adjacency, mass[order].astype(np.float64), count, factor))[: count - 1] * unit
+    )
 
 
 def _dense_laplacian(adjacency: Csr, mass: Floats) -> Floats:
@@ -44,44 +47,26 @@ def _dense_laplacian(adjacency: Csr, mass: Floats) -> Floats:
     return (np.diag(matrix.sum(axis=1)) - matrix) / np.sqrt(np.outer(mass, mass))
 
 
-def _laplacian(adjacency: Csr, mass: Floats) -> Csr:
-    scale = sparse.diags_array(mass**-0.5)
-    return scale @ (sparse.diags_array(degrees(adjacency)) - adjacency) @ scale
-
-
-def _factored(adjacency: Csr, mass: Floats, count: int) -> Floats:
-    """Lanczos on the inverse, for graphs with narrow cuts such as meshes and roads."""
-    laplacian = _laplacian(adjacency, mass)
-    shift = 1e-11 * laplacian.diagonal().mean()
-    shifted = (laplacian + shift * sparse.eye_array(len(mass))).tocsc()
-    factors = linalg.splu(shifted, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    null = np.sqrt(mass / mass.sum())
-
-    def solve(vector: Floats) -> Floats:
-        result = factors.solve(vector - null * (null @ vector))
-        return result - null * (null @ result)
-
-    inverse = linalg.LinearOperator(laplacian.shape, solve, dtype=np.float64)
-    start = np.random.default_rng(0).normal(size=len(mass))
-    return 1 / linalg.eigsh(inverse, count - 1, v0=start, tol=1e-7, return_eigenvectors=False) - shift
-
-
-def _iterated(adjacency: Csr, mass: Floats, count: int) -> Floats:
-    """LOBPCG from the multilevel signals, for graphs that would fill a factorisation."""
-    single = with_values(adjacency, adjacency.data.astype(np.float32))
-    effort = Effort(signals=count + 6, dense_nodes=DENSE_NODES, sweeps=2, steps=8, pace=0, relax=0, fits=0)
-    root, random = np.sqrt(mass)[:, None], np.random.default_rng(0)
+def _iterated(adjacency: Csr, mass: Floats, count: int, factor: bool) -> Floats:
+    """LOBPCG from the multilevel signals. Unlike Lanczos, a block method finds repeated eigenvalues."""
+    single, root = with_values(adjacency, adjacency.data.astype(np.float32)), np.sqrt(mass)[:, None]
+    effort = Effort(signals=count + 6, dense_nodes=DENSE_NODES, sweeps=2, steps=10, pace=0, relax=0, fits=0)
     start = low_signals(single, mass.astype(np.float32), np.array([len(mass)]), effort, 0).values * root
-    start += random.normal(size=start.shape) * 1e-4 * (start.std(axis=0) + 1e-12)
+    start += np.random.default_rng(0).normal(size=start.shape) * (~start.any(axis=0))
+    scale = sparse.diags_array(mass**-0.5)
+    laplacian = scale @ (sparse.diags_array(degrees(adjacency)) - adjacency) @ scale
 
-    def precondition(residual: Floats) -> Floats:
+    def smooth(residual: Floats) -> Floats:
         load = np.ascontiguousarray(residual * root, np.float32)
-        return smoothed(single, np.zeros_like(load), load, 6) * root
+        return smoothed(single, np.zeros_like(load), load, 12) * root
 
+    precondition = smooth
+    if factor:
+        shifted = (laplacian + 1e-9 * laplacian.diagonal().min() * sparse.eye_array(len(mass))).tocsc()
+        precondition = linalg.splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
     with warnings.catch_warnings(action="ignore"):  # it warns whenever it stops at `maxiter`
-        return linalg.lobpcg(
-            _laplacian(adjacency, mass), start, M=precondition, Y=root, tol=1e-9, maxiter=ITERATIONS, largest=False
-        )[0]
+        rounds = FACTORED_ROUNDS if factor else SMOOTHED_ROUNDS
+        return linalg.lobpcg(laplacian, start, M=precondition, Y=root, tol=1e-10, maxiter=rounds, largest=False)[0]
 
 
 def eigenvalue_error(fine: Floats, coarse: Floats) -> float | None:

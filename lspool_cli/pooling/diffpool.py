@@ -23,6 +23,7 @@ class Batch:
 
     degree: Array  # of each node
     square_norm: Array  # ‖A‖² of each graph
+    unit: Array = 1  # the link loss compares SSᵀ with A / unit
 
     def __init__(self, ops: Ops, sizes: Index) -> None:
         self.ops, self.sizes = ops, sizes
@@ -102,6 +103,8 @@ class DenseBatch(Batch):
         super().__init__(ops, np.full(len(adjacency), adjacency.shape[1]))
         self.adjacency, self.degree = adjacency, adjacency.sum(-1).reshape(-1)
         self.square_norm = (adjacency * adjacency).sum((1, 2))
+        # SSᵀ is at most 1, so against summed weights the best fit would be one cluster for everything.
+        self.unit = ops.library.amax(adjacency, (1, 2)).clip(1)
 
     def linked(self, x: Array) -> Array:
         return (self.adjacency @ self.tiled(x)).reshape(x.shape)
@@ -123,8 +126,8 @@ def diffpool(batch: Batch, z: Array, logits: Array) -> Diffused:
     x, adjacency, gram = batch.crossed(s, [z, batch.linked(s), s])
     size = ops.constant(np.maximum(batch.sizes, 1.0))
     # ‖A − SSᵀ‖² = ‖A‖² − 2 tr(SᵀAS) + ‖SᵀS‖², which needs no n × n array.
-    misfit = batch.square_norm - 2 * adjacency.diagonal(0, 1, 2).sum(-1) + (gram * gram).sum((1, 2))
-    link = (misfit / (batch.square_norm + size)).clip(1e-12) ** 0.5
+    square_norm, trace = batch.square_norm / batch.unit**2, adjacency.diagonal(0, 1, 2).sum(-1) / batch.unit
+    link = ((square_norm - 2 * trace + (gram * gram).sum((1, 2))) / (square_norm + size)).clip(1e-12) ** 0.5
     row_entropy = -(s * log_s).sum(-1)
     entropy = ops.product(batch.members, row_entropy[:, None])[:, 0] / size
     return Diffused(x.reshape(-1, x.shape[2]), DenseBatch(ops, adjacency), s, row_entropy, link, entropy)

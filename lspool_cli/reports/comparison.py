@@ -19,6 +19,11 @@ Row = dict[str, Any]
 SUFFIXES = (".csv", ".tsv", ".json", ".md", ".html")
 BEST, ABSENT = "*", "n/a"
 LEGEND = f"{BEST} best in its column, at its ratio; {ABSENT} does not apply"
+GRAPH_LEGEND = [
+    "cover: coverage; comps: components; inside: weight kept inside clusters",
+    "eigen, spectr: eigenvalue error by weight, and by spectral_weight",
+    "featr: feature reconstruction error",
+]
 
 
 class Column(NamedTuple):
@@ -45,14 +50,14 @@ GRAPH_COLUMNS = [
     RATIO,
     _low("nodes", "nodes", str),
     _low("edges", "edges", str),
-    _high("coverage", "cover\nage", "{:.0%}".format),
-    Column("components", "compo\nnents", str, lambda row: abs(row["components"] - row["original_components"])),
-    _high("weight_inside", "weight\ninside", "{:.0%}".format),
-    _low("eigenvalue_error", "eigen\nerror", _short),
-    _low("spectral_weight_error", "spect.\nerror", _short),
-    _low("feature_error", "feat.\nerror", "{:.2f}".format),
-    _high("purity", "pur\nity", "{:.0%}".format),
-    _low("seconds", "time\n(s)", "{:.2f}".format),
+    _high("coverage", "cover", "{:.0%}".format),
+    Column("components", "comps", str, lambda row: abs(row["components"] - row["original_components"])),
+    _high("weight_inside", "inside", "{:.0%}".format),
+    _low("eigenvalue_error", "eigen", _short),
+    _low("spectral_weight_error", "spectr", _short),
+    _low("feature_error", "featr", "{:.2f}".format),
+    _high("purity", "purity", "{:.0%}".format),
+    _low("seconds", "secs", "{:.2f}".format),
 ]
 
 
@@ -105,15 +110,17 @@ def remarks(rows: Sequence[Row]) -> list[str]:
 def show_comparison(rows: Sequence[Row], quiet: bool) -> None:
     from rich.text import Text
 
-    columns = columns_for(rows)
+    columns = columns_for(rows)[1:]  # the ratio heads its rows, which leaves room for the rest in 80 columns
     for name, group in by_input(rows):
         table = make_table("method", *(column.heading for column in columns), title=name)
-        for row in group:
+        for number, row in enumerate(group):
+            if row["ratio"] and all(row["ratio"] != above["ratio"] for above in group[:number]):
+                table.add_row(f"ratio {RATIO.text(row['ratio'])}", style="italic")
             texts = (Text(cell, "bold green" if cell.endswith(BEST) else "") for cell in cells(row, columns))
-            table.add_row(printable(row["method"]), *texts)
+            table.add_row(" " * bool(row["ratio"]) + printable(row["method"]), *texts)
         show(table, data=True)
         print_notes([] if quiet else remarks(group))
-    show(LEGEND, data=True)
+    show(LEGEND, *([] if "metric" in rows[0] else GRAPH_LEGEND), data=True)
 
 
 def report_suffix(path: Path) -> str:

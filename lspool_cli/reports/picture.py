@@ -44,9 +44,9 @@ def write_result_picture(result: Result, path: str | Path, kind: str, outputs: O
 
 
 def _radii(panel: Panel, original: Panel) -> Floats:
-    """As shares of the picture's side. A node's area follows its `pool_size`."""
+    """As shares of the picture's side. A node grows with its `pool_size`."""
     unit = min(0.016, 0.17 / np.sqrt(max(len(original.sizes), 1)))
-    return np.minimum(unit * np.sqrt(panel.sizes / (original.sizes.mean() if len(original.sizes) else 1)), 0.06)
+    return np.minimum(unit * (panel.sizes / (original.sizes.mean() if len(original.sizes) else 1)) ** 0.4, 0.06)
 
 
 def _page(panels: list[Panel]) -> bytes:

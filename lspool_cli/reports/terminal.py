@@ -35,8 +35,8 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def make_table(*headings: str, title: str | None = None, text_columns: int = 1) -> "Table":
-    """The first columns are text, and the others numbers."""
+def make_table(*headings: str, title: str | None = None) -> "Table":
+    """The first column is text, and the others are numbers."""
     from rich import box
     from rich.table import Table
 
@@ -45,7 +45,7 @@ def make_table(*headings: str, title: str | None = None, text_columns: int = 1) 
     )
     table.pad_edge, table.padding = False, (0, 0)
     for number, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if number < text_columns else "right", overflow="fold")
+        table.add_column(heading, justify="right" if number else "left", overflow="fold", no_wrap=number > 0)
     return table
 
 
