@@ -24,11 +24,14 @@ SETTINGS = {
     "ENZYMES": {"epochs": 200, "patience": 60},
     "IMDB-BINARY": {},
 }
+DIFFPOOL_SETTINGS = {"NCI1": {"epochs": 40}, "DD": {"epochs": 25, "patience": 10}}  # to bound the time
 
 
 def fold_results(data, name, method):
     graph = lspool_cli.read(data / "tu" / f"{name}.zip")
-    config = Config(method=method).changed(SETTINGS[name])
+    config = Config(method=method).changed(
+        SETTINGS[name] | DIFFPOOL_SETTINGS.get(name, {}) if method == "diffpool" else SETTINGS[name]
+    )
     for number, split in enumerate(read_folds(Source.load(data / "splits" / f"{name}.json"), graph)):
         saved = WORK / f"{name}-{method}-{number}.json"
         if not saved.exists() or json.loads(saved.read_text())["config"] != config.as_dict():

@@ -27,9 +27,7 @@ def main():
             )
             kept = lspool_cli.pool(graph, weights=WORK / "motifs.safetensors", levels=1).scores_table()["kept"]
             shares.append(kept.to_numpy()[motif].mean())
-        print(
-            f"trained {method} keeps {np.mean(shares):.0%} (from {min(shares):.0%} to {max(shares):.0%} over {SEEDS} seeds)"
-        )
+        print(f"{method} keeps {np.mean(shares):.0%} (from {min(shares):.0%} to {max(shares):.0%} over {SEEDS} seeds)")
 
 
 if __name__ == "__main__":

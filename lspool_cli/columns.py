@@ -84,7 +84,7 @@ def as_numbers(column: pl.Series) -> pl.Series | None:
 
 def codes(column: pl.Series) -> Index:
     """Each value's rank among the distinct values, from 1; missing is 0."""
-    return column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    return np.nan_to_num(column.rank("dense").to_numpy()).astype(np.int64)
 
 
 def find(columns: Iterable[str], *wanted: str) -> str | None:

@@ -36,13 +36,14 @@ def typed(cells: pl.Series) -> pl.Series:
     """The cells as integers, floats or booleans if all of them are, and otherwise as text. `007` is text."""
     whole = cells.cast(pl.Int64, strict=False)
     if whole.null_count() == cells.null_count():
-        return whole if cells.count() and whole.cast(pl.String).equals(cells) else cells
-    lower = cells.str.to_lowercase()
-    if lower.is_in(["true", "false"]).all():
-        return lower == "true"
-    absent = lower.is_in(MISSING).fill_null(False)
-    present = cells.set(absent, None) if absent.any() else cells
-    numbers = floats(present)
+        return whole if cells.count() and not cells.str.contains(r"^[-+]?0\d").any() else cells
+    present, numbers = cells, cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() or numbers.is_nan().any():
+        lower = cells.str.to_lowercase()
+        if lower.is_in(["true", "false"]).all():
+            return lower == "true"
+        present = cells.set(lower.is_in(MISSING).fill_null(False), None)
+        numbers = floats(present)
     if not 0 < numbers.count() == present.count() or present.str.contains(r"^[-+]?(?:0\d|\d{19,}$)").any():
         return cells
     whole = present.cast(pl.Int64, strict=False)

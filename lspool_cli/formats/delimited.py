@@ -160,10 +160,9 @@ def _tidied(body: bytes, mark: bytes) -> bytes:
     if b" " not in body:
         return body
     text = np.frombuffer(body, np.uint8)
-    gap = text <= 32
-    if mark != b" ":
-        gap |= text == mark[0]
-    if not gap[0] and not (gap[1:] & gap[:-1]).any():
+    blocks = (text[start : start + SAMPLE_BYTES + 1] for start in range(0, len(text), SAMPLE_BYTES))
+    gaps = ((block <= 32) | (block == mark[0]) for block in blocks)
+    if text[0] != 32 and not any((gap[1:] & gap[:-1]).any() for gap in gaps):
         return body
     for edge in {mark, b"\n"}:
         for padded in (b" " + edge, edge + b" "):

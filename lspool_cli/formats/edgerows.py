@@ -43,18 +43,19 @@ def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats |
     cells = None if name is None else columns.pop(name)
     for rival in [other for other in columns if other.lower() == "weight"]:
         columns[f"original_{rival}"] = columns.pop(rival)
-    if cells is None or not cells.count():
+    if cells is None or cells.null_count() == len(cells):
         return None
     values = floats(cells) if cells.dtype == pl.String else cells.cast(pl.Float64)
-    bad = cells.is_not_null() & ~values.is_finite().fill_null(False)
-    if bad.any():
-        row = bad.arg_max() or 0
+    weight = values.to_numpy()
+    absent = cells.is_null().to_numpy() if cells.has_nulls() else False
+    if (bad := ~(np.isfinite(weight) | absent)).any():
+        row = int(bad.argmax())
         if cells.cast(pl.String).str.contains(THOUSANDS_OR_DECIMAL)[row]:
             raise error(
                 f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
             )
         raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
-    return values.fill_null(1.0).to_numpy()
+    return np.where(absent, 1.0, weight)
 
 
 def numbered(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, Index]:

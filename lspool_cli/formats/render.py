@@ -1,6 +1,7 @@
 """Builds text output a column at a time, with no Python object per node or edge."""
 
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -11,7 +12,8 @@ from lspool_cli.arrays import Index
 from lspool_cli.errors import LspoolError
 
 CHUNK_ROWS = 200_000
-CHUNK_CELLS = 500_000
+CHUNK_CELLS = 100_000
+SHORT = 1000
 XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 XML_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 XML_TYPES: dict[object, str] = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean", pl.String: "string"}
@@ -49,9 +51,14 @@ def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
         yield pl.DataFrame(chunk).select(line).to_series()
 
 
+def _joined(chunk: pl.Series) -> bytes:
+    """A Polars expression has a fixed cost that only a long column repays."""
+    return "".join(chunk.to_list()).encode() if len(chunk) < SHORT else chunk.str.join().cast(pl.Binary).item()
+
+
 def write_lines(file: IO[bytes], count: int, fields: Sequence[Field], end: str = "\n") -> None:
     for chunk in lines(count, fields, end):
-        file.write(chunk.str.join().cast(pl.Binary).item())
+        file.write(_joined(chunk))
 
 
 class LineReader:
@@ -65,15 +72,26 @@ class LineReader:
         while count:
             if self.done == len(self.ends) - 1:
                 chunk = next(self.chunks)
-                self.text, self.done = memoryview(chunk.str.join().cast(pl.Binary).item()), 0
+                if len(chunk) <= count:
+                    file.write(_joined(chunk))
+                    count -= len(chunk)
+                    continue
+                self.text, self.done = memoryview(_joined(chunk)), 0
                 self.ends = np.append(0, chunk.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
             taken = min(count, len(self.ends) - 1 - self.done)
             file.write(self.text[self.ends[self.done] : self.ends[self.done + taken]])
             self.done, count = self.done + taken, count - taken
 
 
+def holds(column: pl.Series, characters: str) -> bool:
+    """Whether any text has a character of this class."""
+    if len(column) < SHORT:
+        return re.search(characters, "".join(filter(None, column.to_list()))) is not None
+    return column.str.contains(characters).any()
+
+
 def xml_text(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String or not column.str.contains(r'[&<>"\x00-\x1f\ufffe\uffff]').any():
+    if column.dtype != pl.String or not holds(column, r'[&<>"\x00-\x1f\ufffe\uffff]'):
         return column
     forbidden = column.filter(column.str.contains(XML_FORBIDDEN))
     if len(forbidden):

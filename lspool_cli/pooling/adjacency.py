@@ -1,13 +1,15 @@
 """Operations on the symmetric, loop-free CSR adjacency that every method works from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, one_hot, reduce_runs, stable_order
-from lspool_cli.threads import in_parallel, row_blocks
+from lspool_cli.arrays import Csr, Floats, Index, offsets_of, one_hot, owners_of, reduce_runs, stable_order, with_values
+from lspool_cli.threads import in_parallel
+
+STACKED_ENTRIES = 250_000
 
 
 def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr:
@@ -21,11 +23,16 @@ def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr
 def components(adjacency: Csr) -> Index:
     """Each node's connected component, numbered in the order of their first nodes."""
     # On a symmetric matrix the strong components are the components, and finding them needs no transpose.
-    return csgraph.connected_components(adjacency, connection="strong")[1]
+    return csgraph.connected_components(pattern(adjacency), connection="strong")[1]
+
+
+def pattern(adjacency: Csr) -> Csr:
+    """The matrix for SciPy's graph routines, which would sort and copy one of any other type."""
+    return with_values(adjacency, np.broadcast_to(1.0, adjacency.nnz))
 
 
 def degrees(adjacency: Csr) -> Floats:
-    return adjacency @ np.ones(adjacency.shape[1], adjacency.dtype)
+    return reduce_runs(np.add, adjacency.data, adjacency.indptr)
 
 
 def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:
@@ -53,21 +60,36 @@ def restricted(adjacency: Csr, nodes: Index) -> Csr:
     """The adjacency among `nodes`, in their order. They must be whole components."""
     place = np.empty(adjacency.shape[0], np.int32)
     place[nodes] = np.arange(len(nodes), dtype=np.int32)
-    rows = adjacency[nodes]
-    return sparse.csr_array((rows.data, place.take(rows.indices), rows.indptr), shape=(len(nodes), len(nodes)))
+
+    def block(rows: slice) -> Csr:
+        part = adjacency[nodes[rows]]
+        return sparse.csr_array((part.data, place.take(part.indices), part.indptr), shape=(part.shape[0], len(nodes)))
+
+    return _stacked(block, len(nodes), adjacency.nnz)
 
 
 def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
     """PᵀAP without its diagonal, for the partition P."""
-    members = one_hot(cluster, count).T.tocsr()
-    inside = np.repeat(cluster, np.diff(adjacency.indptr))
-    columns = cluster.take(adjacency.indices)
-    values = adjacency.data * (inside != columns)  # the product leaves zeros out
-    relabelled = sparse.csr_array((values, columns, adjacency.indptr), shape=(len(cluster), count))
-    blocks = row_blocks(members.indptr)
-    if len(blocks) == 1:
-        return members @ relabelled
-    return sparse.vstack(in_parallel(lambda rows: members[rows] @ relabelled, blocks), format="csr")
+    order, offsets = stable_order(cluster), offsets_of(np.bincount(cluster, minlength=count))
+
+    def block(rows: slice) -> Csr:
+        part = adjacency[order[offsets[rows.start] : offsets[rows.stop]]]
+        indptr = part.indptr.take(offsets[rows.start : rows.stop + 1] - offsets[rows.start])
+        columns = cluster.take(part.indices)
+        part.data *= columns != owners_of(indptr) + rows.start
+        merged = sparse.csr_array((part.data, columns, indptr), shape=(len(indptr) - 1, count))
+        return one_hot(np.arange(merged.shape[0]), merged.shape[0]) @ merged  # sums repeats and drops zeros, unsorted
+
+    return _stacked(block, count, adjacency.nnz)
+
+
+def _stacked(block: Callable[[slice], Csr], rows: int, entries: int) -> Csr:
+    """A matrix built a few runs of rows at a time."""
+    runs = min(rows, entries // STACKED_ENTRIES, 16)
+    if runs < 2:
+        return block(slice(0, rows))
+    cuts = np.linspace(0, rows, runs + 1).astype(int).tolist()
+    return sparse.vstack(in_parallel(block, list(map(slice, cuts, cuts[1:]))), format="csr")
 
 
 def strongest(strength: Floats, neighbours: Index, offsets: Index) -> Index:

@@ -4,16 +4,16 @@ Small components are solved exactly. A large one is aggregated until it is small
 back up with inverse iteration at every level. Nodes must be ordered by component.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
-from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, restricted, strongest
+from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
-from lspool_cli.pooling.builtin.smoothing import smoothed
+from lspool_cli.pooling.builtin.smoothing import laplacian_product, smoothed
 from lspool_cli.threads import in_parallel, row_blocks
 
 STACK_ENTRIES = 2_000_000
@@ -73,7 +73,10 @@ def _multilevel(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed
     count, cluster = _aggregates(adjacency, random.random(sizes.max(), np.float32)[place])
     coarse_sizes = np.diff(cluster[offsets_of(sizes)[:-1]], append=count)
     coarse_mass = sum_by(cluster, mass, count).astype(np.float32)
-    coarse = low_signals(contracted(adjacency, cluster, count), coarse_mass, coarse_sizes, effort, seed + 1)
+    below = contracted(adjacency, cluster, count)
+    hurried = effort.sweeps == 1 and below.nnz > adjacency.nnz / 2  # around hubs, few edges merge and few steps do
+    coarse = low_signals(below, coarse_mass, coarse_sizes, replace(effort, steps=2) if hurried else effort, seed + 1)
+    del below
 
     values = coarse.values.take(cluster, axis=0)
     missing = np.repeat(coarse_sizes <= effort.signals, sizes)
@@ -98,13 +101,13 @@ def _aggregates(adjacency: Csr, chance: Floats) -> tuple[int, Index]:
         return strongest(adjacency.data[arcs] * appeal.take(neighbours), neighbours, offsets)
 
     choice = np.concatenate(in_parallel(choose, row_blocks(adjacency.indptr)))
-    return csgraph.connected_components(one_hot(choice, len(choice)), directed=False)
+    return csgraph.connected_components(pattern(one_hot(choice, len(choice))), directed=False)
 
 
 def rayleigh_ritz(adjacency: Csr, mass: Floats, sizes: Index, values: Floats) -> Signals:
     """Centres each component's `values` and rotates them, in place, to its best estimates of eigenvectors."""
     eigenvalues = np.zeros((len(sizes), values.shape[1]), np.float32)
-    bent = degrees(adjacency)[:, None] * values - adjacency @ values
+    bent = laplacian_product(adjacency, values)
     for number, (start, stop) in enumerate(pairwise(offsets_of(sizes).tolist())):
         if stop - start < 2:
             continue

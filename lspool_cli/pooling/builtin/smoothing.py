@@ -34,6 +34,18 @@ def smoothed(adjacency: Csr, signals: Floats, load: Floats, steps: int) -> Float
     return signals
 
 
+def laplacian_product(adjacency: Csr, signals: Floats) -> Floats:
+    """LX."""
+    result = np.empty_like(signals)
+
+    def block(rows: slice) -> None:
+        matrix = _rows(adjacency, rows)
+        np.subtract(degrees(matrix)[:, None] * signals[rows], matrix @ signals, out=result[rows])
+
+    in_parallel(block, row_blocks(adjacency.indptr))
+    return result
+
+
 def _rows(adjacency: Csr, rows: slice) -> Csr:
     if rows.stop - rows.start == adjacency.shape[0]:
         return adjacency

@@ -24,8 +24,13 @@ def energy_factors(source: Index, target: Index, strength: Floats, means: Floats
     step = 400_000 // means.shape[1]
     energy = np.concatenate(in_parallel(block, range(0, len(source), step)))
     coarse = sum_by(source, energy, len(fine)) + sum_by(target, energy, len(fine))
-    top, bottom = fine.take(source) + fine.take(target), coarse.take(source) + coarse.take(target)
-    return np.where(top > 0, divide(top, bottom, 1.0), 1.0).clip(LEAST_FACTOR, 1)
+
+    def ratio(start: int) -> Floats:
+        ends = source[start : start + step], target[start : start + step]
+        top, bottom = (energy.take(ends[0]) + energy.take(ends[1]) for energy in (fine, coarse))
+        return np.where(top > 0, divide(top, bottom, 1.0), 1.0).clip(LEAST_FACTOR, 1)
+
+    return np.concatenate(in_parallel(ratio, range(0, len(source), step)))
 
 
 def fitted_factors(

@@ -18,7 +18,7 @@ from lspool_cli.arrays import (
     sum_by,
 )
 from lspool_cli.graph import Graph
-from lspool_cli.pooling.adjacency import components, restricted, symmetric
+from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
 from lspool_cli.pooling.builtin.affinity import Affinity, energies
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, emphasis, low_signals
@@ -41,11 +41,12 @@ class Survey:
         strength = np.abs(weight)
         self.unit = reduce_runs(np.maximum, strength, graph.edge_offsets)
         adjacency = symmetric(graph.source, graph.target, self._scaled(strength, graph.edge_offsets), graph.node_count)
-        self.order: Index = np.arange(graph.node_count)
+        self.order: Index = np.arange(graph.node_count, dtype=np.int32)
+        connected = False
         if graph.graph_count == 1 and graph.node_count > REORDER_NODES:
-            self.order = _breadth_first(adjacency)
+            self.order, connected = _breadth_first(adjacency)
             adjacency = restricted(adjacency, self.order)
-        component = components(adjacency)
+        component = np.zeros(graph.node_count, np.int32) if connected else components(adjacency)
         if (component[1:] < component[:-1]).any():
             grouped = stable_order(component)
             self.order, adjacency, component = self.order[grouped], restricted(adjacency, grouped), component[grouped]
@@ -127,9 +128,11 @@ class Survey:
         return np.where(intact[self.component[local.centres]].take(source), 1.0, factor)
 
 
-def _breadth_first(adjacency: Csr) -> Index:
-    """The component of the busiest node in breadth-first order, and then the other nodes."""
-    reached = csgraph.breadth_first_order(adjacency, np.diff(adjacency.indptr).argmax(), return_predecessors=False)
+def _breadth_first(adjacency: Csr) -> tuple[Index, bool]:
+    """The component of the busiest node in breadth-first order, then any other nodes; and whether there are none."""
+    reached = csgraph.breadth_first_order(
+        pattern(adjacency), np.diff(adjacency.indptr).argmax(), return_predecessors=False
+    )
     missed = np.ones(adjacency.shape[0], bool)
     missed[reached] = False
-    return np.concatenate([reached, np.flatnonzero(missed).astype(np.int32)])
+    return np.concatenate([reached, np.flatnonzero(missed).astype(np.int32)]), not missed.any()
