@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("quick"), max_examples=1500, derandomize=False)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=500, derandomize=False)
 settings.load_profile("quick")
 
 

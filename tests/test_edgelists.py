@@ -152,6 +152,14 @@ def test_node_table_follows_the_names(table):
     assert [column.to_list() for column in graph.node_data.values()] == [[40, 20, 60.5]]
 
 
+@pytest.mark.parametrize(
+    "table", ["id;n;v\na;1.077;0,25\n", 'id,n,v\na,"1,077",0.25\n', "```\nid,n,v\na,\t1 077,.25\n```\n"]
+)
+def test_other_cells_tell_thousands_from_decimals(table):
+    graph = read("a\n", node_table=put("n.csv", table))
+    assert repr([column.to_list() for column in graph.node_data.values()]) == "[[1077], [0.25]]"
+
+
 def test_node_table_adds_nodes_and_leaves_gaps():
     graph = read("a b\n", node_table=put("n.csv", "id,age\na,NA\nc,3\n"))
     assert (graph.names.to_list(), graph.node_data["age"].to_list()) == (["a", "b", "c"], [None, None, 3])

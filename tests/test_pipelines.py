@@ -77,6 +77,12 @@ def test_files_from_and_name_clashes():
     assert not Path("new").exists()
 
 
+def test_a_folder_named_like_an_input_is_not_taken_for_its_output():
+    saved(nx.path_graph(4), "in/a/b.graphml"), put("in/a.graphml", "<graphml><graph/><graph/></graphml>")
+    lspool("pool", "in", "--out-dir", "out")
+    assert sorted(contents("out")) == ["a.graphml", "a/b.graphml"]
+
+
 def test_graph_names_cannot_leave_the_folder():
     lspool("pool", put("d.graphml", '<graphml><graph id="../x"/><graph id=".."/></graphml>'), "--out-dir", "out")
     assert sorted(contents("out")) == ["d/%2E%2E%2Fx.graphml", "d/%2E%2E.graphml"]

@@ -98,7 +98,8 @@ def _checked_levels(model: Model, method: str, levels: int | None, resized: bool
 
 def prepared(graph: Graph, plan: Plan) -> Graph:
     """Checks the attributes that the plan names, and makes numbers of text that it uses as numbers."""
-    nodes, edges = graph.node_data | coordinates(graph.node_data), dict(graph.edge_data)
+    nodes, edges = dict(graph.node_data), dict(graph.edge_data)
+    nodes |= {name: axis for name, axis in coordinates(nodes).items() if nodes[name].dtype == pl.String}
     for name in (*plan.features, *([plan.separate_by] if plan.separate_by else [])):
         if name not in nodes and graph.node_count and name != "structural":
             raise LspoolError(f"no node attribute is called {name}; the nodes have {listing(nodes)}")

@@ -8,7 +8,7 @@ import polars as pl
 from lspool_cli.formats.render import CHUNK_ROWS, emit
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
+MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "#div/0!", "#value!", "#ref!", "#num!"]
 THOUSANDS_OR_DECIMAL = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?$"
 COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
@@ -46,7 +46,9 @@ def typed(cells: pl.Series) -> pl.Series:
         numbers = floats(present)
     if not 0 < numbers.count() == present.count() or present.str.contains(r"^[-+]?(?:0\d|\d{19,}$)").any():
         return cells
-    whole = present.cast(pl.Int64, strict=False)
+    whole = (
+        present.str.replace_all("[ \u00a0\u202f'’]", "").cast(pl.Int64, strict=False) if present is not cells else whole
+    )
     return whole if whole.count() == present.count() else numbers
 
 
@@ -63,7 +65,7 @@ def unguarded(text: pl.Expr) -> pl.Expr:
 
 def escaped(column: pl.Series, separator: str) -> pl.Series:
     """The column as cells that no reader splits, trims, skips as a comment or runs."""
-    needs_quotes = r'[\s;,|"{]|^[#%]' if separator == " " else r'[\t\n\r;,|"{]|^[#% ]| $'
+    needs_quotes = r'[\s;,|"{]|^[#%`]' if separator == " " else r'[\t\n\r;,|"{]|^[#%` ]| $'
     if column.dtype != pl.String or not column.str.contains(f"{needs_quotes}|{FORMULA}").any():
         return column
     text = pl.first() if separator == " " else guarded(pl.first())

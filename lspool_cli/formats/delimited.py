@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from lspool_cli.formats.source import Source
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 QUOTED = r'(?<![^\n\t;,| ])"[^"]*(?:""[^"]*)*"'
-LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%].*+)?\n)*+")
-INNER_COMMENT = re.compile(rf"({QUOTED})|^ *[#%].*".encode(), re.MULTILINE)
+LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:(?:[#%]|```).*+)?\n)*+")
+INNER_COMMENT = re.compile(rf"({QUOTED})|^ *(?:[#%]|```).*".encode(), re.MULTILINE)
 SAMPLE_BYTES = 1 << 16
 
 # Inside quotes, these bytes hide as ones that UTF-8 never uses, while the text around them is tidied.
@@ -51,6 +52,21 @@ class Table:
     def column(self, number: int) -> pl.Series:
         return self.cells[number] if number < len(self.cells) else pl.Series([None] * len(self), dtype=pl.String)
 
+    @cached_property
+    def thousands_mark(self) -> str | None:
+        """What a lone mark before three digits must be, if other cells show which the decimal mark is."""
+        sample = pl.concat([column.head(200) for column in self.cells[:50]])
+        point, comma = (sample.str.contains(rf"^-?[\d.,]*[{mark}](?:\d\d?|\d{{4,}})$").any() for mark in ".,")
+        return None if point == comma else "," if point else "."
+
+    def values(self, number: int) -> pl.Series:
+        """A column that holds no names, without thousands marks that the table as a whole gives away."""
+        cells, mark = self.column(number), self.thousands_mark
+        pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
+        if mark and all(part.str.contains(pattern).all() for part in (cells.head(20), cells)):
+            return cells.str.replace_all(mark, "", literal=True)
+        return cells
+
     def error(self, cause: str, row: Any) -> LspoolError:
         return LspoolError(cause, self.name, int(self.lines[row]))
 
@@ -77,7 +93,7 @@ def read_table(source: Source, data: bytes | None = None, separator: str | None 
     head = LEADING_COMMENTS.match(data)[0]  # type: ignore[index]
     comments = [line.strip() for line in head.decode().split("\n") if line.strip()]
     body, first_line = data[len(head) :], head.count(b"\n") + 1
-    if b"#" in body or b"%" in body:
+    if b"#" in body or b"%" in body or b"`" in body:
         body = INNER_COMMENT.sub(rb"\1", body)
     separator = separator or _separator(body)
     mark = separator.encode()
@@ -155,8 +171,10 @@ def _hidden(body: bytes, mark: bytes, source: Source, first_line: int) -> bytes:
 
 def _tidied(body: bytes, mark: bytes) -> bytes:
     """Removes blanks around cells."""
-    if mark != b"\t" and b"\t" in body:
+    if mark == b" " and b"\t" in body:
         body = body.replace(b"\t", b" ")
+    elif mark != b"\t" and b"\t" in body:
+        body = re.sub(rb"[ \t]++(?=[\n%b])|(?<![^\n%b])[ \t]++" % (mark, mark), b"", body)
     if b" " not in body:
         return body
     text = np.frombuffer(body, np.uint8)

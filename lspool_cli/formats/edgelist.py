@@ -83,7 +83,7 @@ def _further_columns(table: Table, header: Header) -> tuple[Columns, dict[int, s
         if number in header.ends or is_row_index or not (name or cells.count()):
             continue
         name = f"{name or 'column'}_{number + 1}" if not name or name in columns else name
-        columns[name], positions[number + 1] = cells, name
+        columns[name], positions[number + 1] = table.values(number), name
     return columns, positions
 
 

@@ -72,11 +72,10 @@ def write_bytes(path: str | Path, data: bytes) -> None:
         file.write(data)
 
 
-def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], folders: Iterable[Any] = ()) -> None:
-    """Refuses outputs that would replace an input or one another, and `folders` that hold an input. None is no file."""
+def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
+    """Refuses outputs that would replace an input, or one another. None is no file."""
     existing = [Path(path) for path in inputs if path and str(path) != STDIO and os.path.exists(path)]
-    holders = {parent for folder in {path.parent for path in existing} for parent in (folder.resolve() / "_").parents}
-    protected, seen = set(map(_identity, existing)), set()
+    protected, holders, seen = set(map(_identity, existing)), folders_above(existing), set()
     for output in filter(None, outputs):
         path, piped = Path(output), str(output) == STDIO
         if not piped and _is_stream(path):
@@ -87,11 +86,11 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], folders: Iterab
         if identity in seen:
             raise UsageError("two outputs would go here; give each its own file", "stdout" if piped else output)
         seen.add(identity)
-    for folder in filter(None, folders):
-        if os.path.isdir(folder) and Path(folder).resolve() in holders:
-            raise UsageError(
-                "an output could replace this folder, which holds an input; choose another --out-dir", folder
-            )
+
+
+def folders_above(paths: Iterable[Any]) -> set[Path]:
+    parents = {os.path.dirname(path) for path in paths if path}
+    return {folder for parent in parents for folder in Path(parent, "_").resolve().parents}
 
 
 def sweep(outputs: Iterable[Path]) -> None:

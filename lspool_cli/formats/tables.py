@@ -47,7 +47,9 @@ def named_cells(table: Table, names: Sequence[str]) -> Columns:
     for number in range(max(len(table.cells), len(names))):
         name, cells = names[number] if number < len(names) else "", table.column(number)
         if name or cells.count():
-            columns[f"{name or 'column'}_{number + 1}" if not name or name in columns else name] = cells
+            columns[f"{name or 'column'}_{number + 1}" if not name or name in columns else name] = (
+                cells if not number or name.lower() in NAME_COLUMNS else table.values(number)
+            )
     return columns
 
 

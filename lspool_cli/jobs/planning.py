@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lspool_cli.errors import UsageError
 from lspool_cli.formats import tu_files
-from lspool_cli.formats.outputs import check_outputs
+from lspool_cli.formats.outputs import check_outputs, folders_above
 from lspool_cli.formats.reading import graph_files, input_files
-from lspool_cli.formats.registry import by_name
+from lspool_cli.formats.registry import FORMATS, by_name, by_suffix
 from lspool_cli.formats.source import STDIO, Source, bare_name
 from lspool_cli.formats.tables import table_suffix
 from lspool_cli.formats.writing import output_format
@@ -92,8 +92,9 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
             if writers.setdefault(file, job.input) != job.input:
                 raise UsageError(f"the outputs of {writers[file]} and {job.input} would clash here; rename one", file)
     read = [*others, *(file for job in jobs for file in input_files(job.input))]
-    check_outputs((file for job in jobs for file in job.files), read, [job.folder for job in jobs])
-    return jobs
+    check_outputs((file for job in jobs for file in job.files), read)
+    taken = folders_above([*read, *writers])  # a dataset whose folder holds other things is written as one file
+    return [replace(job, folder=None) if job.folder and Path(job.folder).resolve() in taken else job for job in jobs]
 
 
 def _in_folder(job: Job, path: Path) -> Job:
@@ -114,4 +115,7 @@ def _in_folder(job: Job, path: Path) -> Job:
     reports = [
         suffix and f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for suffix in (job.assignment, job.scores)
     ]
-    return replace(job, output=output, assignment=reports[0], scores=reports[1], folder=str(stem))
+    may_split = job.to or by_suffix(path) == FORMATS["graphml"]
+    return replace(
+        job, output=output, assignment=reports[0], scores=reports[1], folder=str(stem) if may_split else None
+    )
