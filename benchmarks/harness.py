@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 
 def once(command):
     started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, cwd=WORK)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=WORK)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed with wait status {status}")
@@ -40,7 +40,7 @@ def side_by_side(*commands, runs=3):
 
 
 def lspool(*arguments):
-    return [LSPOOL, *arguments, "--quiet"]
+    return [LSPOOL, *arguments]
 
 
 def peer(*arguments):

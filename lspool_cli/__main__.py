@@ -1,30 +1,20 @@
 """The `lspool` command: the one place where errors become exit statuses."""
 
-import ctypes
 import gc
 import os
 import signal
 import sys
 
 from lspool_cli.errors import LspoolError, UsageError, explained
+from lspool_cli.startup import tune_process
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # lspool runs its own threads
-    gc.set_threshold(500_000)  # the imports make many objects and little garbage
-    _keep_freed_memory()
+    tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = run(sys.argv[1:])
     gc.freeze()  # so that the exit does not walk them all
     sys.exit(status)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large arrays back to the system, and faulting their pages in again takes a fifth of a big run."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        trim_threshold, mmap_threshold = -1, -3
-        libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 27)
 
 
 def run(arguments: list[str]) -> int:

@@ -60,6 +60,7 @@ def test_every_spelling_gives_the_clean_graph(text):
         ("node1 node2\nnode2 node3\n", ["node1", "node2", "node3"], 2),
         ("a b\nc d\n1 2\n", ["a", "b", "c", "d", "1", "2"], 3),
         ("source a\nsource target\na target\n", ["source", "a", "target"], 3),
+        ("source target 1.0\n", ["source", "target"], 1),
         ("% bip unweighted\n1 1\n1 2\n", ["a1", "b1", "b2"], 2),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n2 1\n", ["1", "2", "3"], 1),
         ("", [], 0),

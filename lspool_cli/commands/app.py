@@ -6,6 +6,7 @@ import typer
 
 from lspool_cli import __version__
 from lspool_cli.commands import compare, export, lift, pool, train
+from lspool_cli.startup import defer_unused_imports
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -33,6 +34,7 @@ def main(
       lspool compare roads.graphml
       lspool train PROTEINS.zip -o model.safetensors
     """
+    defer_unused_imports()
 
 
 for command in (pool.pool, train.train, compare.compare, export.export, lift.lift):

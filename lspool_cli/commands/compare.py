@@ -20,7 +20,7 @@ METHODS_HELP = "Those of pool, heavy-edge or random. On folds: those of train, n
 
 
 def compare(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Graphs or datasets.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT", help="Graphs or datasets.")],
     method: Annotated[list[str] | None, Option(metavar="M", help=METHODS_HELP)] = None,
     weights: Annotated[list[Path] | None, Option("--weights", "-w", metavar="FILE", help="Weights to judge.")] = None,
     assignment: Annotated[list[Path] | None, Option(metavar="FILE", help="Anyone's partition to judge.")] = None,

@@ -16,7 +16,7 @@ from lspool_cli.reports.terminal import print_error, print_json, print_line, pro
 
 def pool(
     inputs: Annotated[
-        list[str] | None, Argument(metavar="INPUT...", help="Files, folders, TU datasets, or - for stdin.")
+        list[str] | None, Argument(metavar="INPUT", help="Files, folders, TU datasets, or - for stdin.")
     ] = None,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="The coarse graph, or a picture.")

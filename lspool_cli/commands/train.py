@@ -12,9 +12,7 @@ from lspool_cli.reports.terminal import print_json, progress_bar
 
 
 def train(
-    datasets: Annotated[
-        list[str], Argument(metavar="DATASET...", help="TU datasets, graph files, or folders of them.")
-    ],
+    datasets: Annotated[list[str], Argument(metavar="DATASET", help="TU datasets, graph files, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model.")] = Path("model.safetensors"),
     method: Annotated[str | None, Option(metavar="M", help="lspool (the default), lspool-cover or diffpool.")] = None,
     config_file: options.ConfigFile = None,

@@ -44,6 +44,8 @@ def find_header(table: Table, wanted: bool | None) -> Header:
         names = table.row(number)
         below = table.below(number + 1)
         ends = usual_ends(names, END_NAMES)
+        if ends and len(names) == 3 and re.fullmatch(NUMBER, names[2]):  # a weighted edge from "source" to "target"
+            break
         if not ends and (doubtful := usual_ends(names, DOUBTFUL_END_NAMES)):
             ends = None if _recur(names, doubtful, below) else doubtful
         titles = [table.row(above) for above in range(number)]

@@ -143,4 +143,6 @@ def _explained(path: str | Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise LspoolError(f"cannot be written: {error.strerror or error}", path) from None
+        raise LspoolError(
+            f"cannot be written: {error.strerror or error}", "stdout" if path == STDIO else path
+        ) from None

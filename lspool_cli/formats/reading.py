@@ -88,6 +88,8 @@ def _detected(source: Source) -> Format:
     named = by_suffix(source.name)
     if suffix_of(source.name) in OTHER_GRAPH_FORMATS:
         raise source.error(f"lspool does not read {suffix_of(source.name)} files; save it as GraphML or CSV")
+    if suffix_of(source.name) == ".safetensors":
+        raise source.error("this is a model, not a graph; pass it with --weights")
     if named and named.read is None:
         return named
     signed = next((name for name, signature in SIGNATURES.items() if re.match(signature, source.data[:4096])), None)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -110,11 +111,12 @@ def run_batch(settings: Settings, jobs: list[Job], workers: Workers, skip_existi
     size = sum(os.path.getsize(job.input) for job in waiting if os.path.isfile(job.input))
     seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + _fit_seconds(settings.plan())) * len(waiting)
     local = any(STDIO in (job.input, *job.files) for job in waiting) or str(settings.reading.node_table) == STDIO
-    with (Workers(1) if local else workers).mapper(len(waiting), seconds) as mapper:
+    with ExitStack() as stack:
+        stack.callback(sweep, (Path(path) for job in jobs for path in (*job.files, job.folder) if path))
+        mapper = stack.enter_context((Workers(1) if local else workers).mapper(len(waiting), seconds))
         if workers.scheduler and not local:
             results = iter(mapper(partial(_attempt, settings.absolute()), map(Job.absolute, waiting)))
         else:
             results = iter(mapper(partial(_attempt, settings, workers=workers if mapper is map else None), waiting))
         for job, skip in zip(jobs, skipped, strict=True):
             yield {"input": job.input, "status": "skipped"} if skip else next(results) | {"input": job.input}
-    sweep(Path(path) for job in jobs for path in (*job.files, job.folder) if path)

@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lspool_cli.errors import LspoolError, UsageError
+from lspool_cli.startup import tune_process
 from lspool_cli.threads import THREADS_VARIABLE, core_count
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -74,6 +74,8 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
         table_suffix(report if out_dir is None else f".{report}")
         if out_dir and Path(report).name != report:
             raise UsageError(f"with --out-dir, a report's name is a suffix such as .assignment.csv, not {report}")
+    if wanted.to and not picture_kind("", wanted.to):
+        by_name(wanted.to, "--to")
     if out_dir and wanted.output:
         raise UsageError("give -o or --out-dir, not both")
     if out_dir and out_dir.is_file():

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from lspool_cli.models.task import Split, Task
 from lspool_cli.pooling.diffpool import check_size
 from lspool_cli.pooling.select import Keep, exact_ratio
 
+LEAST_STEPS = 4  # in an epoch; one graph, or a few, are gone through several times
 FINISHED, PATIENCE, INTERRUPTED, DIVERGED = "all epochs", "early stopping", "interrupted", "non-finite loss"
 
 
@@ -99,8 +101,10 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**62)))
         self.network.train()
         current, average = (list(network.state_dict().values()) for network in (self.network, self.average))
-        steps = math.ceil(len(data.graphs_of(data.split.train)) / config.batch_size)
-        for step, batch in enumerate(data.batches(data.split.train, random), (epoch - 1) * steps):
+        batches = math.ceil(len(data.graphs_of(data.split.train)) / config.batch_size)
+        passes = [data.batches(data.split.train, random) for _ in range(math.ceil(LEAST_STEPS / batches))]
+        steps = batches * len(passes)
+        for step, batch in enumerate(chain(*passes), (epoch - 1) * steps):
             result = measure(self.network, batch, data)
             if not result.loss.isfinite():
                 raise FloatingPointError

@@ -60,8 +60,6 @@ def _size_notes(result: Result) -> list[str]:
             notes.append(f"{prefix}{kept:,} of {level.asked:,} clusters used")
         elif kept > (asked := int(plan.keep(number).counts(sizes).sum())):
             parts = f"connected piece of one {plan.separate_by}" if plan.separate_by else "component"
-            notes.append(
-                f"{prefix}kept {kept:,} nodes, not {asked:,}, because each {parts} keeps its share, at least 1"
-            )
+            notes.append(f"{prefix}kept {kept:,} nodes, not {asked:,}, because each {parts} keeps its share")
         sizes = level.graph.sizes
     return notes

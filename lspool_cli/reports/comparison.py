@@ -180,8 +180,7 @@ def _page(rows: Sequence[Row]) -> str:
             comparison_plots(group),
         ]
     style = "body{font:15px system-ui;margin:2em}td,th{padding:.3em .7em;text-align:right;border-bottom:1px solid #ddd}"
-    style += (
-        "td:first-child,th:first-child{text-align:left}table{border-collapse:collapse}b{color:#067}svg{max-width:100%}"
-    )
+    style += "td:first-child,th:first-child{text-align:left}td{white-space:nowrap}"
+    style += "table{border-collapse:collapse}b{color:#067}svg{max-width:100%}"
     head = f'<meta charset="utf-8"><title>lspool compare</title><style>{style}</style>'
     return f'<!doctype html><html lang="en">{head}{"".join(parts)}</html>\n'
