@@ -126,7 +126,8 @@ def _separator(body: bytes) -> str:
     for mark in list(SEPARATORS)[:-1]:
         marked = [line for line in lines if mark in line]
         others = [line for line in lines if mark not in line and re.search(r"[\t;,| ]", line.strip())]
-        if not marked or len(marked) < len(others):
+        outnumbered = any(sum(rival in line for line in lines) > len(marked) for rival in "\t;,|")
+        if not marked or len(marked) < len(others) or outnumbered:
             continue
         if mark == "\t" and _tabs_are_blanks(marked, others):
             return " "
