@@ -9,8 +9,8 @@ from typing import Any
 from lspool_cli.coarsening.plan import make_plan
 from lspool_cli.coarsening.result import Result
 from lspool_cli.coarsening.run import coarsen
-from lspool_cli.convert import as_graph
 from lspool_cli.errors import LspoolError
+from lspool_cli.formats.convert import as_graph
 from lspool_cli.formats.outputs import Outputs
 from lspool_cli.formats.reading import read_graph
 from lspool_cli.formats.source import ReadOptions

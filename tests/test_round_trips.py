@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
-from lspool_cli.convert import from_networkx
+from lspool_cli.formats.convert import from_networkx
 from lspool_cli.formats.registry import FORMATS
 
 TRICKY = [

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lspool_cli import convert
 from lspool_cli.arrays import Csr, owners_of, place_in_group, stable_order
 from lspool_cli.assignment import Assignment, largest_in_rows
 from lspool_cli.coarsening.level import Level
@@ -17,6 +16,7 @@ from lspool_cli.coarsening.lift import lifted
 from lspool_cli.coarsening.plan import Plan
 from lspool_cli.columns import from_values, gather_or_null
 from lspool_cli.errors import LspoolError
+from lspool_cli.formats import convert
 from lspool_cli.graph import Graph
 from lspool_cli.pooling.select import best_first
 

@@ -68,10 +68,8 @@ def compare(
     from lspool_cli.models.config import TRAINABLE, TRAINED_BASELINES, Config, load_config
     from lspool_cli.reports.comparison import plain, report_suffix, show_comparison, write_report
 
-    suffix, reading = (
-        report and report_suffix(report),
-        ReadOptions(from_, directed, header, weight_column, encoding, node_table),
-    )
+    suffix = report and report_suffix(report)
+    reading = ReadOptions(from_, directed, header, weight_column, encoding, node_table)
     others = [*(weights or ()), *(assignment or ()), splits, config_file, node_table]
     check_outputs([report], [*others, *(file for path in inputs for file in input_files(path))])
     methods, ratios = options.names(method), options.names(ratio)
@@ -94,8 +92,9 @@ def compare(
             "levels": levels,
             "features": options.names(features),
             "seed": seed or 0,
+            "separate_by": separate_by,
+            "min_share": min_share,
         }
-        chosen |= {"separate_by": separate_by, "min_share": min_share}
         entrants = contenders(methods, weights or (), assignment or (), ratios, chosen, encoding)
         rows = _on_graphs(inputs, reading, entrants, eigenvalues, options.names(features), target, quiet)
 

@@ -84,8 +84,11 @@ def pool(
         "nodes": nodes,
         "levels": levels,
         "features": options.names(features),
+        "aggregate": rules,
+        "separate_by": separate_by,
+        "seed": seed or 0,
+        "min_share": min_share,
     }
-    chosen |= {"aggregate": rules, "separate_by": separate_by, "seed": seed or 0, "min_share": min_share}
     settings = Settings(ReadOptions(from_, directed, header, weight_column, encoding, node_table), weights, chosen)
     settings.plan()
     workers = Workers(jobs, scheduler)

@@ -12,6 +12,7 @@ MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "#div/0!", "#va
 THOUSANDS_OR_DECIMAL = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?$"
 COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
+DIGIT_SPACER = "[ \u00a0\u202f'’]"
 FORMULA = r"^'*[=+\-@\t\r]"
 
 
@@ -21,7 +22,7 @@ def floats(cells: pl.Series) -> pl.Series:
     if values.null_count() == cells.null_count():
         return values
     cells = cells.str.strip_chars().str.replace("−", "-", literal=True)
-    cells = cells.str.replace_all("(\\d)[ \u00a0\u202f'’](\\d{3})\\b", "${1}${2}")
+    cells = cells.str.replace_all(rf"\b{DIGIT_SPACER}(\d{{3}})\b", "${1}")
     commas = cells.filter(cells.str.contains(r"^[-+\d.eE]*,[-+\d.,eE]*$"))
     if len(commas) and not commas.str.contains(THOUSANDS_OR_DECIMAL).all():
         if commas.str.contains(COMMA_GROUPS).all():
@@ -46,9 +47,8 @@ def typed(cells: pl.Series) -> pl.Series:
         numbers = floats(present)
     if not 0 < numbers.count() == present.count() or present.str.contains(r"^[-+]?(?:0\d|\d{19,}$)").any():
         return cells
-    whole = (
-        present.str.replace_all("[ \u00a0\u202f'’]", "").cast(pl.Int64, strict=False) if present is not cells else whole
-    )
+    if present is not cells:
+        whole = present.str.replace_all(DIGIT_SPACER, "").cast(pl.Int64, strict=False)
     return whole if whole.count() == present.count() else numbers
 
 

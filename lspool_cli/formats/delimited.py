@@ -53,15 +53,15 @@ class Table:
         return self.cells[number] if number < len(self.cells) else pl.Series([None] * len(self), dtype=pl.String)
 
     @cached_property
-    def thousands_mark(self) -> str | None:
-        """What a lone mark before three digits must be, if other cells show which the decimal mark is."""
-        sample = pl.concat([column.head(200) for column in self.cells[:50]])
-        point, comma = (sample.str.contains(rf"^-?[\d.,]*[{mark}](?:\d\d?|\d{{4,}})$").any() for mark in ".,")
-        return None if point == comma else "," if point else "."
+    def decimal_marks(self) -> list[set[str]]:
+        """For each of the first columns, the marks that can only be decimal ones there."""
+        heads = ["\n".join(filter(None, column.head(200))) for column in self.cells[:50]]
+        return [set(re.findall(r"(?m)^-?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,})$", head)) for head in heads]
 
-    def values(self, number: int) -> pl.Series:
-        """A column that holds no names, without thousands marks that the table as a whole gives away."""
-        cells, mark = self.column(number), self.thousands_mark
+    def values(self, number: int, names: tuple[int, ...] = (0,)) -> pl.Series:
+        """A column without its thousands marks, if the columns that are not `names` show which mark that is."""
+        decimal = {mark for place, marks in enumerate(self.decimal_marks) if place not in names for mark in marks}
+        cells, mark = self.column(number), {",": ".", ".": ","}.get("".join(decimal))
         pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
         if mark and all(part.str.contains(pattern).all() for part in (cells.head(20), cells)):
             return cells.str.replace_all(mark, "", literal=True)

@@ -49,6 +49,8 @@ def read(source: Source) -> Graph:
     if owner is not None and owner.has_nulls():
         raise table.error("the graph is missing; fill it in or remove the row", owner.is_null().arg_max())
     _check_lone_rows(table, stops, columns)
+    if table.separator == " " and not header.names and not dicts and source.options.weight_column is None:
+        _check_ragged_rows(table)
 
     name = _weight_name(table, header, columns, positions, source)
     weight = edgerows.take_weight(columns, name, table.error)
@@ -83,7 +85,7 @@ def _further_columns(table: Table, header: Header) -> tuple[Columns, dict[int, s
         if number in header.ends or is_row_index or not (name or cells.count()):
             continue
         name = f"{name or 'column'}_{number + 1}" if not name or name in columns else name
-        columns[name], positions[number + 1] = table.values(number), name
+        columns[name], positions[number + 1] = table.values(number, header.ends), name
     return columns, positions
 
 
@@ -92,6 +94,16 @@ def _check_lone_rows(table: Table, stops: pl.Series, columns: Columns) -> None:
         broken = stops.is_null() & column.is_not_null()
         if broken.any():
             raise table.error("the target node is missing; fill it in or remove the row", broken.arg_max())
+
+
+def _check_ragged_rows(table: Table) -> None:
+    """Rows of uneven length are more likely names with spaces, or an adjacency list, than optional attributes."""
+    counts = [column.count() for column in table.cells[1:]]
+    if len(set(counts) - {0}) > 2 or (
+        len(counts) > 1 and 0 < counts[1] < counts[0] and not floats(table.cells[2]).count()
+    ):
+        advice = "quote names that hold a space, or use --weight-column if each row is one edge"
+        raise table.error(f"the rows are of uneven length; {advice}", table.cells[2].is_not_null().arg_max())
 
 
 def _weight_name(

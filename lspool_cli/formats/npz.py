@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.convert import to_scipy
+from lspool_cli.formats.convert import to_scipy
 from lspool_cli.graph import Graph
 
 

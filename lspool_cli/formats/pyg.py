@@ -3,7 +3,7 @@
 import io
 from typing import IO
 
-from lspool_cli.convert import to_pyg
+from lspool_cli.formats.convert import to_pyg
 from lspool_cli.graph import Graph
 
 
