@@ -1,3 +1,4 @@
+import gc
 import gzip
 import resource
 
@@ -5,6 +6,7 @@ import pytest
 from helpers import edge_rows, lspool, put, refusal
 
 import lspool_cli
+from lspool_cli.formats.source import Source
 
 AGES = """<graphml>
 <key id="n" for="node" attr.name="age" attr.type="int">{}</key>
@@ -116,3 +118,14 @@ def test_decompression_bomb_is_refused_quickly():
 def test_diffpool_refuses_what_cannot_fit():
     ring = put("ring.txt", "".join(f"{node} {(node + 1) % 50_000}\n" for node in range(50_000)))
     assert "50,000 nodes × 25,000 clusters" in refusal("pool", ring, "--method", "diffpool", preexec_fn=capped)
+
+
+def test_the_file_is_released_without_the_cycle_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(held) is Source for held in gc.get_objects())
+        read(AGES.format(""))
+        assert sum(type(held) is Source for held in gc.get_objects()) == before
+    finally:
+        gc.enable()

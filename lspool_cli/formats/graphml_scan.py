@@ -86,6 +86,9 @@ class Scanner:
             self._refuse(f"this element lacks its {error.args[0]} attribute")
         except (LookupError, ValueError):
             self._refuse("the declared encoding is not one that XML parsers read; name it with --encoding")
+        finally:  # the handlers point back at the parser, and that cycle would keep the whole file in memory
+            for handler in ("StartElement", "EndElement", "EntityDecl", "SkippedEntity"):
+                setattr(self.parser, f"{handler}Handler", None)
         return self.document
 
     def _refuse(self, cause: str) -> None:

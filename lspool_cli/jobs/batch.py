@@ -1,5 +1,6 @@
 """Runs the jobs of `pool`: read, coarsen, write. A job's failure is its result, so the rest go on."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -98,6 +99,8 @@ def _attempt(settings: Settings, job: Job, workers: Workers | None = None) -> di
         raise
     except Exception as error:
         return failure(job, explained(error, job.input))
+    finally:
+        gc.collect(1)  # figures and tracebacks are cycles, which would pile up between lspool's rare collections
 
 
 def failure(job: Job, error: LspoolError) -> dict[str, Any]:
