@@ -92,8 +92,8 @@ def main(data):
 
     torch.set_num_threads(1)
     proteins, nci1 = (lspool_cli.read(data / f"tu/{name}.zip") for name in ("PROTEINS", "NCI1"))
-    for name, graph, rounds in (("PROTEINS", proteins, ROUNDS), ("NCI1", nci1, 3)):
-        race(f"{name}: lspool, ASAPooling", ours(graph, Config()), ours(graph, Config(method="asap")), rounds=rounds)
+    for name, graph in (("PROTEINS", proteins), ("NCI1", nci1)):
+        race(f"{name}: lspool, ASAPooling", ours(graph, Config()), ours(graph, Config(method="asap")))
     reference = ours(proteins, load_config("diffpool-reference"))
     race("PROTEINS: DiffPool, padded to 150 without the larger graphs", reference, padded(proteins, PADDED_NODES))
     race(

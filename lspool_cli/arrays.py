@@ -111,6 +111,13 @@ def one_hot(group: Index, count: int, values: NDArray[Any] | None = None) -> Csr
     return sparse.csr_array((values, group.astype(np.int32, copy=False), rows), shape=(len(group), count))
 
 
+def run_members(sizes: Index) -> Csr:
+    """The groups × entries matrix of ones, for groups that are consecutive runs of these sizes."""
+    offsets = offsets_of(sizes).astype(np.int32)
+    entries = np.arange(offsets[-1], dtype=np.int32)
+    return sparse.csr_array((np.ones(len(entries), np.float32), entries, offsets), shape=(len(sizes), len(entries)))
+
+
 Progress: TypeAlias = Callable[[float], None]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from lspool_cli.arrays import Csr, Index, one_hot
+from lspool_cli.arrays import Csr, Index, run_members
 from lspool_cli.models.forward import Function
 from lspool_cli.pooling.ops import Ops
 from lspool_cli.pooling.topology import Topology
@@ -31,7 +31,7 @@ class SetView:
 
     @cached_property
     def members(self) -> Csr:
-        return one_hot(self.topology.graph, len(self.sizes)).T.tocsr()
+        return run_members(self.sizes)
 
     def convolved(self, x: Tensor) -> Tensor:
         return self.ops.product(self.topology.local_sets, x, symmetric=True)

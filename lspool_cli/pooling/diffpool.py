@@ -10,7 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from lspool_cli import limits
-from lspool_cli.arrays import Csr, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by, with_values
+from lspool_cli.arrays import (
+    Csr,
+    Index,
+    divide,
+    offsets_of,
+    one_hot,
+    owners_of,
+    ranges,
+    run_members,
+    sum_by,
+    with_values,
+)
 from lspool_cli.assignment import largest_in_rows
 from lspool_cli.errors import LspoolError
 from lspool_cli.pooling.adjacency import degrees
@@ -44,7 +55,7 @@ class Batch:
 
     @cached_property
     def members(self) -> Csr:
-        return one_hot(self.graph, len(self.sizes)).T.tocsr()
+        return run_members(self.sizes)
 
     @cached_property
     def tiling(self) -> tuple[Csr, Csr] | None:
