@@ -15,7 +15,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# DATA is a folder with tu/, splits/ and edgelists/; see docs/benchmarks.md.
+# DATA is a folder with tu/ and splits/; see docs/benchmarks.md.
 benchmarks: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[benchmarks]"
 	$(BIN)/python benchmarks/run_all.py $(DATA)
