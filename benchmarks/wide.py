@@ -44,7 +44,7 @@ def cases():
         yield f"export {suffix}, mesh, laid out", lspool("export", mesh, "--assignment", "a.csv", "-o", f"out.{suffix}")
     readable = ("graphml", "edges", "csv", "parquet", "mtx", "zip")
     for suffix in (*readable, "gexf", "gml", "dot", "json", "npz", "pt"):
-        yield f"export, 40 MB GraphML to {suffix}", lspool("export", graphml, "-o", f"converted.{suffix}")
+        yield f"export, 46 MB GraphML to {suffix}", lspool("export", graphml, "-o", f"converted.{suffix}")
     for suffix in readable[1:]:
         yield f"pool from {suffix}", pool(f"converted.{suffix}")
     yield "API, NetworkX grid in and out", [sys.executable, "-c", API]
