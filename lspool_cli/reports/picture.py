@@ -15,7 +15,7 @@ from lspool_cli.reports.scene import Panel, make_scene
 from lspool_cli.reports.terminal import printable
 
 PAGE = Path(__file__).with_name("picture.html")
-LABELLED_NODES = 40
+LABELLED_NODES, LABEL_POINTS = 40, 7
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds its nodes and edges as an image
 PANEL_INCHES = 6.5
 PLAIN, UNASSIGNED = (0.16, 0.47, 0.71), (0.7, 0.7, 0.7)
@@ -110,6 +110,20 @@ def _draw(axes: Any, panel: Panel, colours: Any, radii: Floats) -> None:
     axes.scatter(
         *points.T, area, colours, edgecolors="white", linewidths=0.4 * (len(points) < 2000), zorder=2, rasterized=dense
     )
-    for name, (x, y), radius in zip(panel.names, points, radii, strict=True) if len(points) <= LABELLED_NODES else ():
-        axes.text(x, y + radius + 0.003, printable(name)[:24], ha="center", va="bottom", fontsize=7)
+    if len(points) <= LABELLED_NODES:
+        _label(axes, panel, radii)
     axes.set_axis_off()
+
+
+def _label(axes: Any, panel: Panel, radii: Floats) -> None:
+    """Names the largest nodes first, and leaves out a name that would run into another."""
+    from matplotlib.transforms import Bbox
+
+    height, taken = LABEL_POINTS / 72 / PANEL_INCHES, list[Bbox]()
+    for node in np.argsort(-radii, kind="stable").tolist():
+        name, (x, y) = printable(panel.names[node])[:24], panel.points[node] + (0, radii[node] + 0.003)
+        width = 0.65 * height * len(name)
+        box = Bbox.from_bounds(x - width / 2, y, width, height)
+        if not box.count_overlaps(taken):
+            taken.append(box)
+            axes.text(x, y, name, ha="center", va="bottom", fontsize=LABEL_POINTS)
