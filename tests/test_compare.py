@@ -82,6 +82,12 @@ def test_table_marks_the_best_within_80_columns(trained):
     assert [line.split()[6][-1] for line in table.splitlines() if "lspool-cover" in line] == ["*", "*"]
 
 
+@pytest.mark.parametrize(("options", "nodes"), [((), 9), (("--levels", 1), 17), (("--ratio", 0.8), 23)])
+def test_methods_pool_as_far_as_the_weights(trained, options, nodes):
+    found = json_lines("compare", SAMPLES / "karate.edges", "-w", trained("lspool"), *options)
+    assert [row["nodes"] for row in found] == [nodes] * 5
+
+
 def test_reports_keep_text_as_text():
     source = saved(nx.karate_club_graph(), "=[bold]<script>$x^$.graphml")
     partition = put("<script>$x^$.csv", "id,community\n" + "".join(f"{node},{node % 4}\n" for node in range(34)))

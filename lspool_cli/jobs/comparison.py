@@ -42,15 +42,27 @@ def contenders(
         if options[key] is not None and method not in every:
             raise UsageError(f"--{key.replace('_', '-')} works only with --method {method}")
 
+    # Unless the options say otherwise, every contender pools as far as the LSPool weights do, so that sizes match.
+    trained = [model.config for model in models.values() if model.config.method != "diffpool"]
+    levels = (
+        min((config.levels for config in trained), default=None) if options["levels"] is None else options["levels"]
+    )
+    if not ratios and options["nodes"] is None:
+        ratios = list(dict.fromkeys(str(config.ratio) for config in trained if config.ratio))
+
     def own(method: str) -> dict[str, Any]:
-        return {key: value for key, value in options.items() if ONLY_FOR.get(key, method) == method}
+        given = {key: value for key, value in options.items() if ONLY_FOR.get(key, method) == method}
+        return given | {"levels": levels}
 
     for number, ratio in enumerate([*ratios] or [None]):
         for method in methods or DEFAULT_METHODS:
             found.append(Contender(method, make_plan(method, ratio=ratio, **own(method)), optional=not methods))
         for name, model in models.items():
             fixed = model.config.method == "diffpool"
-            sized: dict[str, Any] = {"features": (), **({"nodes": None} if fixed else {"ratio": ratio})}
+            sized: dict[str, Any] = {
+                "features": (),
+                **({"nodes": None, "levels": options["levels"]} if fixed else {"ratio": ratio}),
+            }
             if not (fixed and number):
                 found.append(Contender(name, make_plan(model=model, **own(model.config.method) | sized)))
     return found + [
@@ -76,6 +88,7 @@ def compare_on(
         plan, seconds = entrant.plan, None
         by_ratio = plan and plan.ratio and not (plan.model and plan.method == "diffpool")
         row = {"method": entrant.name, "ratio": float(plan.ratio or 0) if plan and by_ratio else None}
+        row["levels"] = plan.levels if plan else None
         if entrant.partition:
             clustering = entrant.partition.matched(graph, None)
             assignment, coarse = clustering.assignment, graph_of_clustering(graph, clustering)

@@ -104,7 +104,9 @@ def by_input(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
 
 def remarks(rows: Sequence[Row]) -> list[str]:
     label = [f"purity is of {rows[0]['label']}"] if rows[0].get("label") else []
-    return label + [f"{row['method']} was skipped: {row['skipped']}" for row in rows if "skipped" in row]
+    levels = {row["levels"] for row in rows if row["ratio"] and row.get("levels", 1) > 1}
+    notes = label + [f"the ratio is applied {count} times; --levels changes that" for count in levels]
+    return notes + [f"{row['method']} was skipped: {row['skipped']}" for row in rows if "skipped" in row]
 
 
 def show_comparison(rows: Sequence[Row], quiet: bool) -> None:
@@ -113,11 +115,12 @@ def show_comparison(rows: Sequence[Row], quiet: bool) -> None:
     columns = columns_for(rows)[1:]  # the ratio heads its rows, which leaves room for the rest in 80 columns
     for name, group in by_input(rows):
         table = make_table("method", *(column.heading for column in columns), title=name)
+        headed = any(row["ratio"] for row in group)
         for number, row in enumerate(group):
-            if row["ratio"] and all(row["ratio"] != above["ratio"] for above in group[:number]):
-                table.add_row(f"ratio {RATIO.text(row['ratio'])}", style="italic")
+            if headed and (not number or row["ratio"] != group[number - 1]["ratio"]):
+                table.add_row(f"ratio {RATIO.text(row['ratio'])}" if row["ratio"] else "own size", style="italic")
             texts = (Text(cell, "bold green" if cell.endswith(BEST) else "") for cell in cells(row, columns))
-            table.add_row(" " * bool(row["ratio"]) + printable(row["method"]), *texts)
+            table.add_row(" " * headed + printable(row["method"]), *texts)
         show(table, data=True)
         print_notes([] if quiet else remarks(group))
     show(LEGEND, *([] if "metric" in rows[0] else GRAPH_LEGEND), data=True)
