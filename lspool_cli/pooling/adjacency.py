@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, offsets_of, one_hot, owners_of, reduce_runs, stable_order, with_values
+from lspool_cli.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
 from lspool_cli.threads import in_parallel
 
 STACKED_ENTRIES = 250_000
@@ -78,7 +78,8 @@ def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
         columns = cluster.take(part.indices)
         part.data *= columns != owners_of(indptr) + rows.start
         merged = sparse.csr_array((part.data, columns, indptr), shape=(len(indptr) - 1, count))
-        return one_hot(np.arange(merged.shape[0]), merged.shape[0]) @ merged  # sums repeats and drops zeros, unsorted
+        identity = sparse.eye_array(merged.shape[0], dtype=np.float32, format="csr")
+        return identity @ merged  # sums repeats and drops zeros, unsorted
 
     return _stacked(block, count, adjacency.nnz)
 

@@ -65,8 +65,7 @@ class Batch:
         height = int(self.sizes.mean()) + 1
         tiles = -(-self.sizes // height)
         place = ranges(offsets_of(tiles)[:-1] * height, self.sizes)
-        owner = owners_of(offsets_of(tiles))
-        return one_hot(place, len(owner) * height).T.tocsr(), one_hot(owner, len(tiles)).T.tocsr()
+        return one_hot(place, int(tiles.sum()) * height).T.tocsr(), run_members(tiles)
 
     def tiled(self, x: Array) -> Array:
         if self.tiling is None:

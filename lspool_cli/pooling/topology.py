@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, one_hot, owners_of, pair_keys, with_values
+from lspool_cli.arrays import Csr, Floats, Index, divide, owners_of, pair_keys, with_values
 from lspool_cli.graph import Graph
 from lspool_cli.pooling.adjacency import degrees, symmetric
 
@@ -35,7 +35,7 @@ class Topology:
     def local_sets(self) -> Csr:
         """Row i marks node i and its neighbours."""
         pattern = with_values(self.adjacency, np.ones(self.adjacency.nnz, np.float32))
-        return pattern + one_hot(np.arange(pattern.shape[0]), pattern.shape[0])
+        return pattern + sparse.eye_array(pattern.shape[0], dtype=np.float32, format="csr")
 
     def mean_weight(self) -> Floats:
         """Each node's mean edge weight, as a column: a pooled graph's one edge feature."""
