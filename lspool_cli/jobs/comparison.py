@@ -44,30 +44,29 @@ def contenders(
 
     # Unless the options say otherwise, every contender pools as far as the LSPool weights do, so that sizes match.
     trained = [model.config for model in models.values() if model.config.method != "diffpool"]
-    levels = (
-        min((config.levels for config in trained), default=None) if options["levels"] is None else options["levels"]
-    )
+    matched = dict(options)
+    if trained and options["levels"] is None:
+        matched["levels"] = min(config.levels for config in trained)
     if not ratios and options["nodes"] is None:
         ratios = list(dict.fromkeys(str(config.ratio) for config in trained if config.ratio))
 
-    def own(method: str) -> dict[str, Any]:
-        given = {key: value for key, value in options.items() if ONLY_FOR.get(key, method) == method}
-        return given | {"levels": levels}
-
     for number, ratio in enumerate([*ratios] or [None]):
+        sized = matched | {"ratio": ratio}
         for method in methods or DEFAULT_METHODS:
-            found.append(Contender(method, make_plan(method, ratio=ratio, **own(method)), optional=not methods))
+            found.append(Contender(method, _plan(method, sized), optional=not methods))
         for name, model in models.items():
-            fixed = model.config.method == "diffpool"
-            sized: dict[str, Any] = {
-                "features": (),
-                **({"nodes": None, "levels": options["levels"]} if fixed else {"ratio": ratio}),
-            }
-            if not (fixed and number):
-                found.append(Contender(name, make_plan(model=model, **own(model.config.method) | sized)))
+            method, weighted = model.config.method, {"model": model, "features": ()}
+            if method != "diffpool":
+                found.append(Contender(name, _plan(method, sized | weighted)))
+            elif not number:  # DiffPool weights fix their own size, so they enter once
+                found.append(Contender(name, _plan(method, options | weighted | {"nodes": None})))
     return found + [
         Contender(_short(path, partitions), partition=AssignmentFile.load(path, encoding)) for path in partitions
     ]
+
+
+def _plan(method: str, options: dict[str, Any]) -> Plan:
+    return make_plan(method, **{key: value for key, value in options.items() if ONLY_FOR.get(key, method) == method})
 
 
 def _short(path: Path, among: Sequence[Path]) -> str:
