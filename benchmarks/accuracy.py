@@ -11,7 +11,7 @@ import statistics
 from pathlib import Path
 
 import lspool_cli
-from lspool_cli.formats.source import Source
+from lspool_cli.files.source import Source
 from lspool_cli.learning.folds import run_fold
 from lspool_cli.models.config import TRAINABLE, Config
 from lspool_cli.models.task import read_folds

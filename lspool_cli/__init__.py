@@ -1,18 +1,39 @@
 """lspool turns a big graph into a small one that still behaves like it."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Graph", "LspoolError", "Model", "Result", "load_model", "pool", "read", "write"]
 
 if TYPE_CHECKING:
-    from lspool_cli.api import Graph, LspoolError, Model, Result, load_model, pool, read, write
+    from lspool_cli.api.files import read as read
+    from lspool_cli.api.files import write as write
+    from lspool_cli.api.pooling import pool as pool
+    from lspool_cli.coarsening.result import Result as Result
+    from lspool_cli.core.errors import LspoolError as LspoolError
+    from lspool_cli.core.graph import Graph as Graph
+    from lspool_cli.models.model import Model as Model
+    from lspool_cli.models.model import load_model as load_model
+
+_HOMES = {
+    "Graph": "core.graph",
+    "LspoolError": "core.errors",
+    "Model": "models.model",
+    "Result": "coarsening.result",
+    "compare": "api.comparing",
+    "draw": "api.drawing",
+    "load_model": "models.model",
+    "pool": "api.pooling",
+    "predict": "api.predicting",
+    "read": "api.files",
+    "train": "api.training",
+    "write": "api.files",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Imports the API on first use, so that `lspool --help` does not wait for NumPy."""
-    if name not in __all__:
+    """Imports each name of the API on first use, so that `lspool --help` does not wait for NumPy."""
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from lspool_cli import api
-
-    return getattr(api, name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

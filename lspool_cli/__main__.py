@@ -5,8 +5,8 @@ import os
 import signal
 import sys
 
-from lspool_cli.errors import LspoolError, UsageError, explained
-from lspool_cli.startup import tune_process
+from lspool_cli.core.errors import LspoolError, UsageError, explained
+from lspool_cli.core.startup import tune_process
 
 
 def main() -> None:

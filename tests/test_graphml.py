@@ -6,7 +6,7 @@ import pytest
 from helpers import edge_rows, lspool, put, refusal
 
 import lspool_cli
-from lspool_cli.formats.source import Source
+from lspool_cli.files.source import Source
 
 AGES = """<graphml>
 <key id="n" for="node" attr.name="age" attr.type="int">{}</key>

@@ -14,7 +14,7 @@ import pytest
 from helpers import LSPOOL, SAMPLES, contents, json_lines, lspool, put, refusal, saved
 
 import lspool_cli
-from lspool_cli.jobs.executors import Workers
+from lspool_cli.core.workers import Workers
 
 
 def shell(line):

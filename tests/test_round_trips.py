@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
-from lspool_cli.formats.convert import from_networkx
 from lspool_cli.formats.registry import FORMATS
+from lspool_cli.interop.convert import from_networkx
 
 TRICKY = [
     *AWKWARD_NAMES,

@@ -1,1 +1,1 @@
-"""From a graph and a plan to coarse graphs: the methods, and what carries over to their results."""
+"""From a graph and settings to coarse graphs: levels, and what carries over to them."""

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lspool_cli.arrays import Floats, Index, divide, owners_of, reduce_runs, run_starts, stable_order
-from lspool_cli.columns import Columns, codes, gather_or_null, gathered
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of, reduce_runs, run_starts, stable_order
+from lspool_cli.core.columns import Columns, codes, gather_or_null, gathered
 
 RULES = ("sum", "mean", "min", "max", "mode", "centre")
 NUMERIC_RULES = ("sum", "mean", "min", "max")

@@ -1,6 +1,5 @@
 """Builds the coarse graph from an assignment: its nodes, its edges, and the attributes that carry over."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -8,7 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.arrays import (
+from lspool_cli.coarsening.aggregate import Groups, aggregated
+from lspool_cli.core.arrays import (
     Csr,
     Floats,
     Index,
@@ -20,14 +20,11 @@ from lspool_cli.arrays import (
     sum_by,
     with_values,
 )
-from lspool_cli.assignment import Assignment, largest_in_rows
-from lspool_cli.coarsening.aggregate import Groups, aggregated
-from lspool_cli.columns import Columns, gather_or_null
-from lspool_cli.formats.assignments import Clustering
-from lspool_cli.graph import Graph
-
-SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
-OWN = rf"{SIZE}|{SCORE}|{INTERNAL}|pool_x\d+"
+from lspool_cli.core.assignment import Assignment, largest_in_rows
+from lspool_cli.core.columns import Columns, gather_or_null
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import INTERNAL, OWN_NAMES, SIZE, SPECTRAL
+from lspool_cli.tables.assignments import Clustering
 
 
 @dataclass(frozen=True)
@@ -148,7 +145,7 @@ def coarse_graph(
 ) -> Graph:
     """`owner` is each cluster's graph. `soft` says that the method can split a node, so that sizes are floats."""
     mass = mass_of(graph)
-    own = {name: column for name, column in graph.node_data.items() if not re.fullmatch(OWN, name)}
+    own = {name: column for name, column in graph.node_data.items() if not OWN_NAMES.fullmatch(name)}
     members = members_of(assignment, mass) if own else None
     if members and soft and members.share is None:
         members = replace(members, share=np.ones(len(members.item)))

@@ -1,13 +1,15 @@
 """One level of a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from lspool_cli.arrays import Floats
-from lspool_cli.assignment import Assignment
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Floats
+from lspool_cli.core.assignment import Assignment
+from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.score import Scores
 
 
@@ -17,7 +19,13 @@ class Level:
     assignment: Assignment  # from the level before
     scores: dict[str, Floats]  # of the nodes of the level before
     components: int | None = None  # of both graphs, if the method keeps them and has counted them
-    asked: int = 0  # DiffPool's clusters, used or not
+    offered: int = 0  # a soft method's clusters, used or not
+    carried: Any = None  # whatever the method needs for its next level
+
+    def with_features(self, x: Floats, carried: Any) -> "Level":
+        """Adds a model's collapsed features."""
+        self.graph.node_data.update({f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.copy())})
+        return replace(self, carried=carried)
 
     @classmethod
     def joined(cls, parts: Sequence["Level"]) -> "Level":
@@ -30,7 +38,7 @@ class Level:
             Assignment.joined([part.assignment for part in parts]),
             {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores},
             sum(counted) if len(counted) == len(parts) else None,
-            sum(part.asked for part in parts),
+            sum(part.offered for part in parts),
         )
 
 

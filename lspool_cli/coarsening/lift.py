@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from lspool_cli.arrays import Csr
-from lspool_cli.assignment import largest_in_rows
 from lspool_cli.coarsening.aggregate import Groups, combined
-from lspool_cli.columns import Columns, gather_or_null, listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats.assignments import share_matrix
+from lspool_cli.core.arrays import Csr
+from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.columns import Columns, gather_or_null, listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.tables.assignments import share_matrix
 
 
 def lifted(column: pl.Series, shares: Csr) -> pl.Series:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.arrays import Csr, owners_of, place_in_group, stable_order
-from lspool_cli.assignment import Assignment, largest_in_rows
 from lspool_cli.coarsening.level import Level
 from lspool_cli.coarsening.lift import lifted
-from lspool_cli.coarsening.plan import Plan
-from lspool_cli.columns import from_values, gather_or_null
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats import convert
-from lspool_cli.graph import Graph
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.arrays import Csr, owners_of, place_in_group, stable_order
+from lspool_cli.core.assignment import Assignment, largest_in_rows
+from lspool_cli.core.columns import from_values, gather_or_null
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.interop import convert
 from lspool_cli.pooling.select import best_first
 
 ROLES = ["member", "centre", "outside"]
@@ -27,7 +27,7 @@ ROLES = ["member", "centre", "outside"]
 class Result:
     source: Graph
     levels: tuple[Level, ...]
-    plan: Plan
+    settings: Settings
     notes: tuple[str, ...] = ()
     labels: list[Any] | None = None  # the input's own node labels, if it came from NetworkX
 
@@ -140,7 +140,7 @@ class Result:
         return convert.to_pyg(self.graph)
 
     def __repr__(self) -> str:
-        return f"Result({self.plan.method}, {self.source!r} -> {self.graph!r})"
+        return f"Result({self.settings.method.name}, {self.source!r} -> {self.graph!r})"
 
 
 def _report(graph: Graph, level: int, node: np.ndarray, columns: dict[str, Any]) -> pl.DataFrame:

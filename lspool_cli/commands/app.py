@@ -6,7 +6,8 @@ import typer
 
 from lspool_cli import __version__
 from lspool_cli.commands import compare, export, lift, pool, train
-from lspool_cli.startup import defer_unused_imports
+from lspool_cli.commands.parsing import PanelledCommand, with_groups
+from lspool_cli.core.startup import defer_unused_imports
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -38,4 +39,4 @@ def main(
 
 
 for command in (pool.pool, train.train, compare.compare, export.export, lift.lift):
-    app.command()(command)
+    app.command(cls=PanelledCommand)(with_groups(command))

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from lspool_cli.commands import options
-from lspool_cli.errors import LspoolError, UsageError, about
+from lspool_cli.core.errors import LspoolError, UsageError, about
+from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.terminal import print_error, print_json, print_notes, progress_bar
 
 if TYPE_CHECKING:
-    from lspool_cli.formats.source import ReadOptions
+    from lspool_cli.core.workers import Workers
     from lspool_cli.jobs.comparison import Contender
-    from lspool_cli.jobs.executors import Workers
     from lspool_cli.models.config import Config
 
 Rows = list[dict[str, Any]]
@@ -20,6 +20,7 @@ METHODS_HELP = "Those of pool, heavy-edge or random. On folds: those of train, n
 
 
 def compare(
+    *,
     inputs: Annotated[list[str], Argument(metavar="INPUT", help="Graphs or datasets.")],
     method: Annotated[list[str] | None, Option(metavar="M", help=METHODS_HELP)] = None,
     weights: Annotated[list[Path] | None, Option("--weights", "-w", metavar="FILE", help="Weights to judge.")] = None,
@@ -43,12 +44,7 @@ def compare(
     device: options.DeviceName = options.Device.auto,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    from_: options.From = None,
-    directed: options.Directed = None,
-    header: options.Header = None,
-    weight_column: options.WeightColumn = None,
-    encoding: options.Encoding = None,
-    node_table: options.NodeTable = None,
+    reading: ReadOptions,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -60,17 +56,15 @@ def compare(
       lspool compare roads.graphml --assignment leiden.csv -w model.safetensors
       lspool compare PROTEINS.zip --folds 10 --method lspool --method diffpool
     """
-    from lspool_cli.formats.outputs import Outputs, check_outputs
+    from lspool_cli.core.workers import Workers
+    from lspool_cli.files.outputs import Outputs, check_outputs
     from lspool_cli.formats.reading import input_files
-    from lspool_cli.formats.source import ReadOptions
     from lspool_cli.jobs.comparison import contenders
-    from lspool_cli.jobs.executors import Workers
     from lspool_cli.models.config import TRAINABLE, TRAINED_BASELINES, Config, load_config
     from lspool_cli.reports.comparison import plain, report_suffix, show_comparison, write_report
 
     suffix = report and report_suffix(report)
-    reading = ReadOptions(from_, directed, header, weight_column, encoding, node_table)
-    others = [*(weights or ()), *(assignment or ()), splits, config_file, node_table]
+    others = [*(weights or ()), *(assignment or ()), splits, config_file, reading.node_table]
     check_outputs([report], [*others, *(file for path in inputs for file in input_files(path))])
     methods, ratios = options.names(method), options.names(ratio)
     if folds or splits:
@@ -95,7 +89,7 @@ def compare(
             "separate_by": separate_by,
             "min_share": min_share,
         }
-        entrants = contenders(methods, weights or (), assignment or (), ratios, chosen, encoding)
+        entrants = contenders(methods, weights or (), assignment or (), ratios, chosen, reading.encoding)
         rows = _on_graphs(inputs, reading, entrants, eigenvalues, options.names(features), target, quiet)
 
     measured = [row for row in rows if "error" not in row]
@@ -118,7 +112,7 @@ def _refuse(when: str, **given: object) -> None:
 
 def _on_graphs(
     inputs: list[str],
-    reading: "ReadOptions",
+    reading: ReadOptions,
     entrants: "list[Contender]",
     eigenvalues: int,
     features: tuple[str, ...],
@@ -134,7 +128,7 @@ def _on_graphs(
         own: Rows = []
         try:
             with about(path), progress_bar(path, quiet) as update:
-                for row in compare_on(read_graph(path, reading)[0], entrants, eigenvalues, features, target):
+                for row in compare_on(read_graph(path, reading), entrants, eigenvalues, features, target):
                     failure = {"error": f"{path}: {row['method']}: {row['error']}"} if "error" in row else {}
                     own.append({"input": path, **row, **failure})
                     update(len(own) / len(entrants))
@@ -148,7 +142,7 @@ def _on_graphs(
 
 def _on_folds(
     inputs: list[str],
-    reading: "ReadOptions",
+    reading: ReadOptions,
     configs: "list[Config]",
     count: int | None,
     splits: Path | None,
@@ -156,8 +150,8 @@ def _on_folds(
     workers: "Workers",
     quiet: bool,
 ) -> Rows:
+    from lspool_cli.files.source import Source
     from lspool_cli.formats.reading import read_dataset
-    from lspool_cli.formats.source import Source
     from lspool_cli.jobs.crossvalidation import cross_validate
     from lspool_cli.models.task import find_task, make_folds, read_folds
     from lspool_cli.reports.comparison import with_best

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lspool_cli.commands import options
-from lspool_cli.errors import UsageError, about
+from lspool_cli.core.errors import UsageError, about
+from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.terminal import print_json, print_line, print_notes
 
 FORMATS_HELP = (
@@ -16,6 +17,7 @@ FORMATS_HELP = (
 
 
 def export(
+    *,
     source: Annotated[str, Argument(metavar="SOURCE", help="A graph, a dataset or a model.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write, or - for stdout.")],
     to: Annotated[str | None, Option(metavar="FORMAT", help=FORMATS_HELP)] = None,
@@ -24,12 +26,7 @@ def export(
     ] = None,
     level: options.Level = "last",
     graph: Annotated[str | None, Option(metavar="NAME", help="Take just this graph of a dataset.")] = None,
-    from_: options.From = None,
-    directed: options.Directed = None,
-    header: options.Header = None,
-    weight_column: options.WeightColumn = None,
-    encoding: options.Encoding = None,
-    node_table: options.NodeTable = None,
+    reading: ReadOptions,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -42,21 +39,20 @@ def export(
       lspool export pooled.graphml -o data/POOLED --to tu
       lspool export model.safetensors -o card.yaml
     """
-    from lspool_cli.formats.outputs import check_outputs
+    from lspool_cli.files.outputs import check_outputs
+    from lspool_cli.files.source import suffix_of
     from lspool_cli.formats.reading import input_files
-    from lspool_cli.formats.source import ReadOptions, suffix_of
     from lspool_cli.jobs.exporting import MODEL_SUFFIXES, export_graph, export_model
 
     options.check_stdout(as_json, output)
-    check_outputs([output], [assignment, node_table, *input_files(source)])
+    check_outputs([output], [assignment, reading.node_table, *input_files(source)])
     number = options.level_number(level)
     if number is not None and not assignment:
         raise UsageError("--level needs --assignment")
     with about(source):
         if suffix_of(source) not in MODEL_SUFFIXES:
-            reading = ReadOptions(from_, directed, header, weight_column, encoding, node_table)
             summary = export_graph(source, reading, output, to, assignment, number, graph)
-        elif assignment or graph or node_table:
+        elif assignment or graph or reading.node_table:
             raise UsageError("--assignment, --graph and --node-table do not apply to a model")
         else:
             summary = export_model(source, output, to)

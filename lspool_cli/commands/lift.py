@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lspool_cli.commands import options
-from lspool_cli.errors import about
+from lspool_cli.core.errors import about
 from lspool_cli.reports.terminal import print_json, print_line, print_notes
 
 
@@ -29,10 +29,11 @@ def lift(
       lspool lift ranks.parquet --assignment a.parquet --level 1 | head
     """
     from lspool_cli.coarsening.lift import lift_table
-    from lspool_cli.formats.assignments import AssignmentFile
-    from lspool_cli.formats.outputs import Outputs, check_outputs
-    from lspool_cli.formats.source import STDIO, ReadOptions, Source
-    from lspool_cli.formats.tables import read_columns, table_suffix, write_table
+    from lspool_cli.files.outputs import Outputs, check_outputs
+    from lspool_cli.files.source import STDIO, Source
+    from lspool_cli.options.reading import ReadOptions
+    from lspool_cli.tables.assignments import AssignmentFile
+    from lspool_cli.tables.plain import read_columns, table_suffix, write_table
 
     suffix = ".jsonl" if as_json and output == STDIO else table_suffix(output)
     check_outputs([output], [values, assignment])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from lspool_cli.errors import UsageError
+from lspool_cli.core.errors import UsageError
 
 
 def _reading(*names: str, **rest: Any) -> Any:
@@ -20,12 +20,7 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
-From = Annotated[str | None, _reading("--from", metavar="FORMAT", help="graphml, edgelist, parquet, mtx or tu.")]
-Directed = Annotated[bool | None, _reading("--directed/--undirected", help="Override the file.")]
-Header = Annotated[bool | None, _reading("--header/--no-header", help="Whether an edge list has one.")]
-WeightColumn = Annotated[str | None, _reading(metavar="COL", help="A name, a number from 1, or none.")]
 Encoding = Annotated[str | None, _reading(metavar="NAME", help="Of text that is not UTF-8.")]
-NodeTable = Annotated[Path | None, _reading(metavar="FILE", help="Node attributes, matched by name.")]
 
 Json = Annotated[bool, Option("--json", help="One JSON line per result on stdout.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Only data and errors.")]
@@ -66,7 +61,7 @@ def check_stdout(as_json: bool, *outputs: object) -> None:
 
 def training_settings(ratio: str | None, features: Sequence[str] | None, **others: Any) -> dict[str, Any]:
     """The options that were given, as settings that override a --config file."""
-    from lspool_cli.pooling.select import exact_ratio
+    from lspool_cli.options.kinds import exact_ratio
 
     settings = {"ratio": ratio and float(exact_ratio(ratio)), "features": names(features) or None, **others}
     return {key: value for key, value in settings.items() if value is not None}

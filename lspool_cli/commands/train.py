@@ -6,12 +6,14 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from lspool_cli.commands import options
-from lspool_cli.errors import LspoolError, UsageError, about
+from lspool_cli.core.errors import LspoolError, UsageError, about
+from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.summaries import figure, show_training
 from lspool_cli.reports.terminal import print_json, progress_bar
 
 
 def train(
+    *,
     datasets: Annotated[list[str], Argument(metavar="DATASET", help="TU datasets, graph files, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model.")] = Path("model.safetensors"),
     method: Annotated[str | None, Option(metavar="M", help="lspool (the default), lspool-cover or diffpool.")] = None,
@@ -25,12 +27,7 @@ def train(
     seed: options.Seed = None,
     device: options.DeviceName = options.Device.auto,
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
-    from_: options.From = None,
-    directed: options.Directed = None,
-    header: options.Header = None,
-    weight_column: options.WeightColumn = None,
-    encoding: options.Encoding = None,
-    node_table: options.NodeTable = None,
+    reading: ReadOptions,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -43,9 +40,8 @@ def train(
       lspool train cites.csv --node-table papers.csv --target topic
       lspool train graphs/ --features structural
     """
-    from lspool_cli.formats.outputs import check_outputs
+    from lspool_cli.files.outputs import check_outputs
     from lspool_cli.formats.reading import input_files, read_dataset
-    from lspool_cli.formats.source import ReadOptions
     from lspool_cli.models.config import TRAINABLE, Config, load_config
     from lspool_cli.models.task import find_task, make_split
 
@@ -57,10 +53,12 @@ def train(
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINABLE)}")
     if str(output) == "-" or output.is_dir():
         raise UsageError("-o must name the model's file, such as model.safetensors")
-    check_outputs([output], [config_file, node_table, *(file for path in datasets for file in input_files(path))])
+    check_outputs(
+        [output], [config_file, reading.node_table, *(file for path in datasets for file in input_files(path))]
+    )
 
     with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", quiet) as update:
-        graph = read_dataset(datasets, ReadOptions(from_, directed, header, weight_column, encoding, node_table))
+        graph = read_dataset(datasets, reading)
         task = find_task(graph, config)
         split = make_split(graph, task, config)
         from lspool_cli.learning.session import train_to_file

@@ -4,9 +4,9 @@ from typing import IO
 
 import polars as pl
 
-from lspool_cli.columns import Columns
-from lspool_cli.formats.render import Field, write_lines
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import Columns
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import Field, write_lines
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

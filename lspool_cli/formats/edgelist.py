@@ -11,15 +11,15 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.columns import Columns, find, listing
-from lspool_cli.formats import edgerows
-from lspool_cli.formats.cells import escaped, floats, typed, write_header, write_rows
-from lspool_cli.formats.delimited import SEPARATORS, Table, normalised, read_table
-from lspool_cli.formats.dictform import split_dicts
-from lspool_cli.formats.edgerows import Direction
-from lspool_cli.formats.headers import Header, find_header
-from lspool_cli.formats.source import Source
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import Columns, find, listing
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import Source
+from lspool_cli.tables import edgerows
+from lspool_cli.tables.cells import escaped, floats, typed, write_header, write_rows
+from lspool_cli.tables.delimited import SEPARATORS, Table, normalised, read_table
+from lspool_cli.tables.dictform import split_dicts
+from lspool_cli.tables.edgerows import Direction
+from lspool_cli.tables.headers import Header, find_header
 
 MARKER = "lspool:"
 DIRECTED_BANNER = re.compile(r"(?i)[#%]\s*(?:directed\b|asym\b|kind: directed)")

@@ -5,9 +5,9 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.columns import Columns, coordinates, find
-from lspool_cli.formats.render import XML_TYPES, Field, write_lines, xml_text
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import Columns, coordinates, find
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import XML_TYPES, Field, write_lines, xml_text
 
 HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">

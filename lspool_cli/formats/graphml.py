@@ -7,15 +7,15 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli import limits
-from lspool_cli.arrays import Index
-from lspool_cli.columns import Columns, chained, gather_or_null
-from lspool_cli.formats import edgerows
-from lspool_cli.formats.cells import typed
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Index
+from lspool_cli.core.columns import Columns, chained, gather_or_null
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import XML_TYPES, Field, LineReader, xml_text
+from lspool_cli.files.source import Source
 from lspool_cli.formats.graphml_scan import Document, Key, Scanner, Values
-from lspool_cli.formats.render import XML_TYPES, Field, LineReader, xml_text
-from lspool_cli.formats.source import Source
-from lspool_cli.graph import Graph
+from lspool_cli.tables import edgerows
+from lspool_cli.tables.cells import typed
 
 TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(("int", "long", "integer", "short"), pl.Int64),

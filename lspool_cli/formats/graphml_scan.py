@@ -9,9 +9,9 @@ from xml.parsers import expat
 
 import numpy as np
 
-from lspool_cli import limits
-from lspool_cli.arrays import Index
-from lspool_cli.formats.source import Source
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Index
+from lspool_cli.files.source import Source
 
 STANDARD = {"id", "source", "target", "directed", "sourceport", "targetport"}
 PLACES = ("node", "edge", "graph")

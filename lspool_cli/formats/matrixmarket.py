@@ -6,15 +6,15 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli import limits
-from lspool_cli.arrays import Index
-from lspool_cli.formats import edgerows
-from lspool_cli.formats.cells import write_rows
-from lspool_cli.formats.delimited import Table, read_table
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Index
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import Field, json_text, write_lines
+from lspool_cli.files.source import Source
 from lspool_cli.formats.edgelist import MARKER, direction_of
-from lspool_cli.formats.render import Field, json_text, write_lines
-from lspool_cli.formats.source import Source
-from lspool_cli.graph import Graph
+from lspool_cli.tables import edgerows
+from lspool_cli.tables.cells import write_rows
+from lspool_cli.tables.delimited import Table, read_table
 
 NAME_COMMENT = "% node "
 

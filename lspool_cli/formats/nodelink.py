@@ -7,9 +7,9 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.columns import Columns, renamed
-from lspool_cli.formats.render import Field, json_text, write_lines
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import Columns, renamed
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import Field, json_text, write_lines
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

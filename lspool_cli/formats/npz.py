@@ -6,8 +6,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.formats.convert import to_scipy
-from lspool_cli.graph import Graph
+from lspool_cli.core.graph import Graph
+from lspool_cli.interop.convert import to_scipy
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

@@ -5,13 +5,13 @@ from typing import IO
 
 import polars as pl
 
-from lspool_cli.columns import Columns, plain
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats import edgerows
-from lspool_cli.formats.headers import DOUBTFUL_END_NAMES, END_NAMES, usual_ends
-from lspool_cli.formats.render import emit
-from lspool_cli.formats.source import Source
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import Columns, plain
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.render import emit
+from lspool_cli.files.source import Source
+from lspool_cli.tables import edgerows
+from lspool_cli.tables.headers import DOUBTFUL_END_NAMES, END_NAMES, usual_ends
 
 
 def read_columns(source: Source) -> Columns:

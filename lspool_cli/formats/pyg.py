@@ -3,8 +3,8 @@
 import io
 from typing import IO
 
-from lspool_cli.formats.convert import to_pyg
-from lspool_cli.graph import Graph
+from lspool_cli.core.graph import Graph
+from lspool_cli.interop.convert import to_pyg
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

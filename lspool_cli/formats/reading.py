@@ -6,11 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats import nodetable, tu, tu_files
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import STDIO, Source, bare_name, suffix_of
+from lspool_cli.formats import tu, tu_files
 from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
-from lspool_cli.formats.source import STDIO, ReadOptions, Source, bare_name, suffix_of
-from lspool_cli.graph import Graph
+from lspool_cli.options.reading import ReadOptions
+from lspool_cli.tables import nodetable
 
 SIGNATURES = {
     "graphml": rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?graphml)|\xff\xfe<\0\?|\xfe\xff\0<\0\?",
@@ -22,8 +24,8 @@ NOT_GRAPHS = (".md", ".rst", ".log", ".py", ".sh", ".yaml", ".yml", ".safetensor
 OTHER_GRAPH_FORMATS = (".net", ".paj", ".gdf", ".xlsx", ".xls", ".ods", ".adjlist", ".sif", ".jsonl")
 
 
-def read_graph(path: str | Path, options: ReadOptions) -> tuple[Graph, Format]:
-    """The graph or dataset at `path`, and the format that it is in."""
+def read_graph(path: str | Path, options: ReadOptions, strict: bool = True) -> Graph:
+    """The graph or dataset at `path`."""
     if tu_files.is_dataset_name(Path(path)) and options.format in (None, "tu"):
         path = tu_files.downloaded(str(path))
     format = by_name(options.format, "--from") if options.format else None
@@ -37,7 +39,7 @@ def read_graph(path: str | Path, options: ReadOptions) -> tuple[Graph, Format]:
         if format.read is None:
             raise source.error(f"lspool writes {format.name} but does not read it; save it as GraphML")
         graph = format.read(source)
-    return _with_node_table(graph, options), format
+    return replace(_with_node_table(graph, options), format=format.name)
 
 
 def _with_node_table(graph: Graph, options: ReadOptions) -> Graph:
@@ -48,7 +50,7 @@ def _with_node_table(graph: Graph, options: ReadOptions) -> Graph:
 
 def read_dataset(paths: list[str], options: ReadOptions) -> Graph:
     """Several inputs as one dataset, whose graphs are named after their files."""
-    parts = [read_graph(path, replace(options, node_table=None))[0] for path in paths]
+    parts = [read_graph(path, replace(options, node_table=None)) for path in paths]
     stems = [bare_name(path).stem for path in paths]
     for number, (part, name) in enumerate(zip(parts, stems if len(set(stems)) == len(stems) else paths, strict=True)):
         if len(parts) > 1:

@@ -8,8 +8,10 @@ from typing import IO
 
 import numpy as np
 
-from lspool_cli.columns import listing
-from lspool_cli.errors import UsageError
+from lspool_cli.core.columns import listing
+from lspool_cli.core.errors import UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import Source, suffix_of
 from lspool_cli.formats import (
     dot,
     edgelist,
@@ -24,8 +26,6 @@ from lspool_cli.formats import (
     tu,
     tu_files,
 )
-from lspool_cli.formats.source import Source, suffix_of
-from lspool_cli.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,16 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from lspool_cli import limits
-from lspool_cli.arrays import Index, inverse_of, offsets_of, pair_keys, run_starts, stable_order
-from lspool_cli.columns import LABEL, Columns, codes, gathered
-from lspool_cli.formats import edgerows
-from lspool_cli.formats.cells import write_rows
-from lspool_cli.formats.delimited import Table, read_table
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Index, inverse_of, offsets_of, pair_keys, run_starts, stable_order
+from lspool_cli.core.columns import LABEL, Columns, codes, gathered
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import Source
 from lspool_cli.formats.matrixmarket import node_numbers
-from lspool_cli.formats.source import Source
 from lspool_cli.formats.tu_files import LEGEND, PARTS
-from lspool_cli.graph import Graph
+from lspool_cli.tables import edgerows
+from lspool_cli.tables.cells import write_rows
+from lspool_cli.tables.delimited import Table, read_table
 
 MOST_CATEGORIES = 100
 DTYPES = {str(dtype): dtype for dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String)}

@@ -11,9 +11,9 @@ from contextlib import redirect_stdout
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from lspool_cli.columns import listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats.source import Source, cache_folder, inflation_limit, too_inflated
+from lspool_cli.core.columns import listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.files.source import Source, cache_folder, inflation_limit, too_inflated
 
 EDGES = "_A.txt"
 LEGEND = "lspool.json"

@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 import numpy as np
 
-from lspool_cli.errors import UsageError
+from lspool_cli.core.errors import UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.outputs import Outputs
+from lspool_cli.files.source import STDIO, suffix_of
 from lspool_cli.formats import tu
-from lspool_cli.formats.outputs import Outputs
 from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
-from lspool_cli.formats.source import STDIO, suffix_of
-from lspool_cli.graph import Graph
 
 
 def output_format(path: str | Path, name: str | None) -> Format:

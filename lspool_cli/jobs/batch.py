@@ -9,44 +9,46 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from lspool_cli.arrays import Progress, no_progress
-from lspool_cli.coarsening.plan import Plan, make_plan
+from lspool_cli.api.files import read
+from lspool_cli.api.pooling import pool
 from lspool_cli.coarsening.result import Result
-from lspool_cli.coarsening.run import coarsen, split
-from lspool_cli.errors import LspoolError, explained
-from lspool_cli.formats.outputs import Outputs, sweep
-from lspool_cli.formats.reading import read_graph
+from lspool_cli.coarsening.run import split
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.arrays import Progress, no_progress
+from lspool_cli.core.errors import LspoolError, explained
+from lspool_cli.core.workers import Workers
+from lspool_cli.files.outputs import Outputs, sweep
+from lspool_cli.files.source import STDIO
 from lspool_cli.formats.registry import FORMATS, Format
-from lspool_cli.formats.source import STDIO, ReadOptions
-from lspool_cli.formats.tables import table_suffix, write_table
 from lspool_cli.formats.writing import write_each, write_graph
-from lspool_cli.jobs.executors import Workers
 from lspool_cli.jobs.planning import Job
 from lspool_cli.metrics.summary import summarise
 from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.kinds import PICTURES
+from lspool_cli.tables.plain import table_suffix, write_table
 
 # Rough costs on one core, which only decide whether workers are worth starting.
-SECONDS_PER_FILE, SECONDS_PER_BYTE, SECONDS_PER_ITEM, SECONDS_PER_FIT = 0.006, 1e-7, 6e-6, 0.1
+SECONDS_PER_FILE, SECONDS_PER_BYTE, SECONDS_PER_ITEM = 0.006, 1e-7, 6e-6
 
 
 @dataclass(frozen=True)
-class Settings:
+class Task:
     """What every job shares. It names the model's file, so that tasks stay small and each worker loads it once."""
 
     reading: ReadOptions
-    weights: str | None
-    options: dict[str, Any]  # for `make_plan`
+    pooling: PoolOptions
 
-    def plan(self) -> Plan:
-        stamp = os.stat(self.weights).st_mtime_ns if self.weights and os.path.exists(self.weights) else 0
-        return make_plan(model=_model(self.weights, stamp) if self.weights else None, **self.options)
+    def settings(self) -> Settings:
+        weights = self.pooling.weights
+        if not isinstance(weights, str):
+            return Settings.of(self.pooling)
+        stamp = os.stat(weights).st_mtime_ns if os.path.exists(weights) else 0
+        return Settings.of(replace(self.pooling, weights=_model(weights, stamp)))
 
-    def absolute(self) -> "Settings":
-        table = self.reading.node_table and os.path.abspath(self.reading.node_table)
-        return Settings(
-            replace(self.reading, node_table=table), self.weights and os.path.abspath(self.weights), self.options
-        )
+    def absolute(self) -> "Task":
+        return Task(self.reading.absolute(), self.pooling.absolute())
 
 
 @lru_cache(maxsize=2)
@@ -54,23 +56,26 @@ def _model(path: str, _modified: int) -> Model:
     return load_model(path)
 
 
-def run_job(
-    settings: Settings, job: Job, progress: Progress = no_progress, workers: Workers | None = None
-) -> dict[str, Any]:
+def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> dict[str, Any]:
     """With `workers`, a large dataset is spread over them."""
-    plan = settings.plan()
-    graph, format = read_graph(job.input, settings.reading)
+    settings = task.settings()
+    graph = read(job.input, **task.reading.given())
     progress(0.15)
-    seconds = SECONDS_PER_ITEM * (graph.node_count + graph.edge_count) + _fit_seconds(plan) * graph.graph_count
-    with (workers or Workers(1)).mapper(len(split(graph, plan)), seconds) as mapper:
-        result = coarsen(graph, plan, lambda done: progress(0.15 + 0.75 * done), mapper)
+    seconds = (
+        SECONDS_PER_ITEM * (graph.node_count + graph.edge_count)
+        + settings.method.seconds_per_graph(settings) * graph.graph_count
+    )
+    with (workers or Workers(1)).mapper(len(split(graph, settings)), seconds) as mapper:
+        result = pool(
+            graph, progress=lambda done: progress(0.15 + 0.75 * done), mapper=mapper, **settings.options.given()
+        )
     summary = summarise(result)
     with Outputs() as outputs:
         for path, table in ((job.assignment, result.assignment_table), (job.scores, result.scores_table)):
             if path:
                 with outputs.file(path) as file:
                     write_table(table(), file, table_suffix(path))
-        output, losses = _write_result(result, job, format, outputs)
+        output, losses = _write_result(result, job, FORMATS[graph.format or "graphml"], outputs)
     written = {"output": output, "assignment": job.assignment, "scores": job.scores}
     return {"input": job.input, "status": "ok", **written, **summary, "notes": summary["notes"] + losses}
 
@@ -88,13 +93,9 @@ def _write_result(result: Result, job: Job, source_format: Format, outputs: Outp
     return job.output, write_graph(result.graph, job.output, format, outputs)
 
 
-def _fit_seconds(plan: Plan) -> float:
-    return SECONDS_PER_FIT if plan.method == "diffpool" and plan.model is None else 0
-
-
-def _attempt(settings: Settings, job: Job, workers: Workers | None = None) -> dict[str, Any]:
+def _attempt(task: Task, job: Job, workers: Workers | None = None) -> dict[str, Any]:
     try:
-        return run_job(settings, job, workers=workers)
+        return run_job(task, job, workers=workers)
     except BrokenPipeError:
         raise
     except Exception as error:
@@ -107,19 +108,20 @@ def failure(job: Job, error: LspoolError) -> dict[str, Any]:
     return {"input": job.input, "status": "error", "error": str(error)}
 
 
-def run_batch(settings: Settings, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[dict[str, Any]]:
+def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[dict[str, Any]]:
     """A result for each job, in order."""
+    settings = task.settings()
     skipped = [skip_existing and job.is_done() for job in jobs]
     waiting = [job for job, skip in zip(jobs, skipped, strict=True) if not skip]
     size = sum(os.path.getsize(job.input) for job in waiting if os.path.isfile(job.input))
-    seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + _fit_seconds(settings.plan())) * len(waiting)
-    local = any(STDIO in (job.input, *job.files) for job in waiting) or str(settings.reading.node_table) == STDIO
+    seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + settings.method.seconds_per_graph(settings)) * len(waiting)
+    local = any(STDIO in (job.input, *job.files) for job in waiting) or str(task.reading.node_table) == STDIO
     with ExitStack() as stack:
         stack.callback(sweep, (Path(path) for job in jobs for path in (*job.files, job.folder) if path))
         mapper = stack.enter_context((Workers(1) if local else workers).mapper(len(waiting), seconds))
         if workers.scheduler and not local:
-            results = iter(mapper(partial(_attempt, settings.absolute()), map(Job.absolute, waiting)))
+            results = iter(mapper(partial(_attempt, task.absolute()), map(Job.absolute, waiting)))
         else:
-            results = iter(mapper(partial(_attempt, settings, workers=workers if mapper is map else None), waiting))
+            results = iter(mapper(partial(_attempt, task, workers=workers if mapper is map else None), waiting))
         for job, skip in zip(jobs, skipped, strict=True):
             yield {"input": job.input, "status": "skipped"} if skip else next(results) | {"input": job.input}

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from lspool_cli.coarsening.carry import graph_of_clustering
-from lspool_cli.coarsening.plan import Plan, make_plan, prepared
+from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.coarsening.run import coarsen
-from lspool_cli.errors import LspoolError, UsageError
-from lspool_cli.formats.assignments import AssignmentFile
-from lspool_cli.graph import Graph
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.methods import method_named
 from lspool_cli.metrics.quality import Judge
 from lspool_cli.models.model import load_model
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.tables.assignments import AssignmentFile
 
 DEFAULT_METHODS = ("lspool-cover", "lspool", "heavy-edge", "random")
 ONLY_FOR = {"separate_by": "lspool-cover", "min_share": "diffpool"}
@@ -22,7 +25,7 @@ ONLY_FOR = {"separate_by": "lspool-cover", "min_share": "diffpool"}
 @dataclass(frozen=True)
 class Contender:
     name: str
-    plan: Plan | None = None
+    plan: Settings | None = None
     partition: AssignmentFile | None = None
     optional: bool = False  # of the default set, so that its refusal is no failure
 
@@ -55,7 +58,7 @@ def contenders(
         for method in methods or DEFAULT_METHODS:
             found.append(Contender(method, _plan(method, sized), optional=not methods))
         for name, model in models.items():
-            method, weighted = model.config.method, {"model": model, "features": ()}
+            method, weighted = model.config.method, {"weights": model, "features": ()}
             if method != "diffpool":
                 found.append(Contender(name, _plan(method, sized | weighted)))
             elif not number:  # DiffPool weights fix their own size, so they enter once
@@ -65,8 +68,9 @@ def contenders(
     ]
 
 
-def _plan(method: str, options: dict[str, Any]) -> Plan:
-    return make_plan(method, **{key: value for key, value in options.items() if ONLY_FOR.get(key, method) == method})
+def _plan(method: str, options: dict[str, Any]) -> Settings:
+    taken = method_named(method).takes("weights" in options)
+    return Settings.of(PoolOptions(method=method, **{key: value for key, value in options.items() if key in taken}))
 
 
 def _short(path: Path, among: Sequence[Path]) -> str:
@@ -76,7 +80,7 @@ def _short(path: Path, among: Sequence[Path]) -> str:
 def compare_on(
     graph: Graph, entrants: Sequence[Contender], eigenvalues: int, features: tuple[str, ...], target: str | None
 ) -> Iterator[dict[str, Any]]:
-    graph = prepared(graph, Plan(features=features))
+    graph = prepared(graph, PoolOptions(features=features))
     judge = Judge(graph, eigenvalues, features, target)
     common = {
         "label": judge.label,
@@ -85,7 +89,7 @@ def compare_on(
     }
     for entrant in entrants:
         plan, seconds = entrant.plan, None
-        by_ratio = plan and plan.ratio and not (plan.model and plan.method == "diffpool")
+        by_ratio = plan and plan.ratio and not (plan.model and "ratio" not in plan.method.takes(True))
         row = {"method": entrant.name, "ratio": float(plan.ratio or 0) if plan and by_ratio else None}
         row["levels"] = plan.levels if plan else None
         if entrant.partition:

@@ -10,11 +10,11 @@ from typing import Any
 import polars as pl
 
 from lspool_cli import __version__
-from lspool_cli.arrays import Progress
-from lspool_cli.formats.outputs import write_bytes
-from lspool_cli.formats.source import cache_folder
-from lspool_cli.graph import Graph
-from lspool_cli.jobs.executors import Workers
+from lspool_cli.core.arrays import Progress
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.workers import Workers
+from lspool_cli.files.outputs import write_bytes
+from lspool_cli.files.source import cache_folder
 from lspool_cli.models.config import Config
 from lspool_cli.models.task import Split
 

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from lspool_cli.assignment import largest_in_rows
 from lspool_cli.coarsening.carry import graph_of_clustering
-from lspool_cli.coarsening.plan import Plan, prepared
-from lspool_cli.columns import gather_or_null, listing, renamed
-from lspool_cli.errors import LspoolError, UsageError
-from lspool_cli.formats.assignments import AssignmentFile
-from lspool_cli.formats.outputs import Outputs, write_bytes
+from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.columns import gather_or_null, listing, renamed
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.outputs import Outputs, write_bytes
+from lspool_cli.files.source import STDIO, suffix_of
 from lspool_cli.formats.reading import read_graph
-from lspool_cli.formats.source import STDIO, ReadOptions, suffix_of
 from lspool_cli.formats.writing import output_format, write_graph
-from lspool_cli.graph import Graph
 from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.kinds import picture_kind
+from lspool_cli.tables.assignments import AssignmentFile
 
 MODEL_SUFFIXES = (".safetensors", ".yaml", ".yml")
 
@@ -35,7 +36,7 @@ def export_graph(
 ) -> dict[str, Any]:
     """`name` picks one graph of a dataset."""
     kind = picture_kind(output, to) or output_format(output, to).name
-    graph = read_graph(source, reading)[0]
+    graph = read_graph(source, reading)
     file = AssignmentFile.load(assignment, reading.encoding) if assignment else None
     number = None if name is None else graph.graph_names.index_of(name)
     if name is not None and number is None:
@@ -60,7 +61,7 @@ def _levels(graph: Graph, file: AssignmentFile, last: int | None, kind: str) -> 
         *(level for level in file.levels if kind == "html" and level < (last or file.levels[-1])),
         last or file.levels[-1],
     ]
-    graph, clusterings = prepared(graph, Plan()), [file.matched(graph, level) for level in wanted]
+    graph, clusterings = prepared(graph), [file.matched(graph, level) for level in wanted]
     return [(n, c.assignment.shares, graph_of_clustering(graph, c)) for n, c in zip(wanted, clusterings, strict=True)]
 
 

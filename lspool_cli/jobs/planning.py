@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lspool_cli.errors import UsageError
+from lspool_cli.core.errors import UsageError
+from lspool_cli.files.outputs import check_outputs, folders_above
+from lspool_cli.files.source import STDIO, Source, bare_name
 from lspool_cli.formats import tu_files
-from lspool_cli.formats.outputs import check_outputs, folders_above
 from lspool_cli.formats.reading import graph_files, input_files
 from lspool_cli.formats.registry import FORMATS, by_name, by_suffix
-from lspool_cli.formats.source import STDIO, Source, bare_name
-from lspool_cli.formats.tables import table_suffix
 from lspool_cli.formats.writing import output_format
 from lspool_cli.reports.kinds import picture_kind
+from lspool_cli.tables.plain import table_suffix
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lspool_cli.arrays import offsets_of, owners_of
+from lspool_cli.core.arrays import offsets_of, owners_of
 from lspool_cli.learning.views import SetView, Step
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.topology import Topology

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from lspool_cli.formats.outputs import write_bytes
-from lspool_cli.formats.source import Source
+from lspool_cli.files.outputs import write_bytes
+from lspool_cli.files.source import Source
 from lspool_cli.learning.trainer import Trainer
 from lspool_cli.models.model import FORMAT, packed, unpacked
 

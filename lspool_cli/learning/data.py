@@ -10,8 +10,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from lspool_cli.arrays import Index, offsets_of, ranges
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Index, offsets_of, ranges
+from lspool_cli.core.graph import Graph
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import fit_schema
 from lspool_cli.models.task import Split, Task

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from lspool_cli.arrays import Floats, Progress, divide
+from lspool_cli.core.arrays import Floats, Progress, divide
 from lspool_cli.learning.layers import DiffPool
 from lspool_cli.learning.ops import TorchOps, reproducibly
 from lspool_cli.pooling.diffpool import SparseBatch, diffpool

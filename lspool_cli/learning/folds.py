@@ -3,8 +3,8 @@
 import statistics
 from typing import Any
 
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
 from lspool_cli.learning.ops import reproducibly
 from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
 from lspool_cli.models.config import Config

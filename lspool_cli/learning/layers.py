@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lspool_cli.arrays import Csr, Index, offsets_of, owners_of
+from lspool_cli.core.arrays import Csr, Index, offsets_of, owners_of
 from lspool_cli.learning.encoder import Encoder
 from lspool_cli.learning.ops import TorchOps
 from lspool_cli.learning.views import SetView, Step
+from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.diffpool import Batch, check_size, diffpool
 from lspool_cli.pooling.layer import Pooled, pool_layer
 from lspool_cli.pooling.score import Vectors, lssmp
-from lspool_cli.pooling.select import Keep, exact_ratio
+from lspool_cli.pooling.select import Keep
 from lspool_cli.pooling.topology import Topology, edge_averager
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lspool_cli.arrays import Csr
+from lspool_cli.core.arrays import Csr
 from lspool_cli.pooling.adjacency import neighbour_tables
 from lspool_cli.pooling.ops import TABLE_CELLS, Ops
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from lspool_cli.columns import listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats.outputs import sweep, write_bytes
-from lspool_cli.graph import Graph
+from lspool_cli.core.columns import listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import core_count
+from lspool_cli.files.outputs import sweep, write_bytes
 from lspool_cli.learning.checkpoint import restore_checkpoint, save_checkpoint
 from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import STRUCTURAL
 from lspool_cli.models.task import Split, Task
-from lspool_cli.threads import core_count
 
 NODES_PER_THREAD = 2000  # in a batch; with fewer, more threads only wait for each other
 

@@ -12,16 +12,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
 from lspool_cli.learning.data import Dataset
 from lspool_cli.learning.network import Network
 from lspool_cli.learning.objectives import Measure, averaged, evaluate, measure, standing
 from lspool_cli.models.config import Config
 from lspool_cli.models.model import Model
 from lspool_cli.models.task import Split, Task
+from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.pooling.diffpool import check_size
-from lspool_cli.pooling.select import Keep, exact_ratio
+from lspool_cli.pooling.select import Keep
 
 LEAST_STEPS = 4  # in an epoch; one graph, or a few, are gone through several times
 FINISHED, PATIENCE, INTERRUPTED, DIVERGED = "all epochs", "early stopping", "interrupted", "non-finite loss"

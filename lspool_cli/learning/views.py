@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from lspool_cli.arrays import Csr, Index, run_members
+from lspool_cli.core.arrays import Csr, Index, run_members
 from lspool_cli.models.forward import Function
 from lspool_cli.pooling.ops import Ops
 from lspool_cli.pooling.topology import Topology

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.arrays import Floats, Index, divide, offsets_of, one_hot, reduce_runs, run_starts
-from lspool_cli.assignment import Assignment
-from lspool_cli.coarsening.carry import SPECTRAL, internal_weight, mass_of, spectral_of
-from lspool_cli.columns import codes, find, listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.coarsening.carry import internal_weight, mass_of, spectral_of
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, one_hot, reduce_runs, run_starts
+from lspool_cli.core.assignment import Assignment
+from lspool_cli.core.columns import codes, find, listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import SPECTRAL
 from lspool_cli.metrics.spectrum import eigenvalue_error, smallest_eigenvalues
 from lspool_cli.models.features import STRUCTURAL, fit_schema
 from lspool_cli.pooling.adjacency import components

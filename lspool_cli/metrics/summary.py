@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lspool_cli.coarsening.result import Result
-from lspool_cli.graph import Graph
+from lspool_cli.core.graph import Graph
 from lspool_cli.metrics.quality import component_count
 
 TOP_NODES = 5
@@ -18,7 +18,7 @@ def summarise(result: Result) -> dict[str, Any]:
         for level, assignment in zip(result.levels, result.assignments, strict=True)
     ]
     return {
-        "method": result.plan.method,
+        "method": result.settings.method.name,
         "graphs": source.graph_count,
         "directed": bool(result.graph.directed.any()),
         "before": _counts(source, first.components),
@@ -53,13 +53,9 @@ def _top_nodes(result: Result) -> list[dict[str, Any]]:
 
 
 def _size_notes(result: Result) -> list[str]:
-    plan, notes, sizes = result.plan, [], result.source.sizes
+    settings, notes, sizes = result.settings, [], result.source.sizes
     for number, level in enumerate(result.levels):
-        prefix, kept = f"level {number + 1}: " if plan.levels > 1 else "", level.graph.node_count
-        if plan.method == "diffpool":
-            notes.append(f"{prefix}{kept:,} of {level.asked:,} clusters used")
-        elif kept > (asked := int(plan.keep(number).counts(sizes).sum())):
-            parts = f"connected piece of one {plan.separate_by}" if plan.separate_by else "component"
-            notes.append(f"{prefix}kept {kept:,} nodes, not {asked:,}, because each {parts} keeps its share")
+        if note := settings.method.size_note(settings, level, int(settings.keep(number).counts(sizes).sum())):
+            notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
         sizes = level.graph.sizes
     return notes

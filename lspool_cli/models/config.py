@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lspool_cli.errors import LspoolError, UsageError
-from lspool_cli.formats.source import Source
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.files.source import Source
 
 TRAINABLE = ("lspool", "lspool-cover", "diffpool")
 TRAINED_BASELINES = ("none", "topk", "sag", "asap")

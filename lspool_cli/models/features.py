@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lspool_cli import limits
-from lspool_cli.arrays import Floats, Mask, divide, sum_by
-from lspool_cli.columns import LABEL, Columns, as_numbers, coordinates, listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Floats, Mask, divide, sum_by
+from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
 from lspool_cli.models.structural import structural_features
 from lspool_cli.pooling.topology import Topology, edge_averager
 

@@ -1,21 +1,21 @@
 """Runs a model's levels in NumPy, with normalisation frozen. `learning` holds the same layers in torch."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 
-from lspool_cli.arrays import Floats, Index
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.models.model import Model
-from lspool_cli.pooling.diffpool import Batch, SparseBatch, check_size, diffpool
+from lspool_cli.pooling.diffpool import Batch, Diffused, SparseBatch, check_size, diffpool
 from lspool_cli.pooling.layer import Pooled, pool_layer
 from lspool_cli.pooling.ops import NUMPY, Array
 from lspool_cli.pooling.score import lssmp
 from lspool_cli.pooling.select import Keep
 from lspool_cli.pooling.topology import Topology
-from lspool_cli.threads import in_parallel
 
 NORM_EPSILON = 1e-5
 BLOCK_ROWS = 4096
@@ -30,39 +30,35 @@ def encode(blocks: Iterable[Function], propagate: Function, x: Array) -> Array:
     return x
 
 
-def local_set_levels(
-    model: Model,
-    graph: Graph,
-    keep: Callable[[int], Keep],
-    levels: int,
-    cover: bool,
-    pieces: Callable[[], Index | None],
-) -> Iterator[Pooled]:
-    topology = Topology.of(graph)
-    x, edge_mean = model.schema.matrices(graph, topology)
-    for level in range(levels):
-        x = encode(_blocks(model, f"levels.{level}.encoder"), partial(NUMPY.product, topology.local_sets), x)
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = lssmp(NUMPY, _finite(x), topology.adjacency, edge_mean, model.vectors(level))
-        _finite(scores.raw)
-        pooled = pool_layer(NUMPY, x, topology, scores, keep(level), cover, pieces())
-        yield pooled
-        x, topology, edge_mean = pooled.x, pooled.topology, pooled.topology.mean_weight()
+def local_set_level(
+    model: Model, level: int, before: Graph | Pooled, keep: Keep, cover: bool, piece: Index | None = None
+) -> Pooled:
+    """One level, from the input graph or from what the level before gave."""
+    if isinstance(before, Graph):
+        topology = Topology.of(before)
+        x, edge_mean = model.schema.matrices(before, topology)
+    else:
+        x, topology, edge_mean = before.x, before.topology, before.topology.mean_weight()
+    x = encode(_blocks(model, f"levels.{level}.encoder"), partial(NUMPY.product, topology.local_sets), x)
+    with np.errstate(over="ignore", invalid="ignore"):
+        scores = lssmp(NUMPY, _finite(x), topology.adjacency, edge_mean, model.vectors(level))
+    _finite(scores.raw)
+    return pool_layer(NUMPY, x, topology, scores, keep, cover, piece)
 
 
-def diffpool_levels(model: Model, graph: Graph, levels: int) -> Iterator[tuple[Floats, Index, Floats]]:
-    """At each level: the shares, the graph of each of their rows, and the pooled features."""
-    check_size(int(graph.sizes.max()), model.config.clusters[0])
-    topology = Topology.of(graph)
-    x, _ = model.schema.matrices(graph, topology)
-    batch: Batch = SparseBatch(NUMPY, topology)
-    for level in range(levels):
-        z = encode(_blocks(model, f"levels.{level}.encoder"), batch.convolved, x)
-        logits = encode(_blocks(model, f"levels.{level}.pool.assign", logits=True), batch.convolved, x)
-        result = diffpool(batch, _finite(z), _finite(logits))
-        x = _rounded(result.x)
-        yield result.s, batch.graph, x
-        batch = result.batch
+def diffpool_level(model: Model, level: int, before: Graph | Diffused) -> tuple[Diffused, Index]:
+    """One level, and the graph of each row of its shares."""
+    batch: Batch
+    if isinstance(before, Graph):
+        check_size(int(before.sizes.max()), model.config.clusters[0])
+        topology = Topology.of(before)
+        x, batch = model.schema.matrices(before, topology)[0], SparseBatch(NUMPY, topology)
+    else:
+        x, batch = before.x, before.batch
+    z = encode(_blocks(model, f"levels.{level}.encoder"), batch.convolved, x)
+    logits = encode(_blocks(model, f"levels.{level}.pool.assign", logits=True), batch.convolved, x)
+    result = diffpool(batch, _finite(z), _finite(logits))
+    return result._replace(x=_rounded(result.x)), batch.graph
 
 
 def _blocks(model: Model, prefix: str, logits: bool = False) -> list[Function]:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lspool_cli.columns import listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats.source import Source, suffix_of
+from lspool_cli.core.columns import listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.files.source import Source, suffix_of
 from lspool_cli.models.config import Config, read_yaml, yaml_number
 from lspool_cli.models.features import Feature, Schema
 from lspool_cli.pooling.score import Vectors

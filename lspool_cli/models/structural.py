@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.arrays import Csr, Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
-from lspool_cli.threads import row_blocks
+from lspool_cli.core.arrays import Csr, Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
+from lspool_cli.core.threads import row_blocks
 
 NAMES = (
     "degree",

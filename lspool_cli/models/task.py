@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.arrays import Index, place_in_group
-from lspool_cli.columns import as_numbers, codes, find, listing
-from lspool_cli.errors import LspoolError
-from lspool_cli.formats.source import Source
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Index, place_in_group
+from lspool_cli.core.columns import as_numbers, codes, find, listing
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import Source
 from lspool_cli.models.config import Config
 
 GRAPH_TARGETS = ("label", "y", "target", "class", "attribute_0")

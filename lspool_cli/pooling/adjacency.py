@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
-from lspool_cli.threads import in_parallel
+from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
+from lspool_cli.core.threads import in_parallel
 
 STACKED_ENTRIES = 250_000
 

@@ -1,6 +1,6 @@
 """Collapse (LSCMP): x′ᵢ = Σ scoreⱼ·xⱼ over j in the set of kept node i."""
 
-from lspool_cli.arrays import Csr
+from lspool_cli.core.arrays import Csr
 from lspool_cli.pooling.ops import Array, Ops
 
 

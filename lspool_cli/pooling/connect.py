@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lspool_cli import limits
-from lspool_cli.arrays import Csr, owners_of
-from lspool_cli.errors import LspoolError
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Csr, owners_of
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.pooling.select import Selection
 from lspool_cli.pooling.topology import Topology
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from lspool_cli.arrays import (
+from lspool_cli.core.arrays import (
     Csr,
     Index,
     Mask,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lspool_cli import limits
-from lspool_cli.arrays import (
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import (
     Csr,
     Index,
     divide,
@@ -22,8 +22,8 @@ from lspool_cli.arrays import (
     sum_by,
     with_values,
 )
-from lspool_cli.assignment import largest_in_rows
-from lspool_cli.errors import LspoolError
+from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.pooling.adjacency import degrees
 from lspool_cli.pooling.ops import Array, Ops
 from lspool_cli.pooling.topology import Topology

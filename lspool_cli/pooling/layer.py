@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.arrays import Index, offsets_of, one_hot
-from lspool_cli.assignment import Assignment
+from lspool_cli.core.arrays import Index, offsets_of, one_hot
+from lspool_cli.core.assignment import Assignment
 from lspool_cli.pooling.adjacency import components, contracted
 from lspool_cli.pooling.collapse import lscmp
 from lspool_cli.pooling.connect import overlaps

@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lspool_cli.arrays import Csr, Index
+from lspool_cli.core.arrays import Csr, Index
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import neighbour_tables
-from lspool_cli.threads import in_parallel
 
 TABLE_CELLS = 100_000  # fits the cache
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lspool_cli.arrays import Csr
+from lspool_cli.core.arrays import Csr
 from lspool_cli.pooling.ops import Array, Ops
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, one_hot, owners_of, place_in_group, with_values
-from lspool_cli.assignment import Assignment
-from lspool_cli.errors import UsageError
+from lspool_cli.core.arrays import Csr, Floats, Index, one_hot, owners_of, place_in_group, with_values
+from lspool_cli.core.assignment import Assignment
 from lspool_cli.pooling.topology import Topology
 
 
@@ -26,19 +25,6 @@ class Keep:
             return (-(-sizes.astype(object) * self.ratio.numerator // self.ratio.denominator)).astype(np.int64)
         last = np.minimum(sizes, min(self.nodes or 1, 2**31)).astype(np.int64)
         return np.rint(last ** (1 / self.levels) * sizes ** (1 - 1 / self.levels)).astype(np.int64)
-
-
-def exact_ratio(ratio: float | str | Fraction) -> Fraction:
-    """The ratio as it was written: 0.3 is three tenths, not the nearest float."""
-    try:
-        exact = Fraction(ratio) if "/" in str(ratio) else Fraction(repr(float(ratio)))
-    except (ValueError, ZeroDivisionError):
-        exact = Fraction(0)
-    if not 0 < exact <= 1:
-        raise UsageError(
-            f"--ratio is the fraction of nodes kept, above 0 and at most 1, not {ratio}; --nodes takes a count"
-        )
-    return exact
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, owners_of, pair_keys, with_values
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, owners_of, pair_keys, with_values
+from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import degrees, symmetric
 
 TINY = 1e-30  # stands for a weight of 0, which is still an edge

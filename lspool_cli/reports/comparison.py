@@ -10,10 +10,10 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
-from lspool_cli.errors import UsageError
-from lspool_cli.formats.tables import write_table
+from lspool_cli.core.errors import UsageError
 from lspool_cli.reports.summaries import figure
 from lspool_cli.reports.terminal import make_table, print_notes, printable, show
+from lspool_cli.tables.plain import write_table
 
 Row = dict[str, Any]
 SUFFIXES = (".csv", ".tsv", ".json", ".md", ".html")

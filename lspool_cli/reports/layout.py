@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, owners_of, stable_order, sum_by
-from lspool_cli.columns import coordinates
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, owners_of, stable_order, sum_by
+from lspool_cli.core.columns import coordinates
+from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import components, restricted
 from lspool_cli.pooling.topology import Topology
 

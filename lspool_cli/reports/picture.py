@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lspool_cli.arrays import Csr, Floats
 from lspool_cli.coarsening.result import Result
-from lspool_cli.formats.outputs import Outputs
-from lspool_cli.graph import Graph
+from lspool_cli.core.arrays import Csr, Floats
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.outputs import Outputs
 from lspool_cli.reports.scene import Panel, make_scene
 from lspool_cli.reports.terminal import printable
 

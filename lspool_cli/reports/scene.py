@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lspool_cli import limits
-from lspool_cli.arrays import Csr, Floats, Index, divide, pair_keys
-from lspool_cli.assignment import largest_in_rows
 from lspool_cli.coarsening.carry import mass_of
-from lspool_cli.coarsening.plan import Plan, prepared
-from lspool_cli.columns import find
-from lspool_cli.errors import LspoolError
-from lspool_cli.graph import Graph
+from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, pair_keys
+from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.columns import find
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
 from lspool_cli.reports.layout import positions
 
 
@@ -40,7 +40,7 @@ class Panel:
 
 def make_scene(graph: Graph, levels: Sequence[tuple[int, Csr, Graph]], number: int = 0) -> list[Panel]:
     """Panels for graph `number` of a dataset. A level is its number, the shares and the coarse graph."""
-    one = prepared(graph.subset(np.array([number])), Plan())
+    one = prepared(graph.subset(np.array([number])))
     _check_size(one)
     points, mass, label = positions(one), mass_of(one).astype(np.float64), find(one.node_data, "label", "name")
     shown = one.node_data[label] if label else one.names

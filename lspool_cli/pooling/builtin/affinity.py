@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, one_hot, reduce_runs, stable_order
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, one_hot, reduce_runs, stable_order
+from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import arcs_of, degrees, strongest
 from lspool_cli.pooling.builtin.smoothing import smoothed
 from lspool_cli.pooling.cover import Partition
-from lspool_cli.threads import in_parallel, row_blocks
 
 COST_FLOOR = 1e-20
 

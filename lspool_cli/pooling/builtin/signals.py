@@ -10,11 +10,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
+from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.smoothing import laplacian_product, smoothed
-from lspool_cli.threads import in_parallel, row_blocks
 
 STACK_ENTRIES = 2_000_000
 NOISE = 0.03

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.arrays import Csr, Floats, divide
+from lspool_cli.core.arrays import Csr, Floats, divide
+from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import arcs_of, degrees
-from lspool_cli.threads import in_parallel, row_blocks
 
 
 def smoothed(adjacency: Csr, signals: Floats, load: Floats, steps: int) -> Floats:

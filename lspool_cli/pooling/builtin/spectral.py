@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lspool_cli.arrays import Floats, Index, divide, sum_by
+from lspool_cli.core.arrays import Floats, Index, divide, sum_by
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, emphasis, rayleigh_ritz
 from lspool_cli.pooling.builtin.smoothing import smoothed
-from lspool_cli.threads import in_parallel
 
 LEAST_FACTOR = 1e-6
 FIT_STEPS = 8

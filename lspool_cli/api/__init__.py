@@ -1,0 +1,1 @@
+"""The Python API, which the commands call too. `lspool_cli` hands out its names."""

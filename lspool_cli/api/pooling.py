@@ -1,0 +1,21 @@
+"""`pool`."""
+
+from dataclasses import replace
+from typing import Any
+
+from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsening.run import Mapper, coarsen
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.arrays import Progress, no_progress
+from lspool_cli.interop.convert import as_graph
+from lspool_cli.options.pooling import PoolOptions
+
+
+def pool(graph: Any, *, progress: Progress = no_progress, mapper: Mapper = map, **options: Any) -> Result:
+    """Coarsens a `Graph`, a NetworkX graph, a SciPy sparse matrix or PyG data. The options are those of `lspool pool`.
+
+    `progress` is called with the share that is done. `mapper` may spread a dataset's parts, like an executor's `map`.
+    """
+    settings = Settings.of(PoolOptions.of(options))
+    converted, labels = as_graph(graph)
+    return replace(coarsen(converted, settings, progress, mapper), labels=labels)

@@ -1,0 +1,88 @@
+"""The options of `pool` with their defaults filled in, and checked against each other once."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from lspool_cli.coarsening.aggregate import RULES
+from lspool_cli.core.errors import UsageError
+from lspool_cli.core.roles import OWN_NAMES
+from lspool_cli.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS, method_named
+from lspool_cli.methods.base import Method
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.pooling.select import Keep
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: PoolOptions  # as they were given
+    method: Method
+    model: Model | None
+    ratio: Fraction | None
+    nodes: int | None
+    levels: int
+
+    @classmethod
+    def of(cls, options: PoolOptions) -> "Settings":
+        """The defaults come from the weights if there are any."""
+        model = load_model(options.weights) if isinstance(options.weights, str) else options.weights
+        method = method_named(options.method or (model.config.method if model else DEFAULT_METHOD))
+        options = replace(options, weights=model, aggregate=_checked_rules(options))
+        _check_effects(options, method, model)
+        ratio, nodes = options.ratio, options.nodes
+        if ratio and nodes:
+            raise UsageError("give --ratio or --nodes, not both")
+        if not (ratio or nodes):
+            nodes = model.config.nodes if model else None
+            ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
+        return cls(options, method, model, ratio, nodes, _levels(model, options.levels))
+
+    @property
+    def seed(self) -> int:
+        return self.options.seed or 0
+
+    def keep(self, level: int) -> Keep:
+        """For a level counted from 0."""
+        return Keep(self.ratio, self.nodes, self.levels - level)
+
+
+def _checked_rules(options: PoolOptions) -> dict[str, str]:
+    rules = {name: rule.lower().replace("center", "centre") for name, rule in (options.aggregate or {}).items()}
+    if not set(rules.values()) <= set(RULES):
+        raise UsageError(f"an --aggregate rule is one of {', '.join(RULES)}")
+    if any(name == "weight" or OWN_NAMES.fullmatch(name) for name in rules):
+        raise UsageError("--aggregate cannot change weight or the pool_ attributes")
+    if options.separate_by in rules:
+        raise UsageError("--aggregate cannot change the --separate-by attribute")
+    return rules
+
+
+def _check_effects(options: PoolOptions, method: Method, model: Model | None) -> None:
+    """Refuses an option that the method would pass over."""
+    if not METHODS[method.name].pools:
+        raise UsageError(f"{method.name} is a baseline for compare --folds, and makes no coarse graph")
+    if model and method.family != method_named(model.config.method).family:
+        raise UsageError(f"these are {model.config.method} weights, which --method {method.name} cannot use")
+    for name in options.given():
+        if name in method.takes(model is not None):
+            continue
+        if model and (refusal := method.refusal(name, model)):
+            raise refusal
+        if name in method.takes(model is None):
+            raise UsageError(f"{options.flag(name)} has no effect {'with' if model else 'without'} --weights")
+        takers = [other for other in POOLING_METHODS if name in method_named(other).options]
+        raise UsageError(f"{options.flag(name)} works only with --method {' or '.join(takers)}")
+
+
+def _levels(model: Model | None, asked: int | None) -> int:
+    if model is None:
+        return asked or 1
+    levels = asked or model.config.levels
+    if not model.is_bare and levels > model.config.levels:
+        raise UsageError(
+            f"--levels {levels} is more than the {model.config.levels} that these weights were trained with"
+        )
+    if model.is_bare and levels > 1 and len(model.schema.edge) > 1:
+        raise UsageError("a pooled graph has one edge feature, so weights with more cannot go past --levels 1")
+    return levels

@@ -1,0 +1,97 @@
+"""A level in the making: what a method is given, and the ways in which it hands back its clusters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.coarsening import carry
+from lspool_cli.coarsening.level import Level, score_columns
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.arrays import Floats, Index, Progress
+from lspool_cli.core.assignment import Assignment
+from lspool_cli.core.columns import codes
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import SCORE, SPECTRAL
+from lspool_cli.models.features import likeness
+from lspool_cli.models.model import Model
+from lspool_cli.pooling.adjacency import components, symmetric
+from lspool_cli.pooling.builtin.effort import SMALL, effort_for
+from lspool_cli.pooling.builtin.scorer import Scorer
+from lspool_cli.pooling.cover import Partition, quotas
+from lspool_cli.pooling.score import Scores
+from lspool_cli.pooling.select import Keep
+
+
+@dataclass(frozen=True)
+class Stage:
+    graph: Graph  # the input, or the coarse graph of the level before
+    settings: Settings
+    number: int  # from 0
+    carried: Any  # what the method left on the level before, or None
+    is_small: bool  # small graphs go together, and keep one effort so that they ignore their company
+    random: np.random.Generator  # one stream for all the levels
+    progress: Progress
+
+    @property
+    def model(self) -> Model | None:
+        return self.settings.model
+
+    @property
+    def keep(self) -> Keep:
+        return self.settings.keep(self.number)
+
+    @property
+    def rules(self) -> Mapping[str, str]:
+        return self.settings.options.aggregate or {}
+
+    def scorer(self) -> Scorer:
+        graph = self.graph
+        effort = effort_for(SMALL if self.is_small else graph.node_count + graph.edge_count)
+        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), effort, self.settings.seed)
+
+    def likeness(self) -> Floats | None:
+        features = self.settings.options.features
+        return likeness(self.graph, features) if features else None
+
+    def pieces(self) -> Index | None:
+        """The connected pieces of one --separate-by value."""
+        if self.settings.options.separate_by is None:
+            return None
+        graph, value = self.graph, codes(self.graph.node_data[self.settings.options.separate_by])
+        alike = value[graph.source] == value[graph.target]
+        return components(symmetric(graph.source[alike], graph.target[alike], np.ones(alike.sum()), graph.node_count))
+
+    def quotas(self, piece: Index) -> Index:
+        return quotas(piece, self.graph.node_graph, self.keep.counts(self.graph.sizes), self.keep.ratio)
+
+    def level(self, assignment: Assignment, names: pl.Series, owner: Index, edges: carry.Edges, soft: bool) -> Level:
+        """The level of any assignment. `owner` is each cluster's graph; `soft` says that nodes may be split."""
+        return Level(carry.coarse_graph(self.graph, assignment, names, owner, edges, self.rules, soft), assignment, {})
+
+    def centred(self, assignment: Assignment, edges: carry.Edges, scores: Scores | None) -> Level:
+        """The level of clusters that are named after their centres."""
+        graph, centres = self.graph, assignment.centres
+        assert centres is not None
+        level = self.level(
+            assignment, graph.names.gather(centres), graph.node_graph[centres], edges, not edges.directed
+        )
+        if scores is None:
+            return level
+        level.graph.node_data[SCORE] = pl.Series(scores.score[centres])
+        return replace(level, scores=score_columns(scores))
+
+    def contracted(self, partition: Partition, scores: Scores | None = None, scorer: Scorer | None = None) -> Level:
+        """The level of disjoint clusters. With a scorer, its edges get a `spectral_weight`."""
+        graph, assignment = self.graph, Assignment.of_partition(partition.cluster, partition.centres)
+        contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
+        level = self.centred(assignment, contraction.edges(self.rules), scores)
+        if scorer is None:
+            return level
+        incoming = carry.spectral_of(graph)
+        summed = contraction.summed(incoming)
+        strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
+        level.graph.edge_data[SPECTRAL] = pl.Series(summed * scorer.spectral_factors(partition, level.graph, strength))
+        return replace(level, components=len(scorer.sizes))

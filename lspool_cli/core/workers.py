@@ -1,0 +1,126 @@
+"""Where work runs: here, in local processes, or on a Dask cluster, all behind one `map`."""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.startup import tune_process
+from lspool_cli.core.threads import THREADS_VARIABLE, core_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+WORTHWHILE_SECONDS = 2.0  # starting workers takes about a third of this
+CONNECT_SECONDS = 10
+QUEUED_PER_WORKER = 16
+
+
+@dataclass(frozen=True)
+class Workers:
+    """--jobs and --scheduler."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.scheduler:
+            raise UsageError("give --jobs or --scheduler, not both")
+
+    @contextmanager
+    def mapper(self, tasks: int, seconds: float, ordered: bool = True) -> Iterator[Callable[..., Iterable[Any]]]:
+        """A lazy `map` for this many tasks, which would take about `seconds` in one process."""
+        count = min(self.jobs or core_count(), core_count(), tasks)
+        if self.scheduler:
+            with _cluster(self.scheduler) as (executor, count):
+                yield partial(_spread, executor, count, ordered)
+        elif count > 1 and seconds >= WORTHWHILE_SECONDS:
+            with _processes(count) as executor:
+                yield partial(_spread, executor, count, ordered)
+        else:
+            yield map
+
+
+def _spread(
+    executor: "Executor", workers: int, ordered: bool, work: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    """Keeps only a few tasks queued, so that memory stays flat however many there are."""
+    from concurrent.futures import as_completed
+
+    queued: deque[Future[Any]] = deque()
+
+    def take() -> Any:
+        future = queued[0] if ordered else next(as_completed(queued))
+        queued.remove(future)
+        return future.result()
+
+    for item in items:
+        queued.append(executor.submit(work, item))
+        if len(queued) >= QUEUED_PER_WORKER * workers:
+            yield take()
+    while queued:
+        yield take()
+
+
+@contextmanager
+def _processes(count: int) -> Iterator["Executor"]:
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    names = (THREADS_VARIABLE, "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+    os.environ.update(dict.fromkeys(names, str(core_count() // count)))
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)  # Polars cannot fork
+    try:
+        yield executor
+    except BrokenProcessPool:
+        raise LspoolError(
+            "a worker was killed, perhaps for memory; run again with fewer --jobs and --skip-existing"
+        ) from None
+    except BaseException:
+        for child in multiprocessing.active_children():
+            child.kill()
+        raise
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it."""
+    import multiprocessing
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    tune_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple["Executor", int]]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise LspoolError('--scheduler needs Dask; install lspool with its extra: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise LspoolError("no Dask scheduler answers here; check the --scheduler address", address) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+            yield client.get_executor(pure=False), sum(client.nthreads().values()) or 1
+        except TimeoutError:
+            raise LspoolError("this cluster has no workers; start some with dask worker", address) from None
+        except KilledWorker:
+            raise LspoolError(
+                "one task killed worker after worker, perhaps for memory; use larger workers", address
+            ) from None

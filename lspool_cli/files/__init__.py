@@ -1,0 +1,1 @@
+"""Bytes in and out: sources, atomic outputs, and rendering text."""

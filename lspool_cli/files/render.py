@@ -1,0 +1,109 @@
+"""Builds text output a column at a time, with no Python object per node or edge."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Index
+from lspool_cli.core.errors import LspoolError
+
+CHUNK_ROWS = 200_000
+CHUNK_CELLS = 100_000
+SHORT = 1000
+XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+XML_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+XML_TYPES: dict[object, str] = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean", pl.String: "string"}
+
+
+class Field(NamedTuple):
+    """Part of a line: a value between two texts. It is left out where the value is missing."""
+
+    before: str
+    values: pl.Series
+    after: str = ""
+    rows: Index | None = None  # picks the values, if they are not one to a line
+
+
+def emit(file: IO[bytes], write: Callable[..., Any], **options: Any) -> None:
+    """Runs a Polars writer through memory, so that a failed write raises Python's own errors."""
+    buffer = io.BytesIO()
+    write(buffer, **options)
+    file.write(buffer.getbuffer())
+
+
+def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
+    """`count` lines, a chunk at a time. Each is its fields, and then `end`."""
+    parts: list[pl.Expr] = []
+    for number, field in enumerate(fields):
+        pieces = [pl.lit(field.before), pl.col(str(number)), pl.lit(field.after)]
+        parts += [pl.concat_str(pieces)] if field.values.has_nulls() else pieces
+    line = pl.concat_str([*parts, pl.lit(end)], ignore_nulls=True)
+    step = max(1, CHUNK_CELLS // max(len(fields), 1))
+    for start in range(0, count, step):
+        chunk = {
+            str(number): values.slice(start, step) if rows is None else values.gather(rows[start : start + step])
+            for number, (_, values, _, rows) in enumerate(fields)
+        }
+        yield pl.DataFrame(chunk).select(line).to_series()
+
+
+def _joined(chunk: pl.Series) -> bytes:
+    """A Polars expression has a fixed cost that only a long column repays."""
+    return "".join(chunk.to_list()).encode() if len(chunk) < SHORT else chunk.str.join().cast(pl.Binary).item()
+
+
+def write_lines(file: IO[bytes], count: int, fields: Sequence[Field], end: str = "\n") -> None:
+    for chunk in lines(count, fields, end):
+        file.write(_joined(chunk))
+
+
+class LineReader:
+    """Hands out rendered lines a few at a time, for formats that interleave the graphs' nodes and edges."""
+
+    def __init__(self, count: int, fields: Sequence[Field], end: str) -> None:
+        self.chunks = lines(count, fields, end)
+        self.text, self.ends, self.done = memoryview(b""), np.zeros(1, np.int64), 0
+
+    def copy(self, count: int, file: IO[bytes]) -> None:
+        while count:
+            if self.done == len(self.ends) - 1:
+                chunk = next(self.chunks)
+                if len(chunk) <= count:
+                    file.write(_joined(chunk))
+                    count -= len(chunk)
+                    continue
+                self.text, self.done = memoryview(_joined(chunk)), 0
+                self.ends = np.append(0, chunk.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
+            taken = min(count, len(self.ends) - 1 - self.done)
+            file.write(self.text[self.ends[self.done] : self.ends[self.done + taken]])
+            self.done, count = self.done + taken, count - taken
+
+
+def holds(column: pl.Series, characters: str) -> bool:
+    """Whether any text has a character of this class."""
+    if len(column) < SHORT:
+        return re.search(characters, "".join(filter(None, column.to_list()))) is not None
+    return column.str.contains(characters).any()
+
+
+def xml_text(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String or not holds(column, r'[&<>"\x00-\x1f\ufffe\uffff]'):
+        return column
+    forbidden = column.filter(column.str.contains(XML_FORBIDDEN))
+    if len(forbidden):
+        raise LspoolError(f"XML cannot hold the control character in {forbidden[0]!r}; write .csv or .parquet instead")
+    return column.str.replace_many(XML_ESCAPES)
+
+
+def json_text(column: pl.Series) -> pl.Series:
+    """Each value as JSON. JSON has no infinity or NaN, so those are missing."""
+    if column.dtype.is_float():
+        return column.to_frame().select(pl.when(pl.first().is_finite()).then(pl.first())).to_series()
+    if column.dtype != pl.String:
+        return column
+    encoded = pl.struct(v=pl.first()).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    return column.to_frame().select(pl.when(pl.first().is_not_null()).then(encoded)).to_series()

@@ -1,0 +1,1 @@
+"""Conversions to and from NetworkX, SciPy and PyTorch Geometric."""

@@ -1,0 +1,106 @@
+"""The kinds of value that options take: how each is typed at the command line, and how it is checked."""
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from numbers import Real
+from typing import Any, NamedTuple
+
+from lspool_cli.core.errors import UsageError
+
+
+class Kind(NamedTuple):
+    typed: Any  # the type that Typer parses
+    wanted: str  # completes "must be …"
+    convert: Callable[[Any], Any]  # raises TypeError or ValueError; converting twice changes nothing
+
+
+def _instance(*types: type) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        if not isinstance(value, types):
+            raise TypeError
+        return value
+
+    return convert
+
+
+def _text(value: Any) -> str:
+    """Columns, sheets and nodes may be named by a number."""
+    return value if isinstance(value, str) else str(operator.index(value))
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    """One text is cut at its commas. The items of a list are names as they stand."""
+    items = split_at_commas([value]) if isinstance(value, str) else map(_text, _items(value))
+    return tuple(dict.fromkeys(items))
+
+
+def _rules(value: Any) -> dict[str, str]:
+    pairs = value.items() if isinstance(value, Mapping) else (item.rsplit("=", 1) for item in _names(value))
+    return {_text(name).strip(): _text(rule).strip() for name, rule in pairs}
+
+
+def _share(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError
+    return float(value)
+
+
+def split_at_commas(texts: Iterable[str]) -> list[str]:
+    return [name.strip() for text in texts for name in text.split(",") if name.strip()]
+
+
+def exact_ratio(ratio: float | str | Fraction) -> Fraction:
+    """The ratio as it was written: 0.3 is three tenths, not the nearest float."""
+    try:
+        exact = Fraction(ratio) if "/" in str(ratio) else Fraction(repr(float(ratio)))
+    except (ValueError, TypeError, ZeroDivisionError):
+        exact = Fraction(0)
+    if not 0 < exact <= 1:
+        raise UsageError(
+            f"--ratio is the fraction of nodes kept, above 0 and at most 1, not {ratio}; --nodes takes a count"
+        )
+    return exact
+
+
+def whole(least: int, most: int | None = None) -> Kind:
+    def convert(value: Any) -> int:
+        number = operator.index(value)
+        if isinstance(value, bool) or number < least or (most is not None and number > most):
+            raise ValueError
+        return number
+
+    return Kind(int, f"a whole number from {least}" + ("" if most is None else f" to {most:,}"), convert)
+
+
+def one_of(choices: Sequence[str]) -> Kind:
+    return Kind(str, f"one of {', '.join(choices)}", lambda value: choices[choices.index(_text(value).lower())])
+
+
+def several(kind: Kind, commas: bool = True) -> Kind:
+    """A repeatable option. With `commas`, one mention may also list several values."""
+
+    def convert(value: Any) -> tuple[Any, ...]:
+        items = split_at_commas([value]) if commas and isinstance(value, str) else _items(value)
+        return tuple(dict.fromkeys(map(kind.convert, items)))
+
+    return Kind(Listed if commas else list[str], kind.wanted, convert)
+
+
+class Listed:
+    """Stands for an option that may be repeated at the command line, and whose texts are cut at their commas."""
+
+
+TEXT = Kind(str, "text", _text)
+FLAG = Kind(bool, "True or False", _instance(bool))
+PATH = Kind(str, "a path", lambda value: os.fsdecode(value))
+SHARE = Kind(float, "a number from 0 to 1", _share)
+RATIO = Kind(str, "a fraction", exact_ratio)
+NAMES = Kind(Listed, "a list of names", _names)
+RULES = Kind(Listed, "ATTR=RULE, such as length=sum", _rules)
+MODEL = Kind(str, "a path or a Model", lambda value: value if hasattr(value, "tensors") else os.fsdecode(value))

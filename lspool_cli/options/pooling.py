@@ -1,0 +1,38 @@
+"""The options of `pool`."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lspool_cli.methods import DEFAULT_METHOD, POOLING_METHODS
+from lspool_cli.options.group import Options, option
+from lspool_cli.options.kinds import MODEL, NAMES, RATIO, RULES, SHARE, TEXT, whole
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
+
+MOST_LEVELS = 100
+
+size = partial(option, panel="Size")
+how = partial(option, panel="Method")
+attributes = partial(option, panel="Attributes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolOptions(Options):
+    """What was asked for. `coarsening.settings.Settings` adds the defaults."""
+
+    ratio: Fraction | None = size(RATIO, "R", "Fraction of the nodes kept per level; 0.5 by default.")
+    nodes: int | None = size(whole(1), "K", "Nodes kept in the end, in place of a ratio.")
+    levels: int | None = size(whole(1, MOST_LEVELS), "N", "How many times to pool.")
+
+    method: str | None = how(TEXT, "M", f"{', '.join(POOLING_METHODS)}; {DEFAULT_METHOD} by default.")
+    weights: "Model | str | None" = how(MODEL, "FILE", "A trained model, or YAML weights.", flags=("--weights", "-w"))
+    features: tuple[str, ...] | None = how(NAMES, "A,B", "Attributes to use as features, or structural.")
+    seed: int | None = how(whole(0), "N", "Random seed; 0 by default.")
+    min_share: float | None = how(SHARE, "S", "Soft clusters: drop smaller shares; 0.05 by default.")
+    separate_by: str | None = how(TEXT, "ATTR", "Never merge nodes that differ in it.")
+
+    target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
+    aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode or centre.")

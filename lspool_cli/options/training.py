@@ -1,0 +1,29 @@
+"""The options of `train`, which `compare --folds` shares."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+
+from lspool_cli.options.group import Options, option, same_as
+from lspool_cli.options.kinds import PATH, TEXT, one_of, whole
+from lspool_cli.options.pooling import PoolOptions
+
+training = partial(option, panel="Training")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(Options):
+    """Those that are given override the `config` file."""
+
+    ratio: Fraction | None = same_as(PoolOptions, "ratio")
+    nodes: int | None = same_as(PoolOptions, "nodes")
+    levels: int | None = same_as(PoolOptions, "levels")
+    method: str | None = option(TEXT, "M", "lspool (the default), lspool-cover or diffpool.", panel="Method")
+    features: tuple[str, ...] | None = same_as(PoolOptions, "features")
+    seed: int | None = same_as(PoolOptions, "seed")
+    target: str | None = same_as(PoolOptions, "target")
+
+    config: str | None = training(PATH, "FILE", "YAML settings, or diffpool-reference.")
+    epochs: int | None = training(whole(1), "N", "Most epochs to train; 100 by default.")
+    device: str | None = training(one_of(("auto", "cpu", "cuda")), "NAME", "auto (the default), cpu or cuda.")
+    splits: str | None = training(PATH, "FILE", "Training, validation and test sets, as JSON.")

@@ -1,0 +1,138 @@
+"""Everything that the built-in scorer works out about a graph, behind the input's own node numbers."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from lspool_cli.core.arrays import (
+    Csr,
+    Floats,
+    Index,
+    Progress,
+    divide,
+    inverse_of,
+    one_hot,
+    reduce_runs,
+    stable_order,
+    sum_by,
+)
+from lspool_cli.core.graph import Graph
+from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
+from lspool_cli.pooling.builtin.affinity import Affinity, energies
+from lspool_cli.pooling.builtin.effort import Effort
+from lspool_cli.pooling.builtin.signals import Signals, emphasis, low_signals
+from lspool_cli.pooling.builtin.spectral import energy_factors, fitted_factors
+from lspool_cli.pooling.cover import Partition, select_cover
+from lspool_cli.pooling.ops import NUMPY
+from lspool_cli.pooling.score import Scores, Vectors, lssmp
+
+LEAST_STRENGTH = 1e-9  # of a graph's heaviest edge; this also keeps an edge of weight 0
+REORDER_NODES = 20_000
+FEATURE_ENERGY = 4  # the attributes' energy, as a multiple of the signals'
+VECTORS = Vectors(np.zeros(0), np.zeros(0), np.array([-1.0]), np.array([0, 0, 1.5]))
+
+
+class Scorer:
+    """Works in single precision, on nodes ordered by component and, in a large graph, breadth first for the cache."""
+
+    def __init__(self, graph: Graph, weight: Floats, mass: Floats, effort: Effort, seed: int) -> None:
+        self.graph, self.effort, self.seed = graph, effort, seed
+        strength = np.abs(weight)
+        self.unit = reduce_runs(np.maximum, strength, graph.edge_offsets)
+        adjacency = symmetric(graph.source, graph.target, self._scaled(strength, graph.edge_offsets), graph.node_count)
+        self.order: Index = np.arange(graph.node_count, dtype=np.int32)
+        connected = False
+        if graph.graph_count == 1 and graph.node_count > REORDER_NODES:
+            self.order, connected = _breadth_first(adjacency)
+            adjacency = restricted(adjacency, self.order)
+        component = np.zeros(graph.node_count, np.int32) if connected else components(adjacency)
+        if (component[1:] < component[:-1]).any():
+            grouped = stable_order(component)
+            self.order, adjacency, component = self.order[grouped], restricted(adjacency, grouped), component[grouped]
+        self.adjacency, self.component, self.sizes = adjacency, component, np.bincount(component)
+        self.place, self.mass = inverse_of(self.order), mass.astype(np.float32).take(self.order)
+
+    def _scaled(self, strength: Floats, edge_offsets: Index) -> Floats:
+        unit = self.unit[0] if len(self.unit) == 1 else np.repeat(self.unit, np.diff(edge_offsets))
+        return np.maximum(divide(strength, unit, 1.0).astype(np.float32), LEAST_STRENGTH)
+
+    @property
+    def components(self) -> Index:
+        return self.component.take(self.place)
+
+    @cached_property
+    def signals(self) -> Signals:
+        """Each is scaled by its emphasis."""
+        signals = low_signals(self.adjacency, self.mass, self.sizes, self.effort, self.seed)
+        np.multiply(signals.values, emphasis(self.effort.signals), out=signals.values)
+        return signals
+
+    @cached_property
+    def energy(self) -> Floats:
+        return energies(self.adjacency, self.signals.values)
+
+    def _guide(self, features: Floats | None, fenced: bool) -> Affinity:
+        if features is not None:
+            features = features[self.order]
+            own, other = (np.bincount(self.component, e) for e in (self.energy, energies(self.adjacency, features)))
+            features *= np.sqrt(divide(FEATURE_ENERGY * own, other))[self.component, None]
+        load = self.signals.load(self.mass, self.sizes)
+        return Affinity(self.signals.values, load, features, self.effort.relax, fenced)
+
+    def scores(self, features: Floats | None) -> Scores:
+        return self._scores(self._guide(features, False), self.component)
+
+    def cover(
+        self, piece: Index, quota: Index, features: Floats | None, progress: Progress
+    ) -> tuple[Partition, Scores]:
+        piece, guide = piece.take(self.order), self._guide(features, len(quota) > len(self.sizes))
+        progress(0.3)
+        found = select_cover(
+            self.adjacency, piece, quota, guide, self.effort.pace, lambda done: progress(0.3 + done / 2)
+        )
+        home = self.order.take(found.centres).take(found.cluster).take(self.place)
+        return Partition.of(home), self._scores(guide, piece)
+
+    def _scores(self, guide: Affinity, piece: Index) -> Scores:
+        """LSSMP on the mean affinity, as a compressed standard score of its logarithm within each graph."""
+        if guide.first_means is None:
+            guide.choose(self.adjacency, piece)
+        assert guide.first_means is not None
+        mean, graph = guide.first_means.take(self.place).astype(np.float64), self.graph.node_graph
+        linked = mean > 0
+        count = np.bincount(graph, linked)
+        level = np.log(np.where(linked, mean, 1))
+        level = (level - divide(np.bincount(graph, level), count)[graph]) * linked
+        spread = np.sqrt(divide(np.bincount(graph, level**2), count)) + 1e-3
+        return lssmp(
+            NUMPY, np.zeros((len(mean), 0)), self.adjacency, np.arcsinh(level / spread[graph])[:, None], VECTORS
+        )
+
+    def spectral_factors(self, partition: Partition, coarse: Graph, strength: Floats) -> Floats:
+        """What to multiply each coarse edge by. `strength` is the sum of its fine edges' absolute weights."""
+        count = len(partition.centres)
+        if not coarse.edge_count or count == len(self.order):
+            return np.ones(coarse.edge_count)
+        local = Partition.of(self.place.take(partition.centres).take(partition.cluster).take(self.order))
+        number = local.cluster.take(self.place.take(partition.centres))
+        source, target = number.take(coarse.source), number.take(coarse.target)
+        mass = sum_by(local.cluster, self.mass, count).astype(np.float32)
+        means = one_hot(local.cluster, count, self.mass / mass.take(local.cluster)).T @ self.signals.values
+        scaled = self._scaled(strength, coarse.edge_offsets)
+        factor = energy_factors(source, target, scaled, means, sum_by(local.cluster, self.energy, count))
+        if self.effort.fits:
+            sizes, fine = np.bincount(self.component[local.centres]), Signals(means, self.signals.eigenvalues)
+            factor = fitted_factors(source, target, scaled, factor, fine, mass, sizes, self.effort)
+        intact = np.bincount(self.component[local.centres]) == self.sizes
+        return np.where(intact[self.component[local.centres]].take(source), 1.0, factor)
+
+
+def _breadth_first(adjacency: Csr) -> tuple[Index, bool]:
+    """The component of the busiest node in breadth-first order, then any other nodes; and whether there are none."""
+    reached = csgraph.breadth_first_order(
+        pattern(adjacency), np.diff(adjacency.indptr).argmax(), return_predecessors=False
+    )
+    missed = np.ones(adjacency.shape[0], bool)
+    missed[reached] = False
+    return np.concatenate([reached, np.flatnonzero(missed).astype(np.int32)]), not missed.any()

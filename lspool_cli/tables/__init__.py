@@ -1,0 +1,1 @@
+"""Table parsing, which edge lists, node tables and reports share."""

@@ -1,0 +1,196 @@
+"""Turns rows of edges into a graph: names, weights and direction. Every edge-list format ends here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
+from lspool_cli.core.columns import Columns, find, gathered, listing, renamed
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.options.reading import ReadOptions
+from lspool_cli.tables.cells import THOUSANDS_OR_DECIMAL, floats
+
+RowError = Callable[[str, int], LspoolError]
+
+
+@dataclass
+class Direction:
+    """What a file says about its direction."""
+
+    recorded: bool | None = None  # lspool's own marker, which is exact
+    banner: bool = False  # another tool's word that it is directed, which mirrored rows overrule
+    unmirrored: list[str] = field(default_factory=list)  # columns that differ between a row and its mirror
+
+
+def weight_name(columns: Columns, options: ReadOptions, file: str) -> str | None:
+    """The attribute that is the edge weight."""
+    if options.weight_column is None:
+        return find(columns, "weight")
+    if options.weight_column.lower() == "none":
+        return None
+    name = options.weight_column if options.weight_column in columns else find(columns, options.weight_column.lower())
+    if name is None:
+        cause = f"--weight-column {options.weight_column} is not among the edge attributes ({listing(columns)})"
+        raise LspoolError(cause, file)
+    return name
+
+
+def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats | None:
+    """Removes the weight from `columns`. A missing weight is 1, and a rival called weight is renamed."""
+    cells = None if name is None else columns.pop(name)
+    for rival in [other for other in columns if other.lower() == "weight"]:
+        columns[f"original_{rival}"] = columns.pop(rival)
+    if cells is None or cells.null_count() == len(cells):
+        return None
+    values = floats(cells) if cells.dtype == pl.String else cells.cast(pl.Float64)
+    weight = values.to_numpy()
+    absent = cells.is_null().to_numpy() if cells.has_nulls() else False
+    if (bad := ~(np.isfinite(weight) | absent)).any():
+        row = int(bad.argmax())
+        if cells.cast(pl.String).str.contains(THOUSANDS_OR_DECIMAL)[row]:
+            raise error(
+                f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
+            )
+        raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
+    return np.where(absent, 1.0, weight)
+
+
+def numbered(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, Index]:
+    """The names in order of first appearance, and both ends as positions among them. A missing target is −1."""
+    absent = target.is_null().to_numpy() if target.has_nulls() else None
+    ends = [source, target if absent is None else target.fill_null(source)]
+    labels, keys = _keys(ends)
+    first = np.full(int(max(key.max(initial=0) for key in keys)) + 1, 2 * len(source), np.uint32)
+    for side, key in enumerate(keys):
+        np.minimum.at(first, key, np.arange(side, 2 * len(key), 2, dtype=np.uint32))
+    present = np.flatnonzero(first < 2 * len(source))
+    order = present[stable_order(first[present])]
+    place = np.empty(len(first), np.int32)
+    place[order] = np.arange(len(order), dtype=np.int32)
+    names = pl.Series(order).cast(pl.String) if labels is None else labels.gather(order)
+    starts, stops = (place.take(key) for key in keys)
+    if absent is not None:
+        stops[absent] = -1
+    return names, starts, stops
+
+
+def _keys(ends: list[pl.Series]) -> tuple[pl.Series | None, list[Index]]:
+    """Small integers that stand for the names, and the names by key, or None if each key is its own name."""
+    frame = pl.DataFrame({"source": ends[0], "target": ends[1]})
+    if frame.head(100).select(pl.all().cast(pl.UInt32, strict=False)).null_count().sum_horizontal().item() == 0:
+        numbers = frame.select(pl.all().cast(pl.UInt32, strict=False))
+        padded = frame.select(((pl.all() < "1") & (pl.all() != "0")).any())  # 007 and +7 are names of their own
+        if not any(column.has_nulls() for column in numbers) and not any(padded.row(0)):
+            keys = [column.to_numpy() for column in numbers]
+            if max(key.max(initial=0) for key in keys) < 8 * frame.height + 1000:
+                return None, keys
+    both = pl.concat(ends).cast(pl.Categorical(pl.Categories.random()))
+    key = both.to_physical().to_numpy()
+    example = np.zeros(int(key.max(initial=0)) + 1, np.uint32)
+    example[key] = np.arange(len(key), dtype=np.uint32)
+    return both.gather(example).cast(pl.String), [key[: frame.height], key[frame.height :]]
+
+
+def graph_of_rows(
+    source: pl.Series, target: pl.Series, weight: Floats | None, columns: Columns, owner: pl.Series | None = None
+) -> Graph:
+    """A row without a target is just a node. `owner` names each row's graph in a dataset."""
+    if owner is None or not len(owner):
+        names, starts, stops = numbered(source, target)
+        graph = Graph.single(names, starts, stops, weight, False, edge_data=columns)
+        return graph.with_edges(np.flatnonzero(stops >= 0)) if target.has_nulls() else graph
+    graph_names, number, _ = numbered(owner, owner)
+    rows = stable_order(number)
+    rows = rows[source.is_not_null().to_numpy()[rows]]  # a row without a source is an empty graph
+    prefix = pl.Series(number[rows]).cast(pl.String) + "/"
+    keys, starts, stops = numbered(prefix + source.gather(rows), prefix + target.gather(rows))
+    parts = keys.str.splitn("/", 2).struct.unnest()
+    edges, count = rows[stops >= 0], len(graph_names)
+    return Graph(
+        names=parts.to_series(1),
+        source=starts[stops >= 0],
+        target=stops[stops >= 0],
+        weight=None if weight is None else weight[edges],
+        directed=np.zeros(count, bool),
+        graph_names=graph_names,
+        node_offsets=offsets_of(np.bincount(parts.to_series(0).cast(pl.Int64).to_numpy(), minlength=count)),
+        edge_offsets=offsets_of(np.bincount(number[edges], minlength=count)),
+        edge_data=gathered(columns, edges),
+    )
+
+
+def oriented(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
+    """Settles the direction. `wanted` is --directed or --undirected."""
+    known = direction.recorded if wanted is None else wanted
+    is_exact = known is True or direction.recorded is False
+    if not is_exact and is_mirrored(graph, direction.unmirrored):
+        once = graph.with_edges(np.flatnonzero(graph.source <= graph.target))
+        return once.noting("undirected: every edge is listed both ways, and counts once")
+    directed = direction.banner if known is None else known
+    graph = replace(graph, directed=np.full(graph.graph_count, directed))
+    return graph.noting("directed" if directed else "undirected")
+
+
+def is_mirrored(graph: Graph, ignored: list[str]) -> bool:
+    """Whether every edge has an equal one that runs the other way."""
+    forward, backward = graph.source < graph.target, graph.source > graph.target
+    if not forward.any() or forward.sum() != backward.sum() or graph.source.sum() != graph.target.sum():
+        return False
+    compared = [column for name, column in graph.edge_columns.items() if name not in ignored]
+    ends = np.minimum(graph.source, graph.target), np.maximum(graph.source, graph.target)
+    frame = pl.DataFrame({str(number): column for number, column in enumerate([*ends, *compared])})
+    rows = frame.hash_rows().to_numpy()
+    return np.array_equal(np.sort(rows[forward]), np.sort(rows[backward]))
+
+
+def recorded_direction(columns: Columns) -> pl.Series | None:
+    """Removes and returns the `directed` column that lspool writes."""
+    name = find(columns, "directed")
+    if name is None:
+        return None
+    words = columns[name].cast(pl.String).str.to_lowercase()
+    if words.has_nulls() or not words.is_in(["true", "false"]).all():
+        return None
+    del columns[name]
+    return words == "true"
+
+
+def with_recorded_direction(graph: Graph, flags: pl.Series, edge_rows: pl.Series, owner: pl.Series | None) -> Graph:
+    """Gives each graph the direction of its rows. Where they differ, an undirected row runs both ways."""
+    if owner is not None:
+        directed = (
+            pl.DataFrame({"owner": owner, "flag": flags}).group_by("owner", maintain_order=True).agg(pl.any("flag"))
+        )
+        return replace(graph, directed=directed["flag"].to_numpy()).noting("a dataset, by its graph column")
+    if flags.all() or not flags.any():
+        return oriented(graph, Direction(recorded=bool(flags.any())), None)
+    return mixed(graph, ~flags.filter(edge_rows).to_numpy())
+
+
+def mixed(graph: Graph, undirected: np.ndarray) -> Graph:
+    """Makes directed every graph that has a directed edge, and its undirected edges two arcs."""
+    directed = graph.directed | (np.bincount(graph.edge_graph[~undirected], minlength=graph.graph_count) > 0)
+    graph = replace(graph, directed=directed).as_arcs(undirected & directed[graph.edge_graph])
+    return graph.noting("mixed direction: an undirected edge among directed ones is two arcs")
+
+
+def lone_nodes(graph: Graph) -> Index:
+    lone = np.ones(graph.node_count, bool)
+    lone[graph.source] = lone[graph.target] = False
+    return np.flatnonzero(lone)
+
+
+def table_of(graph: Graph, cells: Callable[[pl.Series], pl.Series] = lambda column: column) -> Columns:
+    """A row for every edge, lone node and empty graph, with `cells` applied to the values."""
+    names, nodes = cells(graph.names), lone_nodes(graph)
+    empty = np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))
+    owner = np.concatenate([graph.edge_graph, graph.node_graph[nodes], empty])
+    table = {"graph": cells(graph.graph_names).gather(owner)} if graph.graph_count > 1 else {}
+    table |= {"source": names.gather(np.append(graph.source, nodes)), "target": names.gather(graph.target)}
+    table |= {name: cells(column) for name, column in renamed(graph.edge_columns, [*table, "directed"]).items()}
+    table = {name: column.extend_constant(None, len(owner) - len(column)) for name, column in table.items()}
+    table["directed"] = pl.Series(graph.directed[owner])
+    return gathered(table, stable_order(owner)) if graph.graph_count > 1 else table
