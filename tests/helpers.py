@@ -63,7 +63,11 @@ def tu_folder(name="T", **parts):
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if path.is_file() and path.name != ".lspool-files"
+    }
 
 
 def edge_rows(graph):

@@ -7,7 +7,9 @@ import resource
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
 import pytest
@@ -143,7 +145,7 @@ def cluster(tmp_path):
         with Client(scheduler_file=str(file), timeout=90) as client:
             client.wait_for_workers(2, timeout=90)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -151,7 +153,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_survives_a_killed_worker_and_runs_folds(cluster, trained):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     command = [
         "pool",
         many(150),
@@ -173,3 +175,34 @@ def test_a_cluster_survives_a_killed_worker_and_runs_folds(cluster, trained):
     folds = ["compare", SAMPLES / "MOTIFS", "--folds", 3, "--epochs", 2, "--method", "lspool,diffpool"]
     remote, local = (json_lines(*folds, *where) for where in (["--scheduler", address], []))
     assert [(row["folds"], row["validation"]) for row in remote] == [(row["folds"], row["validation"]) for row in local]
+
+
+def test_a_dead_scheduler_ends_the_run_with_one_line(cluster):
+    address, (scheduler, *_) = cluster
+    command = [LSPOOL, "pool", many(300), "--out-dir", "out", "--json", "--scheduler", address]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process.stdout.readline()
+    scheduler.kill()
+    errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, errors.count("\n")) == (1, 1) and "scheduler stopped answering" in errors, errors
+
+
+def test_losing_the_last_worker_ends_the_wait(cluster, monkeypatch):
+    address, (_, *workers) = cluster
+    monkeypatch.setattr("lspool_cli.core.workers.WORKER_SECONDS", 2)
+    with (
+        pytest.raises(lspool_cli.LspoolError, match="no workers for 2 s"),
+        Workers(scheduler=address).mapper(1, 60) as mapper,
+    ):
+        for worker in workers:
+            worker.kill()
+        list(mapper(abs, [-1]))
+
+
+def test_windows_gets_no_more_processes_than_it_allows(monkeypatch):
+    started = []
+    monkeypatch.setenv("LSPOOL_THREADS", "128")
+    monkeypatch.setattr("lspool_cli.core.workers.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("lspool_cli.core.workers._processes", lambda count: nullcontext(started.append(count)))
+    with Workers().mapper(tasks=500, seconds=60):
+        assert started == [61]

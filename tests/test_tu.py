@@ -42,7 +42,7 @@ def test_out_dir_keeps_the_format_or_gives_a_file_each():
     lspool("pool", source, "--out-dir", "same")
     lspool("pool", source, "--out-dir", "each", "--to", "graphml")
     assert json_lines("pool", "same/T")[0]["before"]["nodes"] == 3
-    assert sorted(path.name for path in Path("each/T").iterdir()) == ["1.graphml", "2.graphml", "3.graphml"]
+    assert sorted(path.name for path in Path("each/T").glob("[!.]*")) == ["1.graphml", "2.graphml", "3.graphml"]
 
 
 def test_a_folder_of_other_files_is_not_replaced():

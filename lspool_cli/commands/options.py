@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from lspool_cli.core.errors import UsageError
+from lspool_cli.files.streams import STDOUT, descriptor_of
 
 
 def _reading(*names: str, **rest: Any) -> Any:
@@ -54,8 +55,8 @@ def level_number(level: str) -> int | None:
     return None if level.lower() == "last" else int(level)
 
 
-def check_stdout(as_json: bool, *outputs: object) -> None:
-    if as_json and "-" in map(str, outputs):
+def check_stdout(as_json: bool, *outputs: str | Path | None) -> None:
+    if as_json and any(descriptor_of(output) == STDOUT for output in outputs if output):
         raise UsageError("--json takes stdout, so no output can be -; name a file")
 
 

@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 
 from lspool_cli.commands import options
 from lspool_cli.core.errors import UsageError, about
+from lspool_cli.files.streams import STDOUT, descriptor_of
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.summaries import show_batch_line, show_pooling
@@ -62,7 +63,13 @@ def pool(
     task.settings()
     workers = Workers(jobs, scheduler)
 
-    if not (output or out_dir or as_json or sys.stdout.isatty() or STDIO in (assignment, scores)):
+    if not (
+        output
+        or out_dir
+        or as_json
+        or sys.stdout.isatty()
+        or STDOUT in map(descriptor_of, filter(None, (assignment, scores)))
+    ):
         output = STDIO
     listed = listed_inputs(inputs or [], files_from, out_dir)
     work = plan_jobs(

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 WORTHWHILE_SECONDS = 2.0  # starting workers takes about a third of this
 CONNECT_SECONDS = 10
+WORKER_SECONDS = 30  # how long a cluster may be without workers: enough for one to be restarted
+POLL_SECONDS = 1
+MOST_ON_WINDOWS = 61  # the limit of ProcessPoolExecutor there
 QUEUED_PER_WORKER = 16
 
 
@@ -36,27 +41,36 @@ class Workers:
     @contextmanager
     def mapper(self, tasks: int, seconds: float, ordered: bool = True) -> Iterator[Callable[..., Iterable[Any]]]:
         """A lazy `map` for this many tasks, which would take about `seconds` in one process."""
-        count = min(self.jobs or core_count(), core_count(), tasks)
+        count = min(
+            self.jobs or core_count(), core_count(), tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks
+        )
         if self.scheduler:
-            with _cluster(self.scheduler) as (executor, count):
-                yield partial(_spread, executor, count, ordered)
+            with _cluster(self.scheduler) as (executor, count, check_alive):
+                yield partial(_spread, executor, count, ordered, check_alive)
         elif count > 1 and seconds >= WORTHWHILE_SECONDS:
             with _processes(count) as executor:
-                yield partial(_spread, executor, count, ordered)
+                yield partial(_spread, executor, count, ordered, lambda: None)
         else:
             yield map
 
 
 def _spread(
-    executor: "Executor", workers: int, ordered: bool, work: Callable[[Any], Any], items: Iterable[Any]
+    executor: "Executor",
+    workers: int,
+    ordered: bool,
+    check_alive: Callable[[], None],
+    work: Callable[[Any], Any],
+    items: Iterable[Any],
 ) -> Iterator[Any]:
     """Keeps only a few tasks queued, so that memory stays flat however many there are."""
-    from concurrent.futures import as_completed
+    from concurrent.futures import FIRST_COMPLETED, wait
 
     queued: deque[Future[Any]] = deque()
 
     def take() -> Any:
-        future = queued[0] if ordered else next(as_completed(queued))
+        while not (done := wait([queued[0]] if ordered else queued, POLL_SECONDS, FIRST_COMPLETED).done):
+            check_alive()
+        future = done.pop()
         queued.remove(future)
         return future.result()
 
@@ -105,22 +119,50 @@ def _follow_parent() -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple["Executor", int]]:
+def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
+    import logging
+    from concurrent.futures import CancelledError
+
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise LspoolError('--scheduler needs Dask; install lspool with its extra: pip install ".[cluster]"') from None
+    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # its tracebacks would bury our one line
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise LspoolError("no Dask scheduler answers here; check the --scheduler address", address) from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-            yield client.get_executor(pure=False), sum(client.nthreads().values()) or 1
-        except TimeoutError:
-            raise LspoolError("this cluster has no workers; start some with dask worker", address) from None
-        except KilledWorker:
+    stopped = LspoolError(
+        "the Dask scheduler stopped answering; restart it, and run again with --skip-existing", address
+    )
+    last_seen = time.monotonic()
+
+    def check_alive() -> None:
+        nonlocal last_seen
+        if client.status != "running" or client.scheduler is None:
+            raise stopped
+        if client.nthreads(callback_timeout=WORKER_SECONDS):
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > WORKER_SECONDS:
             raise LspoolError(
-                "one task killed worker after worker, perhaps for memory; use larger workers", address
-            ) from None
+                f"this cluster has had no workers for {WORKER_SECONDS} s; start some with dask worker", address
+            )
+
+    try:
+        while not (threads := sum(client.nthreads().values())):
+            check_alive()
+            time.sleep(POLL_SECONDS)
+        yield client.get_executor(pure=False), threads, check_alive
+    except KilledWorker:
+        raise LspoolError(
+            "one task killed worker after worker, perhaps for memory; use larger workers", address
+        ) from None
+    except Exception as error:
+        is_lost = isinstance(error, CancelledError | CommClosedError | TimeoutError) or client.status != "running"
+        if is_lost:
+            raise stopped from None
+        raise
+    finally:
+        with suppress(Exception):  # a dead scheduler cannot be told
+            client.close(timeout=CONNECT_SECONDS)

@@ -1,70 +1,87 @@
 """Atomic outputs: everything is written under a hidden name, and renamed once all of it is complete."""
 
+import bz2
 import gzip
+import lzma
 import os
 import shutil
 import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.files import folders
+from lspool_cli.files.parts import part_for, remove
+from lspool_cli.files.parts import sweep as sweep
 from lspool_cli.files.source import STDIO
+from lspool_cli.files.streams import STDOUT, descriptor_of, is_stream
 
-PARTIAL = ".lspool-part"
+COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),  # unnamed and undated, for equal bytes
+    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
+    ".xz": lambda file: lzma.LZMAFile(file, "wb", preset=2),  # noqa: SIM115  # the default preset is far slower
+}
 
 
 class Outputs:
     """A group of outputs that appear together when the `with` block succeeds."""
 
     def __init__(self) -> None:
-        self.staged: list[tuple[Path, Path]] = []
+        self.staged: list[tuple[Path, Path, Callable[[Path, Path], None]]] = []
 
     def __enter__(self) -> "Outputs":
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
         try:
-            for partial, final in self.staged if kind is None else ():
+            for part, final, publish in self.staged if kind is None else ():
                 with _explained(final):
-                    _publish(partial, final)
+                    publish(part, final)
         finally:
-            for partial, _final in self.staged:
-                _remove(partial)
+            for part, _final, _publish in self.staged:
+                remove(part)
 
     @contextmanager
     def file(self, path: str | Path) -> Iterator[IO[bytes]]:
-        """Opens an output: stdout for `-`, and gzip for a name that ends in `.gz`."""
-        with _explained(path):
-            if str(path) == STDIO:
-                yield sys.stdout.buffer
-                sys.stdout.buffer.flush()
-                return
-            with open(path if _is_stream(Path(path)) else self._stage(Path(path)), "wb") as file:
-                if Path(path).suffix.lower() != ".gz":
-                    yield file
-                    return
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    yield cast(IO[bytes], packed)
+        """Opens an output: stdout for `-`, and compressed if its name ends in .gz, .bz2 or .xz."""
+        with _explained(path), self._opened(path) as file:
+            with COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)(file) as packed:
+                yield packed
+            file.flush()
+
+    def _opened(self, path: str | Path) -> Any:
+        descriptor = descriptor_of(path)
+        if descriptor == STDOUT:
+            return nullcontext(sys.stdout.buffer)
+        if descriptor is not None:  # opening its path again would empty a file that the caller is appending to
+            return open(os.dup(descriptor), "wb")
+        if os.path.isdir(path):
+            raise LspoolError("this is a folder, and the output is a file; choose another name", path)
+        return open(path if is_stream(path) else self._stage(path, _replace_file), "wb")
 
     @contextmanager
-    def folder(self, path: Path, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
-        """Makes a folder. It replaces an existing one only if every file there is of the kind that we write."""
-        if path.is_file() or not all(is_ours(file.relative_to(path)) for file in path.rglob("*") if file.is_file()):
-            raise LspoolError("exists and holds other files; choose another output folder", path)
-        with _explained(path):
-            partial = self._stage(path)
-            partial.mkdir()
-            yield partial
+    def folder(self, path: Path, caches: Collection[str] | None = None) -> Iterator[Path]:
+        """Makes a folder, beside any files of the user's that it holds.
 
-    def _stage(self, path: Path) -> Path:
-        final = path.resolve()
+        A folder that another program reads as a whole must hold nothing else, apart from that program's `caches`,
+        which are removed because they would hide the new files.
+        """
+        with _explained(path):
+            part = self._stage(path, partial(folders.publish, caches=caches))
+            part.mkdir()
+            yield part
+            folders.seal(part)
+            folders.check(part, path, caches)
+
+    def _stage(self, path: str | Path, publish: Callable[[Path, Path], None]) -> Path:
+        _identity(path)  # refuses a loop of links
+        final = real_path(path)
         final.parent.mkdir(parents=True, exist_ok=True)
-        partial = final.with_name(f"{_partial_stem(final)}.{os.urandom(4).hex()}{PARTIAL}")
-        self.staged.append((partial, final))
-        return partial
+        self.staged.append((part_for(final), final, publish))
+        return self.staged[-1][0]
 
 
 def write_bytes(path: str | Path, data: bytes) -> None:
@@ -74,66 +91,47 @@ def write_bytes(path: str | Path, data: bytes) -> None:
 
 def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
     """Refuses outputs that would replace an input, or one another. None is no file."""
-    existing = [Path(path) for path in inputs if path and str(path) != STDIO and os.path.exists(path)]
+    existing = [path for path in inputs if path and str(path) != STDIO and os.path.exists(path)]
     protected, holders, seen = set(map(_identity, existing)), folders_above(existing), set()
     for output in filter(None, outputs):
-        path, piped = Path(output), str(output) == STDIO
-        if not piped and _is_stream(path):
+        descriptor = descriptor_of(output)
+        if descriptor is None and is_stream(output):
             continue
-        identity = STDIO if piped else _identity(path)
-        if identity in protected or (path.is_dir() and path.resolve() in holders):
+        with _explained(output):
+            identity = _identity(output) if descriptor is None else descriptor
+        if identity in protected or (os.path.isdir(output) and real_path(output) in holders):
             raise UsageError("the output would replace an input; choose another name", output)
         if identity in seen:
-            raise UsageError("two outputs would go here; give each its own file", "stdout" if piped else output)
+            raise UsageError("two outputs would go here; give each its own file", _shown(output))
         seen.add(identity)
+
+
+def real_path(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def folders_above(paths: Iterable[Any]) -> set[Path]:
     parents = {os.path.dirname(path) for path in paths if path}
-    return {folder for parent in parents for folder in Path(parent, "_").resolve().parents}
+    return {folder for parent in parents for folder in real_path(Path(parent, "_")).parents}
 
 
-def sweep(outputs: Iterable[Path]) -> None:
-    """Removes what killed runs left of these outputs."""
-    stems: dict[Path, set[str]] = {}
-    for output in outputs:
-        stems.setdefault(output.parent, set()).add(_partial_stem(output))
-    for folder, names in stems.items():
-        for leftover in folder.glob(f".*{PARTIAL}"):
-            if leftover.name.rsplit(".", 2)[0] in names:
-                _remove(leftover)
-
-
-def _partial_stem(final: Path) -> str:
-    return "." + (final.name if len(os.fsencode(final.name)) < 200 else f"{zlib.crc32(os.fsencode(final.name)):x}")
-
-
-def _identity(path: Path) -> object:
+def _identity(path: str | Path) -> object:
     """The same for every name of one file, links included."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return real_path(path)
+    return status.st_dev, status.st_ino
 
 
-def _is_stream(path: Path) -> bool:
-    return path.is_fifo() or path.is_char_device() or str(path).startswith(("/dev/stdout", "/dev/fd/"))
-
-
-def _publish(partial: Path, final: Path) -> None:
-    if partial.is_dir() and final.is_dir():
-        replaced = partial.with_suffix(".old")
-        final.rename(replaced)
-        partial.rename(final)
-        shutil.rmtree(replaced)
-        return
+def _replace_file(part: Path, final: Path) -> None:
     if final.is_file():
-        shutil.copymode(final, partial)
-    partial.replace(final)
+        shutil.copymode(final, part)
+    part.replace(final)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    elif path.exists():
-        path.unlink(missing_ok=True)
+def _shown(path: str | Path) -> str | Path:
+    return "stdout" if str(path) == STDIO else path
 
 
 @contextmanager
@@ -143,6 +141,4 @@ def _explained(path: str | Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise LspoolError(
-            f"cannot be written: {error.strerror or error}", "stdout" if path == STDIO else path
-        ) from None
+        raise LspoolError(f"cannot be written: {error.strerror or error}", _shown(path)) from None

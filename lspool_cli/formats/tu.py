@@ -26,6 +26,7 @@ from lspool_cli.tables.cells import write_rows
 from lspool_cli.tables.delimited import Table, read_table
 
 MOST_CATEGORIES = 100
+PYG_CACHES = [f"processed/{name}.pt" for name in ("data", "pre_filter", "pre_transform")]
 DTYPES = {str(dtype): dtype for dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String)}
 
 
@@ -228,9 +229,3 @@ def write_folder(graph: Graph, folder: Path, name: str) -> None:
     (folder / "raw").mkdir()
     for part, data in files_of(graph).items():
         (folder / "raw" / f"{name}_{part}").write_bytes(data)
-
-
-def is_written_file(path: Path) -> bool:
-    """Whether a path within a folder is one that `write_folder` makes, or PyG's cache of it."""
-    cached = path.parent == Path("processed") and path.name in ("data.pt", "pre_filter.pt", "pre_transform.pt")
-    return cached or (path.parent == Path("raw") and path.name.endswith(tuple(f"_{part}" for part in PARTS)))

@@ -7,8 +7,9 @@ import numpy as np
 
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.graph import Graph
-from lspool_cli.files.outputs import Outputs
-from lspool_cli.files.source import STDIO, suffix_of
+from lspool_cli.files.outputs import Outputs, real_path
+from lspool_cli.files.source import suffix_of
+from lspool_cli.files.streams import is_stream
 from lspool_cli.formats import tu
 from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
 
@@ -16,7 +17,7 @@ from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
 def output_format(path: str | Path, name: str | None) -> Format:
     if name:
         return by_name(name, "--to")
-    if str(path) == STDIO or str(path).startswith("/dev/"):
+    if is_stream(path) and not by_suffix(path):
         return FORMATS["graphml"]
     if (format := by_suffix(path)) is None:
         raise UsageError(f"its name gives no format; add --to with one of {', '.join(FORMATS)}", path)
@@ -25,12 +26,12 @@ def output_format(path: str | Path, name: str | None) -> Format:
 
 def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs) -> list[str]:
     """Returns what the format could not hold."""
-    if format.name == "tu" and str(path) != STDIO and suffix_of(path) != ".zip":
-        with outputs.folder(Path(path), tu.is_written_file) as folder:
-            tu.write_folder(graph, folder, Path(path).resolve().name)
+    if format.name == "tu" and not is_stream(path) and suffix_of(path) != ".zip":
+        with outputs.folder(Path(path), tu.PYG_CACHES) as folder:
+            tu.write_folder(graph, folder, real_path(path).name)
     else:
         with outputs.file(path) as file:
-            if format.name == "tu" and str(path) != STDIO:
+            if format.name == "tu" and not is_stream(path):
                 tu.write_zip(graph, file, Path(path).stem)
             else:
                 format.write(graph if "dataset" in format.holds else graph.flattened(), file)
@@ -40,7 +41,7 @@ def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs
 def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> list[str]:
     """Writes a dataset as a folder with a file for each graph."""
     suffix, taken = format.suffixes[0], set()
-    with outputs.folder(path, lambda file: file.parent == Path() and file.suffix == suffix) as folder:
+    with outputs.folder(path) as folder:
         for number, name in enumerate(graph.graph_names):
             stem = quote(name, safe=" ").replace(".", "%2E")[:200]
             while stem.lower() in taken:  # some file systems ignore case

@@ -15,10 +15,10 @@ from lspool_cli.coarsening.result import Result
 from lspool_cli.coarsening.run import split
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
-from lspool_cli.core.errors import LspoolError, explained
+from lspool_cli.core.errors import LspoolError, UsageError, explained
 from lspool_cli.core.workers import Workers
 from lspool_cli.files.outputs import Outputs, sweep
-from lspool_cli.files.source import STDIO
+from lspool_cli.files.streams import is_stream
 from lspool_cli.formats.registry import FORMATS, Format
 from lspool_cli.formats.writing import write_each, write_graph
 from lspool_cli.jobs.planning import Job
@@ -115,11 +115,16 @@ def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool
     waiting = [job for job, skip in zip(jobs, skipped, strict=True) if not skip]
     size = sum(os.path.getsize(job.input) for job in waiting if os.path.isfile(job.input))
     seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + settings.method.seconds_per_graph(settings)) * len(waiting)
-    local = any(STDIO in (job.input, *job.files) for job in waiting) or str(task.reading.node_table) == STDIO
+    shared = [*task.reading.paths().values(), *task.pooling.paths().values()]
+    stream = next(filter(is_stream, [*shared, *(path for job in jobs for path in (job.input, *job.files))]), None)
+    if stream and workers.scheduler:
+        raise UsageError(f"a cluster's workers cannot reach {stream}; name a file, or leave out --scheduler")
+    if skip_existing and jobs and all(map(is_stream, jobs[0].files)):
+        raise UsageError("--skip-existing has no effect without an output file")
     with ExitStack() as stack:
         stack.callback(sweep, (Path(path) for job in jobs for path in (*job.files, job.folder) if path))
-        mapper = stack.enter_context((Workers(1) if local else workers).mapper(len(waiting), seconds))
-        if workers.scheduler and not local:
+        mapper = stack.enter_context((Workers(1) if stream else workers).mapper(len(waiting), seconds))
+        if workers.scheduler:
             results = iter(mapper(partial(_attempt, task.absolute()), map(Job.absolute, waiting)))
         else:
             results = iter(mapper(partial(_attempt, task, workers=workers if mapper is map else None), waiting))

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.files.outputs import check_outputs, folders_above
+from lspool_cli.files.folders import is_complete
+from lspool_cli.files.outputs import check_outputs, folders_above, real_path
 from lspool_cli.files.source import STDIO, Source, bare_name
 from lspool_cli.formats import tu_files
 from lspool_cli.formats.reading import graph_files, input_files
 from lspool_cli.formats.registry import FORMATS, by_name, by_suffix
 from lspool_cli.formats.writing import output_format
+from lspool_cli.jobs.reports import check_assignment_is_ours
 from lspool_cli.reports.kinds import picture_kind
 from lspool_cli.tables.plain import table_suffix
 
@@ -30,9 +32,10 @@ class Job:
         return [path for path in (self.output, self.assignment, self.scores) if path]
 
     def is_done(self) -> bool:
-        graph = [path for path in (self.output, self.folder) if path]
         reports = [path for path in (self.assignment, self.scores) if path]
-        return bool(self.files) and all(map(os.path.exists, reports)) and (not graph or any(map(os.path.exists, graph)))
+        written = self.output is None or os.path.isfile(self.output)
+        written = written or any(map(is_complete, filter(None, (self.output, self.folder))))
+        return written and all(map(os.path.isfile, reports))
 
     def absolute(self) -> "Job":
         """For workers, whose folder may be another."""
@@ -60,10 +63,8 @@ def listed_inputs(inputs: Sequence[str], files_from: str | None, out_dir: Path |
         if not Path(path).is_dir() or tu_files.stands_for_dataset(Path(path)):
             found.append((path, Path("stdin" if path == STDIO else Path(os.path.abspath(path)).name)))
             continue
-        nested = out_dir.resolve() if out_dir and out_dir.resolve() != Path(path).resolve() else None
-        files = [
-            file for file in graph_files(Path(path)) if not (nested and Path(file).resolve().is_relative_to(nested))
-        ]
+        nested = real_path(out_dir) if out_dir and real_path(out_dir) != real_path(path) else None
+        files = [file for file in graph_files(Path(path)) if not (nested and real_path(file).is_relative_to(nested))]
         found += [(file, Path(file).relative_to(path)) for file in files]
     return found
 
@@ -76,6 +77,8 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
             raise UsageError(f"with --out-dir, a report's name is a suffix such as .assignment.csv, not {report}")
     if wanted.to and not picture_kind("", wanted.to):
         by_name(wanted.to, "--to")
+    if wanted.to and not (wanted.output or out_dir):
+        raise UsageError("--to has no effect without -o or --out-dir")
     if out_dir and wanted.output:
         raise UsageError("give -o or --out-dir, not both")
     if out_dir and out_dir.is_file():
@@ -95,8 +98,10 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
                 raise UsageError(f"the outputs of {writers[file]} and {job.input} would clash here; rename one", file)
     read = [*others, *(file for job in jobs for file in input_files(job.input))]
     check_outputs((file for job in jobs for file in job.files), read)
+    for report in filter(None, (job.assignment for job in jobs)):
+        check_assignment_is_ours(report)
     taken = folders_above([*read, *writers])  # a dataset whose folder holds other things is written as one file
-    return [replace(job, folder=None) if job.folder and Path(job.folder).resolve() in taken else job for job in jobs]
+    return [replace(job, folder=None) if job.folder and real_path(job.folder) in taken else job for job in jobs]
 
 
 def _in_folder(job: Job, path: Path) -> Job:
@@ -112,8 +117,7 @@ def _in_folder(job: Job, path: Path) -> Job:
         suffix = f".{kind}" if format is None else "" if format.name == "tu" else format.suffixes[0]
         job, output = replace(job, to=format.name if format else kind), f"{stem}{suffix}"
     else:
-        own = path if path.suffix.lower() == ".gz" else path.with_name(bare_name(path).name)
-        output = str(stem if tu_files.member_files(Path(job.input)) else own)
+        output = str(stem if tu_files.member_files(Path(job.input)) else path)
     reports = [
         suffix and f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for suffix in (job.assignment, job.scores)
     ]
