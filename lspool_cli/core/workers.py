@@ -45,7 +45,7 @@ class Workers:
             self.jobs or core_count(), core_count(), tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks
         )
         if self.scheduler:
-            with _cluster(self.scheduler) as (executor, count, check_alive):
+            with _without_logs(), _cluster(self.scheduler) as (executor, count, check_alive):
                 yield partial(_spread, executor, count, ordered, check_alive)
         elif count > 1 and seconds >= WORTHWHILE_SECONDS:
             with _processes(count) as executor:
@@ -119,8 +119,20 @@ def _follow_parent() -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
+def _without_logs() -> Iterator[None]:
+    """Dask and its event loop log a traceback for each lost connection, which would bury our one line."""
     import logging
+
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
     from concurrent.futures import CancelledError
 
     try:
@@ -128,7 +140,6 @@ def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]
         from distributed.comm import CommClosedError
     except ImportError:
         raise LspoolError('--scheduler needs Dask; install lspool with its extra: pip install ".[cluster]"') from None
-    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # its tracebacks would bury our one line
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
