@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
-from lspool_cli.formats.registry import FORMATS
+from lspool_cli.formats import FORMATS
 from lspool_cli.interop.convert import from_networkx
 
 TRICKY = [
@@ -75,7 +75,9 @@ def described(graph, holds):
     return sorted((name, data("node", row)) for row, name in enumerate(names)), sorted(edges), whole
 
 
-@pytest.mark.parametrize("name", [name for name, format in FORMATS.items() if format.read])
+@pytest.mark.parametrize(
+    "name", [name for name, format in FORMATS.items() if format.reads and format.holds is not None]
+)
 @given(parts=st.lists(graphs(), min_size=1, max_size=3))
 def test_round_trip(name, parts):
     format = FORMATS[name]

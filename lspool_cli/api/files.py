@@ -1,8 +1,11 @@
 """`read` and `write`."""
 
+import os
+import reprlib
 from pathlib import Path
 from typing import Any
 
+from lspool_cli.core.errors import UsageError, explained
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.outputs import Outputs
 from lspool_cli.formats.reading import read_graph
@@ -16,10 +19,22 @@ def read(path: str | Path, *, strict: bool = True, **options: Any) -> Graph:
 
     An option that the file's format has no use for is an error, unless `strict` is false.
     """
-    return read_graph(path, ReadOptions.of(options), strict)
+    try:
+        return read_graph(_path(path), ReadOptions.of(options), strict)
+    except OSError as error:  # a folder that cannot be listed, or a name that is too long
+        raise explained(error, path) from None
 
 
 def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[str]:
     """Writes a `Result`, or anything that `pool` takes, atomically. Returns what the format could not hold."""
+    if not isinstance(format, str | None):
+        raise UsageError(f"format must be a name such as 'graphml', not {format!r}")
     with Outputs() as outputs:
-        return write_graph(as_graph(graph)[0], path, output_format(path, format), outputs)
+        return write_graph(as_graph(graph)[0], _path(path), output_format(_path(path), format), outputs)
+
+
+def _path(path: Any) -> str:
+    name = os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
+    if not name or "\0" in name:
+        raise UsageError(f"expected the path of a file or folder, got {reprlib.repr(path)}")
+    return name

@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 from lspool_cli.commands import options
 from lspool_cli.core.errors import UsageError, about
 from lspool_cli.files.streams import STDOUT, descriptor_of
+from lspool_cli.formats import TO_HELP
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.summaries import show_batch_line, show_pooling
@@ -33,7 +34,7 @@ def pool(
     scores: Annotated[
         str | None, Option(metavar="FILE", help="Write each node's score. With --out-dir, a suffix.")
     ] = None,
-    to: Annotated[str | None, Option(metavar="FORMAT", help="Any format of lspool export.")] = None,
+    to: Annotated[str | None, Option(metavar="FORMAT", help=TO_HELP)] = None,
     files_from: Annotated[str | None, Option(metavar="FILE", help="More inputs, one to a line.")] = None,
     skip_existing: Annotated[bool, Option("--skip-existing", help="Skip inputs whose outputs exist.")] = False,
     jobs: options.Jobs = None,

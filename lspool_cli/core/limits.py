@@ -1,9 +1,11 @@
 """Sizes past which lspool refuses at once, rather than run out of memory or time."""
 
+from lspool_cli.core.errors import LspoolError
+
 DECOMPRESSED_BYTES = 4 * 2**30
 DECOMPRESSED_FREELY = 256 * 2**20  # beyond this, also at most DECOMPRESSION_RATIO times the file's size
 DECOMPRESSION_RATIO = 200
-XML_DEPTH = 256
+NESTING = 256  # of XML, GML and archives
 XML_ENTITY_CHARACTERS = 1000
 DECLARED_ITEMS = 50_000_000  # nodes or graphs that a file states by number, without listing them
 TABLE_CELLS = 1_000_000_000
@@ -12,3 +14,15 @@ DIFFPOOL_SHARES = 50_000_000  # nodes × clusters
 FEATURE_CATEGORIES = 1000
 PICTURE_NODES = 250_000
 PICTURE_EDGES = 1_000_000
+
+
+def check_inflation(size: int, packed_size: int, file: str) -> None:
+    limit = min(DECOMPRESSED_BYTES, max(DECOMPRESSED_FREELY, DECOMPRESSION_RATIO * packed_size))
+    if size > limit:
+        raise LspoolError(f"its decompressed size is past the limit of {limit >> 20:,} MiB; unpack it first", file)
+
+
+def check_declared(count: int, what: str, file: str, line: int | None = None) -> None:
+    """Comes before anything is made for a count that a file states."""
+    if count > DECLARED_ITEMS:
+        raise LspoolError(f"{count:,} {what} are past the limit of {DECLARED_ITEMS:,}", file, line)

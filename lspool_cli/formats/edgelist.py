@@ -16,7 +16,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
 from lspool_cli.tables import edgerows
 from lspool_cli.tables.cells import escaped, floats, typed, write_header, write_rows
-from lspool_cli.tables.delimited import SEPARATORS, Table, normalised, read_table
+from lspool_cli.tables.delimited import SEPARATORS, Table, read_table
 from lspool_cli.tables.dictform import split_dicts
 from lspool_cli.tables.edgerows import Direction
 from lspool_cli.tables.headers import Header, find_header
@@ -27,7 +27,7 @@ TIMESTAMP_RANGES = [(3e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  
 
 
 def read(source: Source) -> Graph:
-    data, dicts = split_dicts(normalised(source), source)
+    data, dicts = split_dicts(source.lines(), source)
     table = read_table(source, data)
     del data
     header = find_header(table, source.options.header)
@@ -154,7 +154,7 @@ def _notes(table: Table, header: Header, weight: str | None) -> list[str]:
     return [*notes, "unweighted" if weight is None else f"weights from {weight.replace('column_', 'column ')}"]
 
 
-def write_spaced(graph: Graph, file: IO[bytes]) -> None:
+def write(graph: Graph, file: IO[bytes]) -> None:
     names = escaped(graph.names, " ")
     file.write(f"# {MARKER} {'directed' if graph.directed[0] else 'undirected'}\n# source target weight\n".encode())
     weight = pl.Series(np.ascontiguousarray(graph.weights))

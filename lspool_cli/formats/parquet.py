@@ -1,25 +1,16 @@
 """An edge list as Parquet, with the columns of the CSV form and exact types."""
 
-import io
 from typing import IO
 
 import polars as pl
 
-from lspool_cli.core.columns import Columns, plain
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.render import emit
 from lspool_cli.files.source import Source
 from lspool_cli.tables import edgerows
 from lspool_cli.tables.headers import DOUBTFUL_END_NAMES, END_NAMES, usual_ends
-
-
-def read_columns(source: Source) -> Columns:
-    try:
-        frame = pl.read_parquet(io.BytesIO(source.data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise source.error("this is not a Parquet file, or it is truncated or corrupt") from None
-    return {column.name: plain(column) for column in frame if not column.name.startswith("__index_level_")}
+from lspool_cli.tables.parquet import names_of, read_columns
 
 
 def read(source: Source) -> Graph:
@@ -46,12 +37,6 @@ def read(source: Source) -> Graph:
     if flags is not None and len(flags) and source.options.directed is None:
         return edgerows.with_recorded_direction(graph, flags, stops.is_not_null(), owner)
     return edgerows.oriented(graph, edgerows.Direction(), source.options.directed)
-
-
-def names_of(column: pl.Series) -> pl.Series:
-    """Ids as text. pandas stores whole numbers as floats when one is missing."""
-    whole = column.dtype.is_float() and (column == column.cast(pl.Int64, strict=False).fill_null(0)).all()
-    return (column.cast(pl.Int64) if whole else column).cast(pl.String)
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

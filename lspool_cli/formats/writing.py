@@ -5,37 +5,42 @@ from urllib.parse import quote
 
 import numpy as np
 
+from lspool_cli.core.columns import listing
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.outputs import Outputs, real_path
-from lspool_cli.files.source import suffix_of
+from lspool_cli.files.source import bare_name, suffix_of
 from lspool_cli.files.streams import is_stream
-from lspool_cli.formats import tu
-from lspool_cli.formats.registry import FORMATS, Format, by_name, by_suffix
+from lspool_cli.formats import DEFAULT_OUTPUT, FORMATS, WRITTEN, Format, by_suffix, names, output_named
 
 
 def output_format(path: str | Path, name: str | None) -> Format:
     if name:
-        return by_name(name, "--to")
-    if is_stream(path) and not by_suffix(path):
-        return FORMATS["graphml"]
-    if (format := by_suffix(path)) is None:
-        raise UsageError(f"its name gives no format; add --to with one of {', '.join(FORMATS)}", path)
+        return output_named(name)
+    format = by_suffix(suffix_of(path)) or (DEFAULT_OUTPUT if is_stream(path) else None)
+    if format is None or format not in WRITTEN:
+        cause = f"lspool reads {format.name} but does not write it" if format else "its name gives no format"
+        raise UsageError(f"{cause}; add --to with one of {names(WRITTEN)}", path)
     return format
+
+
+def own_format(name: str | None, path: str | Path) -> Format:
+    """For an output named after an input that was read as the format `name`: that, if lspool writes it."""
+    own, named = FORMATS.get(name or ""), by_suffix(suffix_of(path))
+    candidates = [named] if named and named.main else [own, named]  # an archive is written as an archive
+    return next((format for format in candidates if format and format in WRITTEN), DEFAULT_OUTPUT)
 
 
 def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs) -> list[str]:
     """Returns what the format could not hold."""
-    if format.name == "tu" and not is_stream(path) and suffix_of(path) != ".zip":
-        with outputs.folder(Path(path), tu.PYG_CACHES) as folder:
-            tu.write_folder(graph, folder, real_path(path).name)
+    if format.main and not is_stream(path) and suffix_of(path) not in format.suffixes:
+        with outputs.folder(Path(path), format.module.CACHES) as folder:
+            format.module.write_folder(graph, folder, real_path(path).name)
     else:
         with outputs.file(path) as file:
-            if format.name == "tu" and not is_stream(path):
-                tu.write_zip(graph, file, Path(path).stem)
-            else:
-                format.write(graph if "dataset" in format.holds else graph.flattened(), file)
-    return format.losses(graph)
+            named = [bare_name(path).stem] if format.main and not is_stream(path) else []
+            format.module.write(graph if format.can_hold("dataset") else graph.flattened(), file, *named)
+    return losses(graph, format)
 
 
 def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> list[str]:
@@ -48,5 +53,19 @@ def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> li
                 stem += f"_{number + 1}"
             taken.add(stem.lower())
             with open(folder / f"{stem}{suffix}", "wb") as file:
-                format.write(graph.subset(np.array([number])), file)
-    return format.losses(graph.subset(np.array([0])))
+                format.module.write(graph.subset(np.array([number])), file)
+    return losses(graph.subset(np.array([0])), format)
+
+
+def losses(graph: Graph, format: Format) -> list[str]:
+    """What writing `graph` leaves out."""
+    places = {"node": graph.node_data, "edge": graph.edge_data, "graph": graph.graph_data}
+    lost = [
+        f"{place} attributes ({listing(data, 4)})"
+        for place, data in places.items()
+        if data and not format.can_hold(place)
+    ]
+    notes = [f"{format.name} cannot hold {' or '.join(lost)}"] if lost else []
+    if graph.graph_count > 1 and not format.can_hold("dataset"):
+        notes.append(f"{format.name} holds one graph, so the dataset is joined, with nodes named graph/node")
+    return notes + (format.module.losses(graph) if hasattr(format.module, "losses") else [])

@@ -18,9 +18,10 @@ from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import LspoolError, UsageError, explained
 from lspool_cli.core.workers import Workers
 from lspool_cli.files.outputs import Outputs, sweep
+from lspool_cli.files.source import suffix_of
 from lspool_cli.files.streams import is_stream
-from lspool_cli.formats.registry import FORMATS, Format
-from lspool_cli.formats.writing import write_each, write_graph
+from lspool_cli.formats import FORMATS
+from lspool_cli.formats.writing import own_format, write_each, write_graph
 from lspool_cli.jobs.planning import Job
 from lspool_cli.metrics.summary import summarise
 from lspool_cli.models.model import Model, load_model
@@ -39,6 +40,7 @@ class Task:
 
     reading: ReadOptions
     pooling: PoolOptions
+    strict: bool = True  # whether a reading option must apply to every input
 
     def settings(self) -> Settings:
         weights = self.pooling.weights
@@ -48,7 +50,7 @@ class Task:
         return Settings.of(replace(self.pooling, weights=_model(weights, stamp)))
 
     def absolute(self) -> "Task":
-        return Task(self.reading.absolute(), self.pooling.absolute())
+        return replace(self, reading=self.reading.absolute(), pooling=self.pooling.absolute())
 
 
 @lru_cache(maxsize=2)
@@ -59,7 +61,7 @@ def _model(path: str, _modified: int) -> Model:
 def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> dict[str, Any]:
     """With `workers`, a large dataset is spread over them."""
     settings = task.settings()
-    graph = read(job.input, **task.reading.given())
+    graph = read(job.input, strict=task.strict, **task.reading.given())
     progress(0.15)
     seconds = (
         SECONDS_PER_ITEM * (graph.node_count + graph.edge_count)
@@ -75,20 +77,20 @@ def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Wor
             if path:
                 with outputs.file(path) as file:
                     write_table(table(), file, table_suffix(path))
-        output, losses = _write_result(result, job, FORMATS[graph.format or "graphml"], outputs)
+        output, losses = _write_result(result, job, graph.format, outputs)
     written = {"output": output, "assignment": job.assignment, "scores": job.scores}
     return {"input": job.input, "status": "ok", **written, **summary, "notes": summary["notes"] + losses}
 
 
-def _write_result(result: Result, job: Job, source_format: Format, outputs: Outputs) -> tuple[str | None, list[str]]:
+def _write_result(result: Result, job: Job, read_as: str | None, outputs: Outputs) -> tuple[str | None, list[str]]:
     if job.output is None:
         return None, []
     if job.to in PICTURES:
         from lspool_cli.reports.picture import write_result_picture
 
         return job.output, write_result_picture(result, job.output, job.to, outputs)
-    format = FORMATS[job.to] if job.to else source_format
-    if job.folder and result.graph.graph_count > 1 and (format.name == "graphml" or "dataset" not in format.holds):
+    format = FORMATS[job.to] if job.to else own_format(read_as, job.output)
+    if job.folder and result.graph.graph_count > 1 and (format.splits or not format.can_hold("dataset")):
         return job.folder, write_each(result.graph, Path(job.folder), format, outputs)
     return job.output, write_graph(result.graph, job.output, format, outputs)
 
@@ -110,6 +112,7 @@ def failure(job: Job, error: LspoolError) -> dict[str, Any]:
 
 def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[dict[str, Any]]:
     """A result for each job, in order."""
+    task = replace(task, strict=len({suffix_of(job.input) for job in jobs}) == 1)
     settings = task.settings()
     skipped = [skip_existing and job.is_done() for job in jobs]
     waiting = [job for job, skip in zip(jobs, skipped, strict=True) if not skip]

@@ -8,10 +8,9 @@ from pathlib import Path
 from lspool_cli.core.errors import UsageError
 from lspool_cli.files.folders import is_complete
 from lspool_cli.files.outputs import check_outputs, folders_above, real_path
-from lspool_cli.files.source import STDIO, Source, bare_name
-from lspool_cli.formats import tu_files
-from lspool_cli.formats.reading import graph_files, input_files
-from lspool_cli.formats.registry import FORMATS, by_name, by_suffix
+from lspool_cli.files.source import STDIO, Source, suffix_of
+from lspool_cli.formats import DEFAULT_INPUT, by_suffix, output_named
+from lspool_cli.formats.reading import graph_files, input_files, is_bare_name, is_collection, output_named_after
 from lspool_cli.formats.writing import output_format
 from lspool_cli.jobs.reports import check_assignment_is_ours
 from lspool_cli.reports.kinds import picture_kind
@@ -40,7 +39,7 @@ class Job:
     def absolute(self) -> "Job":
         """For workers, whose folder may be another."""
         paths = {name: getattr(self, name) for name in ("input", "output", "assignment", "scores", "folder")}
-        named = tu_files.is_dataset_name(Path(self.input))
+        named = is_bare_name(self.input)
         return replace(self, **{k: os.path.abspath(v) for k, v in paths.items() if v and not (named and k == "input")})
 
 
@@ -60,7 +59,7 @@ def listed_inputs(inputs: Sequence[str], files_from: str | None, out_dir: Path |
         ]
     found: list[tuple[str, Path]] = []
     for path in inputs:
-        if not Path(path).is_dir() or tu_files.stands_for_dataset(Path(path)):
+        if not is_collection(path):
             found.append((path, Path("stdin" if path == STDIO else Path(os.path.abspath(path)).name)))
             continue
         nested = real_path(out_dir) if out_dir and real_path(out_dir) != real_path(path) else None
@@ -76,7 +75,7 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
         if out_dir and Path(report).name != report:
             raise UsageError(f"with --out-dir, a report's name is a suffix such as .assignment.csv, not {report}")
     if wanted.to and not picture_kind("", wanted.to):
-        by_name(wanted.to, "--to")
+        output_named(wanted.to)
     if wanted.to and not (wanted.output or out_dir):
         raise UsageError("--to has no effect without -o or --out-dir")
     if out_dir and wanted.output:
@@ -105,23 +104,18 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
 
 
 def _in_folder(job: Job, path: Path) -> Job:
-    is_folder = Path(job.input).is_dir()
-    stem = (
-        path
-        if is_folder
-        else path.with_name(bare_name(path).stem.removesuffix("_A" if tu_files.member_files(Path(job.input)) else ""))
-    )
+    stem, own = output_named_after(job.input, path)
     if job.to:
         kind = picture_kind("", job.to)
-        format = None if kind else by_name(job.to, "--to")
-        suffix = f".{kind}" if format is None else "" if format.name == "tu" else format.suffixes[0]
+        format = None if kind else output_named(job.to)
+        suffix = f".{kind}" if format is None else "" if format.main else format.suffixes[0]
         job, output = replace(job, to=format.name if format else kind), f"{stem}{suffix}"
     else:
-        output = str(stem if tu_files.member_files(Path(job.input)) else path)
+        output = str(own)
     reports = [
         suffix and f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for suffix in (job.assignment, job.scores)
     ]
-    may_split = job.to or by_suffix(path) == FORMATS["graphml"]
+    may_split = job.to or (own == path and (by_suffix(suffix_of(path)) or DEFAULT_INPUT).splits)
     return replace(
         job, output=output, assignment=reports[0], scores=reports[1], folder=str(stem) if may_split else None
     )

@@ -13,9 +13,9 @@ from lspool_cli.core.columns import as_numbers, find, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
-from lspool_cli.formats.parquet import names_of
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.tables.cells import floats
+from lspool_cli.tables.parquet import names_of
 from lspool_cli.tables.plain import read_columns
 
 NODE_NAMES = ("node", "id", "node_id", "vertex", "name")

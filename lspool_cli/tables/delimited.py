@@ -80,16 +80,8 @@ class Table:
             )
 
 
-def normalised(source: Source) -> bytes:
-    """UTF-8 whose every line ends in a line feed."""
-    data = source.text().encode(errors="replace")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data if data.endswith(b"\n") else data + b"\n"
-
-
 def read_table(source: Source, data: bytes | None = None, separator: str | None = None) -> Table:
-    data = normalised(source) if data is None else data
+    data = source.lines() if data is None else data
     head = LEADING_COMMENTS.match(data)[0]  # type: ignore[index]
     comments = [line.strip() for line in head.decode().split("\n") if line.strip()]
     body, first_line = data[len(head) :], head.count(b"\n") + 1

@@ -10,7 +10,7 @@ from lspool_cli.core.arrays import offsets_of
 from lspool_cli.core.columns import Columns, find, gather_or_null, listing
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
-from lspool_cli.formats import parquet
+from lspool_cli.tables import parquet
 from lspool_cli.tables.cells import NUMBER, typed
 from lspool_cli.tables.delimited import Table, read_table
 from lspool_cli.tables.headers import TITLE_ROWS
@@ -19,7 +19,7 @@ from lspool_cli.tables.plain import named_cells
 KEY_NAMES = ("id", "node", "node_id", "nodeid", "node id", "vertex", "name", "label")
 
 
-def attach(graph: Graph, source: Source) -> Graph:
+def attach(graph: Graph, source: Source, key: str | None) -> Graph:
     """Adds the table's columns to the graph's nodes. In a single graph, a row for another node adds that node."""
     lines = None
     if source.data.startswith(b"PAR1"):
@@ -30,7 +30,7 @@ def attach(graph: Graph, source: Source) -> Graph:
             raise source.error("the node table is empty")
         names, table = _header(table, graph.names)
         columns, lines = named_cells(table, names), table.lines
-    key = _key(columns, graph.names)
+    key = key or _key(columns, graph.names)
     keys = pl.DataFrame({"node": parquet.names_of(columns.pop(key))})
     nodes = pl.DataFrame({"node": graph.names})
     if graph.graph_count > 1 and (owner := find(columns, "graph")):

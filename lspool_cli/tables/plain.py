@@ -10,8 +10,9 @@ import polars as pl
 from lspool_cli.core.columns import Columns, find, plain
 from lspool_cli.core.errors import UsageError
 from lspool_cli.files.render import CHUNK_ROWS, emit
-from lspool_cli.files.source import STDIO, Source, suffix_of
-from lspool_cli.formats import parquet
+from lspool_cli.files.source import Source, suffix_of
+from lspool_cli.files.streams import is_stream
+from lspool_cli.tables import parquet
 from lspool_cli.tables.cells import escaped, typed, write_header, write_rows
 from lspool_cli.tables.delimited import Table, read_table
 from lspool_cli.tables.headers import TITLE_ROWS
@@ -22,7 +23,7 @@ NAME_COLUMNS = ("graph", "node", "cluster")
 
 
 def table_suffix(path: str | Path) -> str:
-    suffix = ".csv" if str(path) == STDIO or str(path).startswith("/dev/") else suffix_of(f"x{path}")
+    suffix = ".csv" if is_stream(path) and suffix_of(path) not in SUFFIXES else suffix_of(f"x{path}")
     if suffix not in SUFFIXES:
         raise UsageError(f"a table's name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}", path)
     return suffix

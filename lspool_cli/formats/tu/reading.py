@@ -1,41 +1,33 @@
-"""TU datasets (Morris et al., 2020): numbered nodes, with a text file for each kind of label and attribute.
+"""Reads a TU dataset."""
 
-The format has no names, so a written dataset gets a legend, NAME_lspool.json, from which lspool restores them.
-"""
-
-import io
 import json
-import re
-import zipfile
 from dataclasses import replace
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, inverse_of, offsets_of, pair_keys, run_starts, stable_order
-from lspool_cli.core.columns import LABEL, Columns, codes, gathered
+from lspool_cli.core.columns import Columns, gathered
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
-from lspool_cli.formats.matrixmarket import node_numbers
-from lspool_cli.formats.tu_files import LEGEND, PARTS
+from lspool_cli.formats.mtx import node_numbers
+from lspool_cli.formats.tu.layout import EDGES, INDICATOR, LEGEND, members
 from lspool_cli.tables import edgerows
-from lspool_cli.tables.cells import write_rows
 from lspool_cli.tables.delimited import Table, read_table
 
-MOST_CATEGORIES = 100
-PYG_CACHES = [f"processed/{name}.pt" for name in ("data", "pre_filter", "pre_transform")]
 DTYPES = {str(dtype): dtype for dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String)}
 
 
-def read(files: dict[str, Source]) -> Graph:
-    if "graph_indicator.txt" not in files:
-        raise files["A.txt"].error("the dataset's _graph_indicator.txt file is missing")
-    arcs, indicator = (read_table(files[part], separator=",") for part in PARTS[:2])
+def read(main: Source) -> Graph:
+    places = members(main.place) if main.place else {}
+    files = {part: main if part == EDGES else Source.load(place, main.options) for part, place in places.items()}
+    if INDICATOR not in files:
+        raise main.error("the dataset's _graph_indicator.txt file is missing")
+    arcs, indicator = (read_table(files[part], separator=",") for part in (EDGES, INDICATOR))
     if len(arcs) and len(arcs.row(0)) == 1:
-        arcs = read_table(files["A.txt"])
+        arcs = read_table(main)
     arcs.check_width(2, "an edge has 2")
     indicator.check_width(1, "a node has 1")
     owner = node_numbers(indicator, 0, limits.DECLARED_ITEMS // 10, "graphs")
@@ -65,8 +57,8 @@ def read(files: dict[str, Source]) -> Graph:
         graph_data=graph_data,
         notes=("TU dataset",),
     )
-    options = files["A.txt"].options
-    name = edgerows.weight_name(graph.edge_data, options, files["A.txt"].name)
+    options = main.options
+    name = edgerows.weight_name(graph.edge_data, options, main.name)
     weight = edgerows.take_weight(graph.edge_data, name, lambda cause, row: arcs.error(cause, edges[row]))
     graph = replace(graph, weight=weight)
     graph = _restored(graph, legend, files[LEGEND]) if legend else _merged(graph, options.directed)
@@ -75,16 +67,22 @@ def read(files: dict[str, Source]) -> Graph:
 
 
 def _merged(graph: Graph, directed: bool | None) -> Graph:
-    """Repeated arcs are one edge. The dataset is undirected if every arc has its mirror."""
+    """Equal arcs are one edge. The dataset is undirected if every arc has an equal mirror."""
     arcs = graph.with_edges(_first_of_each(graph, True))
-    pairs = _first_of_each(arcs, False)
     if directed is None:
-        directed = 2 * len(pairs) != arcs.edge_count + int((arcs.source == arcs.target).sum())
-    return replace(arcs, directed=np.ones_like(arcs.directed)) if directed else arcs.with_edges(pairs)
+        directed = not edgerows.is_mirrored(arcs, []) and bool((arcs.source != arcs.target).any())
+    return (
+        replace(arcs, directed=np.ones_like(arcs.directed))
+        if directed
+        else arcs.with_edges(_first_of_each(arcs, False))
+    )
 
 
 def _first_of_each(graph: Graph, directed: bool) -> Index:
     keys = pair_keys(graph.source, graph.target, graph.node_count, directed)
+    if graph.edge_columns:
+        values = {str(number): column for number, column in enumerate([pl.Series(keys), *graph.edge_columns.values()])}
+        return pl.DataFrame(values).select(pl.struct(pl.all()).is_first_distinct().arg_true()).to_series().to_numpy()
     order = stable_order(keys)
     return np.sort(order[run_starts(keys[order])])
 
@@ -162,70 +160,3 @@ def _restored(graph: Graph, legend: dict[str, Any], file: Source) -> Graph:
     if not np.array_equal(graph.source[paired[::2]], graph.target[paired[1::2]]):
         raise _stale(file)
     return graph.with_edges(np.delete(np.arange(graph.edge_count), paired[1::2]))
-
-
-def files_of(graph: Graph) -> dict[str, bytes]:
-    """The dataset's files, by the part of their names that follows the dataset's."""
-    arcs = graph.as_arcs()
-    tables = {
-        "A.txt": [pl.Series(arcs.source + 1), pl.Series(arcs.target + 1)],
-        "graph_indicator.txt": [pl.Series(graph.node_graph + 1)],
-    }
-    legend: dict[str, Any] = {"graphs": graph.graph_names.to_list(), "directed": graph.directed.tolist()}
-    for place, columns in (("node", graph.node_data), ("edge", arcs.edge_columns), ("graph", graph.graph_data)):
-        legend[place], labels, attributes = _encoded(columns, place)
-        tables |= {
-            f"{place}_{kind}.txt": cells for kind, cells in (("labels", labels), ("attributes", attributes)) if cells
-        }
-    files = {LEGEND: json.dumps({**legend, "nodes": graph.names.to_list()}).encode()}
-    for part, cells in tables.items():
-        buffer = io.BytesIO()
-        write_rows(buffer, cells, ",")
-        files[part] = buffer.getvalue()
-    return files
-
-
-def _encoded(columns: Columns, place: str) -> tuple[list[dict[str, Any]], list[pl.Series], list[pl.Series]]:
-    """Sorts the columns into labels, attributes, and those that only the legend can hold."""
-    entries: list[dict[str, Any]] = []
-    labels: list[pl.Series] = []
-    attributes: list[pl.Series] = []
-    only_label = place == "graph" and "label" in columns  # PyG would take any graph attributes as the target
-    for name, column in columns.items():
-        entry: dict[str, Any] = {"name": name, "type": str(column.dtype)}
-        is_label = column.dtype == pl.Int64 and re.fullmatch(LABEL, name) and not column.has_nulls()
-        inexact = column.dtype == pl.Int64 and not column.is_between(-(2**53), 2**53).all()
-        varied = not column.dtype.is_numeric() and column.n_unique() > MOST_CATEGORIES
-        if not len(column) or inexact or varied or (only_label and name != "label"):
-            entry["values"] = column.to_list()
-        elif is_label:
-            entry["column"] = f"label_{len(labels)}"
-            labels.append(column)
-        elif column.dtype.is_numeric():
-            entry["column"] = f"attribute_{len(attributes)}"
-            attributes.append(column.cast(pl.String).fill_null("nan"))
-        else:
-            entry |= {"column": f"label_{len(labels)}", "categories": column.unique().sort().to_list()}
-            labels.append(pl.Series(codes(column) - (not column.has_nulls())))
-        entries.append(entry)
-    for entry in entries:
-        if len(labels) == 1 and entry.get("column") == "label_0":
-            entry["column"] = "label"
-    return entries, labels, attributes
-
-
-def write_zip(graph: Graph, file: IO[bytes], name: str = "dataset") -> None:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for part, data in files_of(graph).items():
-            member = zipfile.ZipInfo(f"{name}/{name}_{part}")  # undated, so that equal datasets are equal bytes
-            member.external_attr = 0o644 << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED, 1)
-    file.write(buffer.getbuffer())
-
-
-def write_folder(graph: Graph, folder: Path, name: str) -> None:
-    """The layout that PyG's TUDataset loads."""
-    (folder / "raw").mkdir()
-    for part, data in files_of(graph).items():
-        (folder / "raw" / f"{name}_{part}").write_bytes(data)

@@ -128,13 +128,13 @@ class Scanner:
                     self._record(name, value)
             elif tag == data_tag:
                 key, marked_up = attributes["key"], False
-            elif tag == edge_tag and len(owners) < limits.XML_DEPTH and defaults:
+            elif tag == edge_tag and len(owners) < limits.NESTING and defaults:
                 owners.append((edge_values, edge_offsets[-1] + len(starts)))
                 starts.append(attributes["source"])
                 stops.append(attributes["target"])
                 if len(attributes) > 2 + ("id" in attributes) or len(defaults) > 1:
                     self._edge_details(attributes)
-            elif tag == node_tag and len(owners) < limits.XML_DEPTH and defaults:
+            elif tag == node_tag and len(owners) < limits.NESTING and defaults:
                 owners.append((node_values, node_offsets[-1] + index.setdefault(attributes["id"], len(index))))
                 if len(attributes) > 1:
                     self._extras(attributes)
@@ -163,8 +163,8 @@ class Scanner:
         return start, end
 
     def _check_depth(self, extra: int = 0) -> None:
-        if len(self.owners) + extra >= limits.XML_DEPTH:
-            self._refuse(f"the XML nesting is past the limit of {limits.XML_DEPTH} levels")
+        if len(self.owners) + extra >= limits.NESTING:
+            self._refuse(f"the XML nesting is past the limit of {limits.NESTING} levels")
 
     def _record(self, name: str, text: str) -> None:
         """Keeps a value that no key declares, for the open element."""

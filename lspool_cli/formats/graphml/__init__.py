@@ -13,7 +13,7 @@ from lspool_cli.core.columns import Columns, chained, gather_or_null
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.render import XML_TYPES, Field, LineReader, xml_text
 from lspool_cli.files.source import Source
-from lspool_cli.formats.graphml_scan import Document, Key, Scanner, Values
+from lspool_cli.formats.graphml.scan import Document, Key, Scanner, Values
 from lspool_cli.tables import edgerows
 from lspool_cli.tables.cells import typed
 
