@@ -1,89 +1,222 @@
-import html
+"""Pictures, read back as SVG elements, pixels and the page's data. tests/test_page.py uses the page in a browser."""
+
 import json
-import os
 import re
-import shutil
-import subprocess
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import AWKWARD_NAMES, SAMPLES, lspool, put, refusal, rows, saved
+from helpers import AWKWARD_NAMES, SAMPLES, lspool, multigraphs, put, refusal, saved
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
+from scipy.spatial.distance import cdist, pdist
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-NAMES = [*AWKWARD_NAMES, "</script><script>document.title='run'</script>", "g", "h"]
-# Points at the coarse node of the first original node on each level, and records what the page then says.
-USER = """<script>
-const seen = [];
-for (const press of ["", "finer"]) {
-  if (press) document.getElementById(press).click();
-  const box = views[1].canvas.getBoundingClientRect(), [x, y] = place(views[1], panels[level].cluster[0]);
-  views[1].canvas.dispatchEvent(new PointerEvent("pointermove", {clientX: box.left + x, clientY: box.top + y}));
-  seen.push(document.getElementById("info").textContent);
-}
-document.body.replaceChildren(JSON.stringify([document.title, ...seen]));
-</script>"""
+import lspool_cli
+from lspool_cli.pictures import still
 
 
-def panels(path):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(path).read_text())[1])
+def scene_in(path):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(path).read_text("utf-8"))[1])
 
 
-def test_positions_follow_the_coordinates_and_match():
-    graph = nx.path_graph(4)
-    nx.set_node_attributes(graph, {node: {"x": str(10 * node), "y": "5"} for node in graph})
-    lspool("export", saved(graph), "--assignment", put("a.csv", "0,p\n1,p\n2,p\n3,q\n"), "-o", "p.html")
-    original, coarse = panels("p.html")
-    assert np.allclose(original["points"], [[node / 3, 0] for node in graph], atol=1e-4)
-    assert np.allclose(coarse["points"], [[1 / 3, 0], [1, 0]], atol=1e-4) and coarse["radii"][0] > coarse["radii"][1]
-    assert "http" not in Path("p.html").read_text()
+def scene(drawn, **options):
+    lspool_cli.draw(drawn, "p.html", **options)
+    return scene_in("p.html")
+
+
+def partition(clusters):
+    return put("a.csv", "node,cluster\n" + "".join(f"{node},{cluster}\n" for node, cluster in dict(clusters).items()))
+
+
+def texts(path):
+    return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def unit_square(points):
+    points = np.array(points)
+    return (points - points.min(axis=0)) / np.ptp(points, axis=0).max()
+
+
+def street():
+    graph = nx.path_graph("abcde")
+    for number, (_, data) in enumerate(graph.nodes.items()):
+        data.update(x=str(10 * number), y="5", name=f"Stop {number}", kind="uuvvv"[number], height=number / 2)
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("clusters", "places", "names"),
+    [
+        ("aaaee", [0, 1], ["Stop 0", "Stop 4"]),
+        ("pppqq", [1 / 4, 7 / 8], ["p", "q"]),
+        ("00011", [1 / 4, 7 / 8], ["0: Stop 1", "1: Stop 3"]),
+    ],
+)
+def test_a_cluster_has_its_centres_place_and_name_or_else_stands_amid_its_members(clusters, places, names):
+    original, coarse = scene(street(), assignment=partition(zip("abcde", clusters, strict=True)))["panels"]
+    points = unit_square(original["points"] + coarse["points"])
+    assert points == pytest.approx(np.array([[x, 0] for x in [0, 0.25, 0.5, 0.75, 1, *places]]), abs=1e-4)
+    assert (coarse["names"], coarse["sizes"]) == (names, [3, 2])
+
+
+def test_area_shows_size_and_width_shows_weight(monkeypatch):
+    graph = nx.Graph([(0, 1, {"weight": 8}), (1, 2, {"weight": -4}), (2, 0, {"weight": 2})])
+    nx.set_node_attributes(graph, {0: 90, 1: 40, 2: 10}, "pool_size")
+    axes = drawn_axes(graph, monkeypatch)
+    assert axes.collections[0].get_sizes() / axes.collections[0].get_sizes()[0] == pytest.approx([1, 4 / 9, 1 / 9])
+    light, negative, heavy = axes.lines[:3]
+    widths = [line.get_linewidth() / heavy.get_linewidth() for line in (light, negative)]
+    assert widths == pytest.approx([0.25, 0.5], abs=0.01) and negative.get_color() != heavy.get_color()
+    assert {"Size", "Weight", "negative"} <= {text.get_text() for text in axes.texts}
+
+
+def drawn_axes(drawn, monkeypatch, **options):
+    figures = []
+    monkeypatch.setattr(still, "saved", lambda figure, kind: figures.append(figure) or b"")
+    lspool_cli.draw(drawn, "p.png", **options)
+    return figures[0].axes[0]
+
+
+def test_names_do_not_overlap_and_the_largest_clusters_have_theirs(monkeypatch):
+    graph = nx.random_partition_graph([40, 35, 30, *[6] * 40], 0.5, 0.02, seed=1)
+    groups = {node: f"The community numbered {block}" for node, block in graph.nodes(data="block")}
+    axes = drawn_axes(graph, monkeypatch, assignment=partition(groups))
+    renderer = FigureCanvasAgg(axes.figure).get_renderer()
+    boxes = [text.get_window_extent(renderer) for text in axes.texts]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(axes.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+    shown = {" ".join(text.get_text().split()) for text in axes.texts}
+    assert {groups[0], groups[40], groups[75]} <= shown and len(shown & set(groups.values())) >= 10
+
+
+def test_a_word_that_ends_most_names_is_left_off_the_labels():
+    graph = nx.path_graph(30)
+    nx.set_node_attributes(graph, {node: f"Town{node} {'Central ' * (node < 3)}Station" for node in graph}, "name")
+    (panel,) = scene(graph)["panels"]
+    assert panel["labels"][2:4] == ["Town2 Central", "Town3"] and panel["names"][3] == "Town3 Station"
 
 
 def test_layout_keeps_neighbours_close():
     graph = nx.disjoint_union(nx.grid_2d_graph(40, 40), nx.path_graph(3))
-    lspool("export", saved(graph), "-o", "p.html")
-    points = np.array(panels("p.html")[0]["points"])
+    points = np.array(scene(graph)["panels"][0]["points"])
     lengths = [np.linalg.norm(points[a] - points[b]) for a, b in graph.subgraph(range(1600)).edges]
     assert 0.005 < min(lengths) <= max(lengths) < 0.05
 
 
+def test_clusters_of_a_dense_graph_lie_apart_with_linked_ones_side_by_side():
+    apart = abs(np.subtract.outer(range(12), range(12)))
+    chance = np.select([apart == 0, (apart == 1) | (apart == 11)], [0.4, 0.15], 0.03)
+    graph = nx.stochastic_block_model([25] * 12, chance.tolist(), seed=0)
+    original, coarse = scene(graph, assignment=partition(graph.nodes(data="block")))["panels"]
+    assert (cdist(original["points"], coarse["points"]).argmin(axis=1) == np.arange(300) // 25).all()
+    assert pdist(coarse["points"]).min() > 2 * 5 * coarse["unit"] and pdist(original["points"]).min() > 0.005
+    nearest = cdist(coarse["points"], coarse["points"]).argsort(axis=1)[:, 1]
+    assert set(apart[range(12), nearest]) <= {1, 11}
+
+
+def test_colour_by_category_and_by_quantity():
+    graph, clusters = street(), partition(zip("abcde", "aaaee", strict=True))
+    del graph.nodes["e"]["kind"]
+    shown = scene(graph, assignment=clusters, color_by="kind")
+    name_of = dict(shown["legend"])
+    assert [name_of[shown["palette"][n]] for n in shown["panels"][0]["colour"]] == [*"uuvv", "no value"]
+    pies = [{name_of[shown["palette"][n]]: size for n, size in pie} for pie in shown["panels"][1]["slices"]]
+    assert pies == [{"u": 2, "v": 1}, {"v": 1, "no value": 1}]
+    shown = scene(graph, assignment=clusters, color_by="height")
+    assert shown["span"] == [0, 2] and shown["panels"][1]["colour"] == [round(63 * 0.25), round(63 * 0.875)]
+    assert (shown["palette"][0], shown["palette"][63]) == ("#440154", "#fde725")  # viridis
+
+
+def test_rare_categories_share_a_colour():
+    graph = nx.path_graph(400)
+    nx.set_node_attributes(graph, {node: node % 40 if node < 200 else 39 for node in graph}, "department")
+    names = [name for _, name in scene(graph, color_by="department")["legend"]]
+    assert names == [*map(str, range(17)), "39", "22 others"]
+
+
 def test_svg_and_png():
-    lspool("pool", saved(nx.path_graph(AWKWARD_NAMES)), "-o", "p.svg")
-    assert set(AWKWARD_NAMES) <= {element.text for element in ElementTree.parse("p.svg").iter()}
-    lspool("pool", SAMPLES / "town.graphml", "-o", "p.png")
-    for half in np.array_split(imread("p.png")[:, :, :3], 2, axis=1):
-        assert 0.02 < (np.ptp(half, axis=2) > 0.3).mean() < 0.5
+    graph = nx.path_graph(AWKWARD_NAMES)
+    nx.set_node_attributes(graph, {node: f"${node[0] < 'a'}<" for node in graph}, "<kind>")
+    lspool("pool", saved(graph), "-o", "p.svg", "--color-by", "<kind>")
+    assert {*AWKWARD_NAMES, "<kind>", "$True<"} <= set(texts("p.svg"))
+    lspool("export", SAMPLES / "town.graphml", "--color-by", "bank", "-o", "p.png")
+    image = imread("p.png")[:, :, :3]
+    for half, colour in zip(np.array_split(image, 2), [(0x3B, 0x75, 0xAF), (0xEF, 0x86, 0x36)], strict=True):
+        assert (abs(half * 255 - colour).max(axis=2) < 2).mean() > 0.02
 
 
-def test_empty_graph_and_dataset():
-    lspool("pool", saved(nx.Graph()), "-o", "p.png")
-    assert "first of 200 graphs" in lspool("pool", SAMPLES / "MOTIFS", "-o", "p.html").stderr
+def test_a_result_and_its_assignment_file_give_the_same_picture():
+    result = lspool_cli.pool(lspool_cli.read(SAMPLES / "les-miserables.csv"), nodes=8)
+    result.assignment_table().write_csv("a.csv")
+    for name in ("one.svg", "again.svg"):
+        lspool_cli.draw(result, name)
+    lspool_cli.draw(result.source, "file.svg", assignment="a.csv")
+    assert Path("one.svg").read_bytes() == Path("again.svg").read_bytes()
+    assert sorted(texts("one.svg")) == sorted(texts("file.svg"))
+
+
+def test_letters_that_the_font_lacks_get_a_note():
+    graph = nx.path_graph(["北京", "東京"])
+    assert "font lacks" in lspool_cli.draw(graph, "p.png")[0] and lspool_cli.draw(graph, "p.svg") == []
+
+
+@settings(max_examples=25)
+@given(multigraphs(), st.sampled_from(["lspool-cover", "lspool"]), st.sampled_from([None, "kind", "u"]))
+@pytest.mark.filterwarnings("error")
+def test_any_graph_is_drawn_within_the_frame(graph, method, color_by):
+    result, color_by = lspool_cli.pool(graph, ratio=0.3, method=method), color_by if len(graph) else None
+    lspool_cli.draw(result, "p.svg", color_by=color_by)
+    for drawn in (result, result.graph):
+        shown = scene(drawn, color_by=color_by)
+        for panel in shown["panels"]:
+            points = np.reshape(panel["points"], (-1, 2))
+            assert ((points >= 0) & (points <= shown["extent"])).all()
+
+
+def test_one_graph_of_a_dataset():
+    dataset = lspool_cli.read(SAMPLES / "MOTIFS")
+    assert "first of 200 graphs" in lspool_cli.draw(lspool_cli.pool(dataset), "p.html")[0]
+    assert len(scene(lspool_cli.pool(dataset), graph=7)["panels"][0]["names"]) == dataset.sizes[6]
     assert "no graph is called 999" in refusal("export", SAMPLES / "MOTIFS", "--graph", 999, "-o", "p.html")
 
 
 def test_a_huge_graph_gets_a_message():
-    assert "too many to draw" in refusal(
-        "export", put("g.txt", "".join(f"{n}\n" for n in range(250_001))), "-o", "p.png"
-    )
+    with pytest.raises(lspool_cli.LspoolError, match="too many to draw"):
+        lspool_cli.draw(nx.empty_graph(250_001), "p.png")
 
 
-@pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
-def test_page_shows_members_and_steps_through_levels(tmp_path):
-    lspool("pool", saved(nx.cycle_graph(NAMES)), "--levels", 2, "--assignment", "a.csv", "-o", "o.graphml")
-    lspool("export", "in.graphml", "--assignment", "a.csv", "-o", "p.html")
-    put("used.html", Path("p.html").read_text() + USER)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update"
-    command = [BROWSER, *flags.split(), "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-    command += ["--no-sandbox"] * (os.geteuid() == 0) + [(tmp_path / "used.html").as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    title, *seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", page, re.DOTALL)[1]))
-    assert title == "lspool"
-    for level, text in zip("21", seen, strict=True):
-        clusters = [row["cluster"] for row in rows("a.csv") if row["level"] == level]
-        assert text.endswith(
-            ": " + ", ".join(n for n, cluster in zip(NAMES, clusters, strict=True) if cluster == clusters[0])
-        )
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["pool", "g", "--color-by", "club", "-o", "o.graphml"], "needs a picture"),
+        (["export", "g", "--color-by", "club", "-o", "o.gexf"], "needs a picture"),
+        (["export", "g", "--level", 1, "-o", "o.png"], "--level needs --assignment"),
+        (["export", "m.safetensors", "--directed", "-o", "o.yaml"], "does not apply to a model"),
+    ],
+)
+def test_options_without_effect(arguments, cause):
+    assert cause in refusal(*arguments, status=2)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "path", "options", "cause"),
+    [
+        ("in.graphml", "p.png", {}, "expected a Graph"),
+        (street(), None, {}, "expected the path"),
+        (street(), "p.pdf", {}, "one of svg, png, html"),
+        (street(), "p.png", {"colour_by": "kind"}, "did you mean color_by"),
+        (street(), "p.png", {"color_by": "nothing"}, "not a node attribute"),
+        (street(), "p.png", {"level": "first"}, "a number or last"),
+        (lspool_cli.pool(street()), "p.png", {"level": 2}, "no level 2"),
+        (lspool_cli.pool(street()), "p.png", {"assignment": "a.csv"}, "its own clusters"),
+    ],
+)
+def test_bad_arguments(drawn, path, options, cause):
+    with pytest.raises(lspool_cli.LspoolError, match=cause):
+        lspool_cli.draw(drawn, path, **options)
+    assert not list(Path().glob("p.*"))

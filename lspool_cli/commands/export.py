@@ -1,31 +1,30 @@
 """lspool export."""
 
-from pathlib import Path
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 from lspool_cli.commands import options
-from lspool_cli.core.errors import UsageError, about
+from lspool_cli.commands.parsing import Without
+from lspool_cli.core.errors import about
+from lspool_cli.formats import TO_HELP
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.terminal import print_json, print_line, print_notes
 
-FORMATS_HELP = (
-    "graphml, edgelist, csv, tsv, parquet, mtx, tu, gexf, gml, dot, json, npz or pt; "
-    "a picture as svg, png or html; a model as yaml or pt. By default, from the output's name."
-)
+FORMATS_HELP = f"{TO_HELP} A picture is svg, png or html, and a model yaml or pt."
 
 
 def export(
     *,
     source: Annotated[str, Argument(metavar="SOURCE", help="A graph, a dataset or a model.")],
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write, or - for stdout.")],
-    to: Annotated[str | None, Option(metavar="FORMAT", help=FORMATS_HELP)] = None,
-    assignment: Annotated[
-        Path | None, Option(metavar="FILE", help="Add each node's cluster, or draw the clusters.")
-    ] = None,
-    level: options.Level = "last",
-    graph: Annotated[str | None, Option(metavar="NAME", help="Take just this graph of a dataset.")] = None,
+    output: Annotated[
+        str,
+        Option("--output", "-o", metavar="FILE", help="The file, or - for stdout.", rich_help_panel="Outputs"),
+    ],
+    to: Annotated[str | None, Option(metavar="FORMAT", help=FORMATS_HELP, rich_help_panel="Outputs")] = None,
+    drawing: Annotated[DrawOptions, Without("encoding")],
     reading: ReadOptions,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
@@ -35,30 +34,23 @@ def export(
     \b
     Examples:
       lspool export roads.graphml --assignment a.csv -o picture.html
+      lspool export people.graphml --assignment a.csv --color-by team -o teams.svg
       lspool export roads.graphml --assignment a.csv -o for-gephi.gexf
       lspool export pooled.graphml -o data/POOLED --to tu
       lspool export model.safetensors -o card.yaml
     """
     from lspool_cli.files.outputs import check_outputs
-    from lspool_cli.files.source import suffix_of
     from lspool_cli.formats.reading import input_files
-    from lspool_cli.jobs.exporting import MODEL_SUFFIXES, export_graph, export_model
+    from lspool_cli.jobs import exporting
 
     options.check_stdout(as_json, output)
-    check_outputs([output], [assignment, reading.node_table, *input_files(source)])
-    number = options.level_number(level)
-    if number is not None and not assignment:
-        raise UsageError("--level needs --assignment")
+    check_outputs([output], [*drawing.paths().values(), *reading.paths().values(), *input_files(source)])
     with about(source):
-        if suffix_of(source) not in MODEL_SUFFIXES:
-            summary = export_graph(source, reading, output, to, assignment, number, graph)
-        elif assignment or graph or reading.node_table:
-            raise UsageError("--assignment, --graph and --node-table do not apply to a model")
-        else:
-            summary = export_model(source, output, to)
+        done = exporting.export(source, output, to, drawing, reading)
     if as_json:
-        print_json({"input": source, "output": output, **summary})
+        known = {key: value for key, value in asdict(done).items() if value is not None}
+        print_json({"input": source, "output": output, **known})
     elif not quiet:
-        counts = "".join(f", {summary[key]:,} {key}" for key in ("nodes", "edges") if key in summary)
-        print_line(f"Wrote {'stdout' if output == '-' else output}: {summary['format']}{counts}")
-        print_notes(summary["notes"])
+        counts = "" if done.nodes is None else f", {done.nodes:,} nodes, {done.edges:,} edges"
+        print_line(f"Wrote {'stdout' if output == '-' else output}: {done.format}{counts}")
+        print_notes(done.notes)

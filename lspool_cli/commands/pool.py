@@ -9,11 +9,14 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from lspool_cli.commands import options
+from lspool_cli.commands.parsing import Without
 from lspool_cli.core.errors import UsageError, about
 from lspool_cli.files.streams import STDOUT, descriptor_of
 from lspool_cli.formats import TO_HELP
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
+from lspool_cli.reports.kinds import picture_kind
 from lspool_cli.reports.summaries import show_batch_line, show_pooling
 from lspool_cli.reports.terminal import print_error, print_json, print_line, progress_bar
 
@@ -35,6 +38,7 @@ def pool(
         str | None, Option(metavar="FILE", help="Write each node's score. With --out-dir, a suffix.")
     ] = None,
     to: Annotated[str | None, Option(metavar="FORMAT", help=TO_HELP)] = None,
+    drawing: Annotated[DrawOptions, Without("assignment", "level", "graph", "encoding")],
     files_from: Annotated[str | None, Option(metavar="FILE", help="More inputs, one to a line.")] = None,
     skip_existing: Annotated[bool, Option("--skip-existing", help="Skip inputs whose outputs exist.")] = False,
     jobs: options.Jobs = None,
@@ -60,8 +64,9 @@ def pool(
     if not inputs and not files_from:
         raise UsageError("name an INPUT, or - for stdin; see lspool pool --help")
     options.check_stdout(as_json, output, assignment, scores)
-    task = Task(reading, pooling)
+    task = Task(reading, pooling, drawing)
     task.settings()
+    drawing.check_color_by(picture_kind(output or "", to) is not None)
     workers = Workers(jobs, scheduler)
 
     if not (

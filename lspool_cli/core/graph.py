@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, pair_keys, ranges, run_starts
-from lspool_cli.core.columns import Columns, gathered, stacked
+from lspool_cli.core.columns import Columns, gathered, listing, stacked
+from lspool_cli.core.errors import LspoolError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,6 +110,12 @@ class Graph:
     def edge_directed(self) -> Mask | bool:
         """Whether each edge is directed, or one answer for them all."""
         return bool(self.directed[0]) if self.directed.all() == self.directed.any() else self.directed[self.edge_graph]
+
+    def number_of(self, name: str) -> int:
+        """The place of the graph that is called so."""
+        if (number := self.graph_names.index_of(name)) is None:
+            raise LspoolError(f"no graph is called {name}; there are {listing(self.graph_names)}")
+        return number
 
     def noting(self, *notes: str) -> "Graph":
         return replace(self, notes=self.notes + notes)

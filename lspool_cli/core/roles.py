@@ -21,6 +21,7 @@ LABEL_NAMES = ("label", "y", "target", "class")
 LABEL_COLUMNS = re.compile(r"(?i)(?:label|y)_\d+")  # a label of several columns
 MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?mask(_\d+)?")
 SPLIT_NAMES = ("split", "set", "subset", "partition")
+NAME_NAMES = ("label", "name", "title")
 ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
 COST_NAMES = ("length", "distance", "travel_time")
@@ -100,6 +101,13 @@ def node_label(graph: Graph, target: str | None = None) -> str | None:
     labels = [name for name, role in node_roles(graph, target).items() if role == Role.LABEL and "=" not in name]
     named = [name for name in labels if name.lower() not in LABEL_NAMES and not LABEL_COLUMNS.fullmatch(name)]
     return target if target in labels else next(iter(named), None) or find(labels, *LABEL_NAMES)
+
+
+def name_attribute(graph: Graph) -> str | None:
+    """The text that people call the nodes by, where that is not their key."""
+    roles = node_roles(graph)
+    texts = [name for name in roles if roles[name] == Role.IDENTITY and graph.node_data[name].dtype == pl.String]
+    return find(texts, *NAME_NAMES) or next((name for name in texts if name.lower().endswith("name")), None)
 
 
 def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Role]:

@@ -25,6 +25,7 @@ from lspool_cli.formats.writing import own_format, write_each, write_graph
 from lspool_cli.jobs.planning import Job
 from lspool_cli.metrics.summary import summarise
 from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.kinds import PICTURES
@@ -40,6 +41,7 @@ class Task:
 
     reading: ReadOptions
     pooling: PoolOptions
+    drawing: DrawOptions
     strict: bool = True  # whether a reading option must apply to every input
 
     def settings(self) -> Settings:
@@ -77,18 +79,20 @@ def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Wor
             if path:
                 with outputs.file(path) as file:
                     write_table(table(), file, table_suffix(path))
-        output, losses = _write_result(result, job, graph.format, outputs)
+        output, losses = _write_result(result, job, task.drawing, graph.format, outputs)
     written = {"output": output, "assignment": job.assignment, "scores": job.scores}
     return {"input": job.input, "status": "ok", **written, **summary, "notes": summary["notes"] + losses}
 
 
-def _write_result(result: Result, job: Job, read_as: str | None, outputs: Outputs) -> tuple[str | None, list[str]]:
+def _write_result(
+    result: Result, job: Job, drawing: DrawOptions, read_as: str | None, outputs: Outputs
+) -> tuple[str | None, list[str]]:
     if job.output is None:
         return None, []
     if job.to in PICTURES:
-        from lspool_cli.reports.picture import write_result_picture
+        from lspool_cli.pictures.writing import write_picture
 
-        return job.output, write_result_picture(result, job.output, job.to, outputs)
+        return job.output, write_picture(result, job.output, job.to, drawing, outputs)
     format = FORMATS[job.to] if job.to else own_format(read_as, job.output)
     if job.folder and result.graph.graph_count > 1 and (format.splits or not format.can_hold("dataset")):
         return job.folder, write_each(result.graph, Path(job.folder), format, outputs)

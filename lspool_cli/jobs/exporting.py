@@ -1,23 +1,20 @@
 """`export`: a graph to another format or a picture, and a model to a card or a state_dict."""
 
 import io
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lspool_cli.coarsening.carry import graph_of_clustering
-from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.api.files import read, write
 from lspool_cli.core.assignment import largest_in_rows
-from lspool_cli.core.columns import gather_or_null, listing, renamed
-from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.columns import gather_or_null, renamed
+from lspool_cli.core.errors import UsageError
 from lspool_cli.core.graph import Graph
-from lspool_cli.files.outputs import Outputs, write_bytes
+from lspool_cli.files.outputs import write_bytes
 from lspool_cli.files.source import STDIO, suffix_of
-from lspool_cli.formats.reading import read_graph
-from lspool_cli.formats.writing import output_format, write_graph
+from lspool_cli.formats.writing import output_format
 from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.reports.kinds import picture_kind
 from lspool_cli.tables.assignments import AssignmentFile
@@ -25,60 +22,63 @@ from lspool_cli.tables.assignments import AssignmentFile
 MODEL_SUFFIXES = (".safetensors", ".yaml", ".yml")
 
 
-def export_graph(
-    source: str,
-    reading: ReadOptions,
-    output: str,
-    to: str | None,
-    assignment: Path | None,
-    level: int | None,
-    name: str | None,
-) -> dict[str, Any]:
-    """`name` picks one graph of a dataset."""
-    kind = picture_kind(output, to) or output_format(output, to).name
-    graph = read_graph(source, reading)
-    file = AssignmentFile.load(assignment, reading.encoding) if assignment else None
-    number = None if name is None else graph.graph_names.index_of(name)
-    if name is not None and number is None:
-        raise LspoolError(f"no graph is called {name}; there are {listing(graph.graph_names)}")
-    with Outputs() as outputs:
-        if picture_kind(output, to):
-            from lspool_cli.reports.picture import write_picture
+@dataclass(frozen=True)
+class Exported:
+    """What was written. A model has no counts."""
 
-            notes = write_picture(
-                graph, _levels(graph, file, level, kind) if file else [], output, kind, outputs, number
-            )
-        else:
-            graph = _with_clusters(graph, file, level) if file else graph
-            graph = graph if number is None else graph.subset(np.array([number]))
-            notes = write_graph(graph, output, output_format(output, to), outputs)
-    counts = {"graphs": graph.graph_count, "nodes": graph.node_count, "edges": graph.edge_count}
-    return {"format": kind, **counts, "read_as": list(graph.notes), "notes": notes}
+    format: str
+    graphs: int | None = None
+    nodes: int | None = None
+    edges: int | None = None
+    read_as: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
 
 
-def _levels(graph: Graph, file: AssignmentFile, last: int | None, kind: str) -> list[Any]:
-    wanted = [
-        *(level for level in file.levels if kind == "html" and level < (last or file.levels[-1])),
-        last or file.levels[-1],
-    ]
-    graph, clusterings = prepared(graph), [file.matched(graph, level) for level in wanted]
-    return [(n, c.assignment.shares, graph_of_clustering(graph, c)) for n, c in zip(wanted, clusterings, strict=True)]
+def export(source: str, output: str, to: str | None, drawing: DrawOptions, reading: ReadOptions) -> Exported:
+    if suffix_of(source) not in MODEL_SUFFIXES:
+        return _export_graph(source, output, to, drawing, reading)
+    if given := [group.flag(name) for group in (drawing, reading) for name in group.given()]:
+        raise UsageError(f"{given[0]} does not apply to a model")
+    return _export_model(source, output, to)
 
 
-def _with_clusters(graph: Graph, file: AssignmentFile, level: int | None) -> Graph:
+def _export_graph(source: str, output: str, to: str | None, drawing: DrawOptions, reading: ReadOptions) -> Exported:
+    picture = picture_kind(output, to)
+    kind = picture or output_format(output, to).name
+    drawing.check_color_by(picture is not None)
+    if drawing.level is not None and drawing.assignment is None:
+        raise UsageError("--level needs --assignment")
+    graph = read(source, **reading.given())
+    drawing = replace(drawing, encoding=reading.encoding if drawing.assignment else None)
+    chosen = None if drawing.graph is None else np.array([graph.number_of(drawing.graph)])
+    if picture:
+        from lspool_cli.api.drawing import draw
+
+        notes = draw(graph, output, format=picture, **drawing.given())
+        graph = graph if chosen is None else graph.subset(chosen)
+    else:
+        graph = _with_clusters(graph, drawing)
+        graph = graph if chosen is None else graph.subset(chosen)
+        notes = write(graph, output, format=to)
+    return Exported(kind, graph.graph_count, graph.node_count, graph.edge_count, list(graph.notes), notes)
+
+
+def _with_clusters(graph: Graph, options: DrawOptions) -> Graph:
     """Adds each node's largest cluster. An attribute that is already called cluster becomes cluster_."""
-    clustering = file.matched(graph, level)
+    if options.assignment is None:
+        return graph
+    clustering = AssignmentFile.load(options.assignment, options.encoding).matched(graph, options.level)
     cluster = gather_or_null(clustering.names, largest_in_rows(clustering.assignment.shares))
     return replace(graph, node_data=renamed(graph.node_data, ["cluster"]) | {"cluster": cluster})
 
 
-def export_model(source: str, output: str, to: str | None) -> dict[str, Any]:
+def _export_model(source: str, output: str, to: str | None) -> Exported:
     kind = (to or ("yaml" if output == STDIO else suffix_of(output)[1:])).lower()
     if kind not in ("yaml", "yml", "pt", "pth", "state_dict"):
         raise UsageError("a model exports to a .yaml card or a .pt state_dict")
     is_card = kind in ("yaml", "yml")
     write_bytes(output, (_card if is_card else _state_dict)(load_model(source)))
-    return {"format": "model card" if is_card else "state_dict", "notes": []}
+    return Exported("model card" if is_card else "state_dict")
 
 
 def _card(model: Model) -> bytes:

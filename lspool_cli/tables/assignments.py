@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Index, sum_by
+from lspool_cli.core.arrays import Csr, Index, owners_of, sum_by
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.columns import as_numbers, find, listing
 from lspool_cli.core.errors import LspoolError
@@ -105,3 +105,13 @@ def share_matrix(rows: pl.DataFrame, count: int) -> tuple[Csr, pl.DataFrame]:
     return sparse.csr_array(
         (share / sum_by(place, share, count)[place], (place, column)), (count, len(clusters))
     ), clusters
+
+
+def named_centres(graph: Graph, names: pl.Series, shares: Csr) -> Index:
+    """The member that each cluster is named after, or −1. Where most have none, the likeness of the rest is chance."""
+    node = owners_of(shares.indptr)
+    is_namesake = (graph.names.gather(node) == names.gather(shares.indices)).to_numpy()
+    centres = np.full(len(names), -1)
+    if is_namesake.sum() > len(names) / 2:
+        centres[shares.indices[is_namesake]] = node[is_namesake]
+    return centres

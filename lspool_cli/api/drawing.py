@@ -1,0 +1,32 @@
+"""`draw`."""
+
+from pathlib import Path
+from typing import Any
+
+from lspool_cli.coarsening.result import Result
+from lspool_cli.core.errors import UsageError
+from lspool_cli.files.outputs import Outputs, check_outputs
+from lspool_cli.interop.convert import as_graph
+from lspool_cli.options.drawing import DrawOptions
+from lspool_cli.pictures.writing import write_picture
+from lspool_cli.reports.kinds import PICTURES, picture_kind
+
+
+def draw(drawn: Any, path: str | Path, /, *, format: str | None = None, **options: Any) -> list[str]:
+    """Draws a `Result` beside its original, or anything that `pool` takes, as SVG, PNG or HTML. Returns notes.
+
+    The options are those of `lspool export`: `assignment`, `level`, `graph` and `color_by`.
+    """
+    chosen = DrawOptions.of(options)
+    if not isinstance(path, str | Path):
+        raise UsageError(f"expected the path of a picture, got {type(path).__name__}")
+    kind = picture_kind(path, None if format is None else str(format))
+    if kind is None:
+        raise UsageError(f"a picture's format, or the end of its name, is one of {', '.join(PICTURES)}", path)
+    if isinstance(drawn, Result) and chosen.assignment:
+        raise UsageError("a Result has its own clusters; to draw an assignment, pass result.source")
+    if chosen.assignment is None and (chosen.encoding or (chosen.level is not None and not isinstance(drawn, Result))):
+        raise UsageError(f"{'--encoding' if chosen.encoding else '--level'} needs --assignment")
+    check_outputs([path], [chosen.assignment])
+    with Outputs() as outputs:
+        return write_picture(drawn if isinstance(drawn, Result) else as_graph(drawn)[0], path, kind, chosen, outputs)

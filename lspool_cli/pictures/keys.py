@@ -1,0 +1,116 @@
+"""The key below a still picture: what area, width and colour stand for. Lengths are in points."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.patches import Circle, Rectangle
+
+from lspool_cli.pictures.colours import Colouring
+from lspool_cli.pictures.labels import text_size
+from lspool_cli.pictures.scene import Panel
+from lspool_cli.pictures.strokes import INK, NEGATIVE, full_width
+from lspool_cli.reports.terminal import printable
+
+FONT, LINE, GAP = 8, 15, 10
+SAMPLE_LENGTH, RAMP_LENGTH, LARGEST_SAMPLE = 20, 120, 22
+NAME_LETTERS = 30
+
+
+class Entry(NamedTuple):
+    text: str
+    mark: Callable[[Any, complex], None] | None = None  # draws on axes around a point; an entry without one is a title
+    size: complex = 0j  # of the mark
+
+    @property
+    def width(self) -> float:
+        return self.size.real + 4 + text_size(self.text, FONT).real * (1 if self.mark else 1.15) + GAP
+
+
+def key_rows(panel: Panel, scale: float, colouring: Colouring, width: float) -> list[list[Entry]]:
+    """The entries, in rows of at most `width`. `scale` is the panel's side."""
+    rows: list[list[Entry]] = []
+    for entries in (_sizes(panel, scale) + _weights(panel), _colours(colouring)):
+        left = width
+        for entry in entries:
+            if left + entry.width > width:
+                rows, left = [*rows, []], 0
+            rows[-1].append(entry)
+            left += entry.width
+    return rows
+
+
+def row_height(row: list[Entry]) -> float:
+    return max(LINE, *(entry.size.imag + 4 for entry in row))
+
+
+def draw_key(axes: Any, rows: list[list[Entry]], top_middle: complex) -> None:
+    for row in rows:
+        at = top_middle - complex(sum(entry.width for entry in row), row_height(row)) / 2
+        for entry in row:
+            if entry.mark:
+                entry.mark(axes, at + entry.size.real / 2)
+            weight = "normal" if entry.mark else "bold"
+            axes.text(at.real + entry.size.real + 4, at.imag, entry.text, va="center", size=FONT, weight=weight)
+            at += entry.width
+        top_middle -= 1j * row_height(row)
+
+
+def _round_numbers(least: float, most: float) -> list[float]:
+    """Up to three of 1, 2 and 5 times a power of ten, spread from `most` down."""
+    numbers = np.outer(10.0 ** (np.floor(np.log10(most)) + np.arange(-2, 1)), (1, 2, 5)).ravel()
+    numbers = numbers[numbers <= most * (1 + 1e-9)][::-2][:3]
+    return [number for number in numbers[::-1].tolist() if number >= least or number == numbers[0]]
+
+
+def _sizes(panel: Panel, scale: float) -> list[Entry]:
+    if len(np.unique(panel.sizes)) < 2:
+        return []
+    unit, entries = panel.unit * scale, [Entry("Size")]
+    for size in _round_numbers(panel.sizes.min(), min(panel.sizes.max(), (LARGEST_SAMPLE / unit) ** 2)):
+        radius = unit * size**0.5
+        entries.append(Entry(f"{size:,.10g}", partial(_disc, radius, "#c3c7cf"), 2 * radius * (1 + 1j)))
+    return entries
+
+
+def _weights(panel: Panel) -> list[Entry]:
+    weights, entries = np.abs(panel.weights), []
+    if len(np.unique(weights)) > 1:
+        for weight in _round_numbers(weights[0], weights[-1]):
+            line = partial(_line, full_width(panel) * weight / weights[-1], INK)
+            entries.append(Entry(f"{weight:,.10g}", line, SAMPLE_LENGTH))
+    if (panel.weights < 0).any():
+        entries.append(Entry("negative", partial(_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
+    return [Entry("Weight"), *entries] if entries else []
+
+
+def _colours(colouring: Colouring) -> list[Entry]:
+    if colouring.attribute is None:
+        return []
+    entries = [Entry(_short(colouring.attribute))]
+    if colouring.span:
+        low, high = (f"{end:,.6g}" for end in colouring.span)
+        entries.append(Entry(f"{low} to {high}", partial(_ramp, colouring.palette[:-1]), RAMP_LENGTH))
+    return entries + [Entry(_short(name), partial(_disc, 4, colour), 8) for colour, name in colouring.legend]
+
+
+def _short(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= NAME_LETTERS else text[: NAME_LETTERS - 1] + "…"
+
+
+def _disc(radius: float, colour: str, axes: Any, at: complex) -> None:
+    axes.add_artist(Circle((at.real, at.imag), radius, color=colour, linewidth=0))
+
+
+def _line(width: float, colour: str, axes: Any, at: complex) -> None:
+    ends = at.real + np.array([-0.5, 0.5]) * SAMPLE_LENGTH
+    axes.plot(ends, [at.imag] * 2, color=colour, linewidth=width, alpha=0.6, solid_capstyle="butt")
+
+
+def _ramp(palette: tuple[str, ...], axes: Any, at: complex) -> None:
+    step = RAMP_LENGTH / len(palette)
+    for number, colour in enumerate(palette):
+        corner = at.real - RAMP_LENGTH / 2 + number * step, at.imag - 4
+        axes.add_artist(Rectangle(corner, step, 8, color=colour, linewidth=0.3))

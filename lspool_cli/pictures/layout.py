@@ -1,0 +1,75 @@
+"""Where to draw each node: at its coordinates, by a stress layout, or in the disc of its cluster."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from lspool_cli.core.arrays import Csr, Floats, Index, divide
+from lspool_cli.core.columns import coordinates
+from lspool_cli.core.graph import Graph
+from lspool_cli.pictures.discs import MOST_DISCS, disc_layout, ring_radii, ringed
+from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points
+from lspool_cli.pictures.stress import stress_layout
+from lspool_cli.pooling.adjacency import contracted
+
+RING_NODES = 3  # components this small are just rings
+AT_HOME = 0.7  # clusters lie apart if this share of the nodes is nearest its own: 0.8 on meshes, 0.4 on social graphs
+
+
+class Layout(NamedTuple):
+    points: Points
+    is_map: bool = False  # on a map a coarse node stands at its centre, and elsewhere amid its members
+
+
+def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None, centres: Index | None) -> Layout:
+    """`cluster` is −1 for a node that is in none. Without it, the graph stands alone."""
+    if (points := _mapped(graph, adjacency)) is not None:
+        return Layout(points, is_map=True)
+    if cluster is None or centres is None:
+        if 0 < graph.node_count <= MOST_DISCS:
+            return Layout(disc_layout(adjacency, np.sqrt(mass)))
+        return Layout(_stressed(adjacency))
+    points, count = _stressed(adjacency), len(centres)
+    if not 0 < count <= MOST_DISCS or _share_at_home(points, cluster, count) >= AT_HOME:
+        return Layout(points)
+    group = np.where(cluster < 0, count, cluster)
+    sizes = np.bincount(group, minlength=count)
+    middles = disc_layout(contracted(adjacency, group, len(sizes)), ring_radii(sizes))
+    return Layout(ringed(adjacency, group, middles, centres))
+
+
+def _mapped(graph: Graph, adjacency: Csr) -> Points | None:
+    """The nodes' own coordinates, if most have them. The others stand among their neighbours."""
+    axes = coordinates(graph.node_data)
+    if not axes:
+        return None
+    x, y = (axis.to_numpy() for axis in axes.values())
+    known = np.isfinite(x) & np.isfinite(y)
+    if known.sum() <= len(known) / 2 or not (np.ptp(x[known]) or np.ptp(y[known])):
+        return None
+    if next(iter(axes)).lower() != "x" or "4326" in str(graph.graph_data.get("crs", "")):
+        x = x * np.cos(np.radians(np.median(y[known]).clip(-80, 80)))  # a degree of longitude is the shorter
+    points, weight = np.where(known, x, 0) + 1j * np.where(known, y, 0), adjacency @ known.astype(float)
+    return np.where(known, points, np.where(weight > 0, divide(adjacency @ points, weight), points[known].mean()))
+
+
+def _stressed(adjacency: Csr) -> Points:
+    total = adjacency.shape[0]
+
+    def lay_out(part: Csr, nodes: Index) -> Points:
+        count = len(nodes)
+        if count <= RING_NODES or count < total / 2000:  # too small to be seen as more than a ring
+            points = np.exp(2j * np.pi * np.arange(count) / count)
+        else:
+            points = stress_layout(part, count / total)
+        return points * (np.sqrt(count) - 0.5) / np.ptp(pairs_of(points), axis=0).max()
+
+    return packed(adjacency, np.full(total, 0.5), lay_out)
+
+
+def _share_at_home(points: Points, cluster: Index, count: int) -> float:
+    """The share of the nodes that are nearer the middle of their own cluster than of any other."""
+    points, cluster = points[cluster >= 0], cluster[cluster >= 0]
+    middles = sum_points(cluster, points, count) / np.bincount(cluster, minlength=count).clip(1)
+    return float(np.mean(KDTree(pairs_of(middles)).query(pairs_of(points))[1] == cluster))

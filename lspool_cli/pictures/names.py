@@ -1,0 +1,34 @@
+"""What a picture calls its nodes."""
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Index
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import name_attribute
+
+FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
+NUMBER = r"^\d+$"
+
+
+def node_names(graph: Graph) -> pl.Series:
+    attribute = name_attribute(graph)
+    return graph.node_data[attribute].replace("", None).fill_null(graph.names) if attribute else graph.names
+
+
+def cluster_names(own: pl.Series, shown: pl.Series, centres: Index, strongest: Index) -> pl.Series:
+    """A centre's name; or the cluster's own, which its strongest member's follows if it is only a number."""
+    leaders = shown.gather(np.where(centres >= 0, centres, strongest).clip(0))
+    says_little = own.str.contains(NUMBER) & ~leaders.str.contains(NUMBER)
+    return leaders.zip_with(pl.Series(centres >= 0), (own + ": " + leaders).zip_with(says_little, own))
+
+
+def shortened(names: pl.Series) -> pl.Series:
+    """Without the last words that many of the names share, as long as the names stay about as distinct."""
+    while len(common := names.str.extract(r"\S(\s+\S+)$").drop_nulls().mode().sort()):
+        shorter = names.str.strip_suffix(common[0])
+        is_filler = (shorter != names).sum() >= max(FILLER_NAMES, FILLER_SHARE * len(names))
+        if not is_filler or shorter.n_unique() < 0.99 * names.n_unique():
+            break
+        names = shorter
+    return names

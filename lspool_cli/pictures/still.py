@@ -1,0 +1,117 @@
+"""A scene as SVG or PNG. One set of axes covers the figure, and its unit is the point."""
+
+import warnings
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Wedge
+
+from lspool_cli.core.arrays import Floats
+from lspool_cli.pictures.discs import MOST_DISCS
+from lspool_cli.pictures.keys import draw_key, key_rows, row_height
+from lspool_cli.pictures.labels import LINE_SPACING, MOST_LABELS, placed_labels
+from lspool_cli.pictures.plane import Points, pairs_of
+from lspool_cli.pictures.scene import Panel, Scene
+from lspool_cli.pictures.strokes import strokes_of
+from lspool_cli.reports.plots import STYLE, saved
+
+SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
+WIDE = 0.62  # a scene that is less tall than this for its width has its panels one above the other
+BORDER, HEADING, NARROWEST = 24 + 16j, 22, 260
+SMALLEST_RADIUS = 0.35
+VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
+PATH_EDGES = 2000  # one broken line draws far faster than many lines
+NAMED_ORIGINAL = 100  # nodes; a larger original has no room for names
+CRUMB = 0.03  # a node smaller than this share of the largest goes unnamed
+GROUND = 0.22  # the opacity of the original under a coarse map
+TEXT = "#1d2230"
+
+
+def still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
+    """The original beside the last level, and notes for the user."""
+    panels = [scene.panels[0], *scene.panels[1:][-1:]]
+    stacked = scene.extent.imag < WIDE * scene.extent.real
+    scale = WIDE_SIDE if stacked else SIDE
+    frame = complex(max(scene.extent.real * scale, NARROWEST), scene.extent.imag * scale) + 2 * BORDER
+    step = -1j * (frame.imag + HEADING) if stacked else frame.real
+    whole = frame + 1j * HEADING + (len(panels) - 1) * complex(step.real, -step.imag)
+    with matplotlib.rc_context(STYLE | {"text.color": TEXT}), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        rows = key_rows(panels[-1], scale, scene.colouring, whole.real - 2 * BORDER.real)
+        below = sum(map(row_height, rows)) + 8 * bool(rows)
+        figure = Figure(figsize=(whole.real / 72, (whole.imag + below) / 72))
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, whole.real), ylim=(-below, whole.imag))
+        axes.set_axis_off()
+        for number, panel in enumerate(panels):
+            corner = 1j * (whole.imag - HEADING - frame.imag) + number * step
+            _draw_panel(axes, scene, panel, corner, frame, scale)
+        draw_key(axes, rows, whole.real / 2)
+        data = saved(figure, kind)
+    lacking = kind == "png" and any("missing from font" in str(warning.message) for warning in caught)
+    return data, ["the PNG's font lacks letters of some names; .svg and .html show them"] if lacking else []
+
+
+def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: complex, scale: float) -> None:
+    def placed(panel: Panel) -> tuple[Points, Floats, Floats]:
+        points, radii = (panel.points - scene.extent / 2) * scale + frame / 2, panel.radii * scale
+        return points, np.maximum(radii, SMALLEST_RADIUS), palette[scene.colours(panel)]
+
+    palette, top = to_rgba_array(scene.colouring.palette), corner + frame - frame.real / 2
+    axes.text(top.real, top.imag, scene.title(panel), ha="center", va="bottom", size=11)
+    if scene.is_map and panel.level:
+        points, radii, fills = placed(scene.panels[0])
+        look = {"alpha": GROUND, "linewidths": 0, "zorder": 0, "rasterized": len(points) > VECTOR_ITEMS}
+        axes.scatter(*pairs_of(corner + points).T, np.minimum(2 * radii, 3) ** 2, fills, **look)
+    points, radii, fills = placed(panel)
+    _draw_graph(axes, panel, corner + points, radii, fills, palette)
+    _draw_names(axes, scene, panel, points, radii, fills, corner, frame)
+
+
+def _draw_graph(axes: Any, panel: Panel, points: Points, radii: Floats, colours: Floats, palette: Floats) -> None:
+    dense = len(panel.edges) + len(points) > VECTOR_ITEMS
+    for stroke in strokes_of(panel):
+        look = {"color": stroke.colour, "linewidth": stroke.width, "alpha": stroke.opacity, "rasterized": dense}
+        # Within one path, crossing lines do not darken each other, so short runs show where edges are dense.
+        for edges in np.array_split(stroke.edges, min(len(stroke.edges), max(40, len(stroke.edges) // PATH_EDGES))):
+            path = pairs_of(np.hstack([points[edges], np.full((len(edges), 1), np.nan)]).ravel())
+            axes.plot(*path.T, zorder=1, solid_capstyle="butt", scalex=False, scaley=False, **look)
+    order = np.argsort(-radii, kind="stable")
+    if panel.slices is not None and len(points) <= MOST_DISCS:
+        wedges = [wedge for node in order.tolist() for wedge in _pie(panel, node, points[node], radii[node], palette)]
+        axes.add_collection(PatchCollection(wedges, match_original=True, zorder=2), autolim=False)
+        return
+    rims = np.where(radii[order] > 1.5, np.minimum(radii[order] / 6, 0.8), 0)
+    look = {"edgecolors": "white", "linewidths": rims, "rasterized": dense, "zorder": 2}
+    axes.scatter(*pairs_of(points[order]).T, (2 * radii[order]) ** 2, colours[order], **look)
+
+
+def _pie(panel: Panel, node: int, at: complex, radius: float, palette: Floats) -> list[Wedge]:
+    """Clockwise from the top, on a white rim."""
+    assert panel.slices is not None
+    row, middle = slice(*panel.slices.indptr[node : node + 2]), (at.real, at.imag)
+    angles = 90 - 360 * np.append(0, panel.slices.data[row].cumsum()) / panel.sizes[node]
+    return [Wedge(middle, radius + 0.4, 0, 360, color="white", linewidth=0)] + [
+        Wedge(middle, radius, end, start, color=palette[colour], linewidth=0)
+        for colour, start, end in zip(panel.slices.indices[row], angles, angles[1:], strict=False)
+    ]
+
+
+def _draw_names(
+    axes: Any, scene: Scene, panel: Panel, points: Points, radii: Floats, fills: Floats, corner: complex, frame: complex
+) -> None:
+    """Of the largest nodes, or among equals the strongest. An original beside its clusters is named only if small."""
+    if not panel.level and len(points) > NAMED_ORIGINAL and len(scene.panels) > 1:
+        return
+    nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_LABELS]
+    nodes = nodes[panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)]
+    for label in placed_labels(panel.labels.gather(nodes).to_list(), nodes, points, radii, frame):
+        on_plain_fill = label.is_inside and panel.slices is None
+        is_dark = on_plain_fill and fills[label.node, :3] @ (0.3, 0.59, 0.11) < 0.55
+        backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.75}
+        look = {"color": "white" if is_dark else TEXT, "bbox": None if on_plain_fill else backing, "size": label.font}
+        at = corner + label.middle
+        axes.text(at.real, at.imag, label.text, ha="center", va="center", linespacing=LINE_SPACING, **look)

@@ -1,0 +1,58 @@
+"""How edges are drawn: the width shows the weight, and light edges fade where there are many."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, divide, run_starts
+from lspool_cli.pictures.scene import Panel
+
+INK, NEGATIVE = "#505050", "#c8323c"
+THINNEST, WIDEST = 0.3, 7.0  # in points, on a panel of about 500
+DARKEST, FAINTEST = 0.6, 0.015  # opacities
+GRADES = 48  # edges are drawn in runs of one width, which is far faster than one by one
+# The total length of line, in panel sides, that can be drawn in full before a panel turns grey; chosen by eye.
+CLEAR_LENGTH = 30
+
+
+class Stroke(NamedTuple):
+    edges: Index  # edges × 2
+    weights: Floats
+    width: float
+    opacity: float
+    colour: str
+
+
+def full_width(panel: Panel) -> float:
+    """The width of the heaviest edge, which is thinner among small nodes, and where all weigh the same."""
+    typical = 500 * float(np.sqrt((panel.radii**2).mean())) if len(panel.sizes) else 0
+    weights = np.abs(panel.weights)
+    if not len(weights) or weights[0] == weights[-1]:
+        return float(np.clip(typical / 4, THINNEST, 1.2))
+    return float(np.clip(typical / 2 * np.sqrt(weights[-1] / weights.mean() / 3), 1, min(WIDEST, max(1, typical))))
+
+
+def strokes_of(panel: Panel) -> list[Stroke]:
+    """The lightest first."""
+    widest, share = full_width(panel), divide(np.abs(panel.weights), np.abs(panel.weights).max(initial=0), 1)
+    grade = np.round(GRADES * np.sqrt(share)).astype(np.int64)
+    width = np.maximum(widest * (grade / GRADES) ** 2, THINNEST)
+    opacity = _opacities(width, np.abs(np.diff(panel.points[panel.edges], axis=1)).ravel(), grade)
+    opacity *= (
+        np.clip(widest * (grade / GRADES) ** 2 / min(widest, 1.5), 0.05, 1) ** 0.5
+    )  # what is too thin to show is fainter
+    opacity = np.maximum(opacity, FAINTEST)
+    starts, strokes = np.flatnonzero(run_starts(grade)).tolist(), []
+    for start, stop in zip(starts, [*starts[1:], len(grade)], strict=False):
+        edges, weights = panel.edges[start:stop], panel.weights[start:stop]
+        for chosen, colour in ((weights >= 0, INK), (weights < 0, NEGATIVE)):
+            if chosen.any():
+                strokes.append(Stroke(edges[chosen], weights[chosen], width[start], opacity[start], colour))
+    return strokes
+
+
+def _opacities(width: Floats, length: Floats, grade: Index) -> Floats:
+    """An edge is as faint as the ink of all those that weigh at least as much demands."""
+    ink = np.cumsum((width * length)[::-1])[::-1]
+    heavier = ink[np.searchsorted(grade, grade)]
+    return DARKEST * np.minimum(divide(CLEAR_LENGTH, heavier, 1), 1) ** 0.9
