@@ -20,11 +20,7 @@ def ours(graph, config):
     task = find_task(graph, config)
     trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
 
-    def epoch():
-        trainer._epoch(len(trainer.history) + 1)
-        return trainer.history[-1]["seconds"]
-
-    return epoch
+    return lambda: trainer.train_epoch().seconds
 
 
 def padded(graph, most):
@@ -93,7 +89,7 @@ def main(data):
     torch.set_num_threads(1)
     proteins, nci1 = (lspool_cli.read(data / f"tu/{name}.zip") for name in ("PROTEINS", "NCI1"))
     for name, graph in (("PROTEINS", proteins), ("NCI1", nci1)):
-        race(f"{name}: lspool, ASAPooling", ours(graph, Config()), ours(graph, Config(method="asap")))
+        race(f"{name}: lspool, ASAPooling", ours(graph, Config(method="lspool")), ours(graph, Config(method="asap")))
     reference = ours(proteins, load_config("diffpool-reference"))
     race("PROTEINS: DiffPool, padded to 150 without the larger graphs", reference, padded(proteins, PADDED_NODES))
     race(

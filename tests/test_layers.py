@@ -10,17 +10,18 @@ from torch_geometric.nn import GCNConv, dense_diff_pool, global_mean_pool
 from torch_geometric.utils import from_networkx, to_dense_adj
 
 import lspool_cli
-from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, Network
+from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, MinCutPool, Network
 from lspool_cli.learning.ops import TorchOps
-from lspool_cli.learning.views import SetView
-from lspool_cli.pooling.diffpool import SparseBatch
+from lspool_cli.methods import method_named
 from lspool_cli.pooling.topology import Topology
 
 LAYERS = {
     "lspool": lambda: LSPool(4, edge_dim=1),
     "lspool-cover": lambda: LSPoolCover(4, edge_dim=1),
     "diffpool": lambda: DiffPool(4, 3),
+    "mincut": lambda: MinCutPool(4, 3, balance=True),
 }
+LOSSES = {"diffpool": ("link_loss", "entropy_loss"), "mincut": ("cut_loss", "orthogonality_loss")}
 
 
 def sample(size, density=0.3):
@@ -41,9 +42,9 @@ def test_two_layers_in_a_users_model_get_finite_gradients(method):
     one = run(first, batch)
     two = second(conv(one.x, one.edge_index, one.edge_attr[:, 0]), one.edge_index, one.edge_attr, one.batch)
     loss = global_mean_pool(two.x, two.batch).square().sum() + one.unpool(two.unpool(two.x)).sum()
-    (loss + two.link_loss + two.entropy_loss if method == "diffpool" else loss).backward()
+    sum((getattr(two, name) for name in LOSSES.get(method, ())), loss).backward()
     for name, parameter in [*first.named_parameters(), *second.named_parameters()]:
-        assert parameter.grad.isfinite().all() and parameter.grad.abs().sum() > 0, name
+        assert parameter.grad.isfinite().all() and (parameter.grad.abs().sum() > 0 or name.endswith("bias")), name
 
 
 @pytest.mark.parametrize("method", LAYERS)
@@ -59,7 +60,7 @@ def test_a_graph_is_the_same_alone_and_in_a_batch(method):
     together, alone = run(layer, Batch.from_data_list(graphs)), [run(layer, graph) for graph in graphs]
     assert torch.allclose(together.x, torch.cat([result.x for result in alone]))
     assert torch.allclose(together.assignment.to_dense(), torch.block_diag(*(r.assignment.to_dense() for r in alone)))
-    for loss in ("link_loss", "entropy_loss") if method == "diffpool" else ():
+    for loss in LOSSES.get(method, ()):
         assert torch.allclose(getattr(together, loss), sum(getattr(result, loss) for result in alone) / 3)
 
 
@@ -89,13 +90,13 @@ def test_hand_written_weights_load_into_the_layer():
 
 @pytest.mark.parametrize("method", LAYERS)
 def test_pool_agrees_with_the_trained_torch_network(method, trained):
-    model, exact = lspool_cli.load_model(trained(method)), {"min_share": 0} if method == "diffpool" else {}
+    model, exact = lspool_cli.load_model(trained(method)), {"min_share": 0} if method in LOSSES else {}
     result = lspool_cli.pool(nx.gnp_random_graph(120, 0.06, 3), weights=model, **exact)
     topology = Topology.of(result.source)
     x = torch.tensor(model.schema.matrices(result.source, topology)[0])
-    view = SparseBatch(TorchOps(x), topology) if method == "diffpool" else SetView(TorchOps(x), topology, None)
-    for level, ours in zip(Network.of(model).double().levels, result.levels, strict=True):
-        step = level.pool.step(x, level.encoder(x, view.convolved), view)
+    view = method_named(method).view(TorchOps(x), topology, None)
+    for tier, ours in zip(Network.of(model).double().architecture.tiers, result.levels, strict=True):
+        step = tier.pool(x, tier.encoder(x, view.convolved), view)
         x, view = step.x.detach(), step.view
         assert np.allclose(
             np.stack([ours.graph.node_data[f"pool_x{n}"] for n in range(64)], 1), x, rtol=1e-4, atol=1e-4
@@ -106,8 +107,8 @@ def test_pool_agrees_with_the_trained_torch_network(method, trained):
 
 
 def test_wrong_widths_are_named():
-    with pytest.raises(ValueError, match=r"expected \(in_channels, edge_dim\) = \(4, 0\), got \(4, 1\)"):
-        run(LSPool(4), sample(5))
+    with pytest.raises(ValueError, match=r"expected \(in_channels, edge_dim\) = \(4, 2\), got \(4, 1\)"):
+        run(LSPool(4, edge_dim=2), sample(5))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

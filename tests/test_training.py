@@ -17,8 +17,9 @@ from safetensors.numpy import save_file
 
 import lspool_cli
 from lspool_cli.layers import Network
-from lspool_cli.learning.trainer import DIVERGED, Trainer
+from lspool_cli.learning.trainer import Trainer
 from lspool_cli.models.config import Config
+from lspool_cli.models.records import Stop
 from lspool_cli.models.structural import structural_features
 from lspool_cli.models.task import find_task, make_split
 from lspool_cli.pooling.topology import Topology
@@ -39,10 +40,10 @@ def coloured(colours, size=12, **graph_data):
     return graph
 
 
-@pytest.mark.parametrize("method", ["lspool", "lspool-cover", "diffpool"])
+@pytest.mark.parametrize("method", ["lspool", "lspool-cover", "diffpool", "mincut"])
 def test_learns_a_dataset_without_features(method, trained):
     card = metadata(trained(method))
-    assert (card["format"], card["classes"], card["objective"]["name"]) == (1, ["0", "1"], "graph classification")
+    assert (card["format"], card["classes"], card["objective"]["name"]) == (2, ["0", "1"], "graph classification")
     assert {feature["kind"] for feature in card["features"]["node"]} == {"structural"}
     assert card["metrics"]["test"]["accuracy"] >= 0.9
     parts = [card["split"][part] for part in ("train", "validation", "test")]
@@ -61,7 +62,8 @@ def test_regression_on_a_folder_and_categories_by_name():
         saved(coloured(["red", "green", "blue"], size, target=size / 2), f"graphs/{size}.graphml")
     (summary,) = json_lines("train", "graphs", "--epochs", 40, "-o", "m.safetensors")
     assert summary["objective"] == "graph regression" and summary["metrics"]["test"]["mae"] < 2
-    assert summary["metrics"]["validation"]["mae"] == min(epoch["validation"]["mae"] for epoch in summary["history"])
+    errors = [epoch["validation"]["mae"] for epoch in summary["history"]]
+    assert errors[summary["metrics"]["best_epoch"] - 1] == min(errors)
     card, files = metadata("m.safetensors"), sorted(Path("graphs").iterdir())
     heights = [
         height for number in card["split"]["train"] for _, height in nx.read_graphml(files[number]).nodes(data="height")
@@ -125,7 +127,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(stop, trained):
         assert process.returncode == 130 and len(pooled(KARATE, "-w", "m.safetensors")) == 9
         assert "other seed" in refusal(*command, "--resume", "--seed", 1)
     assert "resumed after epoch" in lspool(*command, "--resume").stderr
-    assert Path("m.safetensors").read_bytes() == trained("lspool").read_bytes()
+    assert Path("m.safetensors").read_bytes() == trained("lspool-cover").read_bytes()
     assert not Path("m.safetensors.checkpoint").exists()
 
 
@@ -133,8 +135,9 @@ def test_a_non_finite_loss_keeps_the_last_good_model():
     graph, config = lspool_cli.read(MOTIFS), Config(epochs=5)
     task = find_task(graph, config)
     trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
-    assert trainer.run(lambda: trainer.network.head[-1].bias.data.fill_(np.nan)) == DIVERGED
-    assert len(trainer.history) == 1 and all(np.isfinite(values).all() for values in trainer.model().tensors.values())
+    assert trainer.run(lambda: trainer.network.head[-1].bias.data.fill_(np.nan)) == Stop.DIVERGED
+    model = trainer.finished(Stop.DIVERGED)[0]
+    assert len(trainer.history) == 1 and all(np.isfinite(values).all() for values in model.tensors.values())
     assert "non-finite" in refusal("train", MOTIFS, "--config", put("c.yaml", "learning_rate: 1e30"))
 
 
@@ -195,7 +198,7 @@ def test_damaged_and_foreign_models(trained):
         "damaged": good[:-100],
         "checksum": good[:-9] + bytes([good[-9] ^ 1]) + good[-8:],
         "not an lspool model": Path("foreign.safetensors").read_bytes(),
-        "upgrade lspool": good.replace(b'"format":"1"', b'"format":"2"'),
+        "upgrade lspool": good.replace(b'"format":"2"', b'"format":"3"'),
         "or it is damaged": b"\x80\x04a pickle",
     }
     for cause, data in files.items():
@@ -219,4 +222,4 @@ def test_format_1_models_still_open(method):
     levels = lspool_cli.pool(lspool_cli.read(KARATE), weights=model).levels
     collapsed = [level.graph.node_data[f"pool_x{number}"].sum() for level in levels for number in range(4)]
     assert collapsed == pytest.approx(json.loads((folder / "format-1.json").read_text())[method], rel=1e-4, abs=1e-5)
-    assert set(Network.of(model).state_dict()) == set(model.tensors) and model.card["metrics"]["best_epoch"] > 0
+    assert set(Network.of(model).state_dict()) == set(model.tensors) and model.card.metrics.best_epoch > 0

@@ -12,6 +12,7 @@ from numpy.random import default_rng
 from lspool_cli.coarsening.level import Level
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsening.seen import with_seen_labels
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.stage import Stage
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
@@ -31,12 +32,12 @@ def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, 
     notes = settings.model.schema.check(ready) if settings.model else []
     parts = split(graph, settings)
     if len(parts) == 1:
-        return Result(graph, tuple(_levels(settings, ready, progress)), settings, tuple(notes))
+        return with_seen_labels(Result(graph, tuple(_levels(settings, ready, progress)), settings, tuple(notes)))
     results = []
     for levels in mapper(partial(_levels, settings), map(ready.subset, parts)):
         results.append(levels)
         progress(len(results) / len(parts))
-    return Result(graph, tuple(map(Level.joined, zip(*results, strict=True))), settings, tuple(notes))
+    return with_seen_labels(Result(graph, tuple(map(Level.joined, zip(*results, strict=True))), settings, tuple(notes)))
 
 
 def split(graph: Graph, settings: Settings) -> list[Index]:

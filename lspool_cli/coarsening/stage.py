@@ -15,7 +15,7 @@ from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.columns import codes
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import SCORE, SPECTRAL
-from lspool_cli.models.features import likeness
+from lspool_cli.models.likeness import likeness
 from lspool_cli.models.model import Model
 from lspool_cli.pooling.adjacency import components, symmetric
 from lspool_cli.pooling.builtin.effort import SMALL, effort_for

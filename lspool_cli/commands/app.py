@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lspool_cli import __version__
-from lspool_cli.commands import compare, export, lift, pool, train
+from lspool_cli.commands import compare, export, lift, pool, predict, train
 from lspool_cli.commands.parsing import PanelledCommand, with_groups
 from lspool_cli.core.startup import defer_unused_imports
 
@@ -38,5 +38,5 @@ def main(
     defer_unused_imports()
 
 
-for command in (pool.pool, train.train, compare.compare, export.export, lift.lift):
+for command in (pool.pool, train.train, predict.predict, compare.compare, export.export, lift.lift):
     app.command(cls=PanelledCommand)(with_groups(command))

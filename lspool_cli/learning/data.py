@@ -1,89 +1,109 @@
-"""A dataset as features and targets, cut into batches."""
+"""A dataset as features and targets. It moves to the device once, and is cut into batches there."""
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
-from lspool_cli.core.arrays import Index, offsets_of, ranges
+from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.core.graph import Graph
+from lspool_cli.learning.device import ops_for
+from lspool_cli.methods import method_named
 from lspool_cli.models.config import Config
+from lspool_cli.models.direct import tallies
 from lspool_cli.models.features import fit_schema
+from lspool_cli.models.given_split import marked
+from lspool_cli.models.network import Inputs, Shape
+from lspool_cli.models.scaling import moments, standardised
 from lspool_cli.models.task import Split, Task
+from lspool_cli.pooling.structure import Array
 from lspool_cli.pooling.topology import Topology
 
 
 class Minibatch(NamedTuple):
-    x: Tensor
-    topology: Topology
-    edge_mean: Tensor | None
+    inputs: Inputs
     scored: Tensor  # the graphs or nodes that the loss counts
     target: Tensor | None  # for those
 
 
 class Dataset:
     def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
-        self.task, self.split, self.device, self.batch_size = task, split, device, config.batch_size
-        self.topology, self.node_graph = Topology.of(graph), graph.node_graph
-        training = np.isin(graph.node_graph if split.unit == "graphs" else np.arange(graph.node_count), split.train)
-        hidden = task.target if task.head == "node" else None
-        schema = fit_schema(graph, self.topology, config.features, hidden, training)
-        self.schema = schema if config.method.startswith("lspool") else replace(schema, edge=())
+        self.graph, self.task, self.split, self.batch_size = graph, task, split, config.batch_size
+        self.topology, self.ops = Topology.of(graph), ops_for(torch.empty(0, device=device))
+        self.by_node = task.head in ("node", "rebuild")
+        is_shadowed = task.head == "graph" and task.target in graph.node_data  # as a TU dataset's `label` is
+        training = marked(graph, split, split.train, by_node=True)
+        schema = fit_schema(graph, self.topology, config.features, None if is_shadowed else task.target, training)
+        self.schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = self.schema.matrices(graph, self.topology)
-        self.x, self.edge_mean = x.astype(np.float32), None if edge_mean is None else edge_mean.astype(np.float32)
+        self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)
+        has_direct = task.head == "graph" and any(config.direct)
+        self.tallies = self.ops.constant(tallies(x, self.topology)) if has_direct else None
         self.mean, self.scale = 0.0, 1.0
         if task.metric == "mae" and task.values is not None:
-            seen = task.values[training if task.head == "node" else split.train]
-            self.mean, self.scale = float(np.nanmean(seen)), float(np.nanstd(seen)) or 1.0
+            self.mean, self.scale = moments(task.values[self.known("train")])
+        self.target = self.x if task.head == "rebuild" else None
+        if task.values is not None:
+            self.target = self.ops.constant(standardised(task.values, self.mean, self.scale))
+
+        put, adjacency = self.ops.structure.put, self.topology.adjacency
+        self.weights, self.indices, self.lengths = map(
+            put, (adjacency.data, adjacency.indices, np.diff(adjacency.indptr))
+        )
+        self.counted = {part: put(self.known(part)) for part in split.parts}
 
     @property
-    def outputs(self) -> int:
-        return {"none": 0, "rebuild": self.x.shape[1]}.get(self.task.head, len(self.task.classes) or 1)
+    def shape(self) -> Shape:
+        outputs = {"none": 0, "rebuild": self.x.shape[1]}.get(self.task.head, len(self.task.classes) or 1)
+        return Shape(*self.schema.widths, self.task.head, outputs)
 
-    def fingerprint(self) -> str:
+    @cached_property
+    def digest(self) -> str:
+        """Of everything that a resumed run must find unchanged."""
         adjacency, digest = self.topology.adjacency, hashlib.sha256()
-        for array in (self.x, self.edge_mean, self.task.values, adjacency.indptr, adjacency.indices, adjacency.data):
-            digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
+        tensors = [values.cpu().numpy() for values in (self.x, self.edge_mean, self.target) if values is not None]
+        for array in (*tensors, adjacency.indptr, adjacency.indices, adjacency.data, *self.split[:3]):
+            digest.update(str(array.shape).encode() + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
-    def graphs_of(self, items: Index) -> Index:
-        return items if self.split.unit == "graphs" else np.unique(self.node_graph[items])
+    def known(self, part: str) -> np.ndarray:
+        """Marks the graphs or nodes that a part's loss counts."""
+        mask = marked(self.graph, self.split, self.split.parts[part], self.by_node)
+        return mask if self.task.values is None else mask & ~np.isnan(self.task.values)
 
-    def batches(self, items: Index, random: np.random.Generator | None = None) -> Iterator[Minibatch]:
+    def graphs_of(self, part: str) -> Index:
+        items = self.split.parts[part]
+        return items if self.split.unit == "graphs" else np.unique(self.graph.node_graph[items])
+
+    def batches(self, part: str, random: np.random.Generator | None = None) -> Iterator[Minibatch]:
         """Batches of nearly equal size, so that batch norm never meets a tiny last one."""
-        graphs = self.graphs_of(items) if random is None else random.permutation(self.graphs_of(items))
+        graphs = self.graphs_of(part) if random is None else random.permutation(self.graphs_of(part))
         for chosen in np.array_split(graphs, -(-len(graphs) // self.batch_size)):
-            yield self._batch(chosen, items)
+            yield self._batch(chosen, self.counted[part])
 
-    def _batch(self, graphs: Index, items: Index) -> Minibatch:
-        whole, offsets = self.topology.adjacency, self.topology.offsets
+    def _batch(self, graphs: Index, counted: Array) -> Minibatch:
+        structure, offsets, indptr = self.ops.structure, self.topology.offsets, self.topology.adjacency.indptr
         starts, sizes = offsets[graphs], offsets[graphs + 1] - offsets[graphs]
-        nodes, new_offsets = ranges(starts, sizes), offsets_of(sizes)
-        arc_counts = whole.indptr[starts + sizes] - whole.indptr[starts]
-        arcs = ranges(whole.indptr[starts], arc_counts)
-        indices = whole.indices[arcs] + np.repeat(new_offsets[:-1] - starts, arc_counts).astype(np.int32)
-        indptr = offsets_of(whole.indptr[nodes + 1] - whole.indptr[nodes]).astype(np.int32)
-        adjacency = sparse.csr_array((whole.data[arcs], indices, indptr), shape=(len(nodes), len(nodes)))
-
-        rows = graphs if self.task.head in ("graph", "none") else nodes
-        scored = np.isin(nodes, items) if self.split.unit == "nodes" else np.ones(len(rows), bool)
-        target = self.x[nodes[scored]] if self.task.head == "rebuild" else None
-        if self.task.values is not None:
-            scored &= ~np.isnan(self.task.values[rows])
-            target = ((self.task.values[rows[scored]] - self.mean) / self.scale).astype(np.float32)
-        edge_mean = None if self.edge_mean is None else self._tensor(self.edge_mean[nodes])
-        return Minibatch(
-            self._tensor(self.x[nodes]),
-            Topology(adjacency, new_offsets),
-            edge_mean,
-            self._tensor(np.flatnonzero(scored)),
-            None if target is None else self._tensor(target),
+        arc_counts, new_offsets = indptr[starts + sizes] - indptr[starts], offsets_of(sizes)
+        nodes, arcs = structure.ranges(starts, sizes), structure.ranges(indptr[starts], arc_counts)
+        shift = structure.repeat(structure.put(new_offsets[:-1] - starts), structure.put(arc_counts), len(arcs))
+        ends = structure.library.concatenate([structure.full(1, 0, "index"), structure.scan(self.lengths[nodes])])
+        adjacency = structure.matrix(
+            self.weights[arcs], structure.cast(self.indices[arcs] + shift, "index"), ends, len(nodes)
         )
+        rows = nodes if self.by_node else structure.put(graphs)
+        scored = structure.nonzero(counted[rows])
+        x, edge_mean = self._rows(self.x, nodes), self._rows(self.edge_mean, nodes)
+        inputs = Inputs(x, Topology(adjacency, new_offsets, structure), edge_mean, self._rows(self.tallies, rows))
+        return Minibatch(inputs, self._indices(scored), self._rows(self.target, rows[scored]))
 
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values, device=self.device)
+    def _indices(self, rows: Array) -> Tensor:
+        return torch.as_tensor(rows, device=self.x.device)
+
+    def _rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
+        return None if values is None else values.index_select(0, self._indices(rows))

@@ -3,29 +3,46 @@
 import statistics
 from typing import Any
 
+import numpy as np
+
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
+from lspool_cli.learning.objectives import predictions
 from lspool_cli.learning.ops import reproducibly
-from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
+from lspool_cli.learning.trainer import Trainer, choose_device
 from lspool_cli.models.config import Config
+from lspool_cli.models.records import FoldResult, Stop
 from lspool_cli.models.task import Split, find_task
 
 
 @reproducibly()
-def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") -> dict[str, Any]:
+def fold_result(graph: Graph, config: Config, split: Split, device: str | None = "cpu") -> FoldResult:
     task = find_task(graph, config)
-    trainer = Trainer(graph, task, split, config, choose_device(device))
-    if trainer.run() == INTERRUPTED:
+    trainer = Trainer(graph, task, split._replace(test=np.sort(split.test)), config, choose_device(device))
+    if (stopped := trainer.run()) == Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    if not trainer.history:
-        raise LspoolError(f"{config.method} had a non-finite loss in its first epoch; lower the learning_rate")
-    metrics = trainer.model().card["metrics"]
-    return {
-        "test": metrics["test"][task.metric],
-        "validation": metrics["validation"][task.metric],
-        "ratio": None if config.method == "none" else trainer.config.ratio,
-        "parameters": trainer.parameters,
-        "epochs": len(trainer.history),
-        "best_epoch": metrics["best_epoch"],
-        "seconds_per_epoch": statistics.median(epoch["seconds"] for epoch in trainer.history),
-    }
+    model, network = trainer.finished(stopped)
+    assert model.card is not None
+    if "test" not in model.card.metrics.parts:
+        raise LspoolError(f"a fold has no labelled test {split.unit}")
+    truth: np.ndarray = np.zeros(0)
+    predicted: np.ndarray = np.zeros(0)
+    if task.values is not None:
+        truth = task.values[trainer.data.known("test")]
+        outputs = predictions(network, trainer.data.batches("test"))[0].cpu().double().numpy()
+        truth, predicted = truth.astype(np.int64) if task.classes else truth, model.card.objective.interpreted(outputs)
+    return FoldResult(
+        test=model.card.metrics.parts["test"].value,
+        validation=model.card.metrics.parts["validation"].value,
+        ratio=trainer.config.ratio,
+        parameters=network.parameter_count,
+        epochs=len(trainer.history),
+        best_epoch=trainer.best.epoch,
+        seconds_per_epoch=statistics.median(epoch.seconds for epoch in trainer.history),
+        truth=truth,
+        predicted=predicted,
+    )
+
+
+def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") -> dict[str, Any]:
+    return fold_result(graph, config, split, device).as_dict()

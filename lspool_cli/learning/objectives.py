@@ -9,42 +9,57 @@ from torch.nn import functional
 
 from lspool_cli.learning.data import Dataset, Minibatch
 from lspool_cli.learning.network import Network
+from lspool_cli.models.records import Performance
+from lspool_cli.models.task import OTHER_CLASS
 
 
 class Measure(NamedTuple):
+    """Of one batch. These stay tensors, so that a GPU is not waited for at every step."""
+
     loss: Tensor  # the mean over `items`
-    metric: float
+    total: Tensor  # of the metric
     items: int
 
 
-def measure(network: Network, batch: Minibatch, data: Dataset) -> Measure:
-    prediction, penalty = network(batch.x, batch.topology, batch.edge_mean)
-    items = len(batch.scored)
+def task_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
+    if metric == "accuracy":
+        return functional.cross_entropy(prediction, target.long(), ignore_index=OTHER_CLASS, reduction="sum") / len(
+            target
+        )
+    return (prediction - target.reshape(prediction.shape)).square().mean()
+
+
+def measure(network: Network, batch: Minibatch, metric: str) -> Measure:
+    prediction, _, penalty = network(batch.inputs)
+    items, loss = len(batch.scored), batch.inputs.x.new_zeros(()) if penalty is None else penalty.mean()
     if prediction is None or batch.target is None or not items:
-        return Measure(penalty.mean(), penalty.mean().item(), items)
+        return Measure(loss, loss.detach() * items, items)
     prediction = prediction[batch.scored]
-    if data.task.metric == "accuracy":
-        loss = functional.cross_entropy(prediction, batch.target.long())
-        metric = (prediction.argmax(1) == batch.target).sum().item() / items
+    error = task_loss(prediction, batch.target, metric)
+    if metric == "accuracy":
+        total = (prediction.argmax(1) == batch.target).sum()
     else:
-        error = prediction - batch.target.reshape(prediction.shape)
-        loss = error.square().mean()
-        metric = error.abs().mean().item() * data.scale if data.task.metric == "mae" else loss.item()
-    return Measure(loss + penalty.mean(), metric, items)
+        total = (prediction[:, 0] - batch.target).abs().sum() if metric == "mae" else error * items
+    return Measure(error + loss, total.detach(), items)
 
 
-def averaged(measures: Iterable[Measure], metric: str) -> dict[str, float]:
-    rows = [(item.loss.item(), item.metric, item.items) for item in measures]
-    count = max(sum(items for *_, items in rows), 1)
-    return {name: sum(row[place] * row[2] for row in rows) / count for place, name in ((1, metric), (0, "loss"))}
+def averaged(measures: Iterable[Measure], data: Dataset) -> Performance:
+    losses, totals, counts = zip(*((item.loss.detach(), *item[1:]) for item in measures), strict=True)
+    count, metric = max(sum(counts), 1), data.task.metric
+    loss = sum(mean * items for mean, items in zip(torch.stack(losses).tolist(), counts, strict=True)) / count
+    value = sum(torch.stack(totals).tolist()) / count * data.scale
+    return Performance(metric, loss if metric == "loss" else value, loss)
 
 
 @torch.no_grad()
-def evaluate(network: Network, batches: Iterable[Minibatch], data: Dataset) -> dict[str, float]:
+def evaluate(network: Network, batches: Iterable[Minibatch], data: Dataset) -> Performance:
     network.eval()
-    return averaged((measure(network, batch, data) for batch in batches), data.task.metric)
+    return averaged((measure(network, batch, data.task.metric) for batch in batches), data)
 
 
-def standing(scores: dict[str, float]) -> tuple[float, float]:
-    """Lower is better: accuracy or error decides, and the loss breaks ties."""
-    return scores.get("mae", -scores.get("accuracy", 0.0)), scores["loss"]
+@torch.no_grad()
+def predictions(network: Network, batches: Iterable[Minibatch]) -> tuple[Tensor, Tensor]:
+    """The outputs for the items that count, and their targets."""
+    network.eval()
+    outputs, targets = zip(*((network(b.inputs).prediction[b.scored], b.target) for b in batches), strict=True)
+    return torch.cat(outputs), torch.cat(targets)

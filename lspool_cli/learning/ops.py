@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lspool_cli.core.arrays import Csr
 from lspool_cli.pooling.adjacency import neighbour_tables
 from lspool_cli.pooling.ops import TABLE_CELLS, Ops
+from lspool_cli.pooling.structure import Array, Matrix, Structure
 
 _SEED_IN_USE = threading.Lock()
 
@@ -30,23 +29,24 @@ def reproducibly() -> Iterator[None]:
 
 
 class TorchOps(Ops):
-    """Works on the device and in the precision of `like`. Structure stays in SciPy matrices."""
+    """Works on the device and in the precision of `like`. Structure is in SciPy's matrices: the fastest on a CPU."""
 
     library = torch
 
     def __init__(self, like: Tensor) -> None:
         self.device, self.dtype = like.device, like.dtype
 
-    def constant(self, values: np.ndarray) -> Tensor:
+    def constant(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=self.dtype, device=self.device)
 
-    def numpy(self, values: Tensor) -> np.ndarray:
-        return values.detach().to("cpu", torch.float64).numpy()
+    def detached(self, values: Tensor) -> Array:
+        values = values.detach().cpu()
+        return (values.double() if values.is_floating_point() else values).numpy()
 
-    def product(self, matrix: Csr, x: Tensor, symmetric: bool = False) -> Tensor:
-        return _SparseProduct.apply(x, matrix, symmetric)
+    def product(self, matrix: Matrix, x: Tensor, symmetric: bool = False) -> Tensor:
+        return _SparseProduct.apply(x, matrix, None if symmetric else self.structure)
 
-    def largest_gap(self, adjacency: Csr, x: Tensor) -> Tensor:
+    def largest_gap(self, adjacency: Matrix, x: Tensor) -> Tensor:
         """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded."""
         with torch.no_grad():
             farthest = torch.arange(len(x), device=self.device)[:, None].repeat(1, x.shape[1])
@@ -59,6 +59,9 @@ class TorchOps(Ops):
                 farthest.index_copy_(0, nodes, is_largest.mul_(neighbours[:, :, None].to(is_largest)).amax(1).long())
         return (x.gather(0, farthest) - x).abs()
 
+    def relu(self, x: Tensor) -> Tensor:
+        return x.relu()
+
     def elu(self, x: Tensor) -> Tensor:
         return functional.elu(x)
 
@@ -68,11 +71,13 @@ class TorchOps(Ops):
 
 class _SparseProduct(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, matrix: Csr, symmetric: bool) -> Tensor:
-        context.matrix, context.symmetric = matrix, symmetric
+    def forward(context: Any, x: Tensor, matrix: Matrix, transposer: Structure | None) -> Tensor:
+        """A symmetric matrix needs no `transposer`."""
+        context.matrix, context.transposer = matrix, transposer
         if not x.numel() or not matrix.nnz:
             return x.new_zeros(matrix.shape[0], x.shape[1])
         indices, offsets = (torch.as_tensor(part, device=x.device) for part in (matrix.indices, matrix.indptr))
+        offsets = offsets.to(indices.dtype)
         weights = torch.as_tensor(matrix.data, dtype=x.dtype, device=x.device)
         # A bag of embeddings is a CSR product, and is several times faster than torch.sparse.
         return functional.embedding_bag(
@@ -81,5 +86,5 @@ class _SparseProduct(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        transposed = context.matrix if context.symmetric else context.matrix.T.tocsr()
-        return _SparseProduct.apply(gradient, transposed, context.symmetric), None, None
+        transposed = context.transposer.transposed(context.matrix) if context.transposer else context.matrix
+        return _SparseProduct.apply(gradient, transposed, context.transposer), None, None

@@ -1,84 +1,111 @@
-"""A whole training run, from a dataset to a model file, with a checkpoint beside it while it lasts."""
+"""A whole training run, from a dataset to a model, with a checkpoint beside the model's file while it lasts."""
 
+import os
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any
 
-import torch
+import numpy as np
 
 from lspool_cli.core.columns import listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.threads import core_count
-from lspool_cli.files.outputs import sweep, write_bytes
-from lspool_cli.learning.checkpoint import restore_checkpoint, save_checkpoint
-from lspool_cli.learning.trainer import INTERRUPTED, Trainer, choose_device
+from lspool_cli.files.outputs import write_bytes
+from lspool_cli.files.parts import sweep
+from lspool_cli.learning.checkpoint import check_checkpoint, differences, restore_checkpoint, save_checkpoint
+from lspool_cli.learning.ops import reproducibly
+from lspool_cli.learning.trainer import Trainer, choose_device
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import STRUCTURAL
-from lspool_cli.models.task import Split, Task
+from lspool_cli.models.given_split import Problem
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.models.records import Epoch, Report, Stop
 
-NODES_PER_THREAD = 2000  # in a batch; with fewer, more threads only wait for each other
 
-
-def train_to_file(
+@reproducibly()
+def train_model(
     graph: Graph,
-    task: Task,
-    split: Split,
+    problem: Problem,
     config: Config,
-    device: str,
-    path: Path,
+    device: str | None,
+    path: Path | None,
     resume: bool,
-    show_epoch: Callable[[int, float, float], None],
-) -> dict[str, Any]:
-    """Returns the summary. `show_epoch` gets the epoch's number and the latest and best validation metric."""
-    batch_nodes = graph.node_count * min(1, config.batch_size / graph.graph_count)
-    torch.set_num_threads(max(1, min(core_count(), int(batch_nodes // NODES_PER_THREAD))))
-    trainer = Trainer(graph, task, split, config, choose_device(device))
-    checkpoint, fingerprint, notes = path.with_name(f"{path.name}.checkpoint"), trainer.data.fingerprint(), []
-    if resume and checkpoint.exists():
-        restore_checkpoint(trainer, checkpoint, fingerprint)
+    on_epoch: Callable[[Epoch], None],
+) -> Model:
+    """The model, with the run's report, however the run stopped."""
+    checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), list(problem.notes)
+    if checkpoint:
+        check_checkpoint(checkpoint)
+    trainer = Trainer(graph, problem.task, problem.split, config, choose_device(device))
+    if checkpoint and resume and checkpoint.exists():
+        restore_checkpoint(trainer, checkpoint)
         notes.append(f"resumed after epoch {len(trainer.history)}")
-    elif resume:
+    elif checkpoint and resume:
         notes.append(f"there was no {checkpoint.name} to resume from, so training started afresh")
 
     def after_epoch() -> None:
-        save_checkpoint(trainer, checkpoint, fingerprint)
-        latest, best = (trainer.history[number]["validation"][task.metric] for number in (-1, trainer.best[0] - 1))
-        show_epoch(len(trainer.history), latest, best)
+        if checkpoint:
+            save_checkpoint(trainer, checkpoint)
+        on_epoch(trainer.history[-1])
 
     stopped = trainer.run(after_epoch)
-    if not trainer.best[0] and stopped == INTERRUPTED:
-        raise KeyboardInterrupt
-    if not trainer.best[0]:
-        raise LspoolError("the loss was non-finite in the first epoch, so there is no model; lower the learning_rate")
-    model = trainer.model()
-    write_bytes(path, model.to_bytes())
-    if stopped == INTERRUPTED:
-        notes.append("run the same command with --resume to go on")
-    else:
-        checkpoint.unlink(missing_ok=True)
-    sweep([path, checkpoint])
-    if not len(split.test):
-        notes.append("with fewer than 3 graphs none is held out, so validation is on the training graphs")
+    model, network = trainer.finished(stopped)
+    assert model.card is not None
+    written = None
+    if path and checkpoint:
+        written = _saved(model, path, stopped)
+        if written != path:
+            notes.append(f"this run did not finish, so {path} is as it was")
+        if stopped == Stop.INTERRUPTED:
+            notes.append("run the same command with --resume to go on")
+        else:
+            checkpoint.unlink(missing_ok=True)
+        sweep([path, checkpoint])
     features = (*model.schema.node, *model.schema.edge)
-    return {
-        "output": str(path),
-        "method": config.method,
-        "objective": task.name,
-        "target": task.target,
-        "metric": task.metric,
-        "features": listing(dict.fromkeys(STRUCTURAL if item.kind == STRUCTURAL else item.name for item in features)),
-        "parameters": trainer.parameters,
-        "device": trainer.data.device.type,
-        "split": {
-            "unit": split.unit,
-            "train": len(split.train),
-            "validation": len(split.validation),
-            "test": len(split.test),
-        },
-        "metrics": model.card["metrics"],
-        "stopped": stopped,
-        "history": trainer.history,
-        "config": trainer.config.as_dict(),
-        "notes": notes,
-    }
+    report = Report(
+        output=str(written) if written else None,
+        objective=problem.task.name,
+        target=problem.task.target,
+        metric=problem.task.metric,
+        features=listing(dict.fromkeys(STRUCTURAL if item.kind == STRUCTURAL else item.name for item in features)),
+        parameters=network.parameter_count,
+        direct=model.card.objective.direct,
+        device=trainer.data.x.device.type,
+        split=problem.split,
+        metrics=model.card.metrics,
+        stopped=stopped,
+        history=trainer.history,
+        config=trainer.config,
+        notes=notes,
+    )
+    return replace(model, report=report)
+
+
+def _saved(model: Model, path: Path, stopped: Stop) -> Path:
+    """An unfinished model replaces only an earlier state of its own run, and otherwise goes beside `path`."""
+    if stopped.is_complete:
+        write_bytes(path, model.to_bytes())
+        if _supersedes(model, _beside(path, 1)):
+            _beside(path, 1).unlink()
+        return path
+    names = (_beside(path, number) if number else path for number in count())
+    path = next(name for name in names if not os.path.lexists(name) or _supersedes(model, name))
+    write_bytes(path, model.to_bytes())
+    return path
+
+
+def _beside(path: Path, number: int) -> Path:
+    return path.with_name(f"{path.stem}.partial{f'-{number}' if number > 1 else ''}{path.suffix}")
+
+
+def _supersedes(model: Model, path: Path) -> bool:
+    try:
+        other = load_model(path) if path.is_file() else None
+    except LspoolError:
+        return False
+    if not (other and other.card and model.card and other.card.stopped and not other.card.stopped.is_complete):
+        return False
+    is_same_run = other.card.data == model.card.data and not differences(other.config, model.config)
+    is_same_split = np.array_equal(other.card.split.train, model.card.split.train)
+    return is_same_run and is_same_split and other.card.metrics.best_epoch <= model.card.metrics.best_epoch

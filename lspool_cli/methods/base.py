@@ -1,14 +1,23 @@
-"""What a method is."""
+"""What a method is: how it makes a level of a graph, and what its network is made of."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
 
 from lspool_cli.core.errors import UsageError
+from lspool_cli.pooling.ops import Ops
+from lspool_cli.pooling.soft import Loss
+from lspool_cli.pooling.structure import Array
+from lspool_cli.pooling.topology import Topology
+from lspool_cli.pooling.views import SetView, View
 
 if TYPE_CHECKING:
     from lspool_cli.coarsening.level import Level
     from lspool_cli.coarsening.settings import Settings
     from lspool_cli.coarsening.stage import Stage
+    from lspool_cli.core.graph import Graph
+    from lspool_cli.models.config import Config
     from lspool_cli.models.model import Model
+    from lspool_cli.models.network import Kit, Layer
 
 COMMON_OPTIONS = frozenset({"method", "ratio", "nodes", "levels", "target", "aggregate"})
 
@@ -18,6 +27,11 @@ class Method:
     family: str | None = None  # methods of one family can run each other's weights
     options: frozenset[str] = COMMON_OPTIONS  # the options of `pool` that have an effect without weights
     weighted_options: frozenset[str] = COMMON_OPTIONS | {"weights"}  # and those that have one with weights
+
+    dense_steps = 2  # after each propagation in its encoders: GIN takes two, and GCN one
+    scores_nodes = False  # with LSPool's vectors, which take edge features and can be written by hand
+    losses: ClassVar[dict[str, Loss]] = {}  # its layer's; without labels, it is trained on them alone
+    config_keys: frozenset[str] = frozenset()  # the training settings that it reads and other methods may not
 
     def level(self, stage: "Stage") -> "Level":
         """Pools the stage's graph once."""
@@ -43,3 +57,18 @@ class Method:
         fence = settings.options.separate_by
         parts = f"connected piece of one {fence}" if fence else "component"
         return f"kept {level.graph.node_count:,} nodes, not {asked:,}, because each {parts} keeps its share"
+
+    def sized(self, config: "Config", graph: "Graph") -> "Config":
+        """The configuration with the size of each level settled, for training on this data."""
+        return replace(config, clusters=(), ratio=None if config.nodes else config.ratio or 0.5)
+
+    def view(self, ops: Ops, topology: Topology, edge_mean: Array | None) -> View:
+        """The input graphs as its network sees them."""
+        return SetView(ops, topology, edge_mean)
+
+    def layer(self, kit: "Kit", config: "Config", number: int, inputs: int, edge_width: int) -> "Layer":
+        """The pooling layer of a level, counted from 0, whose nodes and edges come in with these widths."""
+        raise NotImplementedError
+
+    def loss_weight(self, loss: str, config: "Config") -> float:
+        return 1.0

@@ -1,84 +1,54 @@
-"""DiffPool (Ying et al., 2018): soft clusters from a GNN, trained on a dataset or fitted to each graph on the spot."""
+"""DiffPool (Ying et al., 2018): a second GNN gives the logits, and the pooled adjacency is SᵀAS as it stands."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import partial
+from typing import ClassVar
 
-import numpy as np
-import polars as pl
-from scipy import sparse
+from lspool_cli.methods.soft import SoftMethod
+from lspool_cli.models.config import Config
+from lspool_cli.models.layers import SoftLayer, SoftShape
+from lspool_cli.models.network import Encoder, Kit
+from lspool_cli.pooling.soft import Loss, Reduced
+from lspool_cli.pooling.structure import Array
+from lspool_cli.pooling.views import WeightedView
 
-from lspool_cli.coarsening import carry
-from lspool_cli.coarsening.level import Level
-from lspool_cli.coarsening.settings import Settings
-from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Csr, Index, owners_of, reduce_runs
-from lspool_cli.core.assignment import Assignment
-from lspool_cli.core.columns import listing
-from lspool_cli.core.errors import UsageError
-from lspool_cli.methods.base import COMMON_OPTIONS, Method
-from lspool_cli.models.forward import diffpool_level
-from lspool_cli.models.model import Model
-from lspool_cli.pooling import diffpool
-from lspool_cli.pooling.topology import Topology
-
-MIN_SHARE = 0.05  # smaller shares would link nearly every two clusters
-SECONDS_PER_FIT = 0.1  # measured on graphs of a few dozen nodes
+FITTING_ENTROPY = 1.6  # in the end, against the logarithm of the link loss, whose size varies with nodes per cluster
 
 
-class DiffPooling(Method):
+def link_loss(view: WeightedView, reduced: Reduced) -> Array:
+    """‖A − SSᵀ‖ / √(‖A‖² + n), from ‖A − SSᵀ‖² = ‖A‖² − 2 tr(SᵀAS) + ‖SᵀS‖², which needs no n × n array."""
+    square_norm, trace = view.square_norm / view.unit**2, reduced.adjacency.diagonal(0, 1, 2).sum(-1) / view.unit
+    square_error = square_norm - 2 * trace + (reduced.gram * reduced.gram).sum((1, 2))
+    return (square_error / (square_norm + view.size)).clip(1e-12) ** 0.5
+
+
+def entropy_loss(view: WeightedView, reduced: Reduced) -> Array:
+    """The mean entropy of the rows of S."""
+    return view.totals(-(reduced.s * reduced.log_s).sum(-1)[:, None])[:, 0] / view.size
+
+
+def _logits(assign: Encoder, x: Array, z: Array, view: WeightedView) -> Array:
+    return assign(x, view.convolved)
+
+
+def _connect(view: WeightedView, reduced: Reduced) -> Array:
+    return reduced.adjacency
+
+
+class DiffPooling(SoftMethod):
     name, family = "diffpool", "diffpool"
-    options = COMMON_OPTIONS | {"features", "seed", "min_share"}
-    weighted_options = (COMMON_OPTIONS | {"weights", "min_share"}) - {"ratio", "nodes"}
+    losses: ClassVar[dict[str, Loss]] = {"link": link_loss, "entropy": entropy_loss}
+    config_keys = SoftMethod.config_keys | {"link_weight", "entropy_weight"}
 
-    def level(self, stage: Stage) -> Level:
-        if stage.model is None:
-            return _shared_level(stage, *_fitted_shares(stage))[0]
-        before, alive = stage.carried or (stage.graph, np.arange(stage.graph.node_count))
-        result, graph = diffpool_level(stage.model, stage.number, before)
-        shares = diffpool.block_shares(result.s[alive], graph[alive], stage.graph.graph_count)
-        level, alive = _shared_level(stage, shares, np.arange(stage.graph.graph_count + 1) * result.s.shape[1])
-        return level.with_features(result.x[alive], carried=(result, alive))
+    def soft_layer(self, kit: Kit, shape: SoftShape) -> SoftLayer:
+        assign = Encoder(kit.at("assign"), shape.inputs, shape.hidden, shape.layers, 1, shape.clusters)
+        return SoftLayer(partial(_logits, assign), _connect, self.losses, shape.balance)
 
-    def refusal(self, option: str, model: Model) -> UsageError | None:
-        if option in ("ratio", "nodes"):
-            counts = listing(model.config.clusters)
-            return UsageError(f"{self.name} weights fix the cluster counts ({counts}); leave out --ratio and --nodes")
-        return super().refusal(option, model)
+    def loss_weight(self, loss: str, config: Config) -> float:
+        return config.link_weight if loss == "link" else config.entropy_weight
 
-    def seconds_per_graph(self, settings: Settings) -> float:
-        return 0 if settings.model else SECONDS_PER_FIT
-
-    def size_note(self, settings: Settings, level: Level, asked: int) -> str:
-        return f"{level.graph.node_count:,} of {level.offered:,} clusters used"
-
-
-def _fitted_shares(stage: Stage) -> tuple[Csr, Index]:
-    """DiffPool fitted to each graph by itself: the shares, and where each graph's clusters start."""
-    graph, counts = stage.graph, stage.keep.counts(stage.graph.sizes)
-    diffpool.check_size(int(graph.sizes.max()), int(counts.max()))
-    from lspool_cli.learning.fit import fitted_shares
-
-    scorer, alike = stage.scorer(), stage.likeness()
-    signals, blocks = scorer.signals.values[scorer.place], []
-    for number, count in enumerate(counts.tolist()):
-        nodes = slice(*graph.node_offsets[number : number + 2])
-        x = signals[nodes] if alike is None else np.hstack([signals[nodes], alike[nodes]])
-        topology = Topology.of(graph.subset(np.array([number])))
-        share = lambda done, number=number: stage.progress((number + done) / len(counts))  # noqa: E731
-        blocks.append(sparse.csr_array(fitted_shares(x, topology, count, stage.settings.seed, share)))
-    return sparse.csr_array(sparse.block_diag(blocks, format="csr")), np.append(0, counts.cumsum())
-
-
-def _shared_level(stage: Stage, exact: Csr, offsets: Index) -> tuple[Level, Index]:
-    """The level of these shares, and the clusters that it keeps."""
-    min_share = stage.settings.options.min_share
-    shares, used = diffpool.pruned(exact, MIN_SHARE if min_share is None else min_share)
-    assignment, owner = Assignment(shares, None, np.zeros(shares.shape[0], bool)), owners_of(offsets)[used]
-    names = pl.Series(used - offsets[owner]).cast(pl.String)
-    level = stage.level(assignment, names, owner, carry.shared_edges(stage.graph, shares, stage.rules), soft=True)
-    values = exact.data.astype(np.float64)
-    entropy = reduce_runs(np.add, -values * np.log(np.maximum(values, 1e-300)), exact.indptr)
-    scores = {"top_share": reduce_runs(np.maximum, values, exact.indptr), "entropy": entropy + 0.0}
-    return replace(level, scores=scores, offered=int(np.diff(offsets)[stage.graph.sizes > 0].sum())), used
+    def fitting_loss(self, losses: Mapping[str, Array], step: int, steps: int) -> Array:
+        return losses["link"].log() + FITTING_ENTROPY * step / steps * losses["entropy"]
 
 
 METHOD = DiffPooling()

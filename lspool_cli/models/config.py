@@ -9,18 +9,23 @@ from typing import Any
 
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.files.source import Source
+from lspool_cli.methods import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
+from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.training import TrainOptions
+from lspool_cli.pooling.select import Keep
 
-TRAINABLE = ("lspool", "lspool-cover", "diffpool")
-TRAINED_BASELINES = ("none", "topk", "sag", "asap")
+TRAINABLE = tuple(TRAINED_METHODS)
+TRAINED_BASELINES = tuple(name for name in NETWORKS if name not in TRAINED_METHODS)
 SHIPPED = Path(__file__).parent / "configs"
 
 
 @dataclass(frozen=True)
 class Config:
-    method: str = "lspool"
-    ratio: float | None = None  # 0.5, or 0.25 for DiffPool, unless `nodes` or `clusters` is given
+    method: str = DEFAULT_METHOD
+    ratio: float | None = None  # 0.5, or 0.25 for soft clusters, unless `nodes` or `clusters` is given
     nodes: int | None = None
-    clusters: tuple[int, ...] = ()  # DiffPool's count at each level
+    clusters: tuple[int, ...] = ()  # the count of soft clusters at each level
+    balance: bool = True  # whether their logits are standardised within each graph
     levels: int = 2
     features: tuple[str, ...] = ()
     target: str | None = None
@@ -28,6 +33,7 @@ class Config:
     layers: int = 2  # before the first pooling
     coarse_layers: int = 1  # after each pooling
     readout: str = "levels"  # sum and mean at every level, or the mean at the last
+    direct: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75)  # the direct path's share is the best of these on validation
     dropout: float = 0.3
     epochs: int = 100
     patience: int = 25
@@ -54,6 +60,13 @@ class Config:
             raise UsageError(f"clusters lists {len(config.clusters)} counts for {config.levels} levels")
         return replace(config, clusters=config.clusters[: config.levels])
 
+    def depth(self, level: int) -> int:
+        """The GNN layers of a level, counted from 0."""
+        return self.coarse_layers if level else self.layers
+
+    def keep(self, level: int) -> Keep:
+        return Keep(exact_ratio(self.ratio) if self.ratio else None, self.nodes, self.levels - level)
+
     def as_dict(self) -> dict[str, Any]:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
 
@@ -67,18 +80,24 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value) and value >= 0
 
 
+def _is_share(value: Any) -> bool:
+    return _is_number(value) and value < 1
+
+
 def _list_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, tuple) and all(map(test, value))
 
 
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "method": (lambda value: value in TRAINABLE + TRAINED_BASELINES, f"one of {', '.join(TRAINABLE)}"),
+    "method": (lambda value: value in NETWORKS, f"one of {', '.join(TRAINED_METHODS)}"),
+    "balance": (lambda value: isinstance(value, bool), "true or false"),
+    "direct": (lambda value: bool(value) and _list_of(_is_share)(value), "a share below 1, or a list of them"),
     "ratio": (lambda value: _is_number(value) and 0 < value <= 1, "above 0 and at most 1"),
     "clusters": (_list_of(_whole(1)[0]), "a list of cluster counts"),
     "features": (_list_of(lambda name: isinstance(name, str)), "a list of attribute names"),
     "target": (lambda value: isinstance(value, str), "an attribute's name"),
     "readout": (lambda value: value in ("levels", "last"), "levels or last"),
-    "dropout": (lambda value: _is_number(value) and value < 1, "at least 0 and below 1"),
+    "dropout": (_is_share, "at least 0 and below 1"),
     "learning_rate": (lambda value: _is_number(value) and value > 0, "a number above 0"),
     "split": (
         lambda value: _list_of(_is_number)(value) and len(value) == 3 and min(value) > 0 and abs(sum(value) - 1) < 1e-6,
@@ -102,6 +121,8 @@ def _checked(key: str, value: Any) -> Any:
         return None
     if key == "features" and isinstance(value, str):
         value = [name.strip() for name in value.split(",")]
+    elif key == "direct" and _is_number(value):
+        value = [value]
     elif key == "ratio" or isinstance(getattr(Config, key), float):
         value = yaml_number(value)
     value = tuple(value) if isinstance(value, list) else value
@@ -145,3 +166,10 @@ def load_config(path: str | Path) -> Config:
     except LspoolError as error:
         error.file = source.name
         raise
+
+
+def config_of(options: TrainOptions) -> Config:
+    """The `config` file, or the defaults, with the other options over it."""
+    settings = {name: value for name, value in options.given().items() if name in RULES}
+    settings |= {"ratio": float(options.ratio)} if options.ratio else {}
+    return (load_config(options.config) if options.config else Config()).changed(settings)

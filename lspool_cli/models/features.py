@@ -8,15 +8,19 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Mask, divide, sum_by
+from lspool_cli.core.arrays import Floats, Mask
 from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import Role, edge_roles, node_roles
+from lspool_cli.models.layout import Layout, layout_of, unpacked_matrix
+from lspool_cli.models.scaling import moments, standardised
 from lspool_cli.models.structural import structural_features
 from lspool_cli.pooling.topology import Topology, edge_averager
 
 STRUCTURAL = "structural"
-USUAL_CATEGORIES = 100  # text with more values than this, or mostly distinct ones, is a name and not a feature
+CATEGORIES = 100  # text with more values than this is a feature only if it is asked for
+NO_FEATURE = {Role.LABEL: "is a label", Role.MASK: "marks a split", Role.IDENTITY: "tells the nodes or edges apart"}
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,27 @@ class Schema:
     node: tuple[Feature, ...]
     edge: tuple[Feature, ...]
     exact: bool = False  # hand-written weights have no mean to stand in for a missing value
+    node_layout: Layout = ()  # of the training data's `x` in PyG
+    edge_layout: Layout = ()  # and of its `edge_attr`
 
     @property
     def widths(self) -> tuple[int, int]:
         return sum(feature.width for feature in self.node), sum(feature.width for feature in self.edge)
 
+    def node_columns(self, graph: Graph) -> Columns:
+        wanted = [feature.name for feature in self.node if feature.kind != STRUCTURAL]
+        return unpacked_matrix(graph.node_data, "x", self.node_layout, wanted)
+
+    def edge_columns(self, graph: Graph) -> Columns:
+        columns = {"weight": pl.Series(np.ascontiguousarray(graph.weights)), **graph.edge_data}
+        return unpacked_matrix(columns, "edge_attr", self.edge_layout, [feature.name for feature in self.edge])
+
     def check(self, graph: Graph) -> list[str]:
         """Refuses a graph that lacks a feature, and returns notes on categories that are new."""
         notes = []
         places = [
-            ("node", self.node, graph.node_data, graph.node_count),
-            ("edge", self.edge, _edge_columns(graph), graph.edge_count),
+            ("node", self.node, self.node_columns(graph), graph.node_count),
+            ("edge", self.edge, self.edge_columns(graph), graph.edge_count),
         ]
         for place, features, columns, count in places:
             for feature in (feature for feature in features if feature.kind != STRUCTURAL and count):
@@ -73,16 +87,12 @@ class Schema:
     def matrices(self, graph: Graph, topology: Topology) -> tuple[Floats, Floats | None]:
         """Each node's features, and the mean of its edges' features if there are any."""
         structural = structural_features(topology.adjacency) if any(f.kind == STRUCTURAL for f in self.node) else {}
-        x = _encoded(self.node, graph.node_data, structural, graph.node_count)
+        x = _encoded(self.node, self.node_columns(graph), structural, graph.node_count)
         if not self.edge:
             return x, None
         averager, repeats = edge_averager(graph.source, graph.target, graph.node_count)
-        columns = _edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}  # parallel weights add up
+        columns = self.edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}  # parallel weights add up
         return x, averager @ _encoded(self.edge, columns, {}, graph.edge_count)
-
-
-def _edge_columns(graph: Graph) -> Columns:
-    return {"weight": pl.Series(np.ascontiguousarray(graph.weights)), **graph.edge_data}
 
 
 def category_names(column: pl.Series) -> pl.Series:
@@ -90,7 +100,7 @@ def category_names(column: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 
-def _numbers(name: str, column: pl.Series) -> Floats | None:
+def as_quantities(name: str, column: pl.Series) -> Floats | None:
     """The column as floats, or None if it holds categories."""
     numbers = as_numbers(column)
     if numbers is None or (numbers.dtype == pl.Int64 and re.fullmatch(LABEL, name)):
@@ -110,44 +120,46 @@ def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str
                 pl.Series(structural[feature.name]) if feature.kind == STRUCTURAL else columns[feature.name]
             )
             assert numbers is not None
-            values = (numbers.cast(pl.Float64).to_numpy() - feature.mean) / feature.scale
+            values = standardised(numbers.cast(pl.Float64).to_numpy(), feature.mean, feature.scale)
             matrix[start] = np.where(np.isfinite(values), values, 0)
         start += feature.width
     return np.ascontiguousarray(matrix.T)
 
 
 def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: str | None, training: Mask) -> Schema:
-    """The features called `names`, or every usable attribute but the target, as the `training` nodes show them."""
-    nodes = {name: column for name, column in graph.node_data.items() if name != target}
-    edges = graph.edge_columns
+    """The features called `names`, or every attribute that a model may see, as the `training` nodes show them."""
+    nodes, edges = graph.node_data, graph.edge_columns
+    node_role, edge_role = node_roles(graph, target), {"weight": Role.FEATURE} | edge_roles(graph)
     for name in names:
-        if name == target:
-            raise LspoolError(f"{name} is the target, so it cannot be a feature too")
         if name not in nodes and name not in edges and name != STRUCTURAL:
             raise LspoolError(f"no attribute is called {name}; there are {listing([*nodes, *edges, STRUCTURAL])}")
+        if (role := node_role.get(name) or edge_role.get(name)) in NO_FEATURE:
+            raise LspoolError(f"{name} {'is the target' if name == target else NO_FEATURE[role]}, so it is no feature")
     if not names:
-        nodes, edges = (_usable(columns) for columns in (nodes | coordinates(nodes), edges))
+        nodes, edges = _usable(nodes | coordinates(nodes), node_role), _usable(edges, edge_role)
     node_features = [_fitted(name, nodes[name], training) for name in names or nodes if name in nodes]
     if STRUCTURAL in names or not node_features:
         for name, values in structural_features(topology.adjacency).items():
             node_features.append(_scaled(name, STRUCTURAL, values[training]))
+    chosen = [name for name in names or edges if name in edges and edge_role[name] not in NO_FEATURE]
     return Schema(
         tuple(node_features),
-        tuple(_fitted(name, edges[name], training[graph.source]) for name in names or edges if name in edges),
+        tuple(_fitted(name, edges[name], training[graph.source]) for name in chosen),
+        node_layout=layout_of(graph.node_data, [name for name, role in node_role.items() if role.is_input]),
+        edge_layout=layout_of(graph.edge_data, list(graph.edge_data)),
     )
 
 
-def _usable(columns: Columns) -> Columns:
-    def is_feature(name: str, column: pl.Series) -> bool:
-        if name.startswith(("pool_", "spectral_")) or name.lower() == "id" or not column.count():
-            return False
-        return column.dtype != pl.String or column.n_unique() <= min(USUAL_CATEGORIES, column.count() / 2)
-
-    return {name: column for name, column in columns.items() if is_feature(name, column)}
+def _usable(columns: Columns, roles: dict[str, Role]) -> Columns:
+    return {
+        name: column
+        for name, column in columns.items()
+        if roles[name].is_input and column.count() and (column.dtype != pl.String or column.n_unique() <= CATEGORIES)
+    }
 
 
 def _fitted(name: str, column: pl.Series, training: Mask) -> Feature:
-    if (numbers := _numbers(name, column)) is not None:
+    if (numbers := as_quantities(name, column)) is not None:
         return _scaled(name, "number", numbers[training])
     categories = category_names(column.filter(training).drop_nulls().unique().sort())
     if len(categories) > limits.FEATURE_CATEGORIES:
@@ -159,31 +171,4 @@ def _scaled(name: str, kind: str, values: Floats) -> Feature:
     values = values[np.isfinite(values)]
     if not len(values) or (kind == "number" and np.isin(values, (0, 1)).all()):  # flags are as good as one-hot
         return Feature(name, kind)
-    mean, spread = float(values.mean()), float(values.std())
-    return Feature(name, kind, mean, spread if spread > 1e-9 * abs(mean) else 1.0)
-
-
-def likeness(graph: Graph, names: Sequence[str]) -> Floats:
-    """Node attributes as 32 columns in which like nodes are close: each number, standardised within its graph,
-    and each category, points in its own pseudo-random direction."""
-    columns = {name: graph.node_data[name] for name in names if name in graph.node_data}
-    if STRUCTURAL in names:
-        columns |= {
-            name: pl.Series(values) for name, values in structural_features(Topology.of(graph).adjacency).items()
-        }
-    owner, sketch = graph.node_graph, np.zeros((graph.node_count, 32), np.float32)
-    for name, column in columns.items():
-        if (values := None if column.dtype == pl.String else _numbers(name, column)) is None:
-            sketch += _directions(f"{name}=" + category_names(column).fill_null(""))
-            continue
-        known = np.isfinite(values)
-        values, count = np.where(known, values, 0), sum_by(owner, known, graph.graph_count)
-        values = (values - divide(sum_by(owner, values, graph.graph_count), count)[owner]) * known
-        values = divide(values, np.sqrt(divide(sum_by(owner, values**2, graph.graph_count), count))[owner])
-        sketch += values.astype(np.float32)[:, None] * _directions(pl.Series([name]))
-    return sketch
-
-
-def _directions(keys: pl.Series) -> Floats:
-    bits = np.unpackbits((keys.hash(0).to_numpy() >> np.uint64(16)).astype(np.uint32).view(np.uint8)).reshape(-1, 32)
-    return 2 * bits.astype(np.float32) - 1
+    return Feature(name, kind, *moments(values))

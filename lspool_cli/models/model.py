@@ -1,24 +1,32 @@
-"""A model and its files: one safetensors file, or a bare LSPool layer written by hand in YAML."""
+"""A model: trained and kept in one safetensors file, or a bare LSPool layer written by hand in YAML."""
 
-import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, field
+import os
+import zlib
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from lspool_cli.core.columns import listing
-from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.files.source import Source, suffix_of
+from lspool_cli.methods import TRAINED_METHODS, method_named
+from lspool_cli.models.card import Card
 from lspool_cli.models.config import Config, read_yaml, yaml_number
 from lspool_cli.models.features import Feature, Schema
+from lspool_cli.models.frozen import FrozenKit
+from lspool_cli.models.layers import LocalSetLayer
+from lspool_cli.models.layout import Span
+from lspool_cli.models.network import Architecture, Shape
+from lspool_cli.models.records import Report
+from lspool_cli.models.storage import FORMAT, migrated, packed, unpacked
 from lspool_cli.pooling.score import Vectors
 
-FORMAT = 1
-CARD_KEYS = ("objective", "classes", "split", "metrics")
 BARE_KEYS = ("method", "ratio", "levels", "node_features", "edge_features", *Vectors._fields)
+BARE_METHOD = "lspool"  # unless the file names one
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,23 +34,47 @@ class Model:
     config: Config
     schema: Schema
     tensors: dict[str, np.ndarray]
-    card: dict[str, Any] = field(default_factory=dict)  # how it was trained, by CARD_KEYS
+    card: Card | None = None  # of a trained model
+    report: Report | None = None  # of the run that has just made it
+    format: int = FORMAT  # of the file that it was read from
 
     @property
     def is_bare(self) -> bool:
         """A hand-written layer, which has no encoder and serves every level."""
-        return self.schema.exact
+        return self.card is None
+
+    @property
+    def shape(self) -> Shape:
+        if self.card is None:
+            raise UsageError("hand-written weights are one layer and no network; make a model with lspool train")
+        objective = self.card.objective
+        return Shape(*self.schema.widths, objective.head, objective.outputs, objective.direct)
+
+    def network(self) -> Architecture:
+        """The trained network in NumPy."""
+        return Architecture(FrozenKit(self.tensors), self.config, self.shape)
 
     def vectors(self, level: int) -> Vectors:
-        prefix = "" if self.is_bare else f"levels.{level}.pool."
-        w1, w2, w = (self.tensors[prefix + name] for name in ("w1", "w2", "w"))
-        return Vectors(w1, w2, self.tensors.get(prefix + "w3"), w)
+        """For a method that `scores_nodes`."""
+        if self.is_bare:
+            return FrozenKit(self.tensors).vectors(*self.schema.widths)()
+        return cast(LocalSetLayer, self.network().tiers[level].pool).vectors()
 
     def description(self) -> dict[str, Any]:
-        """Everything but the tensors, as plain values."""
-        features = {place: [asdict(feature) for feature in getattr(self.schema, place)] for place in ("node", "edge")}
+        """Everything but the tensors, as the file's metadata holds it."""
+        features = {place: value for place, value in asdict(self.schema).items() if place != "exact"}
         whole = {"format": FORMAT, "config": self.config.as_dict(), "features": features, "seed": self.config.seed}
-        return json.loads(json.dumps(whole | self.card))
+        return json.loads(json.dumps(whole | (self.card.as_dict() if self.card else {})))
+
+    def summary(self) -> dict[str, Any]:
+        """The description for people: with the method first, the sizes of the split, and any vectors of scores."""
+        summary = {"method": self.config.method, **self.description(), "format": self.format}
+        if self.card:
+            summary["split"] |= {name: len(items) for name, items in self.card.split.parts.items()}
+        if method_named(self.config.method).scores_nodes:
+            levels = (self.vectors(level)._asdict() for level in range(self.config.levels))
+            summary["vectors"] = [{name: v.tolist() for name, v in level.items() if v is not None} for level in levels]
+        return summary
 
     def to_bytes(self) -> bytes:
         return packed(self.tensors, self.description())
@@ -51,79 +83,42 @@ class Model:
         return f"Model({self.config.method}, levels={self.config.levels})"
 
 
-def packed(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> bytes:
-    """A safetensors file whose metadata values are JSON, with a checksum of the tensors."""
-    from safetensors.numpy import save
-
-    metadata = {key: json.dumps(value) for key, value in {**description, "checksum": _checksum(tensors)}.items()}
-    data = save(tensors, metadata)
-    size, header = _header(data)  # the library orders the metadata at random; sorted, equal models are equal files
-    text = json.dumps(header, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
-    return data[:8] + text.ljust(size) + data[8 + size :]
-
-
-def unpacked(source: Source) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load
-
-    try:
-        metadata = _header(source.data)[1].get("__metadata__") or {}
-        if not {"format", "config"} <= metadata.keys() or not metadata["format"].isdecimal():
-            raise source.error("this safetensors file is not an lspool model; make one with lspool train")
-        if int(metadata["format"]) != FORMAT:
-            raise source.error(
-                f"this model has format {metadata['format']}, and this lspool reads {FORMAT}; upgrade lspool"
-            )
-        tensors, description = load(source.data), {key: json.loads(value) for key, value in metadata.items()}
-    except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise source.error("this is not an lspool model, or it is damaged; copy or train it again") from None
-    if description.pop("checksum", None) != _checksum(tensors):
-        raise source.error("this model is damaged: its weights fail their checksum; copy or train it again")
-    return tensors, description
-
-
-def _header(data: bytes) -> tuple[int, dict[str, Any]]:
-    size = int.from_bytes(data[:8], "little")
-    return size, json.loads(data[8 : 8 + size])
-
-
-def _checksum(tensors: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(f"{name}{tensors[name].shape}".encode() + tensors[name].tobytes())
-    return digest.hexdigest()
-
-
 def load_model(path: str | Path) -> Model:
     """Reads a trained `.safetensors` model, or hand-written `.yaml` weights. Nothing is unpickled."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"expected the path of a model, got {type(path).__name__}")
     source = Source.load(path)
     if suffix_of(path) in (".yaml", ".yml") or (suffix_of(path) != ".safetensors" and b"w1:" in source.data[:4096]):
         return _bare(source)
     tensors, description = unpacked(source)
     try:
-        node, edge = (
-            tuple(
-                Feature(**entry | {"categories": tuple(entry["categories"])})
-                for entry in description["features"][place]
-            )
-            for place in ("node", "edge")
-        )
-        config = Config().changed(description["config"])
-        model = Model(config, Schema(node, edge), tensors, {key: description[key] for key in CARD_KEYS})
-        fits = tensors["levels.0.encoder.0.0.linear.weight"].shape == (config.hidden, model.schema.widths[0])
-        if not fits or f"levels.{config.levels - 1}.encoder.0.0.linear.weight" not in tensors:
-            raise ValueError("the tensors do not fit the configuration")
-    except (LspoolError, ValueError, TypeError, KeyError, AttributeError):
+        description = migrated(description)
+        config, schema = Config().changed(description["config"]), _schema(description["features"])
+        model = Model(config, schema, tensors, Card.from_dict(description), format=description["format"])
+        if config.method not in TRAINED_METHODS:
+            raise ValueError("a baseline makes no model")
+        model.network()  # checks every tensor against the description
+    except (LspoolError, ValueError, TypeError, LookupError, AttributeError, zlib.error):
         raise source.error("this model is damaged: its description is not whole; copy or train it again") from None
     return model
+
+
+def _schema(features: dict[str, Any]) -> Schema:
+    node, edge = (
+        tuple(Feature(**entry | {"categories": tuple(entry["categories"])}) for entry in features[place])
+        for place in ("node", "edge")
+    )
+    node_layout, edge_layout = (tuple(Span(*span) for span in features[key]) for key in ("node_layout", "edge_layout"))
+    return Schema(node, edge, node_layout=node_layout, edge_layout=edge_layout)
 
 
 def _bare(source: Source) -> Model:
     content = read_yaml(source)
     if unknown := [key for key in content if key not in BARE_KEYS]:
         raise source.error(f"unknown key {unknown[0]}; hand-written weights have {listing(BARE_KEYS, 9)}")
-    if content.setdefault("method", "lspool") not in ("lspool", "lspool-cover"):
-        raise source.error("only lspool and lspool-cover weights can be written by hand; use lspool train")
+    by_hand = [name for name in TRAINED_METHODS if method_named(name).scores_nodes]
+    if content.setdefault("method", BARE_METHOD) not in by_hand:
+        raise source.error(f"only {' and '.join(sorted(by_hand))} weights can be written by hand; use lspool train")
     names = [content.get(key) or [] for key in ("node_features", "edge_features")]
     if not all(isinstance(listed, list) and all(isinstance(name, str | int) for name in listed) for listed in names):
         raise source.error("node_features and edge_features are lists of attribute names, such as [u, v]")

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, place_in_group
-from lspool_cli.core.columns import as_numbers, codes, find, listing
+from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
+from lspool_cli.core.columns import as_numbers, find, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import PART_WORDS, Part, graph_label, mask_names, node_label
 from lspool_cli.files.source import Source
+from lspool_cli.methods import method_named
 from lspool_cli.models.config import Config
 
-GRAPH_TARGETS = ("label", "y", "target", "class", "attribute_0")
+TU_QUANTITY = "attribute_0"  # the target of a TU dataset for regression
+OTHER_CLASS = -1  # a label that no training item has
 MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this, few of them repeated, are a quantity
 GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes instead
 
@@ -22,7 +25,7 @@ GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes inste
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
-    head: str  # see `learning.network.Network`
+    head: str  # see `models.network.Shape`
     target: str | None = None
     values: np.ndarray | None = None  # class numbers or quantities, NaN where unknown
     classes: tuple[str, ...] = ()
@@ -38,41 +41,58 @@ class Split(NamedTuple):
     test: Index
     unit: str = "graphs"  # or nodes
 
+    @property
+    def parts(self) -> dict[str, Index]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
 
-def find_task(graph: Graph, config: Config) -> Task:
-    """The objective follows the data: the target, or else a dataset's graph labels, or else no labels at all."""
+
+def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
+    """The target; or else a dataset's graph labels, or the labels of nodes that have masks; or else no labels."""
     target, is_dataset = config.target, graph.graph_count > 1
     if target is not None and target in graph.node_data:
-        return _supervised("node", target, graph.node_data[target])
+        return "node", target
     if target is not None and not (is_dataset and target in graph.graph_data):
         known = listing([*graph.node_data, *(graph.graph_data if is_dataset else ())])
         raise LspoolError(
             f"--target {target} is not an attribute of the nodes or of a dataset's graphs; there are {known}"
         )
-    label = target or (find(graph.graph_data, *GRAPH_TARGETS) if is_dataset else None)
-    if label is not None:
-        return _supervised("graph", label, graph.graph_data[label])
-    if config.method == "diffpool":
-        return Task("self-supervised (link and entropy losses)", "none")
-    return Task("self-supervised (feature reconstruction)", "rebuild")
+    if is_dataset and (label := target or graph_label(graph) or find(graph.graph_data, TU_QUANTITY)):
+        return "graph", label
+    if mask_names(graph.node_data) and (label := node_label(graph)):
+        return "node", label
+    return ("none" if method_named(config.method).losses else "rebuild"), None
 
 
-def _supervised(place: str, target: str, column: pl.Series) -> Task:
-    numbers, distinct = as_numbers(column), column.drop_nulls().n_unique()
+def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Task:
+    """`training` marks the graphs or nodes whose labels may decide what the classes are; by default, all do."""
+    head, target = head_and_target(graph, config)
+    if target is None:
+        losses = " and ".join(method_named(config.method).losses)
+        return Task(f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})", head)
+    column = (graph.node_data if head == "node" else graph.graph_data)[target]
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    seen = (column if training is None else column.filter(training)).drop_nulls()
+    numbers, distinct = as_numbers(seen), seen.n_unique()
     if distinct < 2:
-        raise LspoolError(f"the {place} attribute {target} never varies, so there is nothing to learn")
-    varied = distinct > max(MOST_NUMBERED_CLASSES, column.count() / 5)
+        among = "" if training is None else " in the training set"
+        raise LspoolError(f"the {head} attribute {target} never varies{among}, so there is nothing to learn")
+    varied = distinct > max(MOST_NUMBERED_CLASSES, len(seen) / 5)
     if numbers is not None and (varied or (numbers.dtype.is_float() and distinct > 2)):
-        values = numbers.cast(pl.Float64).to_numpy()
-        return Task(f"{place} regression", place, target, np.where(np.isfinite(values), values, np.nan))
-    if distinct > max(MOST_NUMBERED_CLASSES, column.count() / 2):
+        return Task(f"{head} regression", head, target, quantities(column))
+    if distinct > max(MOST_NUMBERED_CLASSES, len(seen) / 2):
         raise LspoolError(
-            f"nearly every {place} has its own {target}, so it is a name and not a class; choose a --target"
+            f"nearly every {head} has its own {target}, so it is a name and not a class; choose a --target"
         )
-    classes = tuple(column.drop_nulls().unique().sort().cast(pl.String))
-    return Task(
-        f"{place} classification", place, target, np.where(column.is_null(), np.nan, codes(column) - 1), classes
-    )
+    classes = tuple(seen.unique().sort().cast(pl.String))
+    place = column.cast(pl.String).replace_strict(classes, range(len(classes)), default=OTHER_CLASS).to_numpy()
+    return Task(f"{head} classification", head, target, np.where(column.is_null(), np.nan, place), classes)
+
+
+def quantities(column: pl.Series) -> Floats:
+    """NaN where there is no finite number."""
+    text = column.str.strip_chars() if column.dtype == pl.String else column
+    values = text.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _shuffled(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
@@ -90,7 +110,9 @@ def _shuffled(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
 
 def make_split(graph: Graph, task: Task, config: Config) -> Split:
     items, unit = _shuffled(graph, task, config.seed)
-    if task.head == "none" and 0 < len(items) < 3:  # DiffPool's losses belong to whole graphs, so none can be held out
+    if (
+        task.head == "none" and 0 < len(items) < 3
+    ):  # a layer's own losses belong to whole graphs, so none can be held out
         return Split(np.sort(items), np.sort(items), items[:0])
     if len(items) < 3:
         raise LspoolError(f"training needs at least 3 {unit} to split three ways, and found {len(items)}")
@@ -113,24 +135,30 @@ def make_folds(graph: Graph, task: Task, config: Config, count: int) -> list[Spl
 
 
 def read_folds(source: Source, graph: Graph) -> list[Split]:
-    """A JSON list of folds that number the graphs from 0, flat or in the layout of Errica et al."""
+    """A JSON fold, or a list of them, flat or in the layout of Errica et al.
+
+    They number a dataset's graphs, or one graph's nodes, from 0.
+    """
+    unit, count = ("graphs", graph.graph_count) if graph.graph_count > 1 else ("nodes", graph.node_count)
     try:
-        parts: list[dict[str, Any]] = [
-            {**fold, **fold.get("model_selection", [{}])[0]} for fold in json.loads(source.text())
-        ]
-        folds = [Split(*(np.array(part[name]) for name in Split._fields[:3])) for part in parts]  # type: ignore[arg-type]
+        listed = json.loads(source.text())
+        folds = [_fold(entry, unit) for entry in (listed if isinstance(listed, list) else [listed])]
         if not folds or not all(items.dtype.kind == "i" and items.ndim == 1 for fold in folds for items in fold[:3]):
             raise ValueError
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise source.error(
-            "expected a JSON list of folds, each with train, validation and test lists of graph numbers"
+            f"expected a JSON list of folds, each with train, validation and test lists of {unit[:-1]} numbers"
         ) from None
     for number, fold in enumerate(folds, 1):
         listed = np.concatenate(fold[:3])
-        if listed.min() < 0 or listed.max() >= graph.graph_count:
-            raise source.error(
-                f"fold {number} names graphs outside 0 to {graph.graph_count - 1}; is it for another dataset?"
-            )
+        if listed.min() < 0 or listed.max() >= count:
+            raise source.error(f"fold {number} names {unit} outside 0 to {count - 1}; is it for another dataset?")
         if len(np.unique(listed)) < len(listed):
-            raise source.error(f"fold {number} lists a graph twice; its three sets must not overlap")
+            raise source.error(f"fold {number} lists a {unit[:-1]} twice; its three sets must not overlap")
     return folds
+
+
+def _fold(entry: dict[str, Any], unit: str) -> Split:
+    entries = {**entry, **entry.get("model_selection", [{}])[0]}
+    parts = {PART_WORDS[name]: np.array(items) for name, items in entries.items() if name in PART_WORDS}
+    return Split(parts[Part.TRAIN], parts[Part.VAL], parts[Part.TEST], unit)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
+from lspool_cli.methods import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.group import Options, option, same_as
 from lspool_cli.options.kinds import PATH, TEXT, one_of, whole
 from lspool_cli.options.pooling import PoolOptions
@@ -18,7 +19,9 @@ class TrainOptions(Options):
     ratio: Fraction | None = same_as(PoolOptions, "ratio")
     nodes: int | None = same_as(PoolOptions, "nodes")
     levels: int | None = same_as(PoolOptions, "levels")
-    method: str | None = option(TEXT, "M", "lspool (the default), lspool-cover or diffpool.", panel="Method")
+    method: str | None = option(
+        TEXT, "M", f"{', '.join(TRAINED_METHODS)}; {DEFAULT_METHOD} by default.", panel="Method"
+    )
     features: tuple[str, ...] | None = same_as(PoolOptions, "features")
     seed: int | None = same_as(PoolOptions, "seed")
     target: str | None = same_as(PoolOptions, "target")

@@ -99,3 +99,15 @@ def strongest(strength: Floats, neighbours: Index, offsets: Index) -> Index:
     packed <<= 32
     packed |= neighbours
     return reduce_runs(np.maximum, packed, offsets).astype(np.int32)
+
+
+def nearest(adjacency: Csr, kept: Index) -> Index:
+    """Each node's nearest in hops as a place in `kept`, the earliest on a tie, or −1 if its component has none."""
+    count, hop = adjacency.shape[0], len(kept)
+    # From an extra node, kept node r is 1 + r away and a hop costs k, so a distance's remainder names its origin.
+    lengths = np.concatenate([np.full(adjacency.nnz, float(hop)), np.arange(1.0, hop + 1)])
+    indices, indptr = np.append(adjacency.indices, kept), np.append(adjacency.indptr, len(lengths))
+    extended = sparse.csr_array((lengths, indices.astype(np.int32), indptr.astype(np.int32)), shape=(count + 1,) * 2)
+    distance = csgraph.dijkstra(extended, indices=count, min_only=True)[:count]
+    reached = np.isfinite(distance)
+    return np.where(reached, (np.where(reached, distance, 1).astype(np.int64) - 1) % hop, -1)

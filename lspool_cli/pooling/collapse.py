@@ -1,8 +1,8 @@
 """Collapse (LSCMP): x′ᵢ = Σ scoreⱼ·xⱼ over j in the set of kept node i."""
 
-from lspool_cli.core.arrays import Csr
-from lspool_cli.pooling.ops import Array, Ops
+from lspool_cli.pooling.ops import Ops
+from lspool_cli.pooling.structure import Array, Matrix
 
 
-def lscmp(ops: Ops, x: Array, score: Array, sets: Csr) -> Array:
+def lscmp(ops: Ops, x: Array, score: Array, sets: Matrix) -> Array:
     return ops.product(sets, score[:, None] * x)

@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from lspool_cli.core.arrays import Index, offsets_of, one_hot
+from lspool_cli.core.arrays import offsets_of
 from lspool_cli.core.assignment import Assignment
-from lspool_cli.pooling.adjacency import components, contracted
 from lspool_cli.pooling.collapse import lscmp
 from lspool_cli.pooling.connect import overlaps
-from lspool_cli.pooling.cover import FixedRanks, quotas, select_cover
-from lspool_cli.pooling.ops import Array, Ops
+from lspool_cli.pooling.cover import FixedRanks, Partition, quotas, select_cover
+from lspool_cli.pooling.ops import Ops
 from lspool_cli.pooling.score import Scores
-from lspool_cli.pooling.select import Keep, Selection, best_first, local_set_assignment, select_top
+from lspool_cli.pooling.select import Keep, Selection, best_first, local_set_shares, select_top
+from lspool_cli.pooling.structure import Array, Matrix
 from lspool_cli.pooling.topology import Topology
 
 
@@ -21,30 +19,41 @@ class Pooled(NamedTuple):
     topology: Topology
     scores: Scores
     selection: Selection
-    cluster: Index | None  # each node's, under a cover
+    cluster: Array | None  # each node's, under a cover
     before: Topology
 
-    def assignment(self) -> Assignment:
+    def shares(self) -> Matrix:
+        """Input nodes × pooled nodes."""
         if self.cluster is None:
-            return local_set_assignment(self.before, self.selection)
-        return Assignment.of_partition(self.cluster, self.selection.centres)
+            return local_set_shares(self.before, self.selection)[0]
+        return self.before.structure.one_hot(self.cluster, len(self.selection.centres))
+
+    def assignment(self) -> Assignment:
+        if self.cluster is not None:
+            return Assignment.of_partition(self.cluster, self.selection.centres)
+        shares, outside = local_set_shares(self.before, self.selection)
+        return Assignment(shares, self.selection.centres, outside)
 
 
 def pool_layer(
-    ops: Ops, x: Array, topology: Topology, scores: Scores, keep: Keep, cover: bool, piece: Index | None = None
+    ops: Ops, x: Array, topology: Topology, scores: Scores, keep: Keep, cover: bool, piece: Array | None = None
 ) -> Pooled:
     """`piece` numbers the connected pieces that a cover must keep apart; they are the components by default."""
-    raw, cluster = ops.numpy(scores.raw), None
+    raw, counts, structure = ops.detached(scores.raw), keep.counts(topology.sizes), topology.structure
     if cover:
-        piece = components(topology.adjacency) if piece is None else piece
-        quota = quotas(piece, topology.graph, keep.counts(topology.sizes), keep.ratio)
-        partition = select_cover(topology.adjacency, piece, quota, FixedRanks(best_first(raw)))
-        cluster, count = partition.cluster, len(partition.centres)
-        selection = Selection(partition.centres, one_hot(cluster, count).T.tocsr())
-        adjacency = contracted(topology.adjacency, cluster, count)
-    else:
-        selection = select_top(topology, raw, keep)
-        adjacency = overlaps(topology, selection)
-    offsets = offsets_of(np.bincount(topology.graph[selection.centres], minlength=len(topology.sizes)))
-    collapsed = lscmp(ops, x, scores.score, selection.sets)
-    return Pooled(collapsed, Topology(adjacency, offsets), scores, selection, cluster, topology)
+        piece = structure.components(topology.adjacency) if piece is None else piece
+        quota = quotas(piece, topology.graph, counts, keep.ratio)
+        partition = select_cover(topology.adjacency, piece, quota, FixedRanks(best_first(raw, structure)))
+        return pool_partition(ops, x, topology, scores, partition)
+    selection = select_top(topology, raw, counts)
+    coarse = Topology(overlaps(topology, selection, counts), offsets_of(counts), structure)
+    return Pooled(lscmp(ops, x, scores.score, selection.sets), coarse, scores, selection, None, topology)
+
+
+def pool_partition(ops: Ops, x: Array, topology: Topology, scores: Scores, partition: Partition) -> Pooled:
+    """Collapse and Connect for disjoint clusters, however they were chosen."""
+    structure, cluster, centres = topology.structure, partition.cluster, partition.centres
+    selection = Selection(centres, structure.transposed(structure.one_hot(cluster, len(centres))))
+    counts = structure.get(structure.count_by(topology.graph[centres], len(topology.sizes)))
+    coarse = Topology(structure.contracted(topology.adjacency, cluster, len(centres)), offsets_of(counts), structure)
+    return Pooled(lscmp(ops, x, scores.score, selection.sets), coarse, scores, selection, cluster, topology)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from lspool_cli.core.arrays import Csr
-from lspool_cli.pooling.ops import Array, Ops
+from lspool_cli.pooling.ops import Ops
+from lspool_cli.pooling.structure import Array, Matrix
 
 
 class Vectors(NamedTuple):
@@ -19,7 +19,7 @@ class Scores(NamedTuple):
     score: Array
 
 
-def lssmp(ops: Ops, x: Array, adjacency: Csr, edge_mean: Array | None, vectors: Vectors) -> Scores:
+def lssmp(ops: Ops, x: Array, adjacency: Matrix, edge_mean: Array | None, vectors: Vectors) -> Scores:
     """f1 = w1·xᵢ, f2 = w2·max |xⱼ − xᵢ| and f3 = w3·mean eᵢⱼ, over j ∈ N(i). `edge_mean` is that mean."""
     terms = [(x * vectors.w1).sum(-1), (ops.largest_gap(adjacency, x) * vectors.w2).sum(-1)]
     if vectors.w3 is not None:

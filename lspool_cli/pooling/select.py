@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, one_hot, owners_of, place_in_group, with_values
-from lspool_cli.core.assignment import Assignment
+from lspool_cli.core.arrays import Index
+from lspool_cli.pooling.structure import HOST, Array, Matrix, Structure
 from lspool_cli.pooling.topology import Topology
 
 
@@ -29,43 +27,35 @@ class Keep:
 
 @dataclass(frozen=True)
 class Selection:
-    centres: Index  # the kept nodes, in their input order
-    sets: Csr  # kept nodes × nodes: what each one collapses
+    centres: Array  # the kept nodes, in their input order
+    sets: Matrix  # kept nodes × nodes: what each one collapses
 
 
-def best_first(raw: Floats) -> Index:
+def best_first(raw: Array, structure: Structure = HOST) -> Array:
     """The nodes from the highest score down. Ties go to the earlier node."""
-    return np.argsort(-raw, kind="stable")
+    return structure.stable_order(0.0 - raw)
 
 
-def select_top(topology: Topology, raw: Floats, keep: Keep) -> Selection:
-    order = best_first(raw)
-    graph = topology.graph[order]
-    kept = np.sort(order[place_in_group(graph) < keep.counts(topology.sizes)[graph]])
+def select_top(topology: Topology, raw: Array, counts: Index) -> Selection:
+    """Keeps `counts` nodes of each graph."""
+    structure = topology.structure
+    order = best_first(raw, structure)
+    graph, is_kept = topology.graph[order], structure.full(len(raw), False, "bool")
+    is_kept[order] = structure.place_in_group(graph) < structure.put(counts)[graph]
+    kept = structure.nonzero(is_kept)
     return Selection(kept, topology.local_sets[kept])
 
 
-def local_set_assignment(topology: Topology, selection: Selection) -> Assignment:
-    """A kept node belongs to itself, another to the local sets that hold it, and the rest to the nearest kept node."""
-    kept, count = selection.centres, selection.sets.shape[1]
-    held = selection.sets.T.tocsr()
-    node, holders = owners_of(held.indptr), np.diff(held.indptr)
-    is_kept = np.zeros(count, bool)
-    is_kept[kept] = True
-    shares = with_values(held, np.where(is_kept[node], kept[held.indices] == node, 1 / holders[node]))
-    outside = holders == 0
-    nearest = _nearest(topology.adjacency, kept) if outside.any() else np.zeros(count, np.int64)
-    attached = (outside & (nearest >= 0)).astype(np.float64)
-    return Assignment(shares + one_hot(np.maximum(nearest, 0), len(kept), attached), kept, outside)
+def local_set_shares(topology: Topology, selection: Selection) -> tuple[Matrix, Array]:
+    """A kept node belongs to itself, another to the local sets that hold it, and the rest to the nearest kept node.
 
-
-def _nearest(adjacency: Csr, kept: Index) -> Index:
-    """Each node's nearest kept node in hops, the earliest on a tie, or −1 if its component has none."""
-    count, hop = adjacency.shape[0], len(kept)
-    # From an extra node, kept node r is 1 + r away and a hop costs k, so a distance's remainder names its origin.
-    lengths = np.concatenate([np.full(adjacency.nnz, float(hop)), np.arange(1.0, hop + 1)])
-    indices, indptr = np.append(adjacency.indices, kept), np.append(adjacency.indptr, len(lengths))
-    extended = sparse.csr_array((lengths, indices.astype(np.int32), indptr.astype(np.int32)), shape=(count + 1,) * 2)
-    distance = csgraph.dijkstra(extended, indices=count, min_only=True)[:count]
-    reached = np.isfinite(distance)
-    return np.where(reached, (np.where(reached, distance, 1).astype(np.int64) - 1) % hop, -1)
+    Returns the nodes × kept nodes shares, and marks the rest.
+    """
+    structure, kept = topology.structure, selection.centres
+    held = structure.transposed(selection.sets)
+    node, holders = structure.rows_of(held), structure.cast(structure.lengths(held), "float64")
+    is_kept, outside = structure.marks(kept, len(holders)), holders == 0
+    share = structure.library.where(is_kept[node], kept[held.indices] == node, 1 / holders[node])
+    nearest = structure.nearest(topology.adjacency, kept) if outside.any() else structure.full(len(holders), 0, "index")
+    attached = structure.cast(outside & (nearest >= 0), "float64")
+    return structure.with_values(held, share) + structure.one_hot(nearest.clip(0), len(kept), attached), outside

@@ -6,17 +6,19 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, owners_of, pair_keys, with_values
+from lspool_cli.core.arrays import Csr, Index, pair_keys
 from lspool_cli.core.graph import Graph
-from lspool_cli.pooling.adjacency import degrees, symmetric
+from lspool_cli.pooling.adjacency import symmetric
+from lspool_cli.pooling.structure import HOST, Array, Matrix, Structure
 
 TINY = 1e-30  # stands for a weight of 0, which is still an edge
 
 
 @dataclass(frozen=True)
 class Topology:
-    adjacency: Csr  # symmetric and loop-free, with positive weights
+    adjacency: Matrix  # symmetric and loop-free, with positive weights
     offsets: Index  # where each graph's nodes start
+    structure: Structure = HOST  # whose matrix it is
 
     @classmethod
     def of(cls, graph: Graph) -> "Topology":
@@ -24,22 +26,23 @@ class Topology:
         return cls(symmetric(graph.source, graph.target, strength, graph.node_count), graph.node_offsets)
 
     @cached_property
-    def graph(self) -> Index:
-        return owners_of(self.offsets)
+    def graph(self) -> Array:
+        return self.structure.owners(self.sizes)
 
     @property
     def sizes(self) -> Index:
         return np.diff(self.offsets)
 
     @cached_property
-    def local_sets(self) -> Csr:
+    def local_sets(self) -> Matrix:
         """Row i marks node i and its neighbours."""
-        pattern = with_values(self.adjacency, np.ones(self.adjacency.nnz, np.float32))
-        return pattern + sparse.eye_array(pattern.shape[0], dtype=np.float32, format="csr")
+        ones = self.structure.full(self.adjacency.nnz, 1, "float32")
+        return self.structure.plus_identity(self.structure.with_values(self.adjacency, ones))
 
-    def mean_weight(self) -> Floats:
+    def mean_weight(self) -> Array:
         """Each node's mean edge weight, as a column: a pooled graph's one edge feature."""
-        return divide(degrees(self.adjacency), np.diff(self.adjacency.indptr))[:, None]
+        neighbours = self.structure.cast(self.structure.lengths(self.adjacency), "float64")
+        return (self.structure.row_sums(self.adjacency) / neighbours.clip(1))[:, None]
 
 
 def edge_averager(source: Index, target: Index, count: int) -> tuple[Csr, Index]:

@@ -34,24 +34,3 @@ def show_batch_line(result: dict[str, Any]) -> None:
 
 def figure(metric: str, value: float) -> str:
     return f"{value:.1%}" if metric == "accuracy" else f"{value:.4g}"
-
-
-def show_training(summary: dict[str, Any]) -> None:
-    metric, metrics = summary["metric"], summary["metrics"]
-    names = list(dict.fromkeys([metric, "loss"]))
-    table = make_table("", *(f"  {heading}" for heading in (summary["split"]["unit"], *names)))
-    for part in ("train", "validation", "test"):
-        if part in metrics:
-            table.add_row(
-                part, f"{summary['split'][part]:,}", *(f"  {figure(name, metrics[part][name])}" for name in names)
-            )
-    target = f" of {summary['target']}" if summary["target"] else ""
-    show(
-        f"{summary['method']}: {summary['objective']}{target}",
-        table,
-        f"Features: {summary['features']}",
-        f"Network: {summary['parameters']:,} parameters, trained on {summary['device']}",
-        f"Kept epoch {metrics['best_epoch']} of {len(summary['history'])} ({summary['stopped']})",
-        f"Wrote {summary['output']}",
-    )
-    print_notes(summary["notes"])

@@ -6,6 +6,8 @@ hidden: 64
 layers: 3
 coarse_layers: 3
 readout: last
+balance: false
+direct: 0
 dropout: 0
 averaging: 0
 learning_rate: 0.001

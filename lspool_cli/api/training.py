@@ -1,0 +1,101 @@
+"""`train`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.outputs import check_outputs
+from lspool_cli.files.source import STDIO
+from lspool_cli.interop.convert import as_graph
+from lspool_cli.methods import NETWORKS, TRAINED_METHODS, method_named
+from lspool_cli.models.config import Config, config_of
+from lspool_cli.models.given_split import find_problem
+from lspool_cli.models.model import Model
+from lspool_cli.models.records import Epoch, Stop
+from lspool_cli.options.training import TrainOptions
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run, whose best `model` so far is kept."""
+
+    model: Model
+
+
+class Diverged(LspoolError):
+    """The loss of a run became non-finite. Its last good `model` is kept."""
+
+    model: Model
+
+
+def train(
+    graph: Any,
+    output: str | Path | None = None,
+    *,
+    resume: bool = False,
+    progress: Callable[[float, Epoch], None] | None = None,
+    **options: Any,
+) -> Model:
+    """Trains a model on anything that `pool` takes. The options are those of `lspool train`.
+
+    With an `output`, the model is saved there, and a run that was stopped can `resume`. `progress` is called after
+    each epoch, with the share of the most epochs that is done. The model's `report` is the summary of the run.
+    """
+    given = TrainOptions.of(options)
+    config, path = training_config(given), model_path(output, given)
+    if not isinstance(resume, bool) or (resume and path is None):
+        raise UsageError("resume is True or False, and needs the output that the stopped run had")
+    if progress is not None and not callable(progress):
+        raise UsageError(f"progress must be a function, not {type(progress).__name__}")
+    data = as_graph(graph)[0]
+    problem = find_problem(data, config, given.splits)
+    _check_effects(config, data, problem.task.head)
+    from lspool_cli.learning.session import train_model
+
+    def on_epoch(epoch: Epoch) -> None:
+        if progress:
+            progress(epoch.epoch / config.epochs, epoch)
+
+    model = train_model(data, problem, config, given.device, path, resume, on_epoch)
+    assert model.report is not None
+    if model.report.stopped.is_complete:
+        return model
+    cause = "the loss became non-finite, and the last good model was kept; lower the learning_rate"
+    error = Diverged(cause, model.report.output) if model.report.stopped == Stop.DIVERGED else Interrupted()
+    error.model = model
+    raise error
+
+
+def training_config(options: TrainOptions) -> Config:
+    """Refuses a baseline, and a setting that only other methods read."""
+    config = config_of(options)
+    if config.method not in TRAINED_METHODS:
+        raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")
+    others = frozenset().union(*(method_named(name).config_keys for name in NETWORKS))
+    for key in sorted(others - method_named(config.method).config_keys):
+        if getattr(config, key) != getattr(Config, key):
+            raise UsageError(f"the setting {key} has no effect with --method {config.method}")
+    return config
+
+
+def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
+    if output is None:
+        return None
+    if (
+        not isinstance(output, str | os.PathLike)
+        or output == STDIO
+        or (Path(output).exists() and not Path(output).is_file())
+    ):
+        raise UsageError("the output must name the model's file, such as model.safetensors")
+    check_outputs([output], options.paths().values())
+    return Path(output)
+
+
+def _check_effects(config: Config, graph: Graph, head: str) -> None:
+    if head != "graph" and any(config.direct) and config.direct != Config.direct:
+        raise UsageError("the setting direct has no effect unless whole graphs have labels")
+    for name in config.features:
+        if name in graph.edge_columns and name not in graph.node_data and not method_named(config.method).scores_nodes:
+            raise UsageError(f"{config.method} uses no edge features, so --features {name} has no effect")

@@ -1,0 +1,94 @@
+"""Carries edge features and weights, with their gradients, through an LSPool layer."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lspool_cli.layers.calling import longs
+from lspool_cli.pooling.topology import Topology
+
+
+class Arcs:
+    """A topology's linked pairs, each in both directions, in ascending order."""
+
+    def __init__(self, topology: Topology, like: Tensor) -> None:
+        structure, self.nodes = topology.structure, topology.adjacency.shape[0]
+        self.matrix = structure.sorted(topology.adjacency)
+        self.source, self.target = longs(structure.rows_of(self.matrix), like), longs(self.matrix.indices, like)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @cached_property
+    def keys(self) -> Tensor:
+        return self.source * self.nodes + self.target
+
+    def between(self, source: Tensor, target: Tensor) -> Tensor:
+        """The arc of each of these linked pairs. A node and itself get a spare place after the last arc."""
+        return torch.where(source == target, len(self), torch.searchsorted(self.keys, source * self.nodes + target))
+
+    def sums(self, arcs: Tensor, values: Tensor) -> Tensor:
+        return _sums(arcs, values, len(self) + 1)[:-1]
+
+    def means(self, edge_index: Tensor, values: Tensor) -> Tensor:
+        """For each arc, the mean of the rows of the edges that join its ends in either direction."""
+        source, target = edge_index
+        arcs = torch.cat([self.between(source, target), self.between(target, source)])
+        return _means(self.sums(arcs, _counted(values).repeat(2, 1)))
+
+    def node_means(self, values: Tensor) -> Tensor:
+        return _means(_sums(self.source, _counted(values), self.nodes))
+
+
+class Routes(NamedTuple):
+    """The ways in which pooled arcs come about. Each has two legs, which are input arcs or the spare place."""
+
+    pooled: Arcs
+    arc: Tensor
+    first: Tensor
+    second: Tensor
+
+    def weights(self, weight: Tensor) -> Tensor:
+        """The sum, over a pooled arc's routes, of the product of the legs' weights."""
+        weight = functional.pad(weight, (0, 1), value=1)
+        return self.pooled.sums(self.arc, weight[self.first] * weight[self.second])
+
+    def features(self, values: Tensor) -> Tensor:
+        """The mean over all the legs of a pooled arc's routes."""
+        values = functional.pad(_counted(values), (0, 0, 0, 1))
+        return _means(self.pooled.sums(self.arc, values[self.first] + values[self.second]))
+
+
+def crossings(arcs: Arcs, pooled: Arcs, cluster: Tensor) -> Routes:
+    """Under a cover, a route is one arc from a cluster to another."""
+    first = torch.arange(len(arcs), device=cluster.device)
+    return Routes(pooled, pooled.between(cluster[arcs.source], cluster[arcs.target]), first, first * 0 + len(arcs))
+
+
+def meetings(arcs: Arcs, pooled: Arcs, kept: Tensor, sets: tuple[Tensor, Tensor]) -> Routes:
+    """Between local sets, a route leads from a kept node to another through a node that both hold.
+
+    `sets` pairs each node, in ascending order, with the pooled nodes that hold it.
+    """
+    node, holder = sets
+    leg, start = arcs.between(node, kept[holder]), torch.searchsorted(node, node)
+    partners = torch.searchsorted(node, node, right=True) - start
+    one = torch.repeat_interleave(partners)
+    other = torch.arange(len(one), device=one.device) + (start + partners - partners.cumsum(0))[one]
+    return Routes(pooled, pooled.between(holder[one], holder[other]), leg[one], leg[other])
+
+
+def _sums(group: Tensor, values: Tensor, count: int) -> Tensor:
+    return values.new_zeros(count, *values.shape[1:]).index_add(0, group, values)
+
+
+def _counted(values: Tensor) -> Tensor:
+    """With a last column of ones, whose sums `_means` divides by."""
+    return functional.pad(values, (0, 1), value=1)
+
+
+def _means(sums: Tensor) -> Tensor:
+    return sums[:, :-1] / sums[:, -1:].clamp(min=1)

@@ -1,0 +1,155 @@
+"""The primitives for structure that stays on a GPU. Only counts, of a graph or a component each, leave it."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lspool_cli.learning.device_matrix import DeviceMatrix
+from lspool_cli.learning.ops import TorchOps
+from lspool_cli.pooling.structure import LAST, Array, Structure
+
+RESIDENT = {"cuda"}  # the kinds of device that hold structure; the others lack torch's sparse product, or are slower
+
+
+def ops_for(like: Tensor) -> TorchOps:
+    return DeviceOps(like) if like.device.type in RESIDENT else TorchOps(like)
+
+
+class DeviceStructure(Structure):
+    library = torch
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+
+    def put(self, values: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(values.astype(np.int64) if values.dtype.kind in "iu" else values.copy())
+        return tensor.to(self.device, non_blocking=True)
+
+    def get(self, values: Tensor) -> np.ndarray:
+        return values.cpu().numpy()
+
+    def cast(self, values: Tensor, dtype: str) -> Tensor:
+        return values.to(_dtype(dtype))
+
+    def arange(self, count: int) -> Tensor:
+        return torch.arange(count, device=self.device)
+
+    def full(self, count: int, value: float, dtype: str) -> Tensor:
+        return torch.full((count,), value, dtype=_dtype(dtype), device=self.device)
+
+    def nonzero(self, mask: Tensor) -> Tensor:
+        return mask.nonzero()[:, 0]
+
+    def scan(self, values: Tensor) -> Tensor:
+        return values.cumsum(0)
+
+    def stable_order(self, keys: Tensor) -> Tensor:
+        return keys.argsort(stable=True)
+
+    def inverse_of(self, order: Tensor) -> Tensor:
+        return torch.empty_like(order).scatter_(0, order, self.arange(len(order)))
+
+    def place_in_group(self, group: Tensor) -> Tensor:
+        ascending, order = group.sort(stable=True)
+        place = self.arange(len(group)) - torch.searchsorted(ascending, ascending)
+        return torch.empty_like(order).scatter_(0, order, place)
+
+    def count_by(self, group: Tensor, count: int) -> Tensor:
+        return self.full(count, 0, "index").index_add_(0, group, torch.ones_like(group))  # bincount would wait
+
+    def sum_by(self, group: Tensor, values: Tensor, count: int) -> Tensor:
+        return self.full(count, 0, "float64").index_add_(0, group, values.double())
+
+    def least_by(self, group: Tensor, values: Tensor, count: int) -> Tensor:
+        return self.full(count, LAST, "index").scatter_reduce_(0, group, values, "amin")
+
+    def marks(self, chosen: Tensor, count: int) -> Tensor:
+        return self.full(count, False, "bool").index_fill_(0, chosen, True)
+
+    def repeat(self, values: Tensor, counts: Tensor, total: int) -> Tensor:
+        return values.repeat_interleave(counts, output_size=total)
+
+    def matrix(self, data: Tensor, indices: Tensor, indptr: Tensor, columns: int) -> DeviceMatrix:
+        return DeviceMatrix(data, indices, indptr, (len(indptr) - 1, columns))
+
+    def rows_of(self, matrix: DeviceMatrix) -> Tensor:
+        return matrix.rows
+
+    def row_sums(self, matrix: DeviceMatrix) -> Tensor:
+        return self.sum_by(matrix.rows, matrix.data, matrix.shape[0])
+
+    def transposed(self, matrix: DeviceMatrix) -> DeviceMatrix:
+        return matrix.transposed
+
+    def sorted(self, matrix: DeviceMatrix) -> DeviceMatrix:
+        return matrix
+
+    def plus_identity(self, matrix: DeviceMatrix) -> DeviceMatrix:
+        """Each entry moves on by the ones that now come before it, which saves a sort."""
+        indptr, total = matrix.indptr + self.arange(len(matrix.indptr)), matrix.nnz + matrix.shape[0]
+        slots = self.arange(matrix.nnz) + matrix.rows + (matrix.indices > matrix.rows)
+        indices = torch.repeat_interleave(indptr.diff(), output_size=total).scatter_(0, slots, matrix.indices)
+        return DeviceMatrix(matrix.data.new_ones(total).scatter_(0, slots, matrix.data), indices, indptr, matrix.shape)
+
+    def off_diagonal(self, matrix: DeviceMatrix) -> DeviceMatrix:
+        return matrix.filtered(matrix.rows != matrix.indices)
+
+    def symmetric(self, source: Tensor, target: Tensor, strength: Tensor, count: int) -> DeviceMatrix:
+        ends = torch.cat([source, target]), torch.cat([target, source])
+        return self.off_diagonal(DeviceMatrix.summed(strength.repeat(2), *ends, (count, count)))
+
+    def contracted(self, adjacency: DeviceMatrix, cluster: Tensor, count: int) -> DeviceMatrix:
+        ends = cluster[adjacency.rows], cluster[adjacency.indices]
+        return self.off_diagonal(DeviceMatrix.summed(adjacency.data, *ends, (count, count)))
+
+    def strongest(self, adjacency: DeviceMatrix, strength: Tensor) -> Tensor:
+        packed, best = (strength << 32) | adjacency.indices, self.full(adjacency.shape[0], 0, "index")
+        return best.scatter_reduce_(0, adjacency.rows, packed, "amax") & 0xFFFFFFFF
+
+    def components(self, adjacency: DeviceMatrix) -> Tensor:
+        """Each tree's root joins the least root beside it, and the trees are flattened, until no two touch."""
+        root = nodes = self.arange(adjacency.shape[0])
+        while True:
+            parent = root.scatter_reduce(0, root[adjacency.rows], root[adjacency.indices], "amin")
+            if torch.equal(parent, root):
+                return ((root == nodes).cumsum(0) - 1)[root]
+            while not torch.equal(root := parent[parent], parent):
+                parent = root[root[root[root]]]  # several jumps for each wait
+
+    def nearest(self, adjacency: DeviceMatrix, origins: Tensor) -> Tensor:
+        count = adjacency.shape[0]
+        found = self.least_by(origins, self.arange(len(origins)), count)
+        while True:
+            wider = torch.where(found < LAST, found, self.least_by(adjacency.rows, found[adjacency.indices], count))
+            if torch.equal(wider, found):
+                return torch.where(found < LAST, found, -1)
+            found = wider
+
+
+class DeviceOps(TorchOps):
+    def __init__(self, like: Tensor) -> None:
+        super().__init__(like)
+        self.structure = DeviceStructure(like.device)
+
+    def constant(self, values: Array) -> Tensor:
+        return (self.structure.put(values) if isinstance(values, np.ndarray) else values).to(self.dtype)
+
+    def detached(self, values: Tensor) -> Tensor:
+        return values.detach()
+
+    def largest_gap(self, adjacency: DeviceMatrix, x: Tensor) -> Tensor:
+        """The farthest neighbour is the greatest or the least, which bags of embeddings find without an edge's row."""
+        if not adjacency.nnz or not x.numel():
+            return x * 0
+        high, low = (
+            functional.embedding_bag(adjacency.indices, rows, adjacency.indptr, mode="max", include_last_offset=True)
+            for rows in (x.contiguous(), -x.contiguous())
+        )
+        return torch.maximum(high - x, low + x) * (adjacency.indptr.diff() > 0)[:, None]
+
+
+def _dtype(name: str) -> Any:
+    return torch.int64 if name == "index" else getattr(torch, name)

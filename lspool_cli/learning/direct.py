@@ -1,0 +1,68 @@
+"""Fits the direct path, and chooses its share of the output.
+
+The rest of the network is trained without it. Trained together, the deep path would learn only what the tallies miss,
+and its scores, which are what `pool` uses, would say little.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from lspool_cli.learning.data import Dataset, Minibatch
+from lspool_cli.learning.network import Network
+from lspool_cli.learning.objectives import predictions, task_loss
+from lspool_cli.learning.parts import Norm
+
+PENALTIES = (100, 30, 10, 3, 1, 0.3, 0.1)  # on the squared weights, against the summed loss: scikit-learn's 1 / C
+MOST_ITERATIONS = 100  # for each penalty; a fit starts where the one before it ended
+
+
+def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minibatch]) -> Network:
+    """The network with the direct path that has the least validation loss, or as it is if none helps."""
+    if data.tallies is None or data.target is None:
+        return network
+    config, shape, metric = network.architecture.config, network.architecture.shape, data.task.metric
+    norm, linear = _fitted(data, data.tallies.cpu().double(), data.target.cpu().double())
+    deep, target = (values.cpu().double() for values in predictions(network, validation))
+    with torch.no_grad():
+        graphs = data.graphs_of("validation")
+        direct = linear(norm(data.tallies.cpu().double()[graphs[data.known("validation")[graphs]]]))
+        share = min(config.direct, key=lambda share: task_loss(deep.lerp(direct, share), target, metric).item())
+    if not share:
+        return network
+    whole = Network(config, shape._replace(direct=share)).to(data.x.device)
+    whole.load_state_dict(network.state_dict(), strict=False)
+    for part, fitted in zip(whole.architecture.direct, (norm, linear), strict=True):
+        cast(nn.Module, part).load_state_dict(fitted.state_dict())
+    return whole.eval()
+
+
+def _fitted(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Linear]:
+    """Logistic or ridge regression on the standardised tallies, with the penalty that validates best."""
+    train, validation = (torch.from_numpy(data.known(part)) for part in ("train", "validation"))
+    norm, linear = Norm(tallies.shape[1]).double().eval(), nn.Linear(tallies.shape[1], data.shape.outputs).double()
+    norm.running_var, norm.running_mean = torch.var_mean(tallies[train], 0, correction=0)
+    x, fits = norm(tallies).detach(), []
+    nn.init.zeros_(linear.weight)
+    nn.init.zeros_(linear.bias)
+    for penalty in PENALTIES:
+        _minimise(linear, x[train], target[train], penalty, data.task.metric)
+        fits.append((task_loss(linear(x[validation]), target[validation], data.task.metric).item(), deepcopy(linear)))
+    return norm, min(fits, key=lambda fit: fit[0])[1]
+
+
+def _minimise(linear: nn.Linear, x: Tensor, target: Tensor, penalty: float, metric: str) -> None:
+    optimiser = torch.optim.LBFGS(
+        linear.parameters(), max_iter=MOST_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        value = task_loss(linear(x), target, metric) + penalty / (2 * len(x)) * linear.weight.square().sum()
+        value.backward()
+        return value.detach()
+
+    optimiser.step(loss)

@@ -1,0 +1,113 @@
+"""The parts of the network's description as torch modules."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lspool_cli.models.network import NORM_EPSILON
+from lspool_cli.pooling.score import Vectors
+from lspool_cli.pooling.soft import LOGIT_SPREAD
+
+Part = TypeVar("Part", bound=nn.Module)
+
+
+class Norm(nn.Module):
+    """Batch norm that also takes a batch of one row, or none."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, width: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.gain = gain
+        self.weight, self.bias = nn.Parameter(torch.empty(width)), nn.Parameter(torch.empty(width))
+        self.register_buffer("running_mean", torch.empty(width))
+        self.register_buffer("running_var", torch.empty(width))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for values, start in ((self.weight, self.gain), (self.bias, 0), (self.running_mean, 0), (self.running_var, 1)):
+            nn.init.constant_(values, start)
+
+    def forward(self, x: Tensor) -> Tensor:
+        learning = self.training and len(x) > 1
+        return functional.batch_norm(
+            x, self.running_mean, self.running_var, self.weight, self.bias, learning, eps=NORM_EPSILON
+        )
+
+
+class Dense(nn.Module):
+    def __init__(self, inputs: int, outputs: int, logits: bool) -> None:
+        super().__init__()
+        self.linear, self.logits = nn.Linear(inputs, outputs, bias=False), logits
+        self.norm = Norm(outputs, LOGIT_SPREAD if logits else 1.0)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.norm(self.linear(x))
+        return x if self.logits else x.relu_()
+
+
+class ScoreVectors(nn.Module):
+    """The parameters of LSPool's score."""
+
+    def __init__(self, width: int, edge_width: int) -> None:
+        super().__init__()
+        self.w1, self.w2 = nn.Parameter(torch.empty(width)), nn.Parameter(torch.empty(width))
+        self.w3 = nn.Parameter(torch.empty(edge_width)) if edge_width else None
+        self.w = nn.Parameter(torch.empty(3 if edge_width else 2))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Scores start positive and rise with a node's activity, so that what the network finds useful is kept."""
+        for vector in (self.w1, self.w2):
+            nn.init.uniform_(vector, 0, 2 / max(len(vector), 1))
+        if self.w3 is not None:
+            nn.init.uniform_(self.w3, -0.1, 0.1)
+        nn.init.uniform_(self.w, 0.4, 0.6)
+
+    def vectors(self) -> Vectors:
+        return Vectors(self.w1, self.w2, self.w3, self.w)
+
+
+@dataclass(frozen=True)
+class TorchKit:
+    """Makes new parts, and mounts each at its place below `root`."""
+
+    root: nn.Module
+    place: tuple[str | int, ...] = ()
+
+    def at(self, *place: str | int) -> Self:
+        return replace(self, place=self.place + place)
+
+    def block(self, widths: Sequence[int], logits: bool) -> nn.Module:
+        return self._mounted(nn.Sequential(*(Dense(*pair, logits) for pair in pairwise(widths))))
+
+    def linear(self, inputs: int, outputs: int) -> nn.Module:
+        return self._mounted(nn.Linear(inputs, outputs))
+
+    def norm(self, width: int) -> nn.Module:
+        return self._mounted(Norm(width))
+
+    def dropout(self, share: float) -> nn.Module:
+        return self._mounted(nn.Dropout(share))
+
+    def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
+        return self._mounted(ScoreVectors(width, edge_width)).vectors
+
+    def foreign(self, make: Callable[[], Any]) -> Any:
+        return self._mounted(make())
+
+    def _mounted(self, part: Part) -> Part:
+        holder = self.root
+        *above, name = map(str, self.place)
+        for step in above:
+            if not hasattr(holder, step):
+                holder.add_module(step, nn.Sequential())  # which can be indexed, and prints its members' names
+            holder = holder.get_submodule(step)
+        holder.add_module(name, part)
+        return part

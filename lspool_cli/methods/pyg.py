@@ -1,0 +1,19 @@
+"""PyTorch Geometric's TopK, SAG and ASAP, as baselines in the same network."""
+
+from lspool_cli.methods.base import Method
+from lspool_cli.models.config import Config
+from lspool_cli.models.network import Kit, Layer
+
+
+class PygMethod(Method):
+    def __init__(self, name: str, pyg_name: str) -> None:
+        self.name, self.pyg_name = name, pyg_name
+
+    def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> Layer:
+        from lspool_cli.learning.baselines import PygLayer
+
+        size = config.nodes or min(config.ratio or 1, 1 - 1e-7)  # PyG takes a float below 1 as a ratio
+        return kit.foreign(lambda: PygLayer(self.pyg_name, config.hidden, size))
+
+
+TOPK, SAG, ASAP = PygMethod("topk", "TopKPooling"), PygMethod("sag", "SAGPooling"), PygMethod("asap", "ASAPooling")

@@ -1,0 +1,105 @@
+"""How a model was trained: the part of its metadata that is neither settings nor features."""
+
+import base64
+import hashlib
+import zlib
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy.special import softmax
+
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.graph import Graph
+from lspool_cli.models.features import STRUCTURAL, Schema
+from lspool_cli.models.records import Metrics, Stop
+from lspool_cli.models.task import Split
+from lspool_cli.pooling.topology import Topology
+
+LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because safetensors limits its header
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    head: str  # see `models.network.Shape`
+    target: str | None
+    outputs: int
+    mean: float | None = None  # a regression's target was standardised with these two
+    scale: float | None = None
+    direct: float = 0.0  # the direct path's share of the output
+
+    def interpreted(self, outputs: Floats) -> Floats:
+        """The network's outputs as each class's probability, or as one quantity for each row."""
+        if self.mean is None or self.scale is None:
+            return softmax(outputs, axis=1)
+        return (outputs[:, 0] * (self.scale / 2) + self.mean / 2) * 2
+
+
+@dataclass(frozen=True)
+class Card:
+    objective: Objective
+    classes: tuple[str, ...]
+    split: Split
+    metrics: Metrics
+    stopped: Stop | None  # format 1 recorded neither this nor the next
+    data: str | None  # the `fingerprint` of what it was trained on
+
+    def as_dict(self) -> dict[str, Any]:
+        objective = {
+            key: value for key, value in asdict(self.objective).items() if value is not None or key == "target"
+        }
+        split = {"unit": self.split.unit, **{name: _stored(items) for name, items in self.split.parts.items()}}
+        return vars(self) | {"objective": objective, "split": split, "metrics": self.metrics.as_dict()}
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        train, validation, test = (_restored(values["split"][name]) for name in Split._fields[:3])
+        return cls(
+            Objective(**values["objective"]),
+            tuple(values["classes"]),
+            Split(train, validation, test, values["split"]["unit"]),
+            Metrics.from_dict(values["metrics"]),
+            values["stopped"] and Stop(values["stopped"]),
+            values["data"],
+        )
+
+    def parts(self, graph: Graph, schema: Schema) -> pl.Series | None:
+        """The part of the split that each graph or node was in, if this is the data that the model was trained on."""
+        if self.data is None or not self.data.startswith(_counts(graph)) or self.data != fingerprint(graph, schema):
+            return None
+        count = graph.graph_count if self.split.unit == "graphs" else graph.node_count
+        parts = pl.repeat(None, count, dtype=pl.String, eager=True)
+        for name, items in reversed(self.split.parts.items()):
+            parts = parts.scatter(np.sort(items), name)
+        return parts
+
+
+def fingerprint(graph: Graph, schema: Schema) -> str:
+    """Of the links and the node features. It is the same in every format, so numbers count in single precision."""
+    topology = Topology.of(graph)
+    adjacency, digest = topology.structure.sorted(topology.adjacency), hashlib.sha256()
+    for indices in (graph.node_offsets, adjacency.indptr, adjacency.indices):
+        digest.update(indices.astype("<i8").tobytes())
+    raw = tuple(replace(feature, mean=0.0, scale=1.0) for feature in schema.node if feature.kind != STRUCTURAL)
+    with np.errstate(over="ignore"):
+        digest.update(replace(schema, node=raw, edge=()).matrices(graph, topology)[0].astype("<f4").tobytes())
+    return _counts(graph) + digest.hexdigest()
+
+
+def _counts(graph: Graph) -> str:
+    return f"{graph.graph_count} graphs, {graph.node_count} nodes, "
+
+
+def _stored(items: Index) -> list[int] | str:
+    if len(items) <= LISTED_ITEMS:
+        return items.tolist()
+    return base64.b64encode(zlib.compress(np.packbits(np.bincount(items) > 0).tobytes())).decode()
+
+
+def _restored(stored: list[int] | str) -> Index:
+    if isinstance(stored, list):
+        return np.array(stored, np.int64)
+    bits = zlib.decompressobj().decompress(base64.b64decode(stored), 2**31 // 8)  # no graph has more nodes
+    return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)))

@@ -1,0 +1,61 @@
+"""How PyG's `TUDataset` packs a dataset's columns into one matrix, and the way back.
+
+The attributes come first, if they were asked for. Then each label is one-hot, from its least value to its greatest.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.columns import LABEL, Columns, listing
+from lspool_cli.core.errors import LspoolError
+
+ATTRIBUTE = r"attribute_\d+"
+LOADER_FLAGS = {"x": "use_node_attr", "edge_attr": "use_edge_attr"}
+
+
+class Span(NamedTuple):
+    name: str
+    width: int = 1
+    least: int | None = None  # of a label; None for an attribute
+
+
+Layout: TypeAlias = tuple[Span, ...]
+
+
+def layout_of(columns: Columns, names: Sequence[str]) -> Layout:
+    """Of those `names` that a TU dataset's columns have."""
+    spans = [Span(name) for name in names if re.fullmatch(ATTRIBUTE, name)]
+    for name in names:
+        if re.fullmatch(LABEL, name) and columns[name].dtype == pl.Int64 and columns[name].count():
+            values = columns[name].drop_nulls().to_numpy()
+            spans.append(Span(name, int(values.max()) - int(values.min()) + 1, int(values.min())))
+    return tuple(spans)
+
+
+def unpacked_matrix(columns: Columns, matrix: str, layout: Layout, wanted: Sequence[str]) -> Columns:
+    """The columns, with those that are `wanted` and missing taken from `matrix`_0, `matrix`_1, … if they are there."""
+    missing = [name for name in wanted if name not in columns]
+    if not missing or f"{matrix}_0" not in columns or not set(missing) <= {span.name for span in layout}:
+        return columns
+    width = sum(re.fullmatch(rf"{matrix}_\d+", name) is not None for name in columns)
+    labels = tuple(span for span in layout if span.least is not None)
+    spans = next((spans for spans in (layout, labels) if sum(span.width for span in spans) == width), None)
+    if spans is None:
+        whole = sum(span.width for span in layout)
+        raise LspoolError(f"the weights were trained on data whose {matrix} has {whole} columns, and this has {width}")
+    if lacking := set(missing) - {span.name for span in spans}:
+        raise LspoolError(
+            f"the weights need {listing(sorted(lacking), 3)}, which this {matrix} leaves out; "
+            f"load the dataset with {LOADER_FLAGS[matrix]}=True"
+        )
+    found, start = {}, 0
+    for name, count, least in spans:
+        if name in missing:
+            block = np.stack([columns[f"{matrix}_{start + n}"].to_numpy() for n in range(count)], 1)
+            found[name] = pl.Series(block[:, 0] if least is None else block.argmax(1) + least)
+        start += count
+    return columns | found

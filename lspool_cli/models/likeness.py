@@ -1,0 +1,45 @@
+"""Node attributes as a few columns in which like nodes are close, for pooling without a model."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, divide, sum_by
+from lspool_cli.core.columns import codes
+from lspool_cli.core.graph import Graph
+from lspool_cli.models.features import STRUCTURAL, as_quantities, category_names
+from lspool_cli.models.scaling import magnitude
+from lspool_cli.models.structural import structural_features
+from lspool_cli.pooling.topology import Topology
+
+WIDTH = 32  # two random directions of this length are rarely within 60° of each other
+
+
+def likeness(graph: Graph, names: Sequence[str]) -> Floats:
+    """Each number, standardised within its graph, and each category, points in its own pseudo-random direction."""
+    columns = {name: graph.node_data[name] for name in names if name in graph.node_data}
+    if STRUCTURAL in names:
+        columns |= {
+            name: pl.Series(values) for name, values in structural_features(Topology.of(graph).adjacency).items()
+        }
+    owner, sketch = graph.node_graph, np.zeros((graph.node_count, WIDTH), np.float32)
+    for name, column in columns.items():
+        if (values := None if column.dtype == pl.String else as_quantities(name, column)) is None:
+            sketch += _directions(f"{name}=" + category_names(column).fill_null(""))
+            continue
+        known = np.isfinite(values)
+        values, count = np.where(known, values, 0), sum_by(owner, known, graph.graph_count)
+        values /= magnitude(values)
+        values = (values - divide(sum_by(owner, values, graph.graph_count), count)[owner]) * known
+        values = divide(values, np.sqrt(divide(sum_by(owner, values**2, graph.graph_count), count))[owner])
+        sketch += values.astype(np.float32)[:, None] * _directions(pl.Series([name]))
+    return sketch
+
+
+def _directions(keys: pl.Series) -> Floats:
+    """Signs from a standard hash of each key, so that no library's version changes them."""
+    digests = b"".join(hashlib.blake2s(key.encode(), digest_size=WIDTH // 8).digest() for key in keys.unique().sort())
+    bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, WIDTH)
+    return (2 * bits.astype(np.float32) - 1)[codes(keys) - 1]

@@ -1,0 +1,188 @@
+"""The network, described once: a stack of levels, each an encoder and a pooling layer, and a head.
+
+A `Kit` supplies the parts that hold weights. `models.frozen` reads them from a model's tensors and runs in NumPy;
+`learning.parts` makes torch modules. A part's place in the description is the name of its tensors.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+
+from lspool_cli.methods import method_named
+from lspool_cli.models.config import Config
+from lspool_cli.models.direct import tally_width
+from lspool_cli.pooling.ops import Ops
+from lspool_cli.pooling.score import Vectors
+from lspool_cli.pooling.structure import Array
+from lspool_cli.pooling.topology import Topology
+from lspool_cli.pooling.views import View
+
+if TYPE_CHECKING:
+    from lspool_cli.methods.base import Method
+
+NORM_EPSILON = 1e-5  # torch's default
+
+Function = Callable[[Array], Array]
+
+
+class Kit(Protocol):
+    def at(self, *place: str | int) -> Self:
+        """The kit for the parts below this place."""
+
+    def block(self, widths: Sequence[int], logits: bool) -> Function:
+        """From each width to the next: a linear map, batch norm, and ReLU unless the result is logits."""
+
+    def linear(self, inputs: int, outputs: int) -> Function: ...
+
+    def norm(self, width: int) -> Function: ...
+
+    def dropout(self, share: float) -> Function: ...
+
+    def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
+        """Those of LSPool's score."""
+
+    def foreign(self, make: Callable[[], Any]) -> Any:
+        """Another library's torch module."""
+
+
+class Encoder:
+    """A GNN whose layers propagate, and then take `steps` dense steps. With `logits`, the last has that width."""
+
+    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, steps: int, logits: int | None = None) -> None:
+        self.blocks = []
+        for layer in range(layers):
+            last = logits if layer == layers - 1 else None
+            widths = [hidden if layer else inputs, *([last] if last else [hidden] * steps)]
+            self.blocks.append(kit.at(layer).block(widths, logits=last is not None))
+
+    def __call__(self, x: Array, propagate: Function) -> Array:
+        for block in self.blocks:
+            x = block(propagate(x))
+        return x
+
+
+class Step(NamedTuple):
+    """What a pooling layer hands to the next level."""
+
+    x: Array
+    view: View
+    unpool: Function
+    losses: Mapping[str, Array] = {}  # by name, with a value for each graph
+
+
+class Layer(Protocol):
+    def __call__(self, x: Array, z: Array, view: Any) -> Step:
+        """Pools z, which the level's encoder made of x. The view is of the kind that the layer's method makes."""
+
+
+class Shape(NamedTuple):
+    """What the data decides."""
+
+    features: int
+    edge_features: int
+    head: str  # "graph" or "node" for a value for each, "rebuild" for the features, or "none"
+    outputs: int
+    direct: float = 0.0  # the direct path's share of the output
+
+
+class Inputs(NamedTuple):
+    x: Array
+    topology: Topology
+    edge_mean: Array | None
+    tallies: Array | None = None  # of each graph, for the direct path
+
+
+class Output(NamedTuple):
+    prediction: Array | None
+    embedding: Array | None  # what the head's last linear map is given
+    penalty: Array | None  # the method's weighted losses, for each graph
+
+
+class Tier(NamedTuple):
+    """The parts that make one level."""
+
+    encoder: Encoder
+    pool: Layer
+
+
+class Architecture:
+    def __init__(self, kit: Kit, config: Config, shape: Shape) -> None:
+        self.config, self.shape, hidden = config, shape, config.hidden
+        self.method: Method = method_named(config.method)
+        steps, self.tiers = self.method.dense_steps, []
+        for number in range(config.levels):
+            inputs, edge_width = (hidden, 1) if number else (shape.features, shape.edge_features)
+            encoder = Encoder(kit.at("levels", number, "encoder"), inputs, hidden, config.depth(number), steps)
+            pool = self.method.layer(kit.at("levels", number, "pool"), config, number, inputs, edge_width)
+            self.tiers.append(Tier(encoder, pool))
+        if shape.head == "none":
+            return
+        self.top = Encoder(kit.at("top"), hidden, hidden, config.coarse_layers, steps)
+        if shape.head == "graph":
+            self._graph_head(kit)
+        else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
+            width, dropout = (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout)
+            self.decoders = [Encoder(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
+            self.dropout, self.last = (
+                kit.at("head", 0).dropout(dropout),
+                kit.at("head", 1).linear(hidden, shape.outputs),
+            )
+
+    def _graph_head(self, kit: Kit) -> None:
+        config, shape = self.config, self.shape
+        width = (
+            config.hidden if config.readout == "last" else 2 * (shape.features + config.hidden * (config.levels + 1))
+        )
+        self.first = [] if config.readout == "last" else [kit.at("head", 0).norm(width)]
+        place = len(self.first)
+        self.first.append(kit.at("head", place).linear(width, config.hidden))
+        self.dropout = kit.at("head", place + 2).dropout(config.dropout)  # the ReLU before it has a place too
+        self.last = kit.at("head", place + 3).linear(config.hidden, shape.outputs)
+        if shape.direct:
+            width = tally_width(shape.features)
+            self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
+
+    def __call__(self, ops: Ops, inputs: Inputs) -> Output:
+        x, view = inputs.x, self.method.view(ops, inputs.topology, inputs.edge_mean)
+        seen, steps = [(x, view)], []
+        for tier in self.tiers:
+            seen.append((z := tier.encoder(x, view.convolved), view))
+            steps.append(step := tier.pool(x, z, view))
+            x, view = step.x, step.view
+        terms = [self.method.loss_weight(name, self.config) * loss for s in steps for name, loss in s.losses.items()]
+        penalty = sum(terms[1:], terms[0]) if terms else None
+        if self.shape.head == "none":
+            return Output(None, None, penalty)
+
+        x = self.top(x, view.convolved)
+        embedding = (
+            self._of_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._of_nodes(x, steps, seen)
+        )
+        prediction = self.last(self.dropout(embedding))
+        if share := self.shape.direct:
+            prediction = (1 - share) * prediction + share * _through(self.direct, inputs.tallies)
+        return Output(prediction, embedding, penalty)
+
+    def _of_graphs(self, seen: list[tuple[Array, View]]) -> Array:
+        if self.config.readout == "last":
+            summary = _readout(*seen[-1])[1]
+        else:
+            summary = seen[0][1].ops.library.concatenate([part for pair in seen for part in _readout(*pair)], 1)
+        return seen[0][1].ops.relu(_through(self.first, summary))
+
+    def _of_nodes(self, x: Array, steps: list[Step], seen: list[tuple[Array, View]]) -> Array:
+        for decoder, step, (z, view) in reversed(list(zip(self.decoders, steps, seen[1:], strict=True))):
+            x = step.unpool(x)
+            x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view.convolved)
+        return x
+
+
+def _through(parts: Sequence[Function], x: Array) -> Array:
+    for part in parts:
+        x = part(x)
+    return x
+
+
+def _readout(x: Array, view: View) -> tuple[Array, Array]:
+    """Each graph's sum and mean."""
+    total = view.totals(x)
+    return total, total / view.size[:, None]

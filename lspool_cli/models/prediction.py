@@ -1,0 +1,82 @@
+"""A whole trained network, run in NumPy, and its outputs as a table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Progress, offsets_of
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.models.card import Card
+from lspool_cli.models.direct import tallies
+from lspool_cli.models.forward import finite
+from lspool_cli.models.model import Model
+from lspool_cli.models.network import Architecture, Inputs, Output
+from lspool_cli.pooling.ops import NUMPY
+from lspool_cli.pooling.topology import Topology
+
+PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    table: pl.DataFrame  # a row for each graph, or for each node
+    embeddings: Floats  # for the same rows: what the network's last linear map is given
+    notes: tuple[str, ...]
+
+    def embeddings_table(self) -> pl.DataFrame:
+        names = [f"embedding_{number}" for number in range(self.embeddings.shape[1])]
+        keys = self.table.select(name for name in ("graph", "node") if name in self.table.columns)
+        return keys.hstack(pl.from_numpy(self.embeddings, names, orient="row"))
+
+
+def predicted(graph: Graph, model: Model, progress: Progress) -> Prediction:
+    if model.card is None or model.card.objective.target is None:
+        raise LspoolError("these weights were not trained on labels, so they predict nothing; pool -w gives features")
+    card, notes, network, outputs = model.card, model.schema.check(graph), model.network(), []
+    network.method.sized(model.config, graph)  # refuses a graph that is past the method's limit
+    run = offsets_of(graph.sizes)[:-1] // PART_NODES
+    parts = np.split(np.arange(graph.graph_count), 1 + np.flatnonzero(np.diff(run)))
+    with SERIAL_BLAS, np.errstate(over="ignore", invalid="ignore"):
+        for part in parts:
+            outputs.append(_output(graph.subset(part) if len(parts) > 1 else graph, model, network))
+            progress(len(outputs) / len(parts))
+    values = card.objective.interpreted(finite(np.concatenate([output.prediction for output in outputs])))
+    embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
+    return Prediction(_table(graph, card, values, card.parts(graph, model.schema)), embeddings, tuple(notes))
+
+
+def _output(graph: Graph, model: Model, network: Architecture) -> Output:
+    topology = Topology.of(graph)
+    x, edge_mean = model.schema.matrices(graph, topology)
+    return network(NUMPY, Inputs(x, topology, edge_mean, tallies(x, topology) if network.shape.direct else None))
+
+
+def _table(graph: Graph, card: Card, values: Floats, parts: pl.Series | None) -> pl.DataFrame:
+    by_node = card.objective.head == "node"
+    columns = {"graph": graph.graph_names}
+    if by_node:
+        columns = {"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names}
+    if card.classes:
+        columns["prediction"] = _typed(card.classes).gather(values.argmax(1))
+        columns |= {
+            f"probability_{name}": pl.Series(column) for name, column in zip(card.classes, values.T, strict=True)
+        }
+    else:
+        columns["prediction"] = pl.Series(values)
+    if (truth := (graph.node_data if by_node else graph.graph_data).get(card.objective.target or "")) is not None:
+        columns["truth"] = truth
+    if parts is not None:
+        columns["split"] = parts.gather(graph.node_graph) if by_node and card.split.unit == "graphs" else parts
+    return pl.DataFrame(columns)
+
+
+def _typed(classes: tuple[str, ...]) -> pl.Series:
+    """Classes are kept as text. Those that were numbers or booleans are so again, to compare with the truth."""
+    names = pl.Series(classes)
+    for typed in (names.cast(pl.Int64, strict=False), names.cast(pl.Float64, strict=False), names == "true"):
+        if typed.cast(pl.String).equals(names):
+            return typed
+    return names
