@@ -14,7 +14,7 @@ from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.training import TrainOptions
 from lspool_cli.pooling.select import Keep
 
-TRAINABLE = tuple(TRAINED_METHODS)
+TRAINABLE = ("lspool", "lspool-cover", "diffpool")
 TRAINED_BASELINES = tuple(name for name in NETWORKS if name not in TRAINED_METHODS)
 SHIPPED = Path(__file__).parent / "configs"
 
