@@ -13,7 +13,7 @@ from lspool_cli.models.model import Model
 from lspool_cli.models.network import Step
 from lspool_cli.pooling.layer import Pooled, pool_layer
 from lspool_cli.pooling.ops import NUMPY
-from lspool_cli.pooling.score import lssmp
+from lspool_cli.pooling.score import Scores, lssmp
 from lspool_cli.pooling.select import Keep
 from lspool_cli.pooling.soft import check_size
 from lspool_cli.pooling.topology import Topology
@@ -24,6 +24,11 @@ def local_set_level(
     model: Model, level: int, before: Graph | Pooled, keep: Keep, cover: bool, piece: Index | None = None
 ) -> Pooled:
     """One level, from the input graph or from what the level before gave."""
+    return pool_layer(NUMPY, *local_set_scores(model, level, before), keep, cover, piece)
+
+
+def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[Floats, Topology, Scores]:
+    """What a level selects from: the encoded features, the topology and the scores."""
     if isinstance(before, Graph):
         topology = Topology.of(before)
         x, edge_mean = model.schema.matrices(before, topology)
@@ -34,7 +39,7 @@ def local_set_level(
     with np.errstate(over="ignore", invalid="ignore"):
         scores = lssmp(NUMPY, finite(x), topology.adjacency, edge_mean, model.vectors(level))
     finite(scores.raw)
-    return pool_layer(NUMPY, x, topology, scores, keep, cover, piece)
+    return x, topology, scores
 
 
 def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened, Index]:
