@@ -42,7 +42,7 @@ def balanced(view: WeightedView, logits: Array) -> Array:
     all to one cluster. Once every cluster's logits have a mean of 0, no cluster can be first for every node.
     """
     centred = logits - view.spread(view.weighted_means(logits))
-    variance = view.weighted_means((centred * centred).mean(-1)[:, None])
+    variance = view.weighted_means(centred * centred)
     return centred * view.spread(LOGIT_SPREAD * (variance + LEAST_VARIANCE) ** -0.5)
 
 
