@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py DATA [DATASET...] [--methods M...]
 
-DATA holds tu/NAME.zip and splits/NAME.json. Settings were chosen on validation accuracy alone.
+DATA holds tu/NAME.zip and splits/NAME.json. Settings were chosen on validation accuracy alone, or to bound the time.
 """
 
 import argparse
@@ -12,30 +12,27 @@ from pathlib import Path
 
 import lspool_cli
 from lspool_cli.files.source import Source
-from lspool_cli.learning.folds import run_fold
-from lspool_cli.models.config import TRAINABLE, Config
+from lspool_cli.learning.folds import fold_result
+from lspool_cli.methods import TRAINED_METHODS
+from lspool_cli.models.config import Config
 from lspool_cli.models.task import read_folds
 
 WORK = Path(__file__).parent / "work" / "accuracy"
 SETTINGS = {
-    "PROTEINS": {"features": "label"},
-    "NCI1": {},
-    "DD": {"epochs": 50, "patience": 15},
+    "PROTEINS": {"features": "label", "epochs": 40, "patience": 15},
+    "NCI1": {"layers": 3},
+    "DD": {"epochs": 20, "patience": 8},
     "ENZYMES": {"epochs": 200, "patience": 60},
-    "IMDB-BINARY": {},
+    "IMDB-BINARY": {"epochs": 40, "patience": 15},
 }
-DIFFPOOL_SETTINGS = {"NCI1": {"epochs": 40}, "DD": {"epochs": 25, "patience": 10}}  # to bound the time
 
 
 def fold_results(data, name, method):
-    graph = lspool_cli.read(data / "tu" / f"{name}.zip")
-    config = Config(method=method).changed(
-        SETTINGS[name] | DIFFPOOL_SETTINGS.get(name, {}) if method == "diffpool" else SETTINGS[name]
-    )
+    graph, config = lspool_cli.read(data / "tu" / f"{name}.zip"), Config(method=method).changed(SETTINGS[name])
     for number, split in enumerate(read_folds(Source.load(data / "splits" / f"{name}.json"), graph)):
         saved = WORK / f"{name}-{method}-{number}.json"
         if not saved.exists() or json.loads(saved.read_text())["config"] != config.as_dict():
-            saved.write_text(json.dumps({**run_fold(graph, config, split), "config": config.as_dict()}))
+            saved.write_text(json.dumps({**fold_result(graph, config, split).as_dict(), "config": config.as_dict()}))
         yield json.loads(saved.read_text())
 
 
@@ -43,7 +40,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("datasets", nargs="*", default=list(SETTINGS))
-    parser.add_argument("--methods", nargs="+", default=TRAINABLE)
+    parser.add_argument("--methods", nargs="+", default=[*TRAINED_METHODS, "none"])
     arguments = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
     for name in arguments.datasets:

@@ -28,6 +28,7 @@ class Method:
     options: frozenset[str] = COMMON_OPTIONS  # the options of `pool` that have an effect without weights
     weighted_options: frozenset[str] = COMMON_OPTIONS | {"weights"}  # and those that have one with weights
 
+    squares = False  # whether it links all the kept neighbours of a hub, which is quadratic
     dense_steps = 2  # after each propagation in its encoders: GIN takes two, and GCN one
     scores_nodes = False  # with LSPool's vectors, which take edge features and can be written by hand
     losses: ClassVar[dict[str, Loss]] = {}  # its layer's; without labels, it is trained on them alone

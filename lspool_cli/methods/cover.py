@@ -9,7 +9,7 @@ from lspool_cli.pooling.cover import Partition
 
 class Cover(LocalSetPooling):
     name = "lspool-cover"
-    covers = True
+    covers, squares = True, False
     options = LocalSetPooling.options | {"separate_by"}
     weighted_options = LocalSetPooling.weighted_options | {"separate_by", "seed"}
 

@@ -20,6 +20,7 @@ class LocalSetPooling(Method):
     options = COMMON_OPTIONS | {"features", "seed"}
     scores_nodes = True
     covers = False  # whether its network selects by the cover
+    squares = True
 
     def level(self, stage: Stage) -> Level:
         if stage.model:

@@ -6,8 +6,8 @@ from lspool_cli.models.network import Kit, Layer
 
 
 class PygMethod(Method):
-    def __init__(self, name: str, pyg_name: str) -> None:
-        self.name, self.pyg_name = name, pyg_name
+    def __init__(self, name: str, pyg_name: str, squares: bool = False) -> None:
+        self.name, self.pyg_name, self.squares = name, pyg_name, squares
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> Layer:
         from lspool_cli.learning.baselines import PygLayer
@@ -16,4 +16,6 @@ class PygMethod(Method):
         return kit.foreign(lambda: PygLayer(self.pyg_name, config.hidden, size))
 
 
-TOPK, SAG, ASAP = PygMethod("topk", "TopKPooling"), PygMethod("sag", "SAGPooling"), PygMethod("asap", "ASAPooling")
+TOPK = PygMethod("topk", "TopKPooling")
+SAG = PygMethod("sag", "SAGPooling")
+ASAP = PygMethod("asap", "ASAPooling", squares=True)

@@ -33,7 +33,7 @@ class Config:
     layers: int = 2  # before the first pooling
     coarse_layers: int = 1  # after each pooling
     readout: str = "levels"  # sum and mean at every level, or the mean at the last
-    direct: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75)  # the direct path's share is the best of these on validation
+    direct: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 0.9)  # the direct path's shares that validation chooses from
     dropout: float = 0.3
     epochs: int = 100
     patience: int = 25
