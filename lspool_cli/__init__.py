@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from lspool_cli.api.comparing import compare as compare
     from lspool_cli.api.drawing import draw as draw
     from lspool_cli.api.files import read as read
     from lspool_cli.api.files import write as write

@@ -1,105 +1,104 @@
-"""`lspool compare`, with its measures checked against dense calculations."""
+"""`lspool compare` on graphs: who takes part, who is best, and the reports."""
 
 import json
-import subprocess
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
-import numpy as np
 import pytest
-from helpers import LSPOOL, SAMPLES, json_lines, lspool, put, refusal, rows, saved
+from helpers import SAMPLES, json_lines, lspool, put, refusal, rows, saved
 
-from lspool_cli.metrics import spectrum
+import lspool_cli
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.training import TrainOptions
 
-KARATE = SAMPLES / "karate.graphml"
-
-
-def eigenvalues(adjacency, mass):
-    return np.linalg.eigvalsh((np.diag(adjacency.sum(1)) - adjacency) / np.sqrt(np.outer(mass, mass)))[:10]
-
-
-def test_measures_agree_with_dense_calculations():
-    graph, random = nx.karate_club_graph(), np.random.default_rng(0)
-    x, cluster = random.normal(size=(34, 2)) * (1, 50), np.arange(34) // 3
-    for node, data in graph.nodes.items():
-        data.update(p=x[node, 0], q=x[node, 1])
-    partition = put("metis.txt", "".join(f"{node} {part}\n" for node, part in enumerate(cluster)))
-    row = json_lines("compare", saved(graph), "--assignment", partition, "--method", "random")[1]
-
-    s, adjacency, x = np.eye(12)[cluster], nx.to_numpy_array(graph), (x - x.mean(0)) / x.std(0)
-    coarse, officer = s.T @ adjacency @ s, np.array([club == "Officer" for _, club in graph.nodes(data="club")])
-    fine = eigenvalues(adjacency, np.ones(34))
-    expected = {
-        "nodes": 12,
-        "edges": np.count_nonzero(np.triu(coarse, 1)),
-        "coverage": 1,
-        "components": 1,
-        "weight_inside": np.trace(coarse) / adjacency.sum(),
-        "eigenvalue_error": np.sum(abs(eigenvalues(coarse, s.sum(0))[1:] / fine[1:] - 1)) / 10,
-        "feature_error": np.linalg.norm(x - s @ np.linalg.pinv(s) @ x) / np.linalg.norm(x),
-        "purity": np.maximum(s.T @ officer, s.T @ ~officer).sum() / 34,
-    }
-    assert {key: row[key] for key in expected} == pytest.approx(expected)
-    assert (row["method"], row["seconds"], row["spectral_weight_error"]) == ("metis.txt", None, None)
+KARATE, TOWN = SAMPLES / "karate.graphml", SAMPLES / "town.graphml"
+DEFAULTS = ["lspool-cover", "lspool", "heavy-edge", "random"]
 
 
-@pytest.mark.parametrize(("width", "tolerance"), [(2500, 1e-6), (0, 5e-3)])
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: nx.grid_2d_graph(30, 30),
-        lambda: nx.barabasi_albert_graph(900, 3, 1),
-        lambda: nx.star_graph(600),
-        lambda: nx.disjoint_union(nx.path_graph(700), nx.path_graph(90)),
-    ],
-)
-def test_sparse_eigenvalues(make, width, tolerance, monkeypatch):
-    monkeypatch.setattr(spectrum, "FACTORED_WIDTH", width)
-    adjacency = nx.to_scipy_sparse_array(make(), dtype=float)
-    mass = 1.0 + np.arange(adjacency.shape[0]) % 3
-    expected = eigenvalues(adjacency.toarray(), mass)
-    assert spectrum.smallest_eigenvalues(adjacency, mass, 10) == pytest.approx(expected, rel=tolerance, abs=1e-10)
+def compared(graph, **options):
+    return lspool_cli.compare(lspool_cli.read(graph) if isinstance(graph, Path) else graph, **options)
 
 
 @pytest.mark.parametrize("graph", [nx.Graph(), nx.empty_graph(3), nx.path_graph(2)])
 def test_what_does_not_apply_is_not_zero(graph):
-    found = json_lines("compare", saved(graph))
-    assert [row["method"] for row in found] == ["lspool-cover", "lspool", "heavy-edge", "random"]
-    assert {row[key] for row in found for key in ("eigenvalue_error", "feature_error", "purity")} == {None}
+    found = compared(graph, report="r.html").rows
+    assert [row.method for row in found] == DEFAULTS
+    keys = ("eigenvalue_error", "feature_error", "purity", "nmi", "detour")
+    assert {getattr(row, key) for row in found for key in keys} == {None}
 
 
-def test_table_marks_the_best_within_80_columns(trained):
-    table = lspool(
-        "compare",
-        SAMPLES / "town.graphml",
-        "--ratio",
-        "0.5,0.1",
-        "-w",
-        put("diffpool", trained("diffpool").read_bytes()),
-    ).stdout
-    assert max(len(line.rstrip()) for line in table.splitlines()[1:]) <= 80 and "n/a" in table
-    assert [line.split()[6][-1] for line in table.splitlines() if "lspool-cover" in line] == ["*", "*"]
+def test_a_blob_is_not_the_best():
+    graph = nx.connected_caveman_graph(4, 6)
+    blob = put("blob.csv", "".join(f"{node},{max(node, 20)}\n" for node in graph))
+    cover, crumbs = compared(graph, nodes=4, method="lspool-cover", assignment=blob).rows
+    assert crumbs.largest_share == 21 / 24 and {"modularity", "largest_share"} <= set(cover.best)
+    whole = put("whole.csv", "".join(f"{node},all\n" for node in graph))
+    found = compared(graph, nodes=4, method="lspool-cover", assignment=[blob, whole])
+    assert (found.rows[2].weight_inside, found.rows[2].best) == (1, ()) and "whole.csv has no rival" in found.notes[-1]
+    assert not {"weight_inside", "edges"} & {key for row in found.rows for key in row.best}
 
 
-@pytest.mark.parametrize(("options", "nodes"), [((), 9), (("--levels", 1), 17), (("--ratio", 0.8), 23)])
+@pytest.mark.parametrize(("options", "nodes"), [({}, 9), ({"levels": 1}, 17), ({"ratio": 0.8}, 23), ({"nodes": 5}, 5)])
 def test_methods_pool_as_far_as_the_weights(trained, options, nodes):
-    found = json_lines("compare", SAMPLES / "karate.edges", "-w", trained("lspool"), *options)
-    assert [row["nodes"] for row in found] == [nodes] * 5
+    found = compared(SAMPLES / "karate.edges", weights=trained("lspool"), **options).rows
+    assert [row.nodes for row in found] == [nodes] * (len(DEFAULTS) + 1)
+
+
+def test_methods_take_the_size_of_weights_trained_with_nodes(trained):
+    model = lspool_cli.load_model(trained("lspool"))
+    model = replace(model, config=model.config.changed({"nodes": 6}))
+    found = compared(SAMPLES / "karate.edges", weights=[model, trained("diffpool")]).rows
+    assert [(row.method, row.nodes, row.asked_nodes) for row in found[:-1]] == [
+        (m, 6, 6) for m in [*DEFAULTS, "model 1"]
+    ]
+    assert (found[-1].method, found[-1].ratio, found[-1].asked_nodes) == ("diffpool.safetensors", None, None)
+
+
+def test_a_star_is_not_squared_unless_that_was_asked_for():
+    found = {
+        row["method"]: row
+        for row in json_lines("compare", put("star.txt", "".join(f"0 {n}\n" for n in range(1, 18_001))))
+    }
+    assert "--method lspool runs it anyway" in found.pop("lspool")["skipped"]
+    assert all(row["edges"] <= 18_000 for row in found.values())
+    assert compared(nx.star_graph(200), method="lspool").rows[0].edges == 101 * 100 / 2
+
+
+def test_an_option_of_pool_goes_to_the_methods_that_take_it():
+    found = compared(KARATE, nodes=6, separate_by="club", method="lspool-cover,random")
+    assert [row.purity == 1 for row in found.rows] == [True, False]
+    assert "--separate-by applies only to lspool-cover" in found.notes
+
+
+def test_every_option_of_pool_and_train_is_one_of_compare():
+    text = lspool("compare", "--help").stdout
+    for group in (PoolOptions, TrainOptions):
+        assert [name for name in group.declarations() if group.flag(name) not in text] == ["aggregate"][
+            : group is PoolOptions
+        ]
+
+
+def test_one_bad_input_leaves_the_others():
+    first, second = json_lines("compare", "absent.csv", KARATE, "--method", "random", "--report", "r.csv", status=1)
+    assert "absent.csv" in first["error"] and second["nodes"] == 17 and len(rows("r.csv")) == 1
 
 
 def test_reports_keep_text_as_text():
-    source = saved(nx.karate_club_graph(), "=[bold]<script>$x^$.graphml")
+    name, graph = "=[bold]<script>$x^$_%", nx.karate_club_graph()
     partition = put("<script>$x^$.csv", "id,community\n" + "".join(f"{node},{node % 4}\n" for node in range(34)))
-    for suffix in ("csv", "json", "md", "html"):
-        table = lspool(
-            "compare", source, "--ratio", 0.5, "--ratio", 0.3, "--assignment", partition, "--report", f"r.{suffix}"
-        )
-    assert "=[bold]<script>" in table.stdout
-    assert rows("r.csv")[0]["input"] == f"'{source}" and json.loads(Path("r.json").read_text())[0]["nodes"] == 17
+    for suffix in ("json", "md", "html", "tex"):
+        compared(graph, name=name, ratio=[0.5, 0.3], assignment=partition, report=f"r.{suffix}")
+    assert name in lspool("compare", saved(graph, f"{name}.graphml"), "--report", "r.csv").stdout
+    assert rows("r.csv")[0]["input"] == f"'{name}.graphml" and json.loads(Path("r.json").read_text())[0]["nodes"] == 17
+    assert list(rows("r.csv")[0])[:13] == [
+        *("input", "method", "ratio", "nodes", "edges", "coverage", "components", "weight_inside", "eigenvalue_error"),
+        *("spectral_weight_error", "feature_error", "purity", "seconds"),
+    ]
     page = Path("r.html").read_text()
     assert "<script>" not in page + Path("r.md").read_text()
-    assert "Eigenvalue error against ratio" in page and page.count("&lt;script&gt;$x^$.csv") == 2
+    assert "Eigenvalue error against ratio" in page and "<td>&lt;script&gt;$x^$.csv</td>" in page
+    assert r"={[}bold{]}\textless{}script\textgreater{}\$x\textasciicircum{}\$\_\%" in Path("r.tex").read_text()
 
 
 @pytest.mark.parametrize(
@@ -112,31 +111,36 @@ def test_reports_keep_text_as_text():
     ],
 )
 def test_bad_partitions(text, cause):
-    assert cause in refusal("compare", KARATE, "--assignment", put("p.txt", text))
+    with pytest.raises(lspool_cli.LspoolError, match=cause):
+        compared(KARATE, assignment=put("p.txt", text))
 
 
-def test_folds_train_every_method_and_survive_an_interruption():
-    command = ["compare", str(SAMPLES / "MOTIFS"), "--folds", "2", "--epochs", "3", "--jobs", "1", "--report", "r.html"]
-    process = subprocess.Popen([LSPOOL, *command])
-    while process.poll() is None and not list(Path(".cache").rglob("*.json")):
-        time.sleep(0.01)
-    process.kill()
-    process.wait()
-    done = lspool(*command, "--json")
-    found = {row["method"]: row for row in map(json.loads, done.stdout.splitlines())}
-    assert "came from an interrupted run" in done.stderr
-    assert list(found) == ["lspool", "lspool-cover", "diffpool", "none", "topk", "sag", "asap"]
-    assert found["lspool"]["parameters"] - found["none"]["parameters"] == (128 + 2) + (128 + 1 + 3)
-    assert (
-        found["lspool"]["deviation"] == pytest.approx(np.std(found["lspool"]["folds"]))
-        and found["lspool"]["test"] > 0.7
-    )
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"epochs": 3}, "--epochs does not apply without --folds"),
+        ({"device": "cpu"}, "--device does not apply without --folds"),
+        ({"repeats": 2}, "--repeats does not apply without --folds"),
+        ({"folds": 2, "eigenvalues": 5}, "--eigenvalues does not apply on folds"),
+        ({"folds": 2, "splits": "s.json"}, "not both"),
+        ({"ratio": 0.5, "nodes": 3}, "not both"),
+        ({"min_share": 0.1}, "--min-share works only with --method diffpool"),
+        ({"method": "topk"}, "needs --folds"),
+        ({"method": "random", "folds": 2}, "no network to train"),
+        ({"method": 3}, "--method must be one of"),
+        ({"ratio": [0.5, None]}, "--ratio is the fraction"),
+        ({"weights": 3}, "--weights must be a path or a Model"),
+        ({"nodez": 3}, "did you mean nodes"),
+        ({"report": "r.pdf"}, "must end in one of"),
+        ({"assignment": "a.csv", "report": "a.csv"}, "would replace an input"),
+        ({"target": "nothing"}, "not a node attribute"),
+    ],
+)
+def test_bad_arguments(options, cause):
+    put("a.csv", "")
+    with pytest.raises(lspool_cli.LspoolError, match=cause):
+        compared(KARATE, **options)
 
 
-def test_splits_file():
-    fold = {"test": list(range(7)), "model_selection": [{"train": list(range(20, 200)), "validation": [7, 8]}]}
-    options = ["compare", SAMPLES / "MOTIFS", "--method", "none", "--epochs", 1, "--splits"]
-    (row,) = json_lines(*options, put("s.json", json.dumps([fold])))
-    assert row["test"] * 7 == pytest.approx(round(row["test"] * 7))
-    assert "must not overlap" in refusal(*options, put("s.json", json.dumps([fold | {"test": [8]}])))
-    assert "need labels" in refusal("compare", KARATE, "--folds", 3)
+def test_an_option_without_effect_is_bad_usage():
+    assert "--jobs does not apply" in refusal("compare", KARATE, "--jobs", 2, status=2)

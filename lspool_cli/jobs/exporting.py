@@ -48,8 +48,8 @@ def _export_graph(source: str, output: str, to: str | None, drawing: DrawOptions
     drawing.check_color_by(picture is not None)
     if drawing.level is not None and drawing.assignment is None:
         raise UsageError("--level needs --assignment")
-    graph = read(source, **reading.given())
     drawing = replace(drawing, encoding=reading.encoding if drawing.assignment else None)
+    graph = read(source, strict=drawing.encoding is None, **reading.given())  # the encoding may be for the assignment
     chosen = None if drawing.graph is None else np.array([graph.number_of(drawing.graph)])
     if picture:
         from lspool_cli.api.drawing import draw
@@ -84,15 +84,7 @@ def _export_model(source: str, output: str, to: str | None) -> Exported:
 def _card(model: Model) -> bytes:
     import yaml
 
-    card = {"method": model.config.method, **model.description()}
-    if "split" in card:
-        card["split"] = {part: items if part == "unit" else len(items) for part, items in card["split"].items()}
-    if model.config.method != "diffpool":
-        levels = (model.vectors(level)._asdict() for level in range(model.config.levels))
-        card["vectors"] = [
-            {name: vector.tolist() for name, vector in level.items() if vector is not None} for level in levels
-        ]
-    return yaml.safe_dump(card, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
+    return yaml.safe_dump(model.summary(), sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
 
 
 def _state_dict(model: Model) -> bytes:

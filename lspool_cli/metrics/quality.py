@@ -1,25 +1,57 @@
 """The measures of one coarsening."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.coarsening.carry import internal_weight, mass_of, spectral_of
-from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, one_hot, reduce_runs, run_starts
-from lspool_cli.core.assignment import Assignment
-from lspool_cli.core.columns import codes, find, listing
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, run_starts
+from lspool_cli.core.assignment import Assignment, largest_in_rows
+from lspool_cli.core.columns import find, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import SPECTRAL
+from lspool_cli.core.roles import SPECTRAL, Role, edge_roles, node_label, node_roles
+from lspool_cli.metrics.clusters import agreement, largest_share, modularity, purity
+from lspool_cli.metrics.routes import Detour, Trips, costs_of
 from lspool_cli.metrics.spectrum import eigenvalue_error, smallest_eigenvalues
 from lspool_cli.models.features import STRUCTURAL, fit_schema
+from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.pooling.adjacency import components
 from lspool_cli.pooling.topology import Topology
 
-LABEL_NAMES = ("label", "class", "community", "category", "group")
+GROUPING_NAMES = ("label", "class", "community", "category", "group")
+
+
+class Spectra(NamedTuple):
+    """The smallest eigenvalues of a graph, or of a dataset's first, for plotting."""
+
+    original: list[float]
+    weight: list[float]
+    spectral_weight: list[float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measures:
+    """docs/comparing.md defines them."""
+
+    nodes: int | None = None
+    edges: int | None = None
+    coverage: float | None = None
+    components: int | None = None
+    weight_inside: float | None = None
+    largest_share: float | None = None
+    modularity: float | None = None
+    purity: float | None = None
+    nmi: float | None = None
+    eigenvalue_error: float | None = None
+    spectral_weight_error: float | None = None
+    feature_error: float | None = None
+    detour: float | None = None
+    lost_trips: float | None = None
+    spectra: Spectra | None = field(default=None, repr=False)
 
 
 def component_count(graph: Graph) -> int:
@@ -29,15 +61,19 @@ def component_count(graph: Graph) -> int:
 class Judge:
     """Measures coarsenings of one graph or dataset, and works out the original's side only once."""
 
-    def __init__(
-        self, graph: Graph, eigenvalues: int, features: tuple[str, ...] = (), target: str | None = None
-    ) -> None:
+    def __init__(self, graph: Graph, eigenvalues: int, options: PoolOptions) -> None:
+        target = options.target
         if target is not None and target not in graph.node_data:
             raise LspoolError(f"--target {target} is not a node attribute; there are {listing(graph.node_data)}")
-        self.graph, self.eigenvalues, self.feature_names = graph, eigenvalues, features
+        self.graph, self.eigenvalues, self.feature_names = graph, eigenvalues, options.features or ()
         self.label = target or _likely_label(graph)
         self.topology = Topology.of(graph)
         self.component = components(self.topology.adjacency)
+        self.component_count = int(self.component.max(initial=-1)) + 1
+        cost = next((name for name, role in edge_roles(graph).items() if role == Role.COST), None)
+        costs = costs_of(graph, cost) if cost and graph.edge_count else None
+        self.trips = None if cost is None or costs is None else Trips(graph, cost, costs)
+        self.cost = self.trips.cost if self.trips else None
 
     @cached_property
     def largest(self) -> Index:
@@ -67,31 +103,42 @@ class Judge:
 
     @cached_property
     def features(self) -> Floats | None:
-        """The node attributes other than the label, standardised."""
-        named = [name for name in self.feature_names if name != self.label]
-        schema = fit_schema(self.graph, self.topology, named, self.label, np.ones(self.graph.node_count, bool))
-        kept = tuple(feature for feature in schema.node if feature.kind != STRUCTURAL or STRUCTURAL in named)
-        x, _ = replace(schema, node=kept, edge=()).matrices(self.graph, self.topology)
+        """The named node attributes, or those that a model may see, standardised. The label is never one."""
+        graph, named = self.graph, [name for name in self.feature_names if name != self.label]
+        schema = fit_schema(graph, self.topology, named, self.label, np.ones(graph.node_count, bool))
+        roles = node_roles(graph, self.label)
+        wanted = named or [name for name, role in roles.items() if role.is_input]
+        kept = tuple(item for item in schema.node if (STRUCTURAL if item.kind == STRUCTURAL else item.name) in wanted)
+        x, _ = replace(schema, node=kept, edge=()).matrices(graph, self.topology)
         return x - x.mean(axis=0) if x.size and np.ptp(x, axis=0).any() else None
 
-    def measure(self, assignment: Assignment, coarse: Graph) -> dict[str, Any]:
-        clusters = np.unique(assignment.shares[self.largest].indices)
+    def measure(self, assignment: Assignment, coarse: Graph) -> Measures:
+        graph, shares = self.graph, assignment.shares
+        clusters = np.unique(shares[self.largest].indices)
         error, spectrum = self._spectral_error(coarse, clusters)
         reweighted, fitted = None, None
         if SPECTRAL in coarse.edge_data:
             reweighted, fitted = self._spectral_error(replace(coarse, weight=spectral_of(coarse)), clusters)
-        return {
-            "nodes": coarse.node_count,
-            "edges": coarse.edge_count,
-            "coverage": assignment.coverage,
-            "components": component_count(coarse),
-            "weight_inside": self._weight_inside(assignment),
-            "eigenvalue_error": error,
-            "spectral_weight_error": reweighted,
-            "feature_error": self._feature_error(assignment),
-            "purity": self._purity(assignment),
-            "spectra": {"original": self.spectra[0].tolist(), "weight": spectrum, "spectral_weight": fitted},
-        }
+        detour = Detour(None, None)
+        if self.trips and assignment.centres is not None and coarse.node_count:
+            detour = self.trips.detour(largest_in_rows(shares), assignment.centres, coarse)
+        return Measures(
+            nodes=coarse.node_count,
+            edges=coarse.edge_count,
+            coverage=assignment.coverage,
+            components=component_count(coarse),
+            weight_inside=self._weight_inside(assignment),
+            largest_share=largest_share(graph, shares, mass_of(graph)),
+            modularity=modularity(graph, shares),
+            purity=purity(graph.node_data[self.label], shares) if self.label else None,
+            nmi=agreement(graph.node_data[self.label], shares) if self.label else None,
+            eigenvalue_error=error,
+            spectral_weight_error=reweighted,
+            feature_error=self._feature_error(assignment),
+            detour=detour.mean,
+            lost_trips=detour.lost,
+            spectra=Spectra(self.spectra[0].tolist(), spectrum, fitted),
+        )
 
     def _weight_inside(self, assignment: Assignment) -> float | None:
         absolute = replace(self.graph, weight=np.abs(self.graph.weights), node_data={})
@@ -106,20 +153,16 @@ class Judge:
         means = divide(shares.T @ self.features, shares.sum(axis=0)[:, None])
         return float(np.linalg.norm(self.features - shares @ means) / np.linalg.norm(self.features))
 
-    def _purity(self, assignment: Assignment) -> float | None:
-        """The share of labelled nodes that have their cluster's commonest label."""
-        if self.label is None:
-            return None
-        label = codes(self.graph.node_data[self.label])
-        votes = assignment.shares.T.tocsr() @ one_hot(label, label.max(initial=0) + 1, (label > 0).astype(np.float64))
-        return float(reduce_runs(np.maximum, votes.data, votes.indptr).sum() / votes.sum()) if votes.nnz else None
-
 
 def _likely_label(graph: Graph) -> str | None:
-    """An attribute with a label's name, or else the text with the fewest values, if nodes really share them."""
+    """The nodes' label; or else a feature with a grouping's name, or the text with the fewest values."""
+    columns, roles = graph.node_data, node_roles(graph)
     counts = {
-        name: column.drop_nulls().n_unique() for name, column in graph.node_data.items() if not column.dtype.is_float()
+        name: columns[name].drop_nulls().n_unique() for name in roles if roles[name] in (Role.LABEL, Role.FEATURE)
     }
-    shared = [name for name, count in counts.items() if 1 < count <= graph.node_data[name].count() / 2]
-    text = [name for name in shared if graph.node_data[name].dtype == pl.String]
-    return find(shared, *LABEL_NAMES) or min(text, key=counts.__getitem__, default=None)
+    shared = [name for name, count in counts.items() if 1 < count <= columns[name].count() / 2]
+    if (label := node_label(graph)) in shared:
+        return label
+    text = [name for name in shared if columns[name].dtype == pl.String]
+    whole = [name for name in shared if not columns[name].dtype.is_float()]
+    return find(whole, *GROUPING_NAMES) or min(text, key=counts.__getitem__, default=None)

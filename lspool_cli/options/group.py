@@ -3,7 +3,7 @@
 import difflib
 import os
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
@@ -29,6 +29,14 @@ def same_as(group: "type[Options]", name: str) -> Any:
     return field(default=None, metadata={"option": group.declarations()[name]})
 
 
+def check_names(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            advice = f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
+            raise UsageError(f"no option is called {name}; {advice}")
+
+
 @dataclass(frozen=True)
 class Options:
     """Values are checked and converted as the group is made, wherever they come from."""
@@ -46,11 +54,7 @@ class Options:
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """From the keywords of an API call."""
-        for name in keywords:
-            if name not in cls.declarations():
-                close = difflib.get_close_matches(name, cls.declarations(), 1)
-                advice = f"did you mean {close[0]}?" if close else f"there are {', '.join(cls.declarations())}"
-                raise UsageError(f"no option is called {name}; {advice}")
+        check_names(keywords, cls.declarations())
         return cls(**keywords)
 
     @classmethod

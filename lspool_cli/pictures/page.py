@@ -11,7 +11,7 @@ from lspool_cli.pictures.plane import pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.strokes import strokes_of
 
-FOLDER = Path(__file__).parent
+FOLDER, SCRIPTS = Path(__file__).parent, ("view.js", "canvas.js", "sidebar.js", "controls.js")
 
 
 def page(scene: Scene) -> bytes:
@@ -29,7 +29,7 @@ def page(scene: Scene) -> bytes:
     }
     before, after = (FOLDER / "page.html").read_text("utf-8").split("/*SCENE*/")
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    script = "\n".join((FOLDER / name).read_text("utf-8") for name in ("canvas.js", "controls.js"))
+    script = "\n".join((FOLDER / name).read_text("utf-8") for name in SCRIPTS)
     return (before + text + after.replace("/*SCRIPT*/", script)).encode()
 
 

@@ -3,60 +3,64 @@
 import io
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from lspool_cli.core.roles import SPECTRAL
 from lspool_cli.reports.terminal import printable
 
+if TYPE_CHECKING:
+    from lspool_cli.comparing.rows import Comparison, FoldRow, GraphRow
+
+PLOTTED = {"eigenvalue_error": "Eigenvalue error against ratio", "modularity": "Modularity", "detour": "Detour"}
 # Text is never read as mathematics, and equal figures are equal bytes.
 STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "lspool", "svg.fonttype": "none", "font.size": 10}
 
 
 def saved(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # glyphs that the font lacks
-        figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    figure.savefig(buffer, format=kind, dpi=150, metadata={"Date": None} if kind == "svg" else None)
     return buffer.getvalue()
 
 
-def comparison_plots(rows: Sequence[dict[str, Any]]) -> str:
-    """Inline SVG: error against ratio and the spectra, or each fold's test score."""
-    with matplotlib.rc_context(STYLE):
+def comparison_plots(comparison: "Comparison") -> str:
+    """Inline SVG: each measure against the size and the spectra, or each fold's test score."""
+    rows = [row for row in comparison.rows if row.ran]
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # on glyphs
         figure = Figure(figsize=(12, 4.2), layout="constrained")
-        if "folds" in rows[0]:
-            axes = figure.subplots()
-            for number, row in enumerate(rows):
-                axes.plot([number] * len(row["folds"]), row["folds"], "o", alpha=0.6)
-            axes.set(title=f"Test {rows[0]['metric']} on each fold")
-            axes.set_xticks(range(len(rows)), [row["method"] for row in rows])
-        else:
-            _draw_errors([row for row in rows if row.get("eigenvalue_error") is not None], *figure.subplots(1, 2))
+        (_draw_folds if hasattr(rows[0], "folds") else _draw_measures)(rows, figure)
         text = saved(figure, "svg").decode()
     return text[text.index("<svg") :]
 
 
-def _draw_errors(rows: Sequence[dict[str, Any]], errors: Any, spectra: Any) -> None:
-    errors.set(title="Eigenvalue error against ratio", xlabel="share of the nodes kept", ylabel="error")
-    spectra.set(title="Spectra of the original and its coarse graphs", xlabel="eigenvalue number", ylabel="eigenvalue")
-    if not rows:
-        return
-    original = rows[0]["spectra"]["original"]
-    spectra.plot(range(1, len(original) + 1), original, "k", linewidth=3, label="original")
-    for number, method in enumerate(dict.fromkeys(row["method"] for row in rows)):
-        own = sorted((row for row in rows if row["method"] == method), key=lambda row: row["nodes"])
-        for key, weight, style in (
-            ("eigenvalue_error", "weight", "-o"),
-            ("spectral_weight_error", "spectral_weight", "--s"),
-        ):
-            if own[-1][key] is not None:
-                label = f" {printable(method)}" + (f", {weight}" if weight != "weight" else "")
-                look = {"color": f"C{number}", "markersize": 4}
-                errors.plot(
-                    [row["nodes"] / row["original_nodes"] for row in own], [row[key] for row in own], style, **look
-                )
-                values = own[-1]["spectra"][weight]
-                spectra.plot(range(1, len(values) + 1), values, style, label=label, **look)
-    errors.set_ylim(bottom=0)
-    spectra.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+def _draw_folds(rows: Sequence["FoldRow"], figure: Figure) -> None:
+    axes = figure.subplots()
+    for number, row in enumerate(rows):
+        axes.plot([number] * len(row.folds), row.folds, "o", alpha=0.5)
+        axes.plot([number], [row.test or 0], "k_", markersize=24)
+    axes.set(title=f"Test {rows[0].metric} on each fold, and the mean")
+    axes.set_xticks(range(len(rows)), [row.method + (f"\n{row.ratio:.3g}" if row.ratio else "") for row in rows])
+
+
+def _draw_measures(rows: Sequence["GraphRow"], figure: Figure) -> None:
+    keys = [key for key in PLOTTED if any(getattr(row, key) is not None for row in rows)]
+    *panels, spectra = figure.subplots(1, len(keys) + 1, squeeze=False)[0]
+    spectra.set(title="Spectra, at the largest size", xlabel="eigenvalue number", ylabel="eigenvalue")
+    for key, axes in zip(keys, panels, strict=True):
+        axes.set(title=PLOTTED[key], xlabel="share of the nodes kept")
+    for number, title in enumerate(dict.fromkeys(row.title for row in rows)):
+        own = sorted((row for row in rows if row.title == title), key=lambda row: row.nodes or 0)
+        kept, look = [(row.nodes or 0) / max(row.original_nodes, 1) for row in own], {"color": f"C{number}", "ms": 4}
+        for key, axes in zip(keys, panels, strict=True):
+            axes.plot(kept, [getattr(row, key) for row in own], "-o", **look)
+        assert own[-1].spectra
+        original, summed, fitted = own[-1].spectra
+        if not number:
+            spectra.plot(range(1, len(original) + 1), original, "k", linewidth=3, label="original")
+        spectra.plot(range(1, len(summed) + 1), summed, "-o", label=f" {printable(title)}", **look)
+        if fitted and "eigenvalue_error" in keys:
+            panels[keys.index("eigenvalue_error")].plot(kept, [row.spectral_weight_error for row in own], "--s", **look)
+            spectra.plot(range(1, len(fitted) + 1), fitted, "--s", label=f" {printable(title)}, {SPECTRAL}", **look)
+    figure.legend(frameon=False, loc="outside lower center", ncols=4)

@@ -1,0 +1,103 @@
+"""Who takes part in a comparison on a graph, and with which options."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.core.errors import UsageError
+from lspool_cli.methods import METHODS, method_named
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.comparing import Request
+from lspool_cli.options.pooling import PoolOptions
+
+DEFAULT_METHODS = ("lspool-cover", "lspool", "heavy-edge", "random")
+MEASURED_BY = {"features", "target", "distance_column"}  # the measures read these, whoever else does
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    settings: Settings
+    was_asked_for: bool
+
+
+class Entrant(NamedTuple):
+    """A method, or weights for one."""
+
+    name: str
+    method: str
+    model: Model | None = None
+
+    @property
+    def takes(self) -> frozenset[str]:
+        return method_named(self.method).takes(self.model is not None)
+
+    def settings(self, options: Mapping[str, Any]) -> Settings:
+        taken = {name: value for name, value in options.items() if name in self.takes}
+        return Settings.of(PoolOptions(method=self.method, weights=self.model, **taken))
+
+
+def contenders(request: Request) -> tuple[list[Contender], list[str]]:
+    """Each entrant at each size, with the options that it takes; and notes on those that only some take."""
+    entrants, given = _entrants(request), request.pooling.given()
+    notes = _check_effects([*given], entrants)
+    sizes, found = (
+        _sizes(request, [entrant.model for entrant in entrants if entrant.model and "ratio" in entrant.takes]),
+        [],
+    )
+
+    def enter(entrant: Entrant, options: Mapping[str, Any]) -> None:
+        was_asked_for = bool(request.own.method or entrant.model)
+        found.append(Contender(entrant.name, entrant.settings(options), was_asked_for))
+
+    for size in sizes:
+        for entrant in entrants:
+            if "ratio" in entrant.takes:
+                enter(entrant, given | size)
+    for entrant in entrants:
+        if "ratio" not in entrant.takes:  # its weights fix their own size
+            enter(entrant, given)
+    return found, notes
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """Files' names, with their folders only where that tells them apart."""
+    names = [Path(path).name for path in paths]
+    return [name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)]
+
+
+def _entrants(request: Request) -> list[Entrant]:
+    methods, weights = request.own.method or DEFAULT_METHODS, request.own.weights or ()
+    if idle := [name for name in methods if not METHODS[name].pools]:
+        raise UsageError(f"--method {idle[0]} makes no coarse graph, so it needs --folds or --splits")
+    names = short_names([item if isinstance(item, str) else f"model {n}" for n, item in enumerate(weights, 1)])
+    models = [load_model(item) if isinstance(item, str) else item for item in weights]
+    trained = [Entrant(name, model.config.method, model) for name, model in zip(names, models, strict=True)]
+    return [*(Entrant(name, name) for name in methods), *trained]
+
+
+def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[str]:
+    notes = []
+    for name in options:
+        takers = [entrant.name for entrant in entrants if name in entrant.takes]
+        if name in MEASURED_BY:
+            continue
+        if not takers:
+            others = [
+                method for method, entry in METHODS.items() if entry.pools and name in method_named(method).options
+            ]
+            raise UsageError(f"{PoolOptions.flag(name)} works only with --method {' or '.join(others)}")
+        if any(entrant.model is None and name not in entrant.takes for entrant in entrants):
+            notes.append(f"{PoolOptions.flag(name)} applies only to {', '.join(takers)}")
+    return notes
+
+
+def _sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any]]:
+    """Unless the options say otherwise, everyone pools as far as the weights were trained to, so that sizes match."""
+    levels = {"levels": request.pooling.levels or min((model.config.levels for model in models), default=None)}
+    if request.own.ratio or request.pooling.nodes or not models:
+        return [{"ratio": ratio, **levels} for ratio in request.own.ratio or [None]]
+    trained = dict.fromkeys((own.ratio, own.nodes) for own in (Settings.of(PoolOptions(weights=m)) for m in models))
+    return [{"ratio": ratio, "nodes": nodes, **levels} for ratio, nodes in trained]

@@ -1,0 +1,73 @@
+"""`compare` on a graph: runs each contender, and measures it."""
+
+import time
+from dataclasses import replace
+
+from lspool_cli.coarsening.carry import graph_of_clustering
+from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.coarsening.run import coarsen
+from lspool_cli.comparing.contenders import Contender, contenders, short_names
+from lspool_cli.comparing.hubs import reason_to_skip
+from lspool_cli.comparing.ranking import ranked_graphs
+from lspool_cli.comparing.rows import Comparison, GraphRow, skip_notes
+from lspool_cli.core.arrays import Progress
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.graph import Graph
+from lspool_cli.metrics.quality import Judge
+from lspool_cli.options.comparing import EIGENVALUES, Request
+from lspool_cli.tables.assignments import AssignmentFile
+
+
+def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[GraphRow]:
+    (field, notes), paths = contenders(request), request.own.assignment or ()
+    ready = prepared(graph, request.pooling)
+    partitions = [AssignmentFile.load(path, request.own.encoding).matched(ready, None) for path in paths]
+    judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, request.pooling)
+    blank = GraphRow(
+        input=name,
+        method="",
+        label=judge.label,
+        cost=judge.cost,
+        original_nodes=graph.node_count,
+        original_components=judge.component_count,
+    )
+    rows = []
+    for contender in field:
+        rows.append(_run(contender, graph, judge, blank))
+        progress(len(rows) / (len(field) + len(paths)))
+    for title, clustering in zip(short_names(paths), partitions, strict=True):
+        measures = judge.measure(clustering.assignment, graph_of_clustering(ready, clustering))
+        rows.append(replace(blank, method=title, **vars(measures)))
+    rows, unrivalled = ranked_graphs(rows)
+    return Comparison(name, rows, [*_notes(rows), *notes, *unrivalled])
+
+
+def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> GraphRow:
+    settings = contender.settings
+    row = replace(blank, method=contender.name, levels=settings.levels)
+    if "ratio" in settings.method.takes(settings.model is not None):
+        row = replace(row, ratio=float(settings.ratio) if settings.ratio else None, asked_nodes=settings.nodes)
+    keeps = list(map(settings.keep, range(settings.levels)))
+    is_spare = settings.method.squares and not contender.was_asked_for
+    if is_spare and (reason := reason_to_skip(settings.method, graph, keeps)):
+        return replace(row, skipped=reason)
+    started = time.perf_counter()
+    try:
+        result = coarsen(graph, settings)
+    except UsageError:
+        raise
+    except LspoolError as error:
+        return replace(row, skipped=error.cause) if is_spare else replace(row, error=f"{row.title}: {error}")
+    seconds = time.perf_counter() - started
+    return replace(row, seconds=seconds, **vars(judge.measure(result.assignments[-1], result.graph)))
+
+
+def _notes(rows: list[GraphRow]) -> list[str]:
+    label, cost = rows[0].label, rows[0].cost
+    levels = sorted({row.levels for row in rows if row.ratio and row.levels and row.levels > 1})
+    return [
+        *([f"purity and NMI are of {label}"] if label else []),
+        *([f"the detour is by {cost}"] if cost else []),
+        *(f"the ratio is applied {count} times; --levels changes that" for count in levels),
+        *skip_notes(rows),
+    ]

@@ -1,0 +1,31 @@
+"""Keeps a comparison linear: a method that squares the graph is left out around large hubs, unless it was asked for."""
+
+import numpy as np
+
+from lspool_cli.core.arrays import divide, sum_by
+from lspool_cli.core.graph import Graph
+from lspool_cli.methods.base import Method
+from lspool_cli.pooling.select import Keep
+from lspool_cli.pooling.topology import Topology
+
+# Pooling and measuring take about 140 bytes for each coarse edge.
+FREE_EDGES, EDGES_PER_EDGE = 1_000_000, 20
+
+
+def reason_to_skip(method: Method, graph: Graph, keeps: list[Keep]) -> str | None:
+    """`keeps` has each level's size."""
+    edges = _squared_edges(graph, keeps)
+    if edges <= FREE_EDGES + EDGES_PER_EDGE * graph.edge_count:
+        return None
+    return f"it would make about {edges:,.0f} edges around this graph's hubs; --method {method.name} runs it anyway"
+
+
+def _squared_edges(graph: Graph, keeps: list[Keep]) -> float:
+    """The most that a level would have, if each linked every two kept nodes of a local set, and kept them at random."""
+    members, sizes, most = np.diff(Topology.of(graph).adjacency.indptr) + 1.0, graph.sizes, 0.0
+    pairs = sum_by(graph.node_graph, members * (members - 1) / 2, graph.graph_count)
+    for keep in keeps:
+        kept = keep.counts(sizes)
+        edges = np.minimum(pairs * divide(kept, sizes) ** 2, kept * (kept - 1.0) / 2)
+        sizes, pairs, most = kept, divide(2 * edges**2, kept), max(most, edges.sum())
+    return most

@@ -1,0 +1,94 @@
+"""The options of `compare`: its own, and those that it hands on to `pool` or, on folds, to `train`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from lspool_cli.core.errors import UsageError
+from lspool_cli.methods import METHODS
+from lspool_cli.options.group import Options, check_names, option, same_as
+from lspool_cli.options.kinds import MODEL, PATH, RATIO, TEXT, one_of, several, whole
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.reading import ReadOptions
+from lspool_cli.options.training import TrainOptions
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
+
+EIGENVALUES = 10
+
+how = partial(option, panel="Method")
+training = partial(option, panel="Training")
+METHODS_HELP = (
+    f"Repeatable: {', '.join(name for name, entry in METHODS.items() if entry.pools)}. "
+    f"On folds: {', '.join(name for name, entry in METHODS.items() if entry.trains)}."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(Options):
+    ratio: tuple[Fraction, ...] | None = option(several(RATIO), "R", "Fractions of the nodes kept.", panel="Size")
+    method: tuple[str, ...] | None = how(several(one_of(list(METHODS))), "M", METHODS_HELP)
+    weights: "tuple[Model | str, ...] | None" = how(
+        several(MODEL, commas=False), "FILE", "Weights to judge; repeatable.", flags=("--weights", "-w")
+    )
+    assignment: tuple[str, ...] | None = how(several(PATH, commas=False), "FILE", "Anyone's partition; repeatable.")
+    encoding: str | None = same_as(ReadOptions, "encoding")  # of the assignments
+
+    folds: int | None = training(whole(2), "N", "Train and test each method on N folds.")
+    repeats: int | None = training(whole(1, 1000), "N", "Go through the folds with this many seeds.")
+    jobs: int | None = option(whole(1), "N", "Processes for the folds.", panel="Batches", flags=("--jobs", "-j"))
+    scheduler: str | None = option(TEXT, "ADDRESS", "Run the folds on this Dask cluster.", panel="Batches")
+
+    eigenvalues: int | None = option(
+        whole(2, 200), "K", f"How many the error covers; {EIGENVALUES} by default.", panel="Outputs"
+    )
+    report: str | None = option(
+        PATH, "FILE", "Write .csv, .tsv, .json, .md, .tex, or .html with plots.", panel="Outputs"
+    )
+
+
+NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate")  # no measure reads the attributes that it sets
+FOR_GRAPHS, FOR_FOLDS = {"weights", "assignment", "encoding", "eigenvalues"}, {"repeats", "jobs", "scheduler"}
+
+
+class Request(NamedTuple):
+    """All that `compare` was given."""
+
+    own: CompareOptions
+    pooling: PoolOptions
+    training: TrainOptions
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """Refuses the options of folds on graphs, and those of graphs on folds."""
+        own = set(CompareOptions.declarations())
+        pooling, training = (set(group.declarations()) - set(NOT_HANDED_ON) for group in (PoolOptions, TrainOptions))
+        check_names(keywords, sorted(own | pooling | training))
+        request = cls(
+            CompareOptions.of({name: keywords[name] for name in keywords if name in own}),
+            PoolOptions.of({name: keywords[name] for name in keywords if name in pooling}),
+            TrainOptions.of({name: keywords[name] for name in keywords if name in training}),
+        )
+        if request.own.folds and request.training.splits:
+            raise UsageError("give --folds or --splits, not both")
+        if request.own.ratio and request.pooling.nodes:
+            raise UsageError("give --ratio or --nodes, not both")
+        idle = FOR_GRAPHS | (pooling - training) if request.on_folds else FOR_FOLDS | (training - pooling)
+        if flags := [group.flag(name) for group in request for name in group.given() if name in idle]:
+            raise UsageError(
+                f"{flags[0]} does not apply {'on folds' if request.on_folds else 'without --folds or --splits'}"
+            )
+        return request
+
+    @property
+    def on_folds(self) -> bool:
+        return bool(self.own.folds or self.training.splits)
+
+    @property
+    def files(self) -> list[str]:
+        """Those that the options name as inputs."""
+        listed = [path for path in (*(self.own.weights or ()), *(self.own.assignment or ())) if isinstance(path, str)]
+        return [*listed, *self.pooling.paths().values(), *self.training.paths().values()]

@@ -1,0 +1,100 @@
+"""The columns of a comparison, which every kind of report shares."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from lspool_cli.comparing.rows import FoldRow, Row
+
+ABSENT = "n/a"
+
+
+class Column(NamedTuple):
+    key: str
+    heading: str
+    text: Callable[[Any], str]
+    meaning: str = ""  # where the heading does not say enough
+
+
+class Cell(NamedTuple):
+    text: str
+    is_best: bool = False
+
+
+def _short(value: float) -> str:
+    return f"{value:.3f}" if value < 10 else f"{value:.1f}" if value < 1000 else f"{value:.0e}"
+
+
+count, percent, fine_percent, score = "{:,}".format, "{:.0%}".format, "{:.1%}".format, "{:z.3f}".format
+
+RATIO = Column("ratio", "ratio", "{:.3g}".format)
+SHAPE = [
+    Column("nodes", "nodes", count),
+    Column("edges", "edges", count),
+    Column("coverage", "cover", percent, "nodes that a cluster holds"),
+    Column("components", "comps", count, "components"),
+    Column("largest_share", "largest", fine_percent, "nodes in the largest cluster"),
+    Column("weight_inside", "inside", percent, "weight inside clusters"),
+    Column("seconds", "secs", "{:.2f}".format),
+]
+QUALITY = [
+    Column("modularity", "modul", score, "modularity"),
+    Column("nmi", "NMI", score),
+    Column("purity", "purity", fine_percent),
+    Column("eigenvalue_error", "eigen", _short, "eigenvalue error"),
+    Column("spectral_weight_error", "spectr", _short, "eigenvalue error by spectral_weight"),
+    Column("feature_error", "featr", "{:.2f}".format, "feature error"),
+    Column("detour", "detour", fine_percent),
+    Column("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
+]
+# A .csv report keeps these first and in this order, for those who read it by position.
+FIRST_KEYS = (
+    *("input", "method", "ratio", "nodes", "edges", "coverage", "components", "weight_inside", "eigenvalue_error"),
+    *("spectral_weight_error", "feature_error", "purity", "seconds"),
+    *("test", "deviation", "validation", "parameters", "seconds_per_epoch"),
+)
+
+
+def column_groups(row: Row) -> list[list[Column]]:
+    """Each group fits in 80 columns."""
+    if not isinstance(row, FoldRow):
+        return [SHAPE, QUALITY]
+    figure = fine_percent if row.metric == "accuracy" else "{:.4g}".format
+    return [
+        [
+            Column("test", "test", figure, f"the mean {row.metric} over the folds"),
+            Column("deviation", "±", figure, "its standard deviation"),
+            Column("p_value", "p", _p_value, "corrected paired t-test against the best test score, Holm-adjusted"),
+            Column("macro_f1", "F1", score, "macro F1"),
+            Column("roc_auc", "AUC", score, "ROC AUC"),
+            Column("validation", "valid", figure, f"validation {row.metric}"),
+            Column("parameters", "params", count),
+            Column("seconds_per_epoch", "s/epoch", "{:.3f}".format),
+        ]
+    ]
+
+
+def _p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
+    """Without the columns that apply to no row, and the lost trips where there are none."""
+
+    def is_filled(key: str) -> bool:
+        values = [value for row in rows if (value := getattr(row, key)) is not None]
+        return any(values) if key == "lost_trips" else bool(values)
+
+    groups = [[column for column in group if is_filled(column.key)] for group in column_groups(rows[0])]
+    return list(filter(None, groups))
+
+
+def cell(row: Row, column: Column) -> Cell:
+    value = getattr(row, column.key)
+    return Cell(ABSENT) if value is None else Cell(column.text(value), column.key in row.best)
+
+
+def legend(rows: Sequence[Row], columns: Sequence[Column], best: str) -> list[str]:
+    """`best` says how the best is marked."""
+    rivals = "" if isinstance(rows[0], FoldRow) else ", among those of its size"
+    meanings = [f"{column.heading}: {column.meaning}" for column in columns if column.meaning]
+    return [f"{best} best in its column{rivals}", f"{ABSENT}: does not apply", *meanings]
