@@ -119,6 +119,11 @@ def test_clusters_of_a_dense_graph_lie_apart_with_linked_ones_side_by_side():
     assert set(apart[range(12), nearest]) <= {1, 11}
 
 
+def test_a_star_has_its_hub_in_the_middle():
+    points = unit_square(scene(nx.star_graph(500))["panels"][0]["points"])
+    assert points[0] == pytest.approx([0.5, 0.5], abs=0.05) and pdist(points).min() > 0.02
+
+
 def test_colour_by_category_and_by_quantity():
     graph, clusters = street(), partition(zip("abcde", "aaaee", strict=True))
     del graph.nodes["e"]["kind"]
@@ -176,6 +181,14 @@ def test_any_graph_is_drawn_within_the_frame(graph, method, color_by):
         for panel in shown["panels"]:
             points = np.reshape(panel["points"], (-1, 2))
             assert ((points >= 0) & (points <= shown["extent"])).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_near_the_largest_float():
+    graph = nx.path_graph(3)
+    nx.set_node_attributes(graph, {node: {"x": (node - 1) * 1e308, "y": 0.0} for node in graph})
+    points = unit_square(scene(graph, color_by="x")["panels"][0]["points"])
+    assert points[:, 0] == pytest.approx([0, 0.5, 1], abs=1e-4)
 
 
 def test_one_graph_of_a_dataset():

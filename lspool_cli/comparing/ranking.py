@@ -27,7 +27,7 @@ ON_GRAPHS: Badness = {
     **_high("coverage", "modularity", "purity", "nmi"),
     **_low("largest_share", "eigenvalue_error", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
-    "detour": lambda row: row.detour if row.lost_trips <= FEW_LOST else math.inf,
+    "detour": lambda row: abs(row.detour) if row.lost_trips <= FEW_LOST else math.inf,
 }
 
 

@@ -11,7 +11,6 @@ from lspool_cli.core.columns import as_numbers, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Role, node_roles
-from lspool_cli.pictures.discs import MOST_DISCS
 from lspool_cli.pictures.plane import Points
 
 HUES = (
@@ -19,6 +18,7 @@ HUES = (
     *("#a3c04a", "#28407d", "#f5b38a", "#1f6e63", "#92244f", "#9cc3ec", "#8a8420", "#c7aee6", "#8fd9b3"),
 )
 MISSING, OTHER = "#d4d4d4", "#8b8f96"
+PICKED_HUES = 3000  # picking is quadratic, so any smaller clusters take the hues in turn
 SHADES = 64  # of a quantity; the eye tells no more apart
 
 
@@ -100,11 +100,9 @@ def _by_quantity(attribute: str, values: Floats) -> Colouring:
 def _far_apart(points: Points, sizes: Floats) -> Index:
     """From the largest down, each cluster takes the hue whose nearest use is farthest away."""
     colour, order = np.zeros(len(points), np.int64), np.argsort(-sizes, kind="stable")
-    if len(points) > MOST_DISCS:
-        colour[order] = np.arange(len(points)) % len(HUES)
-        return colour
-    nearest_use = np.full((len(HUES), len(points)), np.inf)
-    for cluster in order.tolist():
-        hue = colour[cluster] = nearest_use[:, cluster].argmax()
-        nearest_use[hue] = np.minimum(nearest_use[hue], np.abs(points - points[cluster]))
+    colour[order], large = np.arange(len(points)) % len(HUES), order[:PICKED_HUES]
+    nearest_use = np.full((len(HUES), len(large)), np.inf)
+    for rank, cluster in enumerate(large.tolist()):
+        hue = colour[cluster] = nearest_use[:, rank].argmax()
+        nearest_use[hue] = np.minimum(nearest_use[hue], np.abs(points[large] - points[cluster]))
     return colour

@@ -5,18 +5,23 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, owners_of, reduce_runs, with_values
-from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points
-from lspool_cli.pictures.stress import pivot_scaling
+from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points, touching_scales
+from lspool_cli.pictures.stress import centred_squares
 from lspool_cli.pooling.adjacency import degrees
 
-MOST_DISCS = 1000  # the layout looks at every pair of them
+MOST_DISCS = 1000  # that have links; the layout looks at every pair of them
 PAIR_WORK = 30_000_000  # pairs × iterations: about a second
-# These three were chosen by eye, on social, e-mail and citation networks of 20 to 200 clusters.
+# These were chosen by eye, on social, e-mail and citation networks of 20 to 200 clusters.
 MARGIN = 0.75  # around each disc, for its links and its label, as a share of the mean radius
 SLACK = 1.2  # a link that is e times weaker than its ends' best is this much longer
+WEAKEST = 2  # in such steps; a longer link would leave its disc far out in an empty picture
 FILL = 0.62  # of the area that the discs and their margins lie in
 
 PARTING_ROUNDS, RING_ROUNDS = 300, 20
+
+
+def fits_discs(links: Csr) -> bool:
+    return links.shape[0] > 0 and int(np.count_nonzero(np.diff(links.indptr))) <= MOST_DISCS
 
 
 def disc_layout(links: Csr, radii: Floats) -> Points:
@@ -31,8 +36,11 @@ def _stretched(links: Csr, room: Floats) -> Points:
     affinity = np.log(links.data) - (volume[rows] + volume[columns]) / 2
     best = reduce_runs(np.maximum, affinity, links.indptr)
     weakness = np.minimum(best[rows], best[columns]) - affinity
-    wanted = csgraph.dijkstra(with_values(links, (room[rows] + room[columns]) * (1 + SLACK * weakness)))
-    points, pull = pivot_scaling(wanted), divide(1.0, wanted**2)
+    wanted = csgraph.dijkstra(
+        with_values(links, (room[rows] + room[columns]) * (1 + SLACK * weakness.clip(max=WEAKEST)))
+    )
+    strength, axes = np.linalg.eigh(-centred_squares(wanted))  # classical scaling gives the start
+    points, pull = (axes[:, -2:] * np.sqrt(strength[-2:].clip(0))) @ (1j, 1), divide(1.0, wanted**2)
     points *= wanted.sum() / np.abs(points[:, None] - points).sum()
     points += np.random.default_rng(0).normal(0, 0.1 * room.mean(), (len(room), 2)) @ (1, 1j)
     for _ in range(min(200, PAIR_WORK // wanted.size)):
@@ -47,7 +55,9 @@ def _parted(points: Points, room: Floats) -> Points:
     area = room**2
     points = points - np.average(points, weights=area)
     across, along = np.linalg.eigvalsh(np.cov(pairs_of(points).T, aweights=area, bias=True)).clip(0) ** 0.5
-    points *= min(1.5, np.sqrt(area.sum() / FILL / (4 * along * max(across, 1e-9))))  # as if it were an ellipse
+    filling = np.sqrt(area.sum() / FILL / (4 * along * max(across, 1e-9)))  # as if it were an ellipse
+    touching = 1 / float(np.median(touching_scales(points, room)))  # a chain crumples much below this scale
+    points *= np.clip(filling, 0.8 * min(touching, 1), max(1.5, touching))
     for _ in range(PARTING_ROUNDS):
         near = KDTree(pairs_of(points)).query_pairs(2 * room.max(), output_type="ndarray")
         one, other = np.vstack([near, near[:, ::-1]]).T
@@ -56,7 +66,8 @@ def _parted(points: Points, room: Floats) -> Points:
         if overlap.max(initial=0) < 0.05 * room.min():
             break
         steps = np.exp(1j * np.angle(away)) * overlap * area[other] / (area[one] + area[other])
-        points += 0.8 * sum_points(one, steps, len(points))
+        push = sum_points(one, steps, len(points))
+        points += 0.8 * push / np.maximum(np.abs(push) / room, 1)  # or a crowd would fling a disc far out
     return points
 
 

@@ -12,7 +12,7 @@ from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.pictures.plane import Points
 from lspool_cli.reports.terminal import printable
 
-MOST_LABELS = 30
+MOST_LABELS, FEWEST_LABELS = 30, 8  # in a crowd, the first few are named even though they hide other nodes
 LINE_LETTERS, LINE_SPACING = 20, 1.15
 SMALLEST_FONT, LARGEST_FONT = 6.5, 9.0
 PADDING, CLEARANCE = (
@@ -43,7 +43,7 @@ def placed_labels(names: list[str], nodes: Index, points: Points, radii: Floats,
         middles, halves = np.array([(spot.middle, spot.half) for spot in spots]).T
         cost = _hidden(middles, halves, np.delete(points, node), np.delete(radii, node)) + 0.01 * np.arange(len(spots))
         cost[~_is_free(middles, halves, labels, frame)] = np.inf
-        if name.strip() and cost.min() < MOST_HIDDEN:
+        if name.strip() and cost.min() < (MOST_HIDDEN if len(labels) >= FEWEST_LABELS else np.inf):
             labels.append(spots[cost.argmin()])
     return labels
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from lspool_cli.core.arrays import Csr, Floats, Index, divide
 from lspool_cli.core.columns import coordinates
 from lspool_cli.core.graph import Graph
-from lspool_cli.pictures.discs import MOST_DISCS, disc_layout, ring_radii, ringed
+from lspool_cli.pictures.discs import disc_layout, fits_discs, ring_radii, ringed
 from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points
 from lspool_cli.pictures.stress import stress_layout
 from lspool_cli.pooling.adjacency import contracted
@@ -27,16 +27,17 @@ def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None,
     if (points := _mapped(graph, adjacency)) is not None:
         return Layout(points, is_map=True)
     if cluster is None or centres is None:
-        if 0 < graph.node_count <= MOST_DISCS:
+        if fits_discs(adjacency):
             return Layout(disc_layout(adjacency, np.sqrt(mass)))
         return Layout(_stressed(adjacency))
     points, count = _stressed(adjacency), len(centres)
-    if not 0 < count <= MOST_DISCS or _share_at_home(points, cluster, count) >= AT_HOME:
+    if not count or _share_at_home(points, cluster, count) >= AT_HOME:
         return Layout(points)
     group = np.where(cluster < 0, count, cluster)
     sizes = np.bincount(group, minlength=count)
-    middles = disc_layout(contracted(adjacency, group, len(sizes)), ring_radii(sizes))
-    return Layout(ringed(adjacency, group, middles, centres))
+    if not fits_discs(links := contracted(adjacency, group, len(sizes))):
+        return Layout(points)
+    return Layout(ringed(adjacency, group, disc_layout(links, ring_radii(sizes)), centres))
 
 
 def _mapped(graph: Graph, adjacency: Csr) -> Points | None:
@@ -46,11 +47,12 @@ def _mapped(graph: Graph, adjacency: Csr) -> Points | None:
         return None
     x, y = (axis.to_numpy() for axis in axes.values())
     known = np.isfinite(x) & np.isfinite(y)
-    if known.sum() <= len(known) / 2 or not (np.ptp(x[known]) or np.ptp(y[known])):
+    if known.sum() <= len(known) / 2 or len(np.unique(x[known])) == len(np.unique(y[known])) == 1:
         return None
     if next(iter(axes)).lower() != "x" or "4326" in str(graph.graph_data.get("crs", "")):
         x = x * np.cos(np.radians(np.median(y[known]).clip(-80, 80)))  # a degree of longitude is the shorter
     points, weight = np.where(known, x, 0) + 1j * np.where(known, y, 0), adjacency @ known.astype(float)
+    points /= np.abs(pairs_of(points)).max()
     return np.where(known, points, np.where(weight > 0, divide(adjacency @ points, weight), points[known].mean()))
 
 

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, stable_order, sum_by
 from lspool_cli.pooling.adjacency import components, restricted
@@ -27,6 +28,12 @@ def bounds(points: Points, radii: Floats) -> tuple[complex, complex]:
         return 0j, 0j
     corner = complex((points.real - radii).min(), (points.imag - radii).min())
     return corner, complex((points.real + radii).max(), (points.imag + radii).max()) - corner
+
+
+def touching_scales(points: Points, radii: Floats) -> Floats:
+    """For each of two or more discs, the factor on all radii at which it would touch one of its nearest neighbours."""
+    gaps, nearest = KDTree(pairs_of(points)).query(pairs_of(points), range(2, min(len(points), 7) + 1))
+    return (gaps / (radii[:, None] + radii[nearest])).min(axis=1)
 
 
 def packed(adjacency: Csr, room: Floats, lay_out: Callable[[Csr, Index], Points]) -> Points:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.spatial import KDTree
 
 from lspool_cli.coarsening.carry import mass_of
 from lspool_cli.coarsening.preparing import prepared
@@ -18,7 +17,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Layout, layout_of
 from lspool_cli.pictures.names import cluster_names, node_names, shortened
-from lspool_cli.pictures.plane import Points, bounds, pairs_of
+from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
 from lspool_cli.pooling.adjacency import degrees
 from lspool_cli.pooling.topology import Topology
 from lspool_cli.tables.assignments import named_centres
@@ -151,17 +150,11 @@ def _linked_pairs(graph: Graph) -> tuple[Index, Floats]:
     return np.stack(np.divmod(keys[order], max(graph.node_count, 1)), 1), weights[order]
 
 
-def _touching_units(points: Points, sizes: Floats) -> Floats:
-    """For each node, the unit at which it would touch one of its nearest neighbours."""
-    gaps, nearest = KDTree(pairs_of(points)).query(pairs_of(points), range(2, min(len(points), 7) + 1))
-    return (gaps / (np.sqrt(sizes)[:, None] + np.sqrt(sizes)[nearest])).min(axis=1)
-
-
 def _dot_unit(points: Points, sizes: Floats) -> float:
     """For the original's nodes, most of which should not touch."""
     if len(points) < 2:
         return LARGEST_DOT / np.sqrt(sizes.max(initial=1))
-    unit = max(0.62 * np.median(_touching_units(points, sizes)), 0.1 / np.sqrt(sizes.sum()))
+    unit = max(0.7 * np.median(touching_scales(points, np.sqrt(sizes))), 0.1 / np.sqrt(sizes.sum()))
     return float(min(unit, LARGEST_DOT / np.sqrt(sizes.mean()), LARGEST_RADIUS / np.sqrt(sizes.max())))
 
 
@@ -170,6 +163,6 @@ def _disc_unit(points: Points, sizes: Floats) -> float:
     largest = LARGEST_RADIUS / np.sqrt(sizes.max(initial=1e-9))
     if len(points) < 2:
         return float(largest)
-    apart = 0.8 * np.quantile(_touching_units(points, sizes), 0.15, weights=sizes, method="inverted_cdf")
+    apart = 0.8 * np.quantile(touching_scales(points, np.sqrt(sizes)), 0.15, weights=sizes, method="inverted_cdf")
     least, most = np.sqrt(np.array([LEAST_INK, MOST_INK]) * max(np.ptp(pairs_of(points), axis=0).prod(), 0.1) / np.pi)
     return float(min(np.clip(apart, least / np.sqrt(sizes.sum()), most / np.sqrt(sizes.sum())), largest))

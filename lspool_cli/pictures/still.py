@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.pictures.discs import MOST_DISCS
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
 from lspool_cli.pictures.labels import LINE_SPACING, MOST_LABELS, placed_labels
 from lspool_cli.pictures.plane import Points, pairs_of
@@ -22,7 +21,8 @@ from lspool_cli.reports.plots import STYLE, saved
 SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
 WIDE = 0.62  # a scene that is less tall than this for its width has its panels one above the other
 BORDER, HEADING, NARROWEST = 24 + 16j, 22, 260
-SMALLEST_RADIUS = 0.35
+SMALLEST_RADII = (1.5, 0.35)  # among a thousand nodes or fewer, and among 20,000 or more
+MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
 PATH_EDGES = 2000  # one broken line draws far faster than many lines
 NAMED_ORIGINAL = 100  # nodes; a larger original has no room for names
@@ -58,7 +58,11 @@ def still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
 def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: complex, scale: float) -> None:
     def placed(panel: Panel) -> tuple[Points, Floats, Floats]:
         points, radii = (panel.points - scene.extent / 2) * scale + frame / 2, panel.radii * scale
-        return points, np.maximum(radii, SMALLEST_RADIUS), palette[scene.colours(panel)]
+        return (
+            points,
+            np.maximum(radii, np.interp(np.log10(len(radii) + 1), (3, 4.3), SMALLEST_RADII)),
+            palette[scene.colours(panel)],
+        )
 
     palette, top = to_rgba_array(scene.colouring.palette), corner + frame - frame.real / 2
     axes.text(top.real, top.imag, scene.title(panel), ha="center", va="bottom", size=11)
@@ -80,11 +84,11 @@ def _draw_graph(axes: Any, panel: Panel, points: Points, radii: Floats, colours:
             path = pairs_of(np.hstack([points[edges], np.full((len(edges), 1), np.nan)]).ravel())
             axes.plot(*path.T, zorder=1, solid_capstyle="butt", scalex=False, scaley=False, **look)
     order = np.argsort(-radii, kind="stable")
-    if panel.slices is not None and len(points) <= MOST_DISCS:
+    if panel.slices is not None and len(points) <= MOST_PIES:
         wedges = [wedge for node in order.tolist() for wedge in _pie(panel, node, points[node], radii[node], palette)]
         axes.add_collection(PatchCollection(wedges, match_original=True, zorder=2), autolim=False)
         return
-    rims = np.where(radii[order] > 1.5, np.minimum(radii[order] / 6, 0.8), 0)
+    rims = np.where(radii[order] > 2, np.minimum(radii[order] / 6, 0.8), 0)
     look = {"edgecolors": "white", "linewidths": rims, "rasterized": dense, "zorder": 2}
     axes.scatter(*pairs_of(points[order]).T, (2 * radii[order]) ** 2, colours[order], **look)
 

@@ -16,7 +16,7 @@ def stress_layout(adjacency: Csr, budget: float) -> Points:
     count, random = adjacency.shape[0], np.random.default_rng(0)
     pivots = random.permutation(count)[: max(12, int(STRESS_TERMS * budget) // count)]
     hops = csgraph.dijkstra(adjacency, indices=pivots, unweighted=True).T
-    points = pivot_scaling(hops)
+    points = _pivot_scaling(hops)
     points *= hops.sum() / np.abs(points[:, None] - points[pivots]).sum()
     points += random.normal(0, 0.1, (count, 2)) @ (1, 1j)
     pull = divide(1.0, hops**2) * np.minimum(count / len(pivots), hops**2 / 4 + 1)
@@ -29,9 +29,13 @@ def stress_layout(adjacency: Csr, budget: float) -> Points:
     return points
 
 
-def pivot_scaling(distances: Floats) -> Points:
+def _pivot_scaling(distances: Floats) -> Points:
     """Pivot MDS (Brandes and Pich, 2006) of nodes × pivots distances, at any scale and with its long side across."""
-    squares = distances**2 - (distances**2).mean(axis=0)
-    squares -= squares.mean(axis=1, keepdims=True)
+    squares = centred_squares(distances)
     strength, axes = np.linalg.eigh(squares.T @ squares)
     return (squares @ (axes[:, -2:] / np.maximum(strength[-2:], 1e-9 * strength[-1]) ** 0.25)) @ (1j, 1)
+
+
+def centred_squares(distances: Floats) -> Floats:
+    squares = distances**2 - (distances**2).mean(axis=0)
+    return squares - squares.mean(axis=1, keepdims=True)
