@@ -83,8 +83,8 @@ def test_attributes_carry_over():
     assert (left["mass"], left["label"], left["tag"], left["text"], left["pool_size"]) == (
         pytest.approx(1.2),
         7,
-        "x",
-        "10",
+        "y",  # text that identifies a node is the centre's
+        "20",
         6,
     )
     assert right["tag"] == {"d": "p", "e": "q", "f": "r"}[centre] and "mass" not in right
@@ -107,7 +107,7 @@ def test_output_opens_in_igraph_and_the_summary_tells_the_story():
     ).stderr
     coarse = igraph.Graph.Read_GraphML("o.graphml")
     assert (coarse.vcount(), sum(coarse.vs["pool_size"]), set(coarse.vs["club"])) == (17, 34, {"Mr. Hi", "Officer"})
-    assert all(word in summary for word in ("34", "17", "components", "100.0%", "Top scores", "weights from column 3"))
+    assert all(word in summary for word in ("34", "17", "components", "100.0%", "Largest clusters", "club (mode)", "weights from column 3"))
 
 
 def test_pool_never_imports_torch(trained):

@@ -29,8 +29,10 @@ def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[st
     """Writes a `Result`, or anything that `pool` takes, atomically. Returns what the format could not hold."""
     if not isinstance(format, str | None):
         raise UsageError(f"format must be a name such as 'graphml', not {format!r}")
+    chosen = output_format(_path(path), format)
+    graph = graph.for_training() if chosen.trains and hasattr(graph, "for_training") else as_graph(graph)[0]
     with Outputs() as outputs:
-        return write_graph(as_graph(graph)[0], _path(path), output_format(_path(path), format), outputs)
+        return write_graph(graph, _path(path), chosen, outputs)
 
 
 def _path(path: Any) -> str:

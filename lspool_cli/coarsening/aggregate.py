@@ -6,11 +6,24 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from lspool_cli.core.arrays import Floats, Index, divide, owners_of, reduce_runs, run_starts, stable_order
+from lspool_cli.core.arrays import (
+    Csr,
+    Floats,
+    Index,
+    Mask,
+    divide,
+    offsets_of,
+    owners_of,
+    reduce_runs,
+    run_starts,
+    stable_order,
+)
 from lspool_cli.core.columns import Columns, codes, gather_or_null, gathered
+from lspool_cli.core.errors import LspoolError
 
-RULES = ("sum", "mean", "min", "max", "mode", "centre")
+RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")
 NUMERIC_RULES = ("sum", "mean", "min", "max")
 
 
@@ -35,6 +48,20 @@ class Groups:
             * (1 if self.size is None else self.size)
         )
 
+    @cached_property
+    def votes(self) -> Csr:
+        """Groups × items."""
+        width = int(self.item.max(initial=-1)) + 1
+        return sparse.csr_array((self.vote, self.item, self.offsets), shape=(len(self.offsets) - 1, width))
+
+    @cached_property
+    def turnout(self) -> Floats:
+        return self.reduce(np.add, self.vote)
+
+    def only(self, kept: Mask) -> "Groups":
+        share, size = (None if values is None else values[kept] for values in (self.share, self.size))
+        return Groups(self.item[kept], offsets_of(kept)[self.offsets], share, size)
+
     def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         return reduce_runs(operation, values, self.offsets)
 
@@ -45,13 +72,14 @@ class Groups:
 
 
 def aggregated(columns: Columns, groups: Groups, rules: Mapping[str, str]) -> Columns:
-    """Floats take the mean and the rest the commonest value, unless `rules` says otherwise. Nulls are passed over."""
-    if groups.share is None and not rules and (np.diff(groups.offsets) == 1).all():
+    """Each column by its rule. Missing values are passed over."""
+    if (
+        groups.share is None
+        and (np.diff(groups.offsets) == 1).all()
+        and all(rules[name] != "mean" or column.dtype.is_float() for name, column in columns.items())
+    ):
         return gathered(columns, groups.item)
-    return {
-        name: combined(column, groups, rules.get(name, "mean" if column.dtype.is_float() else "mode"))
-        for name, column in columns.items()
-    }
+    return {name: combined(column, groups, rules[name]) for name, column in columns.items()}
 
 
 def combined(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
@@ -66,6 +94,12 @@ def combined(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
             column, groups.first((rank > 0) & (rank == groups.reduce(np.maximum, rank)[groups.group]))
         )
 
+    if rule == "mean" and column.dtype != pl.Float64 and not column.has_nulls() and groups.turnout.all():
+        # Sums of these are exact in double precision, so one product will do. Wide feature matrices come this way.
+        means = groups.votes @ column.to_numpy()[: groups.votes.shape[1]].astype(np.float64) / groups.turnout
+        if np.isfinite(means).all():
+            return pl.Series(means)
+
     values = column.cast(pl.Float64).to_numpy().take(groups.item)
     known = ~np.isnan(values)
     values[~known] = 0
@@ -73,13 +107,25 @@ def combined(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
         if rule == "mean":  # as a departure from the first value, so that equal values keep their last digit
             base = np.nan_to_num(np.append(values, 0)[groups.offsets[:-1]], posinf=0, neginf=0)
             departure = groups.reduce(np.add, (values - base[groups.group]) * known * groups.vote)
-            result = base + divide(departure, groups.reduce(np.add, known * groups.vote))
+            turnout = groups.reduce(np.add, known * groups.vote)
+            result = base + divide(departure, turnout)
+            if not np.isfinite(result).all():  # near the largest float, the departures overflow
+                parts = values * divide(groups.vote, turnout[groups.group]) / 2
+                result = np.where(np.isfinite(result), result, _doubled(groups.reduce(np.add, parts)))
         elif groups.share is None and column.dtype.is_integer() and np.abs(values).sum() < 2**62:
             result = groups.reduce(np.add, column.fill_null(0).to_numpy().take(groups.item))
         else:
             result = groups.reduce(np.add, values if groups.share is None else values * groups.share)
+            if np.isfinite(values).all() and not np.isfinite(result).all():
+                raise LspoolError("a sum of --aggregate is more than a float can hold; scale the attribute down")
     empty = np.flatnonzero(~groups.reduce(np.logical_or, known))
     return pl.Series(result).scatter(empty, None) if len(empty) else pl.Series(result)
+
+
+def _doubled(halves: Floats) -> Floats:
+    """Rounding must not carry a mean of finite numbers past the largest float."""
+    most = np.finfo(np.float64).max
+    return np.where(np.isfinite(halves), (2 * halves).clip(-most, most), halves)
 
 
 def _keys(column: pl.Series) -> Index:

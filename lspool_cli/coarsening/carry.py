@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from lspool_cli.coarsening.aggregate import Groups, aggregated
+from lspool_cli.coarsening.rules import MASK, ROUTE, Rules
 from lspool_cli.core.arrays import (
     Csr,
     Floats,
@@ -21,9 +22,9 @@ from lspool_cli.core.arrays import (
     with_values,
 )
 from lspool_cli.core.assignment import Assignment, largest_in_rows
-from lspool_cli.core.columns import Columns, gather_or_null
+from lspool_cli.core.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import INTERNAL, OWN_NAMES, SIZE, SPECTRAL
+from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
 from lspool_cli.tables.assignments import Clustering
 
 
@@ -72,9 +73,10 @@ class Contraction:
             return np.diff(self.groups.offsets).astype(np.float64)
         return self.groups.reduce(np.add, values.take(self.groups.item))
 
-    def edges(self, rules: Mapping[str, str]) -> Edges:
-        own = {name: column for name, column in self.graph.edge_data.items() if name != SPECTRAL}
-        data = aggregated(own, self.groups, rules) if own else {}
+    def edges(self, rules: Rules) -> Edges:
+        """With every attribute but those that follow a route."""
+        own = {name: column for name, column in self.graph.edge_data.items() if rules.edge.get(name, ROUTE) != ROUTE}
+        data = aggregated(own, self.groups, rules.edge) if own else {}
         return Edges(self.source, self.target, self.summed(self.graph.weights), data)
 
 
@@ -84,7 +86,7 @@ def overlap_edges(overlaps: Csr) -> Edges:
     return Edges(owners_of(upper.indptr), upper.indices, upper.data.astype(np.float64), directed=False)
 
 
-def shared_edges(graph: Graph, shares: Csr, rules: Mapping[str, str]) -> Edges:
+def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     """SᵀAS off its diagonal. Attributes come from the edges between the nodes' first choices."""
     count, two_way = shares.shape[1], ~graph.directed[graph.edge_graph]
 
@@ -140,16 +142,15 @@ def coarse_graph(
     names: pl.Series,
     owner: Index,
     edges: Edges,
-    rules: Mapping[str, str],
+    rules: Rules,
     soft: bool,
 ) -> Graph:
     """`owner` is each cluster's graph. `soft` says that the method can split a node, so that sizes are floats."""
     mass = mass_of(graph)
-    own = {name: column for name, column in graph.node_data.items() if not OWN_NAMES.fullmatch(name)}
-    members = members_of(assignment, mass) if own else None
+    members = members_of(assignment, mass) if rules.node else None
     if members and soft and members.share is None:
         members = replace(members, share=np.ones(len(members.item)))
-    data = aggregated(own, members, rules) if members else {}
+    data = _node_data(graph, members, rules.node) if members else {}
     size = assignment.shares.T @ mass.astype(np.float64)
     data[SIZE] = pl.Series(size if soft else size.astype(mass.dtype))
     data[INTERNAL] = pl.Series(internal_weight(graph, assignment))
@@ -169,10 +170,48 @@ def coarse_graph(
     )
 
 
+def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Columns:
+    """A cluster is in the earliest part of the split that any member is in, and just those vote on its label."""
+    columns = {name: graph.node_data[name] for name in rules}
+    if MASK not in rules.values() or (parts := parts_of(columns)) is None:
+        return aggregated(columns, members, rules)
+    part = members.reduce(np.minimum, parts[members.item])
+    voters = members.only(parts[members.item] == part[members.group])
+    voted = {name: columns[name] for name in rules if graph.node_roles[name] in (Role.LABEL, Role.MASK)}
+    data = aggregated({name: column for name, column in columns.items() if name not in voted}, members, rules)
+    for name, column in voted.items():
+        if match := MASK_NAMES.fullmatch(name):
+            data[name] = pl.Series(part == PART_WORDS[match[1].lower()])
+        else:
+            data |= aggregated({name: column}, voters, {name: "centre" if rules[name] == MASK else rules[name]})
+    return {name: data[name] for name in columns}
+
+
+def weighted_degrees(graph: Graph) -> Floats:
+    """|weight| at both ends of each edge, with the edges that a node of an earlier run holds inside."""
+    strength = None if graph.weight is None else np.abs(graph.weight)
+    degree = sum_by(graph.source, strength, graph.node_count) + sum_by(graph.target, strength, graph.node_count)
+    inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
+    return degree if inside is None else degree + 2 * np.abs(inside.fill_null(0).to_numpy())
+
+
+def weight_inside(graph: Graph, assignment: Assignment) -> float | None:
+    """The share of |weight| that lies inside clusters."""
+    absolute = replace(graph, weight=None if graph.weight is None else np.abs(graph.weight), node_data={})
+    total = graph.edge_count if absolute.weight is None else absolute.weight.sum()
+    return float(internal_weight(absolute, assignment).sum() / total) if total else None
+
+
 def graph_of_clustering(graph: Graph, clustering: Clustering) -> Graph:
     """The coarse graph of an assignment that was read from a file, without the user's attributes."""
     assignment, sizes = clustering.assignment, {SIZE: pl.Series(mass_of(graph))}
     bare = replace(graph, node_data=sizes, edge_data={})
     return coarse_graph(
-        bare, assignment, clustering.names, clustering.owner, shared_edges(bare, assignment.shares, {}), {}, True
+        bare,
+        assignment,
+        clustering.names,
+        clustering.owner,
+        shared_edges(bare, assignment.shares, Rules()),
+        Rules(),
+        True,
     )

@@ -18,7 +18,8 @@ class Level:
     graph: Graph
     assignment: Assignment  # from the level before
     scores: dict[str, Floats]  # of the nodes of the level before
-    components: int | None = None  # of both graphs, if the method keeps them and has counted them
+    components_before: int | None = None  # if the method has counted them
+    components: int | None = None
     offered: int = 0  # a soft method's clusters, used or not
     carried: Any = None  # whatever the method needs for its next level
 
@@ -27,19 +28,33 @@ class Level:
         self.graph.node_data.update({f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.copy())})
         return replace(self, carried=carried)
 
+    def renamed(self, names: pl.Series) -> "Level":
+        """Gives clusters these names. One without keeps its centre's, with underscores if that is taken."""
+        graph = self.graph
+        owner = pl.Series(graph.node_graph).cast(pl.String) + "/"
+        own, given, unnamed = graph.names, (owner + names).drop_nulls(), names.is_null()
+        while (clash := unnamed & ((owner + own).is_in(given.implode()))).any():
+            given = pl.concat([given, (owner + own).filter(unnamed & ~clash)])
+            own, unnamed = (own + "_").zip_with(clash, own), clash
+        return replace(self, graph=replace(graph, names=names.fill_null(own)))
+
     @classmethod
     def joined(cls, parts: Sequence["Level"]) -> "Level":
         """The same level of consecutive parts of a dataset."""
         if len(parts) == 1:
             return parts[0]
-        counted = [part.components for part in parts if part.components is not None]
         return cls(
             Graph.joined([part.graph for part in parts]),
             Assignment.joined([part.assignment for part in parts]),
             {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores},
-            sum(counted) if len(counted) == len(parts) else None,
+            _total([part.components_before for part in parts]),
+            _total([part.components for part in parts]),
             sum(part.offered for part in parts),
         )
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))
 
 
 def score_columns(scores: Scores) -> dict[str, Floats]:

@@ -1,12 +1,14 @@
 """Carries values from clusters back to their nodes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from lspool_cli.coarsening.aggregate import Groups, combined
-from lspool_cli.core.arrays import Csr
+from lspool_cli.core.arrays import Csr, Floats, divide, with_values
 from lspool_cli.core.assignment import largest_in_rows
-from lspool_cli.core.columns import Columns, gather_or_null, listing
+from lspool_cli.core.columns import Columns, as_numbers, gather_or_null, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.tables.assignments import share_matrix
 
@@ -18,8 +20,23 @@ def lifted(column: pl.Series, shares: Csr) -> pl.Series:
     return gather_or_null(column, largest_in_rows(shares))
 
 
-def lift_table(values: Columns, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
-    """A table per coarse node as a table per node of an assignment's `rows`, and how many clusters it lacked."""
+def portions(shares: Csr, mass: Floats) -> Csr:
+    """Each node's part of each cluster's size, so that every column adds up to 1."""
+    sizes = shares.data * np.repeat(mass, np.diff(shares.indptr))
+    return with_values(shares, divide(sizes, (shares.T @ mass)[shares.indices]))
+
+
+def divided(column: pl.Series, shares: Csr) -> pl.Series:
+    """Totals, split among the members of an assignment file, each of which counts for its share."""
+    parts = portions(shares, np.ones(shares.shape[0]))
+    return combined(column, Groups(parts.indices, parts.indptr, parts.data), "sum")
+
+
+def lift_table(values: Columns, rows: pl.DataFrame, totals: Sequence[str] = ()) -> tuple[pl.DataFrame, int]:
+    """A table per coarse node as a table per node of an assignment's `rows`, and how many clusters it lacked.
+
+    The columns named in `totals` are split among the members, and the others copied.
+    """
     if "node" not in values:
         raise LspoolError(f"the values need a node column that names the coarse nodes; they have {listing(values)}")
     if "graph" not in values and rows["graph"].n_unique() > 1:
@@ -39,5 +56,10 @@ def lift_table(values: Columns, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     places = found.cast(pl.Int64).fill_null(-1).to_numpy()
     own = {name: column for name, column in values.items() if name not in ("graph", "node")}
     table: Columns = {name: nodes[name] for name in ("graph", "node") if name in values}
-    table |= {name: lifted(gather_or_null(column, places), shares) for name, column in own.items()}
+    for name in totals:
+        if name not in own or (numbers := as_numbers(own[name])) is None:
+            raise LspoolError(f"--divide {name} must name a column of numbers; the values have {listing(own)}")
+        own[name] = numbers
+    for name, column in own.items():
+        table[name] = (divided if name in totals else lifted)(gather_or_null(column, places), shares)
     return pl.DataFrame(table), int(np.sum(places < 0))

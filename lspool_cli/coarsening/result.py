@@ -1,26 +1,29 @@
 """The result of pooling: coarse graphs, their reports, and the way back to the input."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from lspool_cli.coarsening import tables
+from lspool_cli.coarsening.aggregate import Groups, combined
+from lspool_cli.coarsening.carry import mass_of, members_of
 from lspool_cli.coarsening.level import Level
-from lspool_cli.coarsening.lift import lifted
+from lspool_cli.coarsening.lift import lifted, portions
+from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
-from lspool_cli.core.arrays import Csr, owners_of, place_in_group, stable_order
+from lspool_cli.core.arrays import Csr
 from lspool_cli.core.assignment import Assignment, largest_in_rows
-from lspool_cli.core.columns import from_values, gather_or_null
-from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.columns import from_values, shares_of
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.graph import Graph
-from lspool_cli.interop import convert
-from lspool_cli.pooling.select import best_first
-
-ROLES = ["member", "centre", "outside"]
+from lspool_cli.core.roles import categories, name_attribute, shown_names
+from lspool_cli.interop import convert, pyg
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +31,7 @@ class Result:
     source: Graph
     levels: tuple[Level, ...]
     settings: Settings
+    rules: Rules
     notes: tuple[str, ...] = ()
     labels: list[Any] | None = None  # the input's own node labels, if it came from NetworkX
 
@@ -46,52 +50,69 @@ class Result:
         """The sparse input nodes × clusters matrix of the last level."""
         return self.assignments[-1].shares
 
+    @property
+    def graphs(self) -> list[Graph]:
+        """The coarse graph of every level."""
+        return [level.graph for level in self.levels]
+
     def assignment_table(self) -> pl.DataFrame:
         """`graph, level, node, cluster, share, role`, with every input node at every level."""
-        tables = []
-        for number, (level, assignment) in enumerate(zip(self.levels, self.assignments, strict=True), 1):
-            shares = assignment.shares
-            lost = np.flatnonzero(np.diff(shares.indptr) == 0)
-            node = np.append(owners_of(shares.indptr), lost)
-            order = stable_order(node) if len(lost) else slice(None)
-            node, cluster = node[order], np.append(shares.indices, np.full(len(lost), -1))[order]
-            centre = np.append(assignment.centres, -1)[cluster] == node if assignment.centres is not None else False
-            columns = {
-                "cluster": gather_or_null(level.graph.names, cluster),
-                "share": np.append(shares.data, np.zeros(len(lost)))[order],
-                "role": pl.Series(ROLES).gather(np.where(assignment.outside[node], 2, centre)),
-            }
-            tables.append(_report(self.source, number, node, columns))
-        return pl.concat(tables)
+        return pl.concat(map(partial(tables.assignment_table, self.source), count(1), self.graphs, self.assignments))
 
     def scores_table(self) -> pl.DataFrame:
-        """For each node that enters a level: LSSMP's terms, score and rank, or DiffPool's top share and entropy."""
-        tables, graphs = [], [self.source, *(level.graph for level in self.levels)]
-        for number, (graph, level) in enumerate(zip(graphs, self.levels, strict=False), 1):
-            columns: dict[str, Any] = dict(level.scores)
-            if "raw" in columns:
-                order = best_first(columns["raw"])
-                rank, kept = np.empty(len(order), np.int64), np.zeros(len(order), bool)
-                rank[order], kept[level.assignment.centres] = 1 + place_in_group(graph.node_graph[order]), True
-                absent = pl.repeat(None, len(order), dtype=pl.Float64, eager=True)
-                columns = {name: columns.get(name, absent) for name in ("f1", "f2", "f3", "score")}
-                columns |= {"rank": rank, "kept": kept}
-            tables.append(_report(graph, number, np.arange(graph.node_count), columns))
-        return pl.concat(tables)
+        """For each node that enters a level: LSSMP's terms, score and rank, or the top share and entropy."""
+        if self.source.node_count and not self.levels[0].scores:
+            raise UsageError("these clusters were not chosen by scores, so there are none to write")
+        return pl.concat(map(tables.scores_table, [self.source, *self.graphs], count(1), self.levels))
 
-    def lift(self, values: Any, level: int | None = None) -> Any:
+    def clusters_table(self) -> pl.DataFrame:
+        """`graph, level, cluster, size, internal_weight, top_members` and the attributes, for every level's nodes."""
+        levels = map(partial(tables.clusters_table, self.source), count(1), self.graphs, self.assignments)
+        return pl.concat(levels, how="vertical_relaxed")
+
+    def shown_names(self) -> pl.Series:
+        """What people call the coarse nodes: one that is named after its centre goes by the centre's name attribute."""
+        centres = self.assignments[-1].centres
+        if centres is None or name_attribute(self.graph) is None:
+            return self.graph.names
+        return shown_names(self.graph).zip_with(self.graph.names == self.source.names.gather(centres), self.graph.names)
+
+    def for_training(self, level: int | None = None) -> Graph:
+        """A coarse graph in which each kind of node, such as an atom's type, also has its share of every cluster."""
+        index = self._index(level)
+        graph, data = self.levels[index].graph, dict[str, pl.Series]()
+        kinds = [name for name in categories(graph) if name not in (self.settings.options.aggregate or {})]
+        if self.settings.model or not kinds:
+            return graph
+        members = members_of(self.assignments[index], mass_of(prepared(self.source)))
+        for name in kinds:
+            data |= {
+                key: combined(part, members, "mean") for key, part in shares_of(self.source.node_data, name).items()
+            }
+        return replace(graph, node_data=graph.node_data | data)
+
+    def _index(self, level: int | None) -> int:
+        if level is not None and level not in range(1, len(self.levels) + 1):
+            raise LspoolError(f"level must be from 1 to {len(self.levels)}, not {level!r}")
+        return -1 if level is None else int(level) - 1
+
+    def lift(self, values: Any, level: int | None = None, divide: bool = False) -> Any:
         """Values per coarse node as values per input node. Floats are mixed by share; others come from the largest.
 
         An array or tensor with a row for each coarse node gives one with a row for each input node. A mapping from
-        coarse nodes gives a mapping from input nodes. A node without a cluster gets NaN or None.
+        coarse nodes gives a mapping from input nodes. A node without a cluster gets NaN or None. With `divide`, the
+        values are totals, which are split among the members by size.
         """
-        if level is not None and not 1 <= level <= len(self.levels):
-            raise LspoolError(f"level must be from 1 to {len(self.levels)}, not {level}")
-        index = -1 if level is None else level - 1
+        index = self._index(level)
         shares = self.assignments[index].shares
+        shares = portions(shares, mass_of(prepared(self.source))) if divide else shares
         if isinstance(values, Mapping):
-            return self._lift_mapping(values, shares, self._labels(index))
-        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+            return self._lift_mapping(values, shares, self._labels(index), divide)
+        try:
+            array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+            array = array.astype(np.float64) if divide and array.dtype.kind != "f" else array
+        except (ValueError, TypeError):
+            raise LspoolError(f"expected a mapping, or an array of {'numbers' if divide else 'equal rows'}") from None
         if array.shape[:1] != shares.shape[1:]:
             raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {array.shape}")
         top = largest_in_rows(shares)
@@ -109,13 +130,20 @@ class Result:
             return torch.from_numpy(result).to(values.device)
         return result
 
-    def _lift_mapping(self, values: Mapping[Any, Any], shares: Csr, clusters: list[Any]) -> dict[Any, Any]:
+    def _lift_mapping(
+        self, values: Mapping[Any, Any], shares: Csr, clusters: list[Any], divide: bool
+    ) -> dict[Any, Any]:
         if self.source.graph_count > 1:
             raise LspoolError("a dataset's node names repeat from graph to graph; lift an array instead")
         if unknown := values.keys() - set(clusters):
             raise LspoolError(f"{unknown.pop()!r} is not a coarse node of this level")
         listed = [values.get(cluster) for cluster in clusters]
-        if (column := from_values(listed)).dtype.is_float():
+        column = from_values(listed)
+        if divide and not column.dtype.is_numeric():
+            raise LspoolError("only numbers can be divided")
+        if divide:
+            result = combined(column, Groups(shares.indices, shares.indptr, shares.data), "sum").to_list()
+        elif column.dtype.is_float():
             result = lifted(column, shares).to_list()
         else:
             result = [None if top < 0 else listed[top] for top in largest_in_rows(shares).tolist()]
@@ -125,26 +153,20 @@ class Result:
         centres = self.assignments[index].centres
         if self.labels is None or centres is None:
             return self.levels[index].graph.names.to_list()
-        return [self.labels[centre] for centre in centres.tolist()]
+        names = zip(self.levels[index].graph.names, centres.tolist(), strict=True)
+        return [self.labels[centre] if name == str(self.labels[centre]) else name for name, centre in names]
 
-    def to_networkx(self) -> Any:
-        """The coarse graph for NetworkX, or a list of them for a dataset."""
-        return convert.to_networkx(self.graph, self._labels(-1))
+    def to_networkx(self, level: int | None = None) -> Any:
+        """A level's coarse graph for NetworkX, by default the last; or a list of them for a dataset."""
+        return convert.to_networkx(self.graphs[self._index(level)], self._labels(self._index(level)))
 
-    def to_scipy(self) -> Csr:
-        """The coarse graph's weighted adjacency matrix."""
-        return convert.to_scipy(self.graph)
+    def to_scipy(self, level: int | None = None) -> Csr:
+        """A level's weighted adjacency matrix."""
+        return convert.to_scipy(self.graphs[self._index(level)])
 
-    def to_pyg(self) -> Any:
-        """The coarse graph as a PyG `Data`, or a list of them for a dataset."""
-        return convert.to_pyg(self.graph)
+    def to_pyg(self, level: int | None = None) -> Any:
+        """A level's coarse graph as a PyG `Data`, or a list of them for a dataset."""
+        return pyg.to_pyg(self.for_training(level))
 
     def __repr__(self) -> str:
         return f"Result({self.settings.method.name}, {self.source!r} -> {self.graph!r})"
-
-
-def _report(graph: Graph, level: int, node: np.ndarray, columns: dict[str, Any]) -> pl.DataFrame:
-    owner = graph.graph_names.gather(graph.node_graph[node])
-    return pl.DataFrame(
-        {"graph": owner, "level": np.full(len(node), level), "node": graph.names.gather(node), **columns}
-    )

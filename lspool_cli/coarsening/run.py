@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.random import default_rng
 
+from lspool_cli.coarsening.carry import weighted_degrees
 from lspool_cli.coarsening.level import Level
-from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.coarsening.preparing import kept_nodes, prepared
 from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsening.rules import Rules, rules_for
 from lspool_cli.coarsening.seen import with_seen_labels
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.stage import Stage
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.pooling.builtin.effort import SMALL
@@ -29,15 +32,31 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, mapper: Mapper = map) -> Result:
     """`mapper` may spread a dataset's parts over processes. The parts, and so the result, do not depend on it."""
     ready = prepared(graph, settings.options)
-    notes = settings.model.schema.check(ready) if settings.model else []
-    parts = split(graph, settings)
+    _check_kept(ready, settings)
+    rules = rules_for(ready, settings)
+    notes = (*ready.notes, *rules.notes, *(settings.model.schema.check(ready) if settings.model else ()))
+    parts, results = split(graph, settings), []
     if len(parts) == 1:
-        return with_seen_labels(Result(graph, tuple(_levels(settings, ready, progress)), settings, tuple(notes)))
-    results = []
-    for levels in mapper(partial(_levels, settings), map(ready.subset, parts)):
-        results.append(levels)
-        progress(len(results) / len(parts))
-    return with_seen_labels(Result(graph, tuple(map(Level.joined, zip(*results, strict=True))), settings, tuple(notes)))
+        results.append(_levels(settings, rules, ready, progress))
+    else:
+        for levels in mapper(partial(_levels, settings, rules), map(ready.subset, parts)):
+            results.append(levels)
+            progress(len(results) / len(parts))
+    return with_seen_labels(Result(graph, tuple(map(Level.joined, zip(*results, strict=True))), settings, rules, notes))
+
+
+def _check_kept(graph: Graph, settings: Settings) -> None:
+    if not settings.options.keep:
+        return
+    counts = graph.sizes
+    for level in range(settings.levels):
+        counts = settings.keep(level).counts(counts)
+    kept = np.bincount(graph.node_graph[kept_nodes(graph, settings.options.keep)], minlength=graph.graph_count)
+    if (kept > counts).any():
+        worst = (kept - counts).argmax()
+        raise LspoolError(
+            f"--keep names {kept[worst]:,} nodes, but only {counts[worst]:,} remain; raise --nodes or --ratio"
+        )
 
 
 def split(graph: Graph, settings: Settings) -> list[Index]:
@@ -53,16 +72,26 @@ def _sizes(graph: Graph) -> Index:
     return graph.sizes + np.diff(graph.edge_offsets)
 
 
-def _levels(settings: Settings, graph: Graph, progress: Progress = no_progress) -> list[Level]:
+def _levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress = no_progress) -> list[Level]:
     levels: list[Level] = []
 
     def report(done: float) -> None:
         progress((len(levels) + done) / settings.levels)
 
-    stage = Stage(graph, settings, 0, None, bool(_sizes(graph).max() <= SMALL), default_rng(settings.seed), report)
+    is_small = bool(_sizes(graph).max() <= SMALL)
+    stage = Stage(graph, settings, rules, 0, None, None, is_small, default_rng(settings.seed), report)
     with SERIAL_BLAS:
-        for _ in range(settings.levels):
+        while True:
             level = settings.method.level(stage)
             levels.append(replace(level, carried=None))
-            stage = replace(stage, graph=level.graph, number=len(levels), carried=level.carried)
-    return levels
+            if len(levels) == settings.levels:
+                return levels
+            centres = level.assignment.centres
+            strength = weighted_degrees(stage.graph) if stage.strength is None else stage.strength
+            stage = replace(
+                stage,
+                graph=level.graph,
+                number=len(levels),
+                carried=level.carried,
+                strength=None if centres is None else strength[centres],
+            )

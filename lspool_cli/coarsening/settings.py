@@ -6,12 +6,14 @@ from fractions import Fraction
 from lspool_cli.coarsening.aggregate import RULES
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.roles import OWN_NAMES
+from lspool_cli.files.source import Source
 from lspool_cli.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS, method_named
 from lspool_cli.methods.base import Method
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.pooling.select import Keep
+from lspool_cli.tables.delimited import read_table
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Settings:
         method = method_named(options.method or (model.config.method if model else DEFAULT_METHOD))
         options = replace(options, weights=model, aggregate=_checked_rules(options))
         _check_effects(options, method, model)
+        method.check(options)
+        if options.keep_from:
+            options = replace(options, keep=(*(options.keep or ()), *_listed_names(options.keep_from)), keep_from=None)
         ratio, nodes = options.ratio, options.nodes
         if ratio and nodes:
             raise UsageError("give --ratio or --nodes, not both")
@@ -47,13 +52,22 @@ class Settings:
         return Keep(self.ratio, self.nodes, self.levels - level)
 
 
+def _listed_names(path: str) -> list[str]:
+    """One to a line, perhaps quoted."""
+    source = Source.load(path)
+    names = read_table(source, separator="\t").column(0).drop_nulls().to_list()
+    if not names:
+        raise source.error("--keep-from found no names here; list one node to a line")
+    return names
+
+
 def _checked_rules(options: PoolOptions) -> dict[str, str]:
     rules = {name: rule.lower().replace("center", "centre") for name, rule in (options.aggregate or {}).items()}
     if not set(rules.values()) <= set(RULES):
         raise UsageError(f"an --aggregate rule is one of {', '.join(RULES)}")
     if any(name == "weight" or OWN_NAMES.fullmatch(name) for name in rules):
         raise UsageError("--aggregate cannot change weight or the pool_ attributes")
-    if options.separate_by in rules:
+    if rules.get(options.separate_by or "", "histogram") != "histogram":
         raise UsageError("--aggregate cannot change the --separate-by attribute")
     return rules
 

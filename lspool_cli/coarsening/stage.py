@@ -1,6 +1,5 @@
 """A level in the making: what a method is given, and the ways in which it hands back its clusters."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,18 +8,19 @@ import polars as pl
 
 from lspool_cli.coarsening import carry
 from lspool_cli.coarsening.level import Level, score_columns
+from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
+from lspool_cli.coarsening.travel import routed
 from lspool_cli.core.arrays import Floats, Index, Progress
 from lspool_cli.core.assignment import Assignment
-from lspool_cli.core.columns import codes
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import SCORE, SPECTRAL
 from lspool_cli.models.likeness import likeness
 from lspool_cli.models.model import Model
-from lspool_cli.pooling.adjacency import components, symmetric
-from lspool_cli.pooling.builtin.effort import SMALL, effort_for
+from lspool_cli.pooling.builtin.effort import SMALL, Effort, effort_for
 from lspool_cli.pooling.builtin.scorer import Scorer
 from lspool_cli.pooling.cover import Partition, quotas
+from lspool_cli.pooling.routes import Search
 from lspool_cli.pooling.score import Scores
 from lspool_cli.pooling.select import Keep
 
@@ -29,8 +29,10 @@ from lspool_cli.pooling.select import Keep
 class Stage:
     graph: Graph  # the input, or the coarse graph of the level before
     settings: Settings
+    rules: Rules
     number: int  # from 0
     carried: Any  # what the method left on the level before, or None
+    strength: Floats | None  # after the first level: the weighted degree that each node had in the input
     is_small: bool  # small graphs go together, and keep one effort so that they ignore their company
     random: np.random.Generator  # one stream for all the levels
     progress: Progress
@@ -44,25 +46,16 @@ class Stage:
         return self.settings.keep(self.number)
 
     @property
-    def rules(self) -> Mapping[str, str]:
-        return self.settings.options.aggregate or {}
+    def effort(self) -> Effort:
+        return effort_for(SMALL if self.is_small else self.graph.node_count + self.graph.edge_count)
 
     def scorer(self) -> Scorer:
         graph = self.graph
-        effort = effort_for(SMALL if self.is_small else graph.node_count + graph.edge_count)
-        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), effort, self.settings.seed)
+        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), self.effort, self.settings.seed)
 
     def likeness(self) -> Floats | None:
         features = self.settings.options.features
         return likeness(self.graph, features) if features else None
-
-    def pieces(self) -> Index | None:
-        """The connected pieces of one --separate-by value."""
-        if self.settings.options.separate_by is None:
-            return None
-        graph, value = self.graph, codes(self.graph.node_data[self.settings.options.separate_by])
-        alike = value[graph.source] == value[graph.target]
-        return components(symmetric(graph.source[alike], graph.target[alike], np.ones(alike.sum()), graph.node_count))
 
     def quotas(self, piece: Index) -> Index:
         return quotas(piece, self.graph.node_graph, self.keep.counts(self.graph.sizes), self.keep.ratio)
@@ -83,15 +76,31 @@ class Stage:
         level.graph.node_data[SCORE] = pl.Series(scores.score[centres])
         return replace(level, scores=score_columns(scores))
 
-    def contracted(self, partition: Partition, scores: Scores | None = None, scorer: Scorer | None = None) -> Level:
-        """The level of disjoint clusters. With a scorer, its edges get a `spectral_weight`."""
+    def contracted(
+        self,
+        partition: Partition,
+        scores: Scores | None = None,
+        scorer: Scorer | None = None,
+        connected: Partition | None = None,
+    ) -> Level:
+        """The level of disjoint clusters. With a scorer, its edges get a `spectral_weight`.
+
+        That needs connected clusters. Where one is made of whole components, `connected` has them apart.
+        """
         graph, assignment = self.graph, Assignment.of_partition(partition.cluster, partition.centres)
         contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
-        level = self.centred(assignment, contraction.edges(self.rules), scores)
+        edges = contraction.edges(self.rules)
+        if self.rules.routed:
+            search = Search(self.effort.hops, self.effort.allowance, self.settings.options.preserve == "distances")
+            data = edges.data | routed(graph, partition, edges.source, edges.target, self.rules.routed, search)
+            edges = replace(edges, data={name: data[name] for name in self.rules.edge})
+        level = self.centred(assignment, edges, scores)
         if scorer is None:
             return level
         incoming = carry.spectral_of(graph)
         summed = contraction.summed(incoming)
         strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
-        level.graph.edge_data[SPECTRAL] = pl.Series(summed * scorer.spectral_factors(partition, level.graph, strength))
-        return replace(level, components=len(scorer.sizes))
+        factors = scorer.spectral_factors(connected or partition, partition.centres, level.graph, strength)
+        level.graph.edge_data[SPECTRAL] = pl.Series(summed * factors)
+        count = len(scorer.sizes)
+        return replace(level, components_before=count, components=None if connected else count)

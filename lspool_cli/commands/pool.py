@@ -3,16 +3,19 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from lspool_cli.commands import options
+from lspool_cli.commands.options import batches, outputs
 from lspool_cli.commands.parsing import Without
 from lspool_cli.core.errors import UsageError, about
 from lspool_cli.files.streams import STDOUT, descriptor_of
 from lspool_cli.formats import TO_HELP
+from lspool_cli.jobs.outcome import Outcome, Status
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
@@ -26,21 +29,20 @@ def pool(
     inputs: Annotated[
         list[str] | None, Argument(metavar="INPUT", help="Files, folders, TU datasets, or - for stdin.")
     ] = None,
-    output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="The coarse graph, or a picture.")
-    ] = None,
-    out_dir: Annotated[Path | None, Option(metavar="DIR", help="Outputs for each input, named after it.")] = None,
     pooling: PoolOptions,
-    assignment: Annotated[
-        str | None, Option(metavar="FILE", help="Write each node's cluster. With --out-dir, a suffix.")
+    output: Annotated[
+        str | None, outputs("--output", "-o", metavar="FILE", help="The coarse graph, or a picture.")
     ] = None,
-    scores: Annotated[
-        str | None, Option(metavar="FILE", help="Write each node's score. With --out-dir, a suffix.")
-    ] = None,
-    to: Annotated[str | None, Option(metavar="FORMAT", help=TO_HELP)] = None,
+    to: Annotated[str | None, outputs(metavar="FORMAT", help=TO_HELP)] = None,
+    assignment: Annotated[str | None, outputs(metavar="FILE", help="Write each node's cluster.")] = None,
+    scores: Annotated[str | None, outputs(metavar="FILE", help="Write each node's score.")] = None,
+    clusters: Annotated[str | None, outputs(metavar="FILE", help="Write each cluster's size and top members.")] = None,
     drawing: Annotated[DrawOptions, Without("assignment", "level", "graph", "encoding")],
-    files_from: Annotated[str | None, Option(metavar="FILE", help="More inputs, one to a line.")] = None,
-    skip_existing: Annotated[bool, Option("--skip-existing", help="Skip inputs whose outputs exist.")] = False,
+    out_dir: Annotated[
+        Path | None, batches(metavar="DIR", help="Outputs named after each input; a report's name is then a suffix.")
+    ] = None,
+    files_from: Annotated[str | None, batches(metavar="FILE", help="More inputs, one to a line.")] = None,
+    skip_existing: Annotated[bool, batches("--skip-existing", help="Skip inputs whose outputs exist.")] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     reading: ReadOptions,
@@ -51,7 +53,8 @@ def pool(
 
     \b
     Examples:
-      lspool pool roads.graphml --ratio 0.1 -o small.graphml --assignment a.csv
+      lspool pool emails.csv --nodes 50 -o overview.html --clusters c.csv
+      lspool pool roads.graphml --preserve distances --ratio 0.1 -o r.graphml
       lspool pool PROTEINS.zip -w model.safetensors -o pooled.zip
       lspool pool graphs/ --out-dir small/ --scores .scores.csv --json
       zcat edges.txt.gz | lspool pool - --nodes 500 --to csv | head
@@ -63,50 +66,39 @@ def pool(
 
     if not inputs and not files_from:
         raise UsageError("name an INPUT, or - for stdin; see lspool pool --help")
-    options.check_stdout(as_json, output, assignment, scores)
-    task = Task(reading, pooling, drawing)
-    task.settings()
+    reports = {"assignment": assignment, "scores": scores, "clusters": clusters}
+    wanted = Job("", output, to, {name: path for name, path in reports.items() if path})
+    options.check_stdout(as_json, *wanted.files)
+    task, workers = Task.of(reading, pooling, drawing), Workers(jobs, scheduler)
     drawing.check_color_by(picture_kind(output or "", to) is not None)
-    workers = Workers(jobs, scheduler)
+    if not (output or out_dir or as_json or sys.stdout.isatty() or STDOUT in map(descriptor_of, wanted.files)):
+        wanted = replace(wanted, output=STDIO)
 
-    if not (
-        output
-        or out_dir
-        or as_json
-        or sys.stdout.isatty()
-        or STDOUT in map(descriptor_of, filter(None, (assignment, scores)))
-    ):
-        output = STDIO
-    listed = listed_inputs(inputs or [], files_from, out_dir)
-    work = plan_jobs(
-        listed,
-        Job("", output, to, assignment, scores),
-        out_dir,
-        [*pooling.paths().values(), *reading.paths().values(), files_from],
-    )
+    others = [*pooling.paths().values(), *reading.paths().values(), files_from]
+    work = plan_jobs(listed_inputs(inputs or [], files_from, out_dir), wanted, out_dir, others)
     if len(work) != 1 or out_dir or scheduler or skip_existing:
         raise Exit(_report_batch(run_batch(task, work, workers, skip_existing), len(work), as_json, quiet))
     with about("stdin" if work[0].input == STDIO else work[0].input), progress_bar(work[0].input, quiet) as update:
-        summary = run_job(task, work[0], update, workers)
+        outcome = run_job(task, work[0], update, workers)
     if as_json:
-        print_json(summary)
+        print_json(outcome.as_json())
     elif not quiet:
-        show_pooling(summary)
+        show_pooling(outcome)
 
 
-def _report_batch(results: Iterator[dict[str, Any]], count: int, as_json: bool, quiet: bool) -> int:
+def _report_batch(outcomes: Iterator[Outcome], count: int, as_json: bool, quiet: bool) -> int:
     """Returns the exit status."""
-    tally: Counter[str] = Counter()
+    tally: Counter[Status] = Counter()
     with progress_bar("pooling", quiet) as update:
-        for result in results:
-            tally[result["status"]] += 1
-            if result["status"] == "error":
-                print_error(result["error"])
+        for outcome in outcomes:
+            tally[outcome.status] += 1
+            if outcome.error:
+                print_error(outcome.error)
             if as_json:
-                print_json(result)
-            elif not quiet and result["status"] != "error":
-                (show_pooling if count == 1 and result["status"] == "ok" else show_batch_line)(result)
+                print_json(outcome.as_json())
+            elif not quiet and not outcome.error:
+                (show_pooling if count == 1 and outcome.summary else show_batch_line)(outcome)
             update(tally.total() / count, f"{tally.total():,} of {count:,}")
     if count != 1 and not (quiet or as_json):
-        print_line(f"{tally['ok']:,} pooled, {tally['skipped']:,} skipped, {tally['error']:,} failed")
-    return int(tally["error"] > 0)
+        print_line(f"{tally[Status.OK]:,} pooled, {tally[Status.SKIPPED]:,} skipped, {tally[Status.ERROR]:,} failed")
+    return int(tally[Status.ERROR] > 0)

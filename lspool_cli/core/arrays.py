@@ -77,6 +77,25 @@ def place_in_group(group: Index) -> Index:
     return inverse_of(stable_order(group)) - offsets_of(np.bincount(group))[group]
 
 
+def running_totals(group: Index, values: NDArray[Any]) -> Floats:
+    """Each value plus the earlier ones of its group. It adds whole numbers, so that groups share no rounding."""
+    order, unit = stable_order(group), 2.0**-30
+    counts = np.ceil(values[order].astype(np.float64) / unit).astype(np.int64)
+    totals, starts = np.cumsum(counts), run_starts(group[order])
+    result = np.empty(len(order))
+    result[order] = (totals - np.maximum.accumulate((totals - counts) * starts)) * unit
+    return result
+
+
+def best_in_groups(group: Index, values: NDArray[Any]) -> Index:
+    """The entry of greatest value in each group, the first on a tie, and −1 for an empty group."""
+    greatest = np.full(group.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(greatest, group, values.astype(np.float64, copy=False))
+    best, winners = np.full(len(greatest), -1, np.int32), np.flatnonzero(values == greatest.take(group))[::-1]
+    best[group[winners]] = winners
+    return best
+
+
 def reduce_runs(operation: np.ufunc, values: NDArray[Any], offsets: Index) -> NDArray[Any]:
     """Reduces each run of `values` along the first axis; an empty run gives 0."""
     filled = offsets[1:] > offsets[:-1]

@@ -1,4 +1,7 @@
-"""Attribute columns: named Polars series of integers, floats, booleans or text, with null for missing."""
+"""Attribute columns: named Polars series of integers, floats, booleans or text, with null for missing.
+
+The columns of a feature matrix may be in single precision; all other floats are double.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -6,7 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
+from lspool_cli.core.errors import LspoolError
 
 Columns: TypeAlias = dict[str, pl.Series]
 
@@ -85,6 +90,22 @@ def as_numbers(column: pl.Series) -> pl.Series | None:
 def codes(column: pl.Series) -> Index:
     """Each value's rank among the distinct values, from 1; missing is 0."""
     return np.nan_to_num(column.rank("dense").to_numpy()).astype(np.int64)
+
+
+def value_names(column: pl.Series) -> pl.Series:
+    """Each value as text, with a whole number the same whether or not it was stored as a float."""
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def shares_of(columns: Columns, name: str) -> Columns:
+    """A column NAME=VALUE for each value: those that an earlier histogram left, or else 1 where a row has the value."""
+    if earlier := {key: column for key, column in columns.items() if key.startswith(f"{name}=")}:
+        return earlier
+    values, code = value_names(columns[name].drop_nulls().unique().sort()), codes(columns[name])
+    if len(values) > limits.FEATURE_CATEGORIES:
+        raise LspoolError(f"{name} has {len(values):,} categories, past the limit of {limits.FEATURE_CATEGORIES:,}")
+    return {f"{name}={value}": pl.Series((code == n).astype(np.float32)) for n, value in enumerate(values, 1)}
 
 
 def find(columns: Iterable[str], *wanted: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,16 @@ import polars as pl
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, pair_keys, ranges, run_starts
 from lspool_cli.core.columns import Columns, gathered, listing, stacked
 from lspool_cli.core.errors import LspoolError
+
+
+class PygForm(NamedTuple):
+    """What a graph needs to go to PyG in the form of its original."""
+
+    place: str | None = None  # node, edge or graph, if its label came as `y`
+    shape: tuple[int, ...] = ()
+    dtype: str = ""
+    classes: tuple[str, ...] = ()  # the values of a label of text, in the order of their numbers
+    loops: bool = False  # whether each cluster gets the self-loop that a GCN needs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +45,7 @@ class Graph:
     notes: tuple[str, ...] = ()  # how the input was read
     format: str | None = None  # that it was read from
     node_roles: Mapping[str, str] = field(default_factory=dict)  # those that are settled; see `roles`
+    pyg: PygForm = field(default_factory=PygForm)
 
     @classmethod
     def single(
@@ -64,6 +75,7 @@ class Graph:
             graph_data=stacked([part.graph_data for part in parts], [part.graph_count for part in parts]),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             node_roles={name: role for part in parts for name, role in part.node_roles.items()},
+            pyg=parts[0].pyg if len({part.pyg for part in parts}) == 1 else PygForm(),
         )
 
     @property
@@ -120,6 +132,14 @@ class Graph:
     def noting(self, *notes: str) -> "Graph":
         return replace(self, notes=self.notes + notes)
 
+    def in_double_precision(self) -> "Graph":
+        """With only the four types of attribute that files hold."""
+        nodes, edges = (
+            {name: column.cast(pl.Float64) if column.dtype == pl.Float32 else column for name, column in data.items()}
+            for data in (self.node_data, self.edge_data)
+        )
+        return replace(self, node_data=nodes, edge_data=edges)
+
     def subset(self, graphs: Index) -> "Graph":
         """The dataset of just these graphs."""
         sizes, edge_counts = self.sizes[graphs], np.diff(self.edge_offsets)[graphs]
@@ -140,6 +160,7 @@ class Graph:
             graph_data=gathered(self.graph_data, graphs),
             notes=self.notes,
             node_roles=self.node_roles,
+            pyg=self.pyg,
         )
 
     def with_edges(self, edges: Index, flipped: Mask | bool = False) -> "Graph":
@@ -152,6 +173,18 @@ class Graph:
             weight=None if self.weight is None else self.weight[edges],
             edge_data=gathered(self.edge_data, edges),
             edge_offsets=offsets_of(np.bincount(self.edge_graph[edges], minlength=self.graph_count)),
+        )
+
+    def with_nodes(self, kept: Mask) -> "Graph":
+        """Keeps the marked nodes, which must include the ends of every edge."""
+        number = offsets_of(kept).astype(np.int32)
+        return replace(
+            self,
+            names=self.names.filter(kept),
+            source=number[self.source],
+            target=number[self.target],
+            node_offsets=number[self.node_offsets].astype(np.int64),
+            node_data=gathered(self.node_data, np.flatnonzero(kept)),
         )
 
     def as_arcs(self, two_way: Mask | None = None) -> "Graph":

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Index
-from lspool_cli.core.columns import Columns, as_numbers, coordinates, find
+from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, find
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 
@@ -74,7 +74,10 @@ def graph_label(graph: Graph) -> str | None:
 
 def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
     """`target` names the label. Labels of nodes are features, such as atom types, where whole graphs are classified."""
-    columns, axes = graph.node_data, coordinates(graph.node_data)
+    columns = graph.node_data
+    if target is None and columns.keys() <= graph.node_roles.keys():
+        return {name: Role(graph.node_roles[name]) for name in columns}
+    axes = coordinates(columns)
     masks = mask_names(columns)
     by_node = bool(masks) or target in columns or (graph_label(graph) is None and target not in graph.graph_data)
 
@@ -108,6 +111,35 @@ def name_attribute(graph: Graph) -> str | None:
     roles = node_roles(graph)
     texts = [name for name in roles if roles[name] == Role.IDENTITY and graph.node_data[name].dtype == pl.String]
     return find(texts, *NAME_NAMES) or next((name for name in texts if name.lower().endswith("name")), None)
+
+
+def shown_names(graph: Graph) -> pl.Series:
+    name = name_attribute(graph)
+    return graph.node_data[name].fill_null(graph.names) if name else graph.names
+
+
+def is_category(name: str, column: pl.Series) -> bool:
+    """Whether a feature is a kind, such as an atom's type, although it may be written as a number."""
+    return not column.dtype.is_float() and column.dtype != pl.Boolean and re.fullmatch(LABEL, name) is not None
+
+
+def categories(graph: Graph) -> list[str]:
+    """The node features that are kinds."""
+    named = [name for name, column in graph.node_data.items() if is_category(name, column)]
+    return [name for name in named if node_roles(graph)[name] == Role.FEATURE]
+
+
+def is_class(label: pl.Series) -> bool:
+    """Whether a label's values are classes and not quantities."""
+    distinct = label.drop_nulls().unique()
+    return len(distinct) <= max(2, label.count() / 2) and (not label.dtype.is_float() or (distinct % 1 == 0).all())
+
+
+def class_names(graph: Graph, label: str) -> tuple[str, ...]:
+    """In the order of their numbers. Those of the training nodes come first, so no other node's label can move them."""
+    column, parts = graph.node_data[label], parts_of(graph.node_data)
+    seen = column if parts is None else column.filter(parts == Part.TRAIN)
+    return tuple(dict.fromkeys(name for values in (seen, column) for name in values.drop_nulls().unique().sort()))
 
 
 def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Role]:

@@ -35,6 +35,8 @@ class Workers:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise UsageError(f"--jobs must be a whole number from 1, not {self.jobs!r}")
         if self.jobs and self.scheduler:
             raise UsageError("give --jobs or --scheduler, not both")
 

@@ -31,6 +31,7 @@ class Format:
     main: str | None = None  # for a format of several files, the name of the one that stands for them all
     fetches: bool = False  # whether its module's `fetch(name)` downloads public datasets
     splits: bool = False  # whether other tools read one graph to a file, although it can hold a dataset
+    trains: bool = False  # whether it is the input of a GNN, which gets each kind of node as a histogram
 
     @property
     def module(self) -> ModuleType:
@@ -50,13 +51,13 @@ FORMATS = {
         Format("tsv", (".tsv", ".tab"), TEXT_TABLE, "edge dataset"),
         Format("parquet", (".parquet",), TABLE, "edge dataset", rb"PAR1"),
         Format("mtx", (".mtx",), TEXT, "", BOM + rb"\s*%+ ?(?i:MatrixMarket)", ("matrix-market", "matrixmarket")),
-        Format("tu", (".zip",), TEXT, ALL, main="*_A.txt", fetches=True),
+        Format("tu", (".zip",), TEXT, ALL, main="*_A.txt", fetches=True, trains=True),
         Format("gexf", (".gexf",), None, "node edge"),
         Format("gml", (".gml",), None, "node edge graph"),
         Format("dot", (".dot", ".gv"), None, "node edge graph"),
         Format("json", (".json",), None, "node edge graph", aliases=("node-link",)),
         Format("npz", (".npz",), None, ALL),
-        Format("pt", (".pt",), None, ALL, aliases=("pyg",)),
+        Format("pt", (".pt",), None, ALL, aliases=("pyg",), trains=True),
     ]
 }
 DEFAULT_INPUT, DEFAULT_OUTPUT = FORMATS["edgelist"], FORMATS["graphml"]

@@ -33,6 +33,7 @@ def own_format(name: str | None, path: str | Path) -> Format:
 
 def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs) -> list[str]:
     """Returns what the format could not hold."""
+    graph = graph.in_double_precision()
     if format.main and not is_stream(path) and suffix_of(path) not in format.suffixes:
         with outputs.folder(Path(path), format.module.CACHES) as folder:
             format.module.write_folder(graph, folder, real_path(path).name)
@@ -45,7 +46,7 @@ def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs
 
 def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> list[str]:
     """Writes a dataset as a folder with a file for each graph."""
-    suffix, taken = format.suffixes[0], set()
+    graph, suffix, taken = graph.in_double_precision(), format.suffixes[0], set()
     with outputs.folder(path) as folder:
         for number, name in enumerate(graph.graph_names):
             stem = quote(name, safe=" ").replace(".", "%2E")[:200]

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from lspool_cli.api.files import read
 from lspool_cli.api.pooling import pool
@@ -15,14 +14,16 @@ from lspool_cli.coarsening.result import Result
 from lspool_cli.coarsening.run import split
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
-from lspool_cli.core.errors import LspoolError, UsageError, explained
+from lspool_cli.core.errors import UsageError, explained
 from lspool_cli.core.workers import Workers
 from lspool_cli.files.outputs import Outputs, sweep
 from lspool_cli.files.source import suffix_of
 from lspool_cli.files.streams import is_stream
 from lspool_cli.formats import FORMATS
 from lspool_cli.formats.writing import own_format, write_each, write_graph
+from lspool_cli.jobs.outcome import Outcome, Status
 from lspool_cli.jobs.planning import Job
+from lspool_cli.jobs.reports import REPORTS
 from lspool_cli.metrics.summary import summarise
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.drawing import DrawOptions
@@ -44,6 +45,12 @@ class Task:
     drawing: DrawOptions
     strict: bool = True  # whether a reading option must apply to every input
 
+    @classmethod
+    def of(cls, reading: ReadOptions, pooling: PoolOptions, drawing: DrawOptions) -> "Task":
+        """Checks the options, and reads --keep-from, which may be a pipe, once."""
+        checked = cls(reading, pooling, drawing).settings().options
+        return cls(reading, replace(checked, weights=pooling.weights), drawing)
+
     def settings(self) -> Settings:
         weights = self.pooling.weights
         if not isinstance(weights, str):
@@ -60,7 +67,7 @@ def _model(path: str, _modified: int) -> Model:
     return load_model(path)
 
 
-def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> dict[str, Any]:
+def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> Outcome:
     """With `workers`, a large dataset is spread over them."""
     settings = task.settings()
     graph = read(job.input, strict=task.strict, **task.reading.given())
@@ -75,13 +82,12 @@ def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Wor
         )
     summary = summarise(result)
     with Outputs() as outputs:
-        for path, table in ((job.assignment, result.assignment_table), (job.scores, result.scores_table)):
-            if path:
-                with outputs.file(path) as file:
-                    write_table(table(), file, table_suffix(path))
+        for name, path in job.reports.items():
+            with outputs.file(path) as file:
+                write_table(REPORTS[name](result), file, table_suffix(path))
         output, losses = _write_result(result, job, task.drawing, graph.format, outputs)
-    written = {"output": output, "assignment": job.assignment, "scores": job.scores}
-    return {"input": job.input, "status": "ok", **written, **summary, "notes": summary["notes"] + losses}
+    written = {"output": output} | {name: job.reports.get(name) for name in REPORTS}
+    return Outcome(job.input, Status.OK, written, replace(summary, notes=summary.notes + losses))
 
 
 def _write_result(
@@ -96,25 +102,23 @@ def _write_result(
     format = FORMATS[job.to] if job.to else own_format(read_as, job.output)
     if job.folder and result.graph.graph_count > 1 and (format.splits or not format.can_hold("dataset")):
         return job.folder, write_each(result.graph, Path(job.folder), format, outputs)
-    return job.output, write_graph(result.graph, job.output, format, outputs)
+    return job.output, write_graph(
+        result.for_training() if format.trains else result.graph, job.output, format, outputs
+    )
 
 
-def _attempt(task: Task, job: Job, workers: Workers | None = None) -> dict[str, Any]:
+def _attempt(task: Task, job: Job, workers: Workers | None = None) -> Outcome:
     try:
         return run_job(task, job, workers=workers)
     except BrokenPipeError:
         raise
     except Exception as error:
-        return failure(job, explained(error, job.input))
+        return Outcome(job.input, Status.ERROR, error=str(explained(error, job.input)))
     finally:
         gc.collect(1)  # figures and tracebacks are cycles, which would pile up between lspool's rare collections
 
 
-def failure(job: Job, error: LspoolError) -> dict[str, Any]:
-    return {"input": job.input, "status": "error", "error": str(error)}
-
-
-def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[dict[str, Any]]:
+def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[Outcome]:
     """A result for each job, in order."""
     task = replace(task, strict=len({suffix_of(job.input) for job in jobs}) == 1)
     settings = task.settings()
@@ -136,4 +140,4 @@ def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool
         else:
             results = iter(mapper(partial(_attempt, task, workers=workers if mapper is map else None), waiting))
         for job, skip in zip(jobs, skipped, strict=True):
-            yield {"input": job.input, "status": "skipped"} if skip else next(results) | {"input": job.input}
+            yield Outcome(job.input, Status.SKIPPED) if skip else replace(next(results), input=job.input)

@@ -1,8 +1,8 @@
 """Turns the inputs and outputs of `pool` into jobs, and catches clashes before any work starts."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lspool_cli.core.errors import UsageError
@@ -22,25 +22,25 @@ class Job:
     input: str
     output: str | None = None
     to: str | None = None  # None under --out-dir, for the input's own format
-    assignment: str | None = None
-    scores: str | None = None
+    reports: Mapping[str, str] = field(default_factory=dict)  # the path of each, by its name in `REPORTS`
     folder: str | None = None  # under --out-dir, where a dataset goes as a file for each graph
 
     @property
     def files(self) -> list[str]:
-        return [path for path in (self.output, self.assignment, self.scores) if path]
+        return [path for path in (self.output, *self.reports.values()) if path]
 
     def is_done(self) -> bool:
-        reports = [path for path in (self.assignment, self.scores) if path]
         written = self.output is None or os.path.isfile(self.output)
         written = written or any(map(is_complete, filter(None, (self.output, self.folder))))
-        return written and all(map(os.path.isfile, reports))
+        return written and all(map(os.path.isfile, self.reports.values()))
 
     def absolute(self) -> "Job":
         """For workers, whose folder may be another."""
-        paths = {name: getattr(self, name) for name in ("input", "output", "assignment", "scores", "folder")}
-        named = is_bare_name(self.input)
-        return replace(self, **{k: os.path.abspath(v) for k, v in paths.items() if v and not (named and k == "input")})
+        output, folder = (path and os.path.abspath(path) for path in (self.output, self.folder))
+        source = self.input if is_bare_name(self.input) else os.path.abspath(self.input)
+        return Job(
+            source, output, self.to, {name: os.path.abspath(path) for name, path in self.reports.items()}, folder
+        )
 
 
 def listed_inputs(inputs: Sequence[str], files_from: str | None, out_dir: Path | None) -> list[tuple[str, Path]]:
@@ -70,7 +70,7 @@ def listed_inputs(inputs: Sequence[str], files_from: str | None, out_dir: Path |
 
 def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None, others: Sequence[object]) -> list[Job]:
     """`wanted` holds the output options. `others` are further files that the run reads."""
-    for report in filter(None, (wanted.assignment, wanted.scores)):
+    for report in wanted.reports.values():
         table_suffix(report if out_dir is None else f".{report}")
         if out_dir and Path(report).name != report:
             raise UsageError(f"with --out-dir, a report's name is a suffix such as .assignment.csv, not {report}")
@@ -97,7 +97,7 @@ def plan_jobs(inputs: list[tuple[str, Path]], wanted: Job, out_dir: Path | None,
                 raise UsageError(f"the outputs of {writers[file]} and {job.input} would clash here; rename one", file)
     read = [*others, *(file for job in jobs for file in input_files(job.input))]
     check_outputs((file for job in jobs for file in job.files), read)
-    for report in filter(None, (job.assignment for job in jobs)):
+    for report in filter(None, (job.reports.get("assignment") for job in jobs)):
         check_assignment_is_ours(report)
     taken = folders_above([*read, *writers])  # a dataset whose folder holds other things is written as one file
     return [replace(job, folder=None) if job.folder and real_path(job.folder) in taken else job for job in jobs]
@@ -112,10 +112,6 @@ def _in_folder(job: Job, path: Path) -> Job:
         job, output = replace(job, to=format.name if format else kind), f"{stem}{suffix}"
     else:
         output = str(own)
-    reports = [
-        suffix and f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for suffix in (job.assignment, job.scores)
-    ]
+    reports = {name: f"{stem}{'' if suffix[0] in '._-' else '.'}{suffix}" for name, suffix in job.reports.items()}
     may_split = job.to or (own == path and (by_suffix(suffix_of(path)) or DEFAULT_INPUT).splits)
-    return replace(
-        job, output=output, assignment=reports[0], scores=reports[1], folder=str(stem) if may_split else None
-    )
+    return replace(job, output=output, reports=reports, folder=str(stem) if may_split else None)

@@ -14,6 +14,7 @@ from lspool_cli.files.streams import is_stream
 REPORTS: dict[str, Callable[[Result], pl.DataFrame]] = {
     "assignment": Result.assignment_table,
     "scores": Result.scores_table,
+    "clusters": Result.clusters_table,
 }
 ASSIGNMENT_COLUMNS = ["graph", "level", "node", "cluster", "share", "role"]
 

@@ -24,6 +24,7 @@ METHODS = {
     "diffpool": Entry("diffpool"),
     "mincut": Entry("mincut"),
     "heavy-edge": Entry("heavy_edge", trains=False, baseline=True),
+    "louvain": Entry("louvain", trains=False, baseline=True),
     "random": Entry("random_cover", trains=False, baseline=True),
     "none": Entry("unpooled", pools=False, baseline=True),
     "topk": Entry("pyg", "TOPK", pools=False, baseline=True),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lspool_cli.models.config import Config
     from lspool_cli.models.model import Model
     from lspool_cli.models.network import Kit, Layer
+    from lspool_cli.options.pooling import PoolOptions
 
 COMMON_OPTIONS = frozenset({"method", "ratio", "nodes", "levels", "target", "aggregate"})
 
@@ -28,6 +29,7 @@ class Method:
     options: frozenset[str] = COMMON_OPTIONS  # the options of `pool` that have an effect without weights
     weighted_options: frozenset[str] = COMMON_OPTIONS | {"weights"}  # and those that have one with weights
 
+    has_centres = True  # whether each cluster is built around one node
     squares = False  # whether it links all the kept neighbours of a hub, which is quadratic
     dense_steps = 2  # after each propagation in its encoders: GIN takes two, and GCN one
     scores_nodes = False  # with LSPool's vectors, which take edge features and can be written by hand
@@ -47,6 +49,13 @@ class Method:
             return UsageError("the weights name their own features; leave out --features")
         return None
 
+    def check(self, options: "PoolOptions") -> None:
+        """Refuses options that it takes one by one, but not together."""
+
+    def purpose(self, options: "PoolOptions") -> str | None:
+        """What its clusters preserve, if that can be chosen."""
+        return None
+
     def seconds_per_graph(self, settings: "Settings") -> float:
         """Roughly what each graph costs beyond its size, which decides how a dataset is cut up and spread."""
         return 0
@@ -55,9 +64,7 @@ class Method:
         """Explains a level that does not have the `asked` number of nodes."""
         if level.graph.node_count <= asked:
             return None
-        fence = settings.options.separate_by
-        parts = f"connected piece of one {fence}" if fence else "component"
-        return f"kept {level.graph.node_count:,} nodes, not {asked:,}, because each {parts} keeps its share"
+        return f"kept {level.graph.node_count:,} nodes, not {asked:,}, because each component keeps its share"
 
     def sized(self, config: "Config", graph: "Graph") -> "Config":
         """The configuration with the size of each level settled, for training on this data."""

@@ -10,7 +10,7 @@ from lspool_cli.pooling.topology import Topology
 
 class HeavyEdge(Method):
     name = "heavy-edge"
-    options = COMMON_OPTIONS | {"seed"}
+    options = COMMON_OPTIONS | {"seed", "distance_column"}
 
     def level(self, stage: Stage) -> Level:
         adjacency = Topology.of(stage.graph).adjacency

@@ -39,6 +39,7 @@ TRAINING_RATIO = 0.25  # as in DiffPool's paper
 class SoftMethod(Method):
     options = COMMON_OPTIONS | {"features", "seed", "min_share"}
     weighted_options = (COMMON_OPTIONS | {"weights", "min_share"}) - {"ratio", "nodes"}
+    has_centres = False
     dense_steps = 1
     config_keys = frozenset({"clusters", "balance"})
 

@@ -1,54 +1,102 @@
-"""What `pool` did, as plain values: the JSON line, and the source of the table."""
+"""What `pool` did: the JSON line, and the source of the table."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from lspool_cli.coarsening.carry import mass_of, weight_inside
 from lspool_cli.coarsening.result import Result
+from lspool_cli.core.columns import Columns
 from lspool_cli.core.graph import Graph
 from lspool_cli.metrics.quality import component_count
 
-TOP_NODES = 5
+LARGEST = 5
 
 
-def summarise(result: Result) -> dict[str, Any]:
-    source, first = result.source, result.levels[0]
-    levels = [
-        _counts(level.graph, level.components) | {"coverage": assignment.coverage}
-        for level, assignment in zip(result.levels, result.assignments, strict=True)
-    ]
+@dataclass(frozen=True)
+class Counts:
+    nodes: int
+    edges: int
+    components: int
+
+    @classmethod
+    def of(cls, graph: Graph, components: int | None) -> "Counts":
+        return cls(graph.node_count, graph.edge_count, component_count(graph) if components is None else components)
+
+
+@dataclass(frozen=True)
+class LevelCounts(Counts):
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Cluster:
+    graph: str
+    cluster: str
+    name: str  # what people call it, which may be its centre's name attribute
+    size: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    method: str
+    preserve: str | None
+    graphs: int
+    directed: bool
+    before: Counts
+    after: Counts
+    coverage: float
+    weight_inside: float | None
+    levels: list[LevelCounts]
+    largest: list[Cluster]
+    node_rules: dict[str, str]
+    edge_rules: dict[str, str]
+    read_as: list[str]
+    notes: list[str]
+
+
+def summarise(result: Result) -> Summary:
+    source, coarse, settings = result.source, result.graph, result.settings
+    counts = [Counts.of(level.graph, level.components) for level in result.levels]
+    return Summary(
+        method=settings.method.name,
+        preserve=settings.method.purpose(settings.options),
+        graphs=source.graph_count,
+        directed=bool(coarse.directed.any()),
+        before=Counts.of(source, result.levels[0].components_before),
+        after=counts[-1],
+        coverage=result.assignments[-1].coverage,
+        weight_inside=weight_inside(source, result.assignments[-1]),
+        levels=[
+            LevelCounts(level.nodes, level.edges, level.components, assignment.coverage)
+            for level, assignment in zip(counts, result.assignments, strict=True)
+        ],
+        largest=_largest(result),
+        node_rules=_shown(result.rules.node, result, coarse.node_data),
+        edge_rules=_shown(result.rules.edge, result, coarse.edge_data),
+        read_as=list(source.notes),
+        notes=[*result.notes, *_size_notes(result)],
+    )
+
+
+def _shown(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:
+    """A histogram stands for the columns of its shares."""
+    histograms = {name: rule for name, rule in (result.settings.options.aggregate or {}).items() if rule == "histogram"}
     return {
-        "method": result.settings.method.name,
-        "graphs": source.graph_count,
-        "directed": bool(result.graph.directed.any()),
-        "before": _counts(source, first.components),
-        "after": {key: levels[-1][key] for key in ("nodes", "edges", "components")},
-        "coverage": levels[-1]["coverage"],
-        "levels": levels,
-        "top_nodes": _top_nodes(result),
-        "read_as": list(source.notes),
-        "notes": [*result.notes, *_size_notes(result)],
+        name: histograms.get(name, rule)
+        for name, rule in rules.items()
+        if name in carried and not ("=" in name and name.partition("=")[0] in histograms)
     }
 
 
-def _counts(graph: Graph, components: int | None) -> dict[str, Any]:
-    count = component_count(graph) if components is None else components
-    return {"nodes": graph.node_count, "edges": graph.edge_count, "components": count}
-
-
-def _top_nodes(result: Result) -> list[dict[str, Any]]:
-    scores, source = result.levels[0].scores, result.source
-    if "raw" not in scores or not source.node_count:
-        return []
-    raw, count = scores["raw"], min(TOP_NODES, source.node_count)
-    high = np.flatnonzero(raw >= np.partition(raw, -count)[-count])
+def _largest(result: Result) -> list[Cluster]:
+    graph, size = result.graph, mass_of(result.graph)
+    count = min(LARGEST, graph.node_count)
+    high = np.flatnonzero(size >= np.partition(size, -count)[-count]) if count else np.zeros(0, np.int64)
+    high, names = high[np.argsort(-size[high], kind="stable")[:count]], result.shown_names()
     return [
-        {
-            "graph": source.graph_names[int(source.node_graph[node])],
-            "node": source.names[node],
-            "score": float(scores["score"][node]),
-        }
-        for node in high[np.argsort(-raw[high], kind="stable")[:count]].tolist()
+        Cluster(graph.graph_names[int(graph.node_graph[node])], graph.names[node], names[node], size[node].item())
+        for node in high.tolist()
     ]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.options.kinds import MODEL, PATH, Kind
+from lspool_cli.options.kinds import MODEL, PARTITION, PATH, Kind
 
 
 class Declaration(NamedTuple):
@@ -71,7 +71,7 @@ class Options:
         return {
             name: value
             for name, value in self.given().items()
-            if self.declarations()[name].kind in (PATH, MODEL) and isinstance(value, str)
+            if self.declarations()[name].kind in (PATH, MODEL, PARTITION) and isinstance(value, str)
         }
 
     def absolute(self) -> Self:

@@ -45,6 +45,12 @@ def _rules(value: Any) -> dict[str, str]:
     return {_text(name).strip(): _text(rule).strip() for name, rule in pairs}
 
 
+def _partition(value: Any) -> str | dict[str, str | None]:
+    if not isinstance(value, Mapping):
+        return os.fsdecode(value)
+    return {str(node): None if group is None else str(group) for node, group in value.items()}
+
+
 def _share(value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError
@@ -103,4 +109,6 @@ SHARE = Kind(float, "a number from 0 to 1", _share)
 RATIO = Kind(str, "a fraction", exact_ratio)
 NAMES = Kind(Listed, "a list of names", _names)
 RULES = Kind(Listed, "ATTR=RULE, such as length=sum", _rules)
+NODES = several(Kind(str, "a list of nodes", str), commas=False)
+PARTITION = Kind(str, "a path, or a mapping from node to group", _partition)
 MODEL = Kind(str, "a path or a Model", lambda value: value if hasattr(value, "tensors") else os.fsdecode(value))

@@ -7,15 +7,23 @@ from typing import TYPE_CHECKING
 
 from lspool_cli.methods import DEFAULT_METHOD, POOLING_METHODS
 from lspool_cli.options.group import Options, option
-from lspool_cli.options.kinds import MODEL, NAMES, RATIO, RULES, SHARE, TEXT, whole
+from lspool_cli.options.kinds import MODEL, NAMES, NODES, PARTITION, PATH, RATIO, RULES, SHARE, TEXT, one_of, whole
 
 if TYPE_CHECKING:
     from lspool_cli.models.model import Model
 
 MOST_LEVELS = 100
+PURPOSES = {
+    "structure": "signals",
+    "spectrum": "signals",
+    "distances": "distances",
+    "features": "features",
+}  # in coarsening/covers/
+DEFAULT_PURPOSE = "structure"
 
 size = partial(option, panel="Size")
 how = partial(option, panel="Method")
+steering = partial(option, panel="Steering")
 attributes = partial(option, panel="Attributes")
 
 
@@ -28,11 +36,26 @@ class PoolOptions(Options):
     levels: int | None = size(whole(1, MOST_LEVELS), "N", "How many times to pool.")
 
     method: str | None = how(TEXT, "M", f"{', '.join(POOLING_METHODS)}; {DEFAULT_METHOD} by default.")
+    preserve: str | None = how(one_of(list(PURPOSES)), "WHAT", f"{', '.join(PURPOSES)}; {DEFAULT_PURPOSE} by default.")
     weights: "Model | str | None" = how(MODEL, "FILE", "A trained model, or YAML weights.", flags=("--weights", "-w"))
     features: tuple[str, ...] | None = how(NAMES, "A,B", "Attributes to use as features, or structural.")
     seed: int | None = how(whole(0), "N", "Random seed; 0 by default.")
     min_share: float | None = how(SHARE, "S", "Soft clusters: drop smaller shares; 0.05 by default.")
-    separate_by: str | None = how(TEXT, "ATTR", "Never merge nodes that differ in it.")
+
+    group_by: str | None = steering(TEXT, "ATTR", "One coarse node for each value.")
+    partition: str | dict[str, str | None] | None = steering(
+        PARTITION, "FILE", "The same, from a table of node and group."
+    )
+    keep: tuple[str, ...] | None = steering(NODES, "NAME", "This node stays, as a centre. Repeatable.")
+    keep_from: str | None = steering(PATH, "FILE", "More such nodes, one to a line.")
+    max_size: int | None = steering(whole(1), "N", "No cluster stands for more nodes.")
+    separate_by: str | None = steering(TEXT, "ATTR", "Never merge nodes that differ in it.")
+    small_components: str | None = steering(
+        one_of(("keep", "merge", "drop")), "HOW", "keep (the default), merge or drop those too small to earn a cluster."
+    )
 
     target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
-    aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode or centre.")
+    aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode, centre or histogram.")
+    distance_column: str | None = attributes(
+        TEXT, "ATTR", "A cost of travel, besides length, distance and travel_time."
+    )

@@ -68,6 +68,13 @@ def restricted(adjacency: Csr, nodes: Index) -> Csr:
     return _stacked(block, len(nodes), adjacency.nnz)
 
 
+def within(adjacency: Csr, group: Index) -> Csr:
+    """Only the edges whose ends are in one group."""
+    inside = np.repeat(group, np.diff(adjacency.indptr)) == group.take(adjacency.indices)
+    indptr = offsets_of(inside).take(adjacency.indptr).astype(adjacency.indptr.dtype)
+    return sparse.csr_array((adjacency.data[inside], adjacency.indices[inside], indptr), shape=adjacency.shape)
+
+
 def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
     """PᵀAP without its diagonal, for the partition P."""
     order, offsets = stable_order(cluster), offsets_of(np.bincount(cluster, minlength=count))

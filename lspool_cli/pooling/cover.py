@@ -1,5 +1,6 @@
 """Cover selection: a node is dropped only by joining a neighbour that stays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
@@ -20,6 +21,8 @@ from lspool_cli.core.arrays import (
 from lspool_cli.pooling.adjacency import contracted, strongest
 
 POOL_FACTOR = 2  # candidates looked at for each node that a round drops
+
+Admit = Callable[[Index, Index], Index]  # from movers in order and their new centres, those that find room
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Guide(Protocol):
     """Says which nodes leave first, and whom they join."""
 
     def choose(self, adjacency: Csr, piece: Index) -> tuple[Index, Index]:
-        """All nodes, the first to leave first; and each node's best neighbour within its piece."""
+        """The nodes that may leave, the first to leave first; and each node's best neighbour within its piece."""
 
     def merge(self, step: Partition, adjacency: Csr) -> None:
         """Follows a round, which left the contracted `adjacency`."""
@@ -85,16 +88,27 @@ def quotas(piece: Index, graph: Index, kept: Index, ratio: Fraction | None) -> I
 
 
 def select_cover(
-    adjacency: Csr, piece: Index, quota: Index, guide: Guide, pace: float = 0.2, progress: Progress = no_progress
+    adjacency: Csr,
+    piece: Index,
+    quota: Index,
+    guide: Guide,
+    pace: float = 0.2,
+    progress: Progress = no_progress,
+    admit: Admit | None = None,
 ) -> Partition:
-    """Contracts in rounds, each dropping at most `pace` of a piece's nodes, until every piece meets its quota."""
+    """Contracts in rounds, each dropping at most `pace` of a piece's nodes, until every piece meets its quota.
+
+    It stops short if no node may leave.
+    """
     whole = Partition.of(np.arange(len(piece), dtype=np.int32))
     size = np.bincount(piece, minlength=len(quota))
     surplus = int((size - quota).sum())
     while (size > quota).any():
         leaving = np.minimum(size - quota, np.ceil(pace * size).astype(np.int64))
         leaving = np.where(size - quota < 1.3 * leaving, size - quota, leaving)  # spares a round for a few nodes
-        step = _round(*guide.choose(adjacency, piece), piece, leaving)
+        step = _round(*guide.choose(adjacency, piece), piece, leaving, admit)
+        if len(step.centres) == len(piece):
+            break
         whole, piece = whole.then(step), piece[step.centres]
         size = np.bincount(piece, minlength=len(quota))
         progress(1 - (size - quota).sum() / surplus)
@@ -104,7 +118,7 @@ def select_cover(
     return whole
 
 
-def _round(order: Index, choice: Index, piece: Index, leaving: Index) -> Partition:
+def _round(order: Index, choice: Index, piece: Index, leaving: Index, admit: Admit | None) -> Partition:
     """Goes through the nodes in `order`: each joins its choice, unless it was joined or its choice has left."""
     count = len(piece)
     place = place_in_group(piece[order])
@@ -119,6 +133,9 @@ def _round(order: Index, choice: Index, piece: Index, leaving: Index) -> Partiti
 
     home = np.arange(count, dtype=np.int32)
     home[movers] = choice[movers]
+    if admit:  # a follower comes after the node that it follows, so it is never admitted without it
+        refused = np.setdiff1d(movers, admit(movers, home[home[movers]]))
+        home[refused] = refused
     return Partition.of(home.take(home))
 
 

@@ -119,11 +119,18 @@ def _float(text: str | None) -> float | None:
         return None
 
 
+def _as_python_text(column: pl.Series) -> pl.Series:
+    """OSMnx loads only attributes that are text, and converts them itself."""
+    return column.cast(pl.String).str.to_titlecase() if column.dtype == pl.Boolean else column.cast(pl.String)
+
+
 def write(graph: Graph, file: IO[bytes]) -> None:
     file.write(HEAD)
     data: dict[str, list[Field]] = {}
     for place, columns in (("graph", graph.graph_data), ("node", graph.node_data), ("edge", graph.edge_columns)):
         data[place] = []
+        if str(graph.graph_data.get("created_with", pl.Series([""]))[0]).startswith("OSMnx"):
+            columns = {name: _as_python_text(column) for name, column in columns.items()}
         titles = xml_text(pl.Series(list(columns), dtype=pl.String)) if columns else ()
         for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
             key, kind = f"{place[0]}{number}", XML_TYPES[column.dtype.base_type()]

@@ -3,13 +3,13 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
     Csr,
     Floats,
     Index,
-    Progress,
     divide,
     inverse_of,
     one_hot,
@@ -19,12 +19,14 @@ from lspool_cli.core.arrays import (
 )
 from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
-from lspool_cli.pooling.builtin.affinity import Affinity, energies
 from lspool_cli.pooling.builtin.effort import Effort
+from lspool_cli.pooling.builtin.energy import Energy, energies
 from lspool_cli.pooling.builtin.signals import Signals, emphasis, low_signals
 from lspool_cli.pooling.builtin.spectral import energy_factors, fitted_factors
-from lspool_cli.pooling.cover import Partition, select_cover
+from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.ops import NUMPY
+from lspool_cli.pooling.preserve.cheapest import affinities
+from lspool_cli.pooling.preserve.problem import Problem
 from lspool_cli.pooling.score import Scores, Vectors, lssmp
 
 LEAST_STRENGTH = 1e-9  # of a graph's heaviest edge; this also keeps an edge of weight 0
@@ -72,50 +74,42 @@ class Scorer:
     def energy(self) -> Floats:
         return energies(self.adjacency, self.signals.values)
 
-    def _guide(self, features: Floats | None, fenced: bool) -> Affinity:
+    def cost(self, problem: Problem, features: Floats | None) -> Energy:
         if features is not None:
             features = features[self.order]
             own, other = (np.bincount(self.component, e) for e in (self.energy, energies(self.adjacency, features)))
             features *= np.sqrt(divide(FEATURE_ENERGY * own, other))[self.component, None]
-        load = self.signals.load(self.mass, self.sizes)
-        return Affinity(self.signals.values, load, features, self.effort.relax, fenced)
+        return Energy(problem, self.signals, self.component, features, self.effort)
 
     def scores(self, features: Floats | None) -> Scores:
-        return self._scores(self._guide(features, False), self.component)
+        problem = Problem(self.adjacency, self.component, self.sizes, self.mass)
+        return affinity_scores(affinities(problem, self.cost(problem, features))[0].take(self.place), self.graph)
 
-    def cover(
-        self, piece: Index, quota: Index, features: Floats | None, progress: Progress
-    ) -> tuple[Partition, Scores]:
-        piece, guide = piece.take(self.order), self._guide(features, len(quota) > len(self.sizes))
-        progress(0.3)
-        found = select_cover(
-            self.adjacency, piece, quota, guide, self.effort.pace, lambda done: progress(0.3 + done / 2)
-        )
-        home = self.order.take(found.centres).take(found.cluster).take(self.place)
-        return Partition.of(home), self._scores(guide, piece)
+    def restored(self, partition: Partition) -> Partition:
+        """A partition of the ordered nodes, for the input's own numbers."""
+        return Partition.of(self.order.take(partition.centres).take(partition.cluster).take(self.place))
 
-    def _scores(self, guide: Affinity, piece: Index) -> Scores:
-        """LSSMP on the mean affinity, as a compressed standard score of its logarithm within each graph."""
-        if guide.first_means is None:
-            guide.choose(self.adjacency, piece)
-        assert guide.first_means is not None
-        mean, graph = guide.first_means.take(self.place).astype(np.float64), self.graph.node_graph
-        linked = mean > 0
-        count = np.bincount(graph, linked)
-        level = np.log(np.where(linked, mean, 1))
-        level = (level - divide(np.bincount(graph, level), count)[graph]) * linked
-        spread = np.sqrt(divide(np.bincount(graph, level**2), count)) + 1e-3
-        return lssmp(
-            NUMPY, np.zeros((len(mean), 0)), self.adjacency, np.arcsinh(level / spread[graph])[:, None], VECTORS
-        )
+    def matrix_of(self, values: Floats) -> Csr:
+        """Other non-negative values of the edges, in the adjacency's pattern and units."""
+        graph = self.graph
+        scaled = self._scaled(values, graph.edge_offsets)
+        return restricted(symmetric(graph.source, graph.target, scaled, graph.node_count), self.order)
 
-    def spectral_factors(self, partition: Partition, coarse: Graph, strength: Floats) -> Floats:
-        """What to multiply each coarse edge by. `strength` is the sum of its fine edges' absolute weights."""
+    def scaled_at_nodes(self, values: Floats) -> Floats:
+        """Sums of weights at the nodes, in the adjacency's order and units."""
+        scaled = divide(values, self.unit[self.graph.node_graph]).take(self.order)
+        return np.maximum(scaled, LEAST_STRENGTH)
+
+    def spectral_factors(self, partition: Partition, centres: Index, coarse: Graph, strength: Floats) -> Floats:
+        """What to multiply each coarse edge by. `strength` is the sum of its fine edges' absolute weights.
+
+        `centres` are the coarse graph's.
+        """
         count = len(partition.centres)
         if not coarse.edge_count or count == len(self.order):
             return np.ones(coarse.edge_count)
         local = Partition.of(self.place.take(partition.centres).take(partition.cluster).take(self.order))
-        number = local.cluster.take(self.place.take(partition.centres))
+        number = local.cluster.take(self.place.take(centres))
         source, target = number.take(coarse.source), number.take(coarse.target)
         mass = sum_by(local.cluster, self.mass, count).astype(np.float32)
         means = one_hot(local.cluster, count, self.mass / mass.take(local.cluster)).T @ self.signals.values
@@ -126,6 +120,17 @@ class Scorer:
             factor = fitted_factors(source, target, scaled, factor, fine, mass, sizes, self.effort)
         intact = np.bincount(self.component[local.centres]) == self.sizes
         return np.where(intact[self.component[local.centres]].take(source), 1.0, factor)
+
+
+def affinity_scores(means: Floats, graph: Graph) -> Scores:
+    """LSSMP on the mean affinity, as a compressed standard score of its logarithm within each graph."""
+    owner, linked = graph.node_graph, means > 0
+    count = np.bincount(owner, linked)
+    level = np.log(np.where(linked, means.astype(np.float64), 1))
+    level = (level - divide(np.bincount(owner, level), count)[owner]) * linked
+    spread = np.sqrt(divide(np.bincount(owner, level**2), count)) + 1e-3
+    nothing = sparse.csr_array((len(means),) * 2)  # there are no node features to compare along the edges
+    return lssmp(NUMPY, np.zeros((len(means), 0)), nothing, np.arcsinh(level / spread[owner])[:, None], VECTORS)
 
 
 def _breadth_first(adjacency: Csr) -> tuple[Index, bool]:

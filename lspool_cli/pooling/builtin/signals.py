@@ -126,5 +126,9 @@ def rayleigh_ritz(adjacency: Csr, mass: Floats, sizes: Index, values: Floats) ->
 
 
 def emphasis(count: int) -> Floats:
-    """How much each signal counts. The lowest eigenvalues say the most about a graph, and count the most."""
-    return (1 + np.arange(count, dtype=np.float32) / 8) ** np.float32(-0.85)
+    """How much each signal counts: the lowest ten fully, the next thirty a third as much, and the rest ever less.
+
+    The lowest eigenvalues say the most about a graph. The last signals are the least exact, and only guard the others.
+    """
+    rank = np.arange(count, dtype=np.float32)
+    return (0.35 + 0.65 / (1 + (rank / 9) ** 8)) / (1 + (rank / 42) ** 8)

@@ -1,0 +1,78 @@
+"""The built-in cost of a merge: the energy that the signals gain when an edge is shorted."""
+
+import numpy as np
+
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, reduce_runs
+from lspool_cli.core.threads import in_parallel, row_blocks
+from lspool_cli.pooling.adjacency import degrees, restricted
+from lspool_cli.pooling.builtin.effort import Effort
+from lspool_cli.pooling.builtin.signals import Signals, emphasis, rayleigh_ritz
+from lspool_cli.pooling.builtin.smoothing import smoothed
+from lspool_cli.pooling.cover import Partition
+from lspool_cli.pooling.preserve.cheapest import BLOCK_CELLS
+from lspool_cli.pooling.preserve.problem import Arcs, Problem
+
+THREADED_NODES = 100_000  # below this, starting threads takes longer than a product
+
+
+def energies(adjacency: Csr, values: Floats) -> Floats:
+    """Σ wᵢⱼ‖Xᵢ − Xⱼ‖² over the edges at each node."""
+
+    def block(rows: slice) -> Floats:
+        arcs = Arcs.of(adjacency, rows)
+        return reduce_runs(np.add, arcs.squared_gaps(values) * arcs.weight, arcs.offsets)
+
+    return np.concatenate(in_parallel(block, row_blocks(adjacency.indptr, BLOCK_CELLS // values.shape[1])))
+
+
+class Energy:
+    """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · (wᵢⱼ + ab/(a + b)), where a and b are the rest of the two degrees."""
+
+    def __init__(
+        self, problem: Problem, signals: Signals, component: Index, features: Floats | None, effort: Effort
+    ) -> None:
+        self.signals, self.eigenvalues, self.features = signals.values, signals.eigenvalues, features
+        self.load = signals.load(problem.mass, np.bincount(component))
+        self.component, self.effort, self.degree = component, effort, degrees(problem.adjacency)
+
+    @property
+    def width(self) -> int:
+        return self.signals.shape[1]
+
+    def of(self, arcs: Arcs) -> Floats:
+        gaps = arcs.squared_gaps(self.signals)
+        if self.features is not None:
+            gaps += arcs.squared_gaps(self.features)
+        a, b = (degree - arcs.weight for degree in arcs.ends(self.degree))
+        return gaps * (arcs.weight + a * b / (a + b + 1e-30))
+
+    def merge(self, step: Partition, after: Problem) -> None:
+        """Averages the signals by degree, and lets them settle on the contracted graph."""
+        count = len(step.centres)
+        volume = np.bincount(step.cluster, self.degree).astype(np.float32)
+        average = one_hot(step.cluster, count, divide(self.degree, volume.take(step.cluster))).T
+        sums = [(average, self.signals), (one_hot(step.cluster, count).T, self.load)]
+        signals, self.load = in_parallel(lambda pair: pair[0] @ pair[1], sums, worthwhile=count > THREADED_NODES)
+        self.signals = smoothed(after.adjacency, signals, self.load, self.effort.relax)
+        self.component, self.degree = self.component[step.centres], degrees(after.adjacency)
+        if self.features is not None:
+            self.features = average @ self.features
+        if self.effort.rotates:
+            self._rotate(after)
+
+    def _rotate(self, after: Problem) -> None:
+        """Turns the signals of large components to the contracted graph's own eigenvectors.
+
+        On long, thin graphs these soon differ from the original's. One whose eigenvalue has drifted counts for more.
+        """
+        sizes = np.bincount(self.component)
+        large = sizes > 2 * self.width
+        if not large.any():
+            return
+        nodes = slice(None) if large.all() else ranges(offsets_of(sizes)[:-1][large], sizes[large])
+        adjacency = after.adjacency if isinstance(nodes, slice) else restricted(after.adjacency, nodes)
+        mass, sizes, stress = after.mass[nodes], sizes[large], emphasis(self.width)
+        turned = rayleigh_ritz(adjacency, mass, sizes, self.signals[nodes] / stress)
+        drift = np.sqrt(divide(turned.eigenvalues, self.eigenvalues[large]))
+        turned = Signals(turned.values * np.repeat(stress * drift, sizes, axis=0), turned.eigenvalues)
+        self.signals[nodes], self.load[nodes] = turned.values, turned.load(mass, sizes)

@@ -1,0 +1,83 @@
+"""A graph to be covered, with everything that limits which of its nodes may merge."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import Csr, Floats, Index, Mask, running_totals, sum_by
+from lspool_cli.pooling.adjacency import arcs_of, contracted
+from lspool_cli.pooling.cover import Partition
+
+
+class Arcs(NamedTuple):
+    """The arcs that leave a run of rows."""
+
+    rows: slice
+    span: slice  # where they lie in the matrix
+    offsets: Index
+    counts: Index
+    neighbours: Index
+    weight: Floats
+
+    @classmethod
+    def of(cls, adjacency: Csr, rows: slice) -> "Arcs":
+        span, offsets = arcs_of(adjacency, rows)
+        return cls(rows, span, offsets, np.diff(offsets), adjacency.indices[span], adjacency.data[span])
+
+    def ends(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes' values at the start of each arc, and at its end."""
+        return np.repeat(values[self.rows], self.counts, axis=0), values.take(self.neighbours, axis=0)
+
+    def squared_gaps(self, values: Floats) -> Floats:
+        """‖Xᵢ − Xⱼ‖² for each arc."""
+        start, gaps = self.ends(values)
+        gaps -= start
+        return np.einsum("ij,ij->i", gaps, gaps)
+
+
+@dataclass(frozen=True)
+class Problem:
+    adjacency: Csr  # symmetric and loop-free, with positive single-precision weights
+    piece: Index  # the connected piece that each node must stay within
+    quota: Index  # how many clusters each piece keeps
+    mass: Floats  # how many original nodes each node stands for
+    fenced: bool = False  # whether any edge runs between pieces
+    pinned: Mask | None = None  # the nodes that must be centres
+    cap: Floats | None = None  # the most mass that a cluster of each piece may have
+
+    @property
+    def size(self) -> int:
+        return len(self.piece)
+
+    @property
+    def piece_sizes(self) -> Index:
+        return np.bincount(self.piece, minlength=len(self.quota))
+
+    def after(self, step: Partition, adjacency: Csr | None = None) -> "Problem":
+        """The problem that is left when each of the step's clusters is one node."""
+        count = len(step.centres)
+        return replace(
+            self,
+            adjacency=contracted(self.adjacency, step.cluster, count) if adjacency is None else adjacency,
+            piece=self.piece[step.centres],
+            mass=sum_by(step.cluster, self.mass, count).astype(self.mass.dtype),
+            pinned=None if self.pinned is None else sum_by(step.cluster, self.pinned, count) > 0,
+        )
+
+    def allowed(self, arcs: Arcs) -> Mask | None:
+        """Along which arcs a node may join its neighbour, or None if along all."""
+        tests = []
+        if self.fenced:
+            tests.append(np.equal(*arcs.ends(self.piece)))
+        if self.pinned is not None:
+            tests.append(~np.repeat(self.pinned[arcs.rows], arcs.counts))
+        if self.cap is not None:
+            tests.append(np.add(*arcs.ends(self.mass)) <= np.repeat(self.cap[self.piece[arcs.rows]], arcs.counts))
+        return np.logical_and.reduce(tests) if tests else None
+
+    def fitting(self, movers: Index, target: Index, load: Floats) -> Mask:
+        """Which movers, taken in order, find room in their target cluster. `load` is each cluster's mass."""
+        if self.cap is None:
+            return np.ones(len(movers), bool)
+        return load[target] + running_totals(target, self.mass[movers]) <= self.cap[self.piece[movers]]

@@ -1,0 +1,174 @@
+"""--preserve structure: the spectrum while clusters are tiny, and communities of comparable size when they are few.
+
+The constants were chosen on social, citation, biological and road networks of 500 to 8,000 nodes.
+"""
+
+import math
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import (
+    Csr,
+    Floats,
+    Index,
+    Mask,
+    Progress,
+    best_in_groups,
+    divide,
+    owners_of,
+    sum_by,
+    with_values,
+)
+from lspool_cli.pooling.adjacency import contracted
+from lspool_cli.pooling.builtin.energy import Energy, energies
+from lspool_cli.pooling.cover import Partition
+from lspool_cli.pooling.preserve.cheapest import Cheapest, affinities
+from lspool_cli.pooling.preserve.communities import communities, gathered, ties_of
+from lspool_cli.pooling.preserve.moves import Ties, refined
+from lspool_cli.pooling.preserve.problem import Arcs, Problem
+
+FEW = 2000  # clusters in a piece; nobody looks at more, so they follow no communities
+SMALL_MEAN, LARGE_MEAN = 2.5, 12  # nodes to a cluster, from which communities guide the merges, and then rule them
+BALANCE, LARGE_BALANCE = 1e3, 1e7  # the first only stops a blob; beside the second, the spectrum just breaks ties
+CROSSING = 10  # how much more a merge costs between communities
+CROSSING_TIE = 0.3  # and what such an edge counts for when nodes move
+NODE_SHARE = 0.35  # a cluster's size is this much its share of the nodes, and the rest its share of the degrees
+RESOLUTION = 0.6  # times √clusters
+CALM = 0.15  # among small clusters, a node moves only if its share of the signals' energy is this far below its size
+SWEEPS, HURRIED_SWEEPS = 12, 4
+HURRIED_ARCS, HURRIED_MEAN = 400_000, 32  # on more arcs and with larger clusters, nodes first gather by modularity
+
+
+class Rung(NamedTuple):
+    """One level of the hierarchy, and the step up from it."""
+
+    problem: Problem
+    ties: Ties
+    tension: Floats  # each node's share of the signals' energy, where that must be kept
+    step: Partition
+
+
+class Balanced:
+    """The energy plus balance · (vᵢvⱼ)² / wᵢⱼ, with v and w as shares of their piece."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        energy: Energy,
+        balance: Floats,
+        size: Floats,
+        community: Index | None,
+        liked: Csr | None,
+    ) -> None:
+        """`liked` has the problem's pattern, and holds the positive part of signed weights."""
+        self.energy, self.width, self.balance = energy, energy.width, balance.astype(np.float32)
+        self.size, self.community, self.liked = size.astype(np.float32), community, liked
+        self.steps: list[Partition] = []
+        self._face(problem)
+
+    def _face(self, problem: Problem) -> None:
+        self.piece = problem.piece
+        if self.liked is not None:  # while a piece has a positive edge to merge along, its negative ones are barred
+            net, arcs = 2 * self.liked.data - problem.adjacency.data, Arcs.of(problem.adjacency, slice(0, problem.size))
+            allowed, piece = problem.allowed(arcs), np.repeat(problem.piece, arcs.counts)
+            has_positive = sum_by(piece, (net > 0) & (True if allowed is None else allowed), len(problem.quota)) > 0
+            self.goodwill = np.where(has_positive[piece], np.maximum(net, 0) / arcs.weight, 1)
+
+    def of(self, arcs: Arcs) -> Floats:
+        cost = np.multiply(*arcs.ends(self.size))
+        cost *= cost
+        cost *= np.repeat(self.balance[self.piece[arcs.rows]], arcs.counts) / arcs.weight
+        cost += self.energy.of(arcs)
+        if self.community is not None:
+            cost[np.not_equal(*arcs.ends(self.community))] *= CROSSING
+        return cost if self.liked is None else divide(cost, self.goodwill[arcs.span], np.inf)
+
+    def merge(self, step: Partition, after: Problem) -> None:
+        self.energy.merge(step, after)
+        self.steps.append(step)
+        if self.community is not None:
+            self.community = self.community[best_in_groups(step.cluster, self.size)]
+        if self.liked is not None:
+            self.liked = contracted(self.liked, step.cluster, after.size)
+        self.size = sum_by(step.cluster, self.size, after.size).astype(np.float32)
+        self._face(after)
+
+
+def structure_cover(
+    problem: Problem, energy: Energy, degree: Floats, liked: Csr | None, seed: int, progress: Progress
+) -> tuple[Index, Floats]:
+    """Each node's cluster, and its mean affinity. `degree` counts the weight inside nodes too."""
+    mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
+    guided = (mean >= SMALL_MEAN) & (problem.quota <= FEW)
+    ruled = guided & (mean >= LARGE_MEAN)
+    balance, pace = total * np.where(ruled, LARGE_BALANCE, BALANCE), energy.effort.pace
+    if not guided.any():
+        cost = Balanced(problem, energy, balance, _sizes(problem, degree / total[problem.piece]), None, liked)
+        found, means = Cheapest(problem, cost).partition(pace, progress)
+        return found.cluster, means
+
+    links = problem.adjacency if liked is None else with_values(liked, 2 * liked.data - problem.adjacency.data)
+    ties = ties_of(problem, links, degree)
+    tension: Floats = np.zeros(problem.size)
+    if (guided & ~ruled).any():
+        tension = energies(problem.adjacency, energy.signals)
+        tension = divide(tension, sum_by(problem.piece, tension, len(total))[problem.piece]) * ~ruled[problem.piece]
+    rungs: list[Rung] = []
+    first_means = None
+    while step := _head_start(problem, ties, guided & (mean >= HURRIED_MEAN), seed):
+        first_means = affinities(problem, energy)[0] if first_means is None else first_means
+        rungs.append(Rung(problem, replace(ties, volume=_sizes(problem, ties.volume)), tension, step))
+        problem, ties, tension = problem.after(step), ties.after(step), sum_by(step.cluster, tension, 0)
+        liked = None if liked is None else contracted(liked, step.cluster, problem.size)
+        energy.merge(step, problem)
+
+    community = np.where(guided[problem.piece], communities(problem, ties, guided, _sweeps(problem), seed), -1)
+    inside = community[owners_of(ties.links.indptr)] == community[ties.links.indices]
+    discounted = np.where(inside | (ties.links.data < 0), ties.links.data, CROSSING_TIE * ties.links.data)
+    ties = Ties(with_values(ties.links, discounted), _sizes(problem, ties.volume))
+    cost = Balanced(problem, energy, balance, ties.volume, community, liked)
+    found, means = Cheapest(problem, cost).partition(pace, progress)
+    cluster = found.cluster
+
+    for step in _halvings(cost.steps, pace):
+        rungs.append(Rung(problem, ties, tension, step))
+        problem, ties, tension = problem.after(step), ties.after(step), sum_by(step.cluster, tension, 0)
+        cluster = cluster[step.centres]
+    rungs.append(Rung(problem, ties, tension, Partition.of(np.arange(problem.size, dtype=np.int32))))
+    resolution = RESOLUTION * np.sqrt(problem.quota)
+    for problem, ties, tension, step in reversed(rungs):
+        free = guided[problem.piece] & (tension < CALM * ties.volume)
+        cluster = refined(problem, ties, cluster[step.cluster], resolution, free, _sweeps(problem), seed)
+    return cluster, means if first_means is None else first_means
+
+
+def _sizes(problem: Problem, volume: Floats) -> Floats:
+    share = problem.mass / sum_by(problem.piece, problem.mass, len(problem.quota))[problem.piece]
+    return (1 - NODE_SHARE) * volume + NODE_SHARE * share
+
+
+def _sweeps(problem: Problem) -> int:
+    return HURRIED_SWEEPS if problem.adjacency.nnz > 2 * HURRIED_ARCS else SWEEPS
+
+
+def _head_start(problem: Problem, ties: Ties, wanted: Mask, seed: int) -> Partition | None:
+    """Gathers the nodes of a large graph into groups well below a cluster's size, if that shrinks it enough.
+
+    Around hubs the rounds would go through nearly all the edges many times.
+    """
+    if problem.adjacency.nnz < HURRIED_ARCS or not wanted.any():
+        return None
+    room = sum_by(problem.piece, problem.mass, len(wanted)) / (8 * problem.quota)
+    limited = replace(problem, cap=room if problem.cap is None else np.minimum(room, problem.cap / 4))
+    step = gathered(limited, ties, wanted, HURRIED_SWEEPS, seed)
+    left = np.bincount(problem.piece[step.centres], minlength=len(wanted))
+    return step if left.sum() < 0.7 * problem.size and (left >= problem.quota).all() else None
+
+
+def _halvings(steps: list[Partition], pace: float) -> list[Partition]:
+    """The rounds in runs of one length, each of which about halves the graph."""
+    run = round(math.log(0.5) / math.log(1 - pace))
+    return [reduce(Partition.then, steps[stop - run : stop]) for stop in range(run, len(steps) + 1, run)]

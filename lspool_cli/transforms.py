@@ -1,0 +1,26 @@
+"""A PyTorch Geometric transform. Importing this module imports torch."""
+
+from typing import Any
+
+from torch_geometric.transforms import BaseTransform
+
+from lspool_cli.api.pooling import pool
+from lspool_cli.coarsening.settings import Settings
+from lspool_cli.options.pooling import PoolOptions
+
+__all__ = ["Coarsen"]
+
+
+class Coarsen(BaseTransform):
+    """Replaces each graph by its coarse graph. It takes the options of `pool`, and checks them at once."""
+
+    def __init__(self, **options: Any) -> None:
+        self.given = options
+        self.options = Settings.of(PoolOptions.of(options)).options.given()
+
+    def forward(self, data: Any) -> Any:
+        return pool(data, **self.options).to_pyg()
+
+    def __repr__(self) -> str:
+        """PyG compares this to tell whether a cached dataset was made with the same `pre_transform`."""
+        return f"Coarsen({', '.join(f'{name}={value!r}' for name, value in sorted(self.given.items()))})"
