@@ -11,6 +11,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.models.card import Card
 from lspool_cli.models.direct import tallies
+from lspool_cli.models.features import Schema
 from lspool_cli.models.forward import finite
 from lspool_cli.models.model import Model
 from lspool_cli.models.network import Architecture, Inputs, Output
@@ -45,7 +46,7 @@ def predicted(graph: Graph, model: Model, progress: Progress) -> Prediction:
             progress(len(outputs) / len(parts))
     values = card.objective.interpreted(finite(np.concatenate([output.prediction for output in outputs])))
     embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
-    return Prediction(_table(graph, card, values, card.parts(graph, model.schema)), embeddings, tuple(notes))
+    return Prediction(_table(graph, card, model.schema, values), embeddings, tuple(notes))
 
 
 def _output(graph: Graph, model: Model, network: Architecture) -> Output:
@@ -54,8 +55,8 @@ def _output(graph: Graph, model: Model, network: Architecture) -> Output:
     return network(NUMPY, Inputs(x, topology, edge_mean, tallies(x, topology) if network.shape.direct else None))
 
 
-def _table(graph: Graph, card: Card, values: Floats, parts: pl.Series | None) -> pl.DataFrame:
-    by_node = card.objective.head == "node"
+def _table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataFrame:
+    by_node, parts = card.objective.head == "node", card.parts(graph, schema)
     columns = {"graph": graph.graph_names}
     if by_node:
         columns = {"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names}
@@ -67,10 +68,18 @@ def _table(graph: Graph, card: Card, values: Floats, parts: pl.Series | None) ->
     else:
         columns["prediction"] = pl.Series(values)
     if (truth := (graph.node_data if by_node else graph.graph_data).get(card.objective.target or "")) is not None:
-        columns["truth"] = truth
+        is_foreign = parts is not None and not truth.cast(pl.String).is_in(card.classes).all()
+        from_pyg = not by_node and (is_foreign or schema.node_columns(graph) is not graph.node_data)
+        columns["truth"] = _class_names(truth, card.classes) if from_pyg else truth
     if parts is not None:
         columns["split"] = parts.gather(graph.node_graph) if by_node and card.split.unit == "graphs" else parts
     return pl.DataFrame(columns)
+
+
+def _class_names(truth: pl.Series, classes: tuple[str, ...]) -> pl.Series:
+    """PyG numbers a dataset's classes from 0, whatever its files call them."""
+    is_numbered = classes and truth.dtype.is_integer() and truth.is_between(0, len(classes) - 1).all()
+    return _typed(classes).gather(truth) if is_numbered else truth
 
 
 def _typed(classes: tuple[str, ...]) -> pl.Series:
