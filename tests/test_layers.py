@@ -1,12 +1,22 @@
 """The public torch layers, and their agreement with the NumPy code that `pool -w` runs."""
 
+import copy
+
 import networkx as nx
 import numpy as np
 import pytest
 import torch
 from helpers import lspool, put
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn import GCNConv, dense_diff_pool, global_mean_pool
+from torch_geometric.nn import (
+    GCNConv,
+    GINEConv,
+    Sequential,
+    TopKPooling,
+    dense_diff_pool,
+    dense_mincut_pool,
+    global_mean_pool,
+)
 from torch_geometric.utils import from_networkx, to_dense_adj
 
 import lspool_cli
@@ -72,6 +82,99 @@ def test_diffpool_matches_the_dense_formulas():
     assert torch.allclose(result.x, x[0]) and torch.allclose(result.edge_attr.view(3, 3), adjacency[0])
     assert torch.allclose(result.link_loss, link / (dense.square().sum() + 15).sqrt())
     assert torch.allclose(result.entropy_loss, entropy)
+
+
+def test_mincut_matches_the_dense_formulas():
+    data = sample(15)
+    result = run(MinCutPool(4, 3).double(), data)
+    s, dense = result.assignment.to_dense(), to_dense_adj(data.edge_index, None, data.edge_attr[:, 0], 15)[0]
+    x, adjacency, cut, orthogonality = dense_mincut_pool(data.x, dense, s.log())
+    assert torch.allclose(result.x, x[0])
+    assert torch.allclose(to_dense_adj(result.edge_index, None, result.edge_weight), adjacency)
+    assert torch.allclose(result.cut_loss, cut) and torch.allclose(result.orthogonality_loss, orthogonality)
+
+
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover])
+@pytest.mark.parametrize("shape", [None, (), (4,)])
+def test_results_unpack_like_those_of_topk(kind, shape):
+    data = Batch.from_data_list([sample(12), sample(20)])
+    arguments = data.x, data.edge_index, None if shape is None else torch.rand(data.num_edges, *shape), data.batch
+    result, theirs = kind(4, ratio=0.5).double()(*arguments), TopKPooling(4, ratio=0.5).double()(*arguments)
+    x, edge_index, edge_attr, batch, perm, score = result
+    assert [part.shape for part in (x, batch, perm, score)] == [theirs[n].shape for n in (0, 3, 4, 5)]
+    assert edge_attr is None if shape is None else edge_attr.shape == (edge_index.shape[1], *shape)
+    assert torch.equal(data.batch[perm], batch) and torch.equal(score, result.score[result.kept])
+    assert result.edge_attr.shape == (edge_index.shape[1], 1) and result[0] is result.x
+
+
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover])
+def test_edge_features_and_weights_survive_as_plain_loops_say(kind):
+    data, layer = sample(14), kind(4).double()
+    weight, features = data.edge_attr[:, 0], (data.edge_index.prod(0)[:, None] * torch.tensor([1, -2])).double()
+    arc = {tuple(pair): number for number, pair in enumerate(data.edge_index.T.tolist())}
+    result = layer(data.x, data.edge_index, features, edge_weight=weight)
+    kept, cluster = result.kept.tolist(), result.assignment.to_dense().argmax(1).tolist()
+    for (a, b), our_weight, our_features in zip(
+        result.edge_index.T.tolist(), result.edge_weight, result[2], strict=True
+    ):
+        if kind is LSPoolCover:
+            routes = [[number] for (i, j), number in arc.items() if (cluster[i], cluster[j]) == (a, b)]
+        else:
+            legs = [[(kept[end], j) for end in (a, b) if kept[end] != j] for j in range(14)]
+            routes = [[arc[leg] for leg in route] for route in legs if all(leg in arc for leg in route)]
+        assert torch.allclose(our_weight, sum(weight[route].prod() for route in routes))
+        assert torch.allclose(our_features, features[[leg for route in routes for leg in route]].mean(0))
+    ones = layer(data.x, data.edge_index, edge_weight=torch.ones_like(weight))
+    assert torch.equal(ones[2], layer(data.x, data.edge_index).edge_weight)
+
+    def pooled_edges(features, weight):
+        result = layer(data.x, data.edge_index, features, edge_weight=weight)
+        return result.edge_features, result.edge_weight
+
+    assert torch.autograd.gradcheck(pooled_edges, (features.requires_grad_(), weight.requires_grad_()), fast_mode=True)
+
+
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover])
+def test_a_layer_takes_topks_place_in_a_sequential_model(kind):
+    data, flow = Batch.from_data_list([sample(12), sample(20)]), "x, edge_index, edge_attr"
+    model = Sequential(
+        f"{flow}, batch",
+        [
+            (kind(4, ratio=0.8), f"{flow}, batch -> {flow}, batch, _, _"),
+            (GINEConv(torch.nn.Linear(4, 2), edge_dim=1), f"{flow} -> x"),
+            (global_mean_pool, "x, batch -> x"),
+        ],
+    )
+    assert model(data.x.float(), data.edge_index, data.edge_attr.float(), data.batch).shape == (2, 2)
+
+
+@pytest.mark.parametrize("method", LAYERS)
+def test_compile_autocast_copies_and_resets(method):
+    data, layer = Batch.from_data_list([sample(12), sample(20)]), LAYERS[method]()
+    data.x, data.edge_attr = data.x.bfloat16().float(), data.edge_attr.float()
+
+    def model(x):
+        result = layer(x, data.edge_index, data.edge_attr, data.batch)
+        extra = 0 if method in LOSSES else sum(part.sum() for part in result)
+        return result.unpool(result.x).sin() + result.assignment.to_dense().sum() + extra
+
+    expected, twin = model(data.x), copy.deepcopy(layer)
+    torch.compiler.reset()
+    assert torch.allclose(torch.compile(model, backend="aot_eager")(data.x), expected)
+    with torch.autocast("cpu"):
+        assert torch.allclose(model(data.x.bfloat16()), expected)
+    before = run(layer, data).x
+    layer.reset_parameters()
+    assert torch.equal(run(twin, data).x, before) and not torch.equal(run(layer, data).x, before)
+
+
+def test_a_layer_prints_its_settings():
+    assert [repr(make()) for make in LAYERS.values()] == [
+        "LSPool(4, ratio=0.5, edge_dim=1)",
+        "LSPoolCover(4, ratio=0.5, edge_dim=1)",
+        "DiffPool(4, clusters=3)",
+        "MinCutPool(4, clusters=3, balance=True)",
+    ]
 
 
 def test_hand_written_weights_load_into_the_layer():

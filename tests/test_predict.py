@@ -21,7 +21,7 @@ from lspool_cli.models.direct import tallies
 from lspool_cli.models.network import Inputs
 from lspool_cli.pooling.topology import Topology
 
-MOTIFS, KARATE, TOWN = (SAMPLES / name for name in ("MOTIFS", "karate.graphml", "town.graphml"))
+MOTIFS, KARATE = SAMPLES / "MOTIFS", SAMPLES / "karate.graphml"
 SMALL = "hidden: 8\nepochs: 2\n"
 
 
@@ -146,11 +146,11 @@ def test_weights_that_cannot_predict_say_so():
 @pytest.mark.parametrize("name", ["format-1-classifier", "format-2-lspool-cover", "format-2-mincut"])
 def test_released_models_keep_their_predictions_and_survive_saving(name):
     """The files, and the values that they gave when they were written, must never be made again."""
-    folder, graph = ROOT / "tests" / "models", lspool_cli.read(KARATE)
+    folder, graph = ROOT / "tests" / "models", lspool_cli.read(MOTIFS).subset(np.arange(4))
     model = lspool_cli.load_model(folder / f"{name}.safetensors")
     expected = json.loads((folder / "predictions.json").read_text())[name]
     for form in (model, put("again.safetensors", model.to_bytes())):
-        assert lspool_cli.predict(graph, form).table["probability_1"][0] == pytest.approx(expected, rel=1e-4)
+        assert lspool_cli.predict(graph, form).table["probability_1"].to_list() == pytest.approx(expected, rel=1e-4)
     assert lspool_cli.load_model("again.safetensors").description() == model.description()
 
 

@@ -171,10 +171,16 @@ def test_exact_diffpool_result_is_the_matrix_product(trained):
     assert np.allclose(result.to_scipy().toarray() + np.diag(inside), s.T @ nx.to_numpy_array(graph) @ s)
 
 
-def test_diffpool_fits_on_the_spot_without_collapsing():
+@pytest.mark.parametrize("method", ["diffpool", "mincut"])
+def test_trained_soft_clusters_do_not_collapse(method, trained):
+    assert (lspool_cli.pool(lspool_cli.read(MOTIFS), weights=trained(method)).graph.sizes == 1).mean() < 0.1
+
+
+@pytest.mark.parametrize("method", ["diffpool", "mincut"])
+def test_soft_clusters_fit_on_the_spot_without_collapsing(method):
     source = saved(nx.ring_of_cliques(6, 8))
     summary = lspool(
-        "pool", source, "--method", "diffpool", "--nodes", 6, "--assignment", "a.csv", "--scores", "s.csv"
+        "pool", source, "--method", method, "--nodes", 6, "--assignment", "a.csv", "--scores", "s.csv"
     ).stderr
     assert "6 of 6 clusters used" in summary and list(rows("s.csv")[0])[3:] == ["top_share", "entropy"]
     assert len({(int(row["node"]) // 8, row["cluster"]) for row in rows("a.csv") if float(row["share"]) > 0.5}) == 6

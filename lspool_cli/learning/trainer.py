@@ -69,7 +69,7 @@ class Trainer:
 
     def train_epoch(self) -> Epoch:
         number, started = len(self.history) + 1, time.perf_counter()
-        train = averaged(self._steps(number), self.data)
+        train = averaged(self.steps(number), self.data)
         seconds = time.perf_counter() - started
         validation, weights = evaluate(self.average, self.validation, self.data), self.average.state_dict()
         is_finite = torch.cat([values.flatten() for values in weights.values()]).isfinite().all()
@@ -81,7 +81,7 @@ class Trainer:
             self.best = Best(number, {name: values.to("cpu", copy=True) for name, values in weights.items()})
         return self.history[-1]
 
-    def _steps(self, epoch: int) -> Iterator[Measure]:
+    def steps(self, epoch: int) -> Iterator[Measure]:
         data, config, random = self.data, self.config, np.random.default_rng([self.config.seed, epoch])
         torch.manual_seed(int(random.integers(2**62)))
         self.network.train()
