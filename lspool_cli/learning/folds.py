@@ -1,7 +1,6 @@
 """Trains and tests one method on one fold."""
 
 import statistics
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +41,3 @@ def fold_result(graph: Graph, config: Config, split: Split, device: str | None =
         truth=truth,
         predicted=predicted,
     )
-
-
-def run_fold(graph: Graph, config: Config, split: Split, device: str = "cpu") -> dict[str, Any]:
-    return fold_result(graph, config, split, device).as_dict()

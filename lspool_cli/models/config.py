@@ -14,8 +14,6 @@ from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.training import TrainOptions
 from lspool_cli.pooling.select import Keep
 
-TRAINABLE = ("lspool", "lspool-cover", "diffpool")
-TRAINED_BASELINES = tuple(name for name in NETWORKS if name not in TRAINED_METHODS)
 SHIPPED = Path(__file__).parent / "configs"
 
 
