@@ -151,7 +151,6 @@ def test_a_layer_sends_only_counts_and_waits_a_few_times(make, most_waits):
     # A tensor that is made without naming its device is on `meta`, and so fails as it would beside those of a GPU.
     with resident(), torch.device("meta"), Transfers() as transfers, Waits() as waits:
         layer(data.x, data.edge_index, None, data.batch).x.sum().backward()
-    print(waits.counts, transfers.sizes)
     assert max(transfers.sizes) <= 16 and 0 < waits.counts.total() <= most_waits
 
 

@@ -31,7 +31,7 @@ def in_torch(model, graph):
     edge_mean = None if edge_mean is None else torch.tensor(edge_mean)
     with torch.no_grad():
         return Network.of(model).double()(
-            Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(tallies(x, topology)))
+            Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(tallies(x, topology, model.shape.head)))
         )
 
 
@@ -85,7 +85,7 @@ def test_the_table_repeats_the_test_accuracy_without_torch(trained):
 @pytest.mark.parametrize("target", [None, "label", "attribute_1"])
 def test_numpy_gives_the_torch_networks_outputs(method, target):
     graph = lspool_cli.read(molecules())
-    config = put("c.yaml", SMALL + ("" if target else "direct: 0.5"))
+    config = put("c.yaml", SMALL + "direct: 0.5")
     model = lspool_cli.train(graph, method=method, target=target, config=config)
     ours, (outputs, embeddings, _) = lspool_cli.predict(graph, model), in_torch(model, graph)
     assert ours.table.height == (graph.node_count if target else graph.graph_count)
@@ -104,7 +104,7 @@ def test_the_direct_path_is_a_logistic_regression_on_the_tallies():
     assert model.report.direct > 0.5 and model.report.metrics.parts["test"].value == 1
 
     topology, train = Topology.of(graph), model.card.split.train
-    x = tallies(model.schema.matrices(graph, topology)[0], topology)[train]
+    x = tallies(model.schema.matrices(graph, topology)[0], topology, "graph")[train]
     oracle = LogisticRegression(C=2 / 0.1, tol=1e-8, max_iter=1000)  # with one row of weights for our two
     oracle.fit((x - x.mean(0)) / np.sqrt(x.var(0) + 1e-5), graph.graph_data["label"].to_numpy()[train])
     assert np.allclose(np.diff(model.tensors["direct.1.weight"], axis=0), oracle.coef_, atol=0.05)

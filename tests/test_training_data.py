@@ -65,11 +65,12 @@ def test_naming_a_label_a_mask_or_an_identity_as_a_feature_is_refused(name, caus
     st.booleans(),
 )
 def test_labels_outside_the_training_mask_never_change_what_is_learned(method, masks, others, regress):
-    """After one epoch, which leaves validation no choice of epoch."""
+    """Validation labels may choose an epoch, of which there is one here, and the direct path's share and penalty."""
     known = [node / 3 if regress else node % 2 for node in range(16)]
     one, two = (briefly(ring(label=known + rest, **masks), method=method) for rest in ([0, 1] * 7, [1, *others[1:]]))
     assert one.schema == two.schema and one.card.classes == two.card.classes
-    assert all(np.array_equal(values, two.tensors[name]) for name, values in one.tensors.items())
+    learned = [name for name in one.tensors | two.tensors if "val_mask" in masks or not name.startswith("direct")]
+    assert all(np.array_equal(one.tensors[name], two.tensors[name]) for name in learned)
 
 
 def test_a_split_of_graphs_from_their_masks_or_from_a_file():
@@ -162,7 +163,6 @@ def test_a_file_that_has_the_checkpoints_name_is_not_replaced():
         ({"more": "clusters: [4, 2]"}, "clusters has no effect with --method lspool-cover"),
         ({"more": "link_weight: 2", "method": "mincut"}, "link_weight has no effect"),
         ({"more": "split: [0.6, 0.2, 0.2]"}, "split setting has no effect"),
-        ({"more": "direct: 0.5"}, "direct has no effect"),
         ({"features": "a,weight", "method": "diffpool"}, "uses no edge features"),
         ({"method": "topk"}, "baseline"),
         ({"method": "heavy-edge"}, "method must be one of"),
@@ -178,6 +178,11 @@ def test_options_that_make_no_sense_are_refused(options, cause):
     nx.set_edge_attributes(graph, 2.0, "weight")
     with pytest.raises(UsageError, match=cause):
         briefly(graph, **options)
+
+
+def test_a_direct_path_needs_labels():
+    with pytest.raises(UsageError, match="direct has no effect without labels"):
+        briefly(ring(label=None), more="direct: 0.5")
 
 
 def test_the_model_never_replaces_its_inputs():

@@ -94,8 +94,8 @@ def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
 
 
 def _check_effects(config: Config, graph: Graph, head: str) -> None:
-    if head != "graph" and any(config.direct) and config.direct != Config.direct:
-        raise UsageError("the setting direct has no effect unless whole graphs have labels")
+    if head not in ("graph", "node") and any(config.direct) and config.direct != Config.direct:
+        raise UsageError("the setting direct has no effect without labels")
     for name in config.features:
         if name in graph.edge_columns and name not in graph.node_data and not method_named(config.method).scores_nodes:
             raise UsageError(f"{config.method} uses no edge features, so --features {name} has no effect")

@@ -15,8 +15,8 @@ class Arcs:
     """A topology's linked pairs, each in both directions, in ascending order."""
 
     def __init__(self, topology: Topology, like: Tensor) -> None:
-        structure, self.nodes = topology.structure, topology.adjacency.shape[0]
-        self.matrix = structure.sorted(topology.adjacency)
+        self.structure = structure = topology.structure
+        self.matrix, self.nodes = structure.sorted(topology.adjacency), topology.adjacency.shape[0]
         self.source, self.target = longs(structure.rows_of(self.matrix), like), longs(self.matrix.indices, like)
 
     def __len__(self) -> int:
@@ -35,9 +35,9 @@ class Arcs:
 
     def means(self, edge_index: Tensor, values: Tensor) -> Tensor:
         """For each arc, the mean of the rows of the edges that join its ends in either direction."""
-        source, target = edge_index
-        arcs = torch.cat([self.between(source, target), self.between(target, source)])
-        return _means(self.sums(arcs, _counted(values).repeat(2, 1)))
+        sums, structure = self.sums(self.between(*edge_index), _counted(values)), self.structure
+        mirror = structure.transposed(structure.with_values(self.matrix, structure.arange(len(self)))).data
+        return _means(sums + sums.index_select(0, longs(mirror, sums)))
 
     def node_means(self, values: Tensor) -> Tensor:
         return _means(_sums(self.source, _counted(values), self.nodes))

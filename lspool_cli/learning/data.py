@@ -42,8 +42,8 @@ class Dataset:
         self.schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = self.schema.matrices(graph, self.topology)
         self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)
-        has_direct = task.head == "graph" and any(config.direct)
-        self.tallies = self.ops.constant(tallies(x, self.topology)) if has_direct else None
+        has_direct = task.values is not None and any(config.direct)
+        self.tallies = self.ops.constant(tallies(x, self.topology, task.head)) if has_direct else None
         self.mean, self.scale = 0.0, 1.0
         if task.metric == "mae" and task.values is not None:
             self.mean, self.scale = moments(task.values[self.known("train")])

@@ -28,8 +28,8 @@ def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minib
     norm, linear = _fitted(data, data.tallies.cpu().double(), data.target.cpu().double())
     deep, target = (values.cpu().double() for values in predictions(network, validation))
     with torch.no_grad():
-        graphs = data.graphs_of("validation")
-        direct = linear(norm(data.tallies.cpu().double()[graphs[data.known("validation")[graphs]]]))
+        rows = [cast(Tensor, batch.inputs.tallies)[batch.scored] for batch in validation]
+        direct = linear(norm(torch.cat(rows).cpu().double()))
         share = min(config.direct, key=lambda share: task_loss(deep.lerp(direct, share), target, metric).item())
     if not share:
         return network
@@ -44,7 +44,8 @@ def _fitted(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Li
     """Logistic or ridge regression on the standardised tallies, with the penalty that validates best."""
     train, validation = (torch.from_numpy(data.known(part)) for part in ("train", "validation"))
     norm, linear = Norm(tallies.shape[1]).double().eval(), nn.Linear(tallies.shape[1], data.shape.outputs).double()
-    norm.running_var, norm.running_mean = torch.var_mean(tallies[train], 0, correction=0)
+    if not data.by_node:  # a node's are means of features that are scaled already
+        norm.running_var, norm.running_mean = torch.var_mean(tallies[train], 0, correction=0)
     x, fits = norm(tallies).detach(), []
     nn.init.zeros_(linear.weight)
     nn.init.zeros_(linear.bias)

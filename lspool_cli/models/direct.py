@@ -1,21 +1,29 @@
-"""What the direct path is given: a tally of each whole graph, which a linear model maps straight to the output.
+"""What the direct path is given: plain tallies, which a linear model maps straight to the output.
 
-On small datasets such a model is hard to beat (Errica et al., 2020), and a deep network does not find it by itself.
+With few labels such a model is hard to beat, and a deep network does not find it by itself.
 """
 
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, run_members
 from lspool_cli.models.structural import NAMES, structural_features
+from lspool_cli.pooling.ops import NUMPY
 from lspool_cli.pooling.topology import Topology
+from lspool_cli.pooling.views import SparseView
 
 
-def tallies(x: Floats, topology: Topology) -> Floats:
-    """The sums of the features, their logarithms and means, the logarithm of the size, and the mean structure."""
+def tallies(x: Floats, topology: Topology, head: str) -> Floats:
+    """Of a node: its features after two steps of GCN's propagation.
+
+    Of a graph: the sums of its features, their logarithms and means, the logarithm of its size, and its mean structure.
+    """
+    if head == "node":
+        view = SparseView(NUMPY, topology)
+        return view.convolved(view.convolved(x))
     members, size = run_members(topology.sizes), np.maximum(topology.sizes, 1)[:, None]
     sums, structure = members @ x, members @ np.stack(list(structural_features(topology.adjacency).values()), 1)
     return np.hstack([sums, np.sign(sums) * np.log1p(np.abs(sums)), sums / size, np.log(size), structure / size])
 
 
-def tally_width(features: int) -> int:
-    return 3 * features + 1 + len(NAMES)
+def tally_width(features: int, head: str) -> int:
+    return features if head == "node" else 3 * features + 1 + len(NAMES)

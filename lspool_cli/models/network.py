@@ -88,7 +88,7 @@ class Inputs(NamedTuple):
     x: Array
     topology: Topology
     edge_mean: Array | None
-    tallies: Array | None = None  # of each graph, for the direct path
+    tallies: Array | None = None  # of each graph or node, for the direct path
 
 
 class Output(NamedTuple):
@@ -126,6 +126,9 @@ class Architecture:
                 kit.at("head", 0).dropout(dropout),
                 kit.at("head", 1).linear(hidden, shape.outputs),
             )
+        if shape.direct:
+            width = tally_width(shape.features, shape.head)
+            self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
 
     def _graph_head(self, kit: Kit) -> None:
         config, shape = self.config, self.shape
@@ -137,9 +140,6 @@ class Architecture:
         self.first.append(kit.at("head", place).linear(width, config.hidden))
         self.dropout = kit.at("head", place + 2).dropout(config.dropout)  # the ReLU before it has a place too
         self.last = kit.at("head", place + 3).linear(config.hidden, shape.outputs)
-        if shape.direct:
-            width = tally_width(shape.features)
-            self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
 
     def __call__(self, ops: Ops, inputs: Inputs) -> Output:
         x, view = inputs.x, self.method.view(ops, inputs.topology, inputs.edge_mean)

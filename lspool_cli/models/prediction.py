@@ -52,7 +52,8 @@ def predicted(graph: Graph, model: Model, progress: Progress) -> Prediction:
 def _output(graph: Graph, model: Model, network: Architecture) -> Output:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
-    return network(NUMPY, Inputs(x, topology, edge_mean, tallies(x, topology) if network.shape.direct else None))
+    tallied = tallies(x, topology, network.shape.head) if network.shape.direct else None
+    return network(NUMPY, Inputs(x, topology, edge_mean, tallied))
 
 
 def _table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataFrame:
