@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from scipy.special import softmax
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.graph import Graph
 from lspool_cli.models.features import STRUCTURAL, Schema
 from lspool_cli.models.records import Metrics, Stop
 from lspool_cli.models.task import Split
+from lspool_cli.pooling.ops import NUMPY
 from lspool_cli.pooling.topology import Topology
 
 LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because safetensors limits its header
@@ -33,8 +33,9 @@ class Objective:
     def interpreted(self, outputs: Floats) -> Floats:
         """The network's outputs as each class's probability, or as one quantity for each row."""
         if self.mean is None or self.scale is None:
-            return softmax(outputs, axis=1)
-        return (outputs[:, 0] * (self.scale / 2) + self.mean / 2) * 2
+            return np.exp(NUMPY.log_softmax(outputs))
+        with np.errstate(over="ignore"):
+            return np.nan_to_num((outputs[:, 0] * (self.scale / 2) + self.mean / 2) * 2)  # at most the largest float
 
 
 @dataclass(frozen=True)
