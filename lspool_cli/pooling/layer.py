@@ -42,8 +42,9 @@ def pool_layer(
     raw, counts, structure = ops.detached(scores.raw), keep.counts(topology.sizes), topology.structure
     if cover:
         piece = structure.components(topology.adjacency) if piece is None else piece
-        quota = quotas(piece, topology.graph, counts, keep.ratio)
-        partition = select_cover(topology.adjacency, piece, quota, FixedRanks(best_first(raw, structure)))
+        quota = quotas(piece, topology.graph, counts, keep.ratio, structure)
+        guide = FixedRanks(best_first(raw, structure), structure)
+        partition = select_cover(topology.adjacency, piece, quota, guide, structure=structure)
         return pool_partition(ops, x, topology, scores, partition)
     selection = select_top(topology, raw, counts)
     coarse = Topology(overlaps(topology, selection, counts), offsets_of(counts), structure)
