@@ -12,7 +12,6 @@ import pytest
 import torch
 from helpers import ROOT, SAMPLES, json_lines, lspool, put, refusal, rows, saved, tu_folder
 from sklearn.linear_model import LogisticRegression
-from torch_geometric.data import Batch
 from torch_geometric.datasets import TUDataset
 
 import lspool_cli
@@ -59,7 +58,7 @@ def molecules(name="M", count=40):
 def in_pyg(name, **options):
     for file in Path(name).iterdir():
         put(f"pyg/{name}/raw/{file.name}", file.read_bytes())
-    return Batch.from_data_list(list(TUDataset("pyg", name, **options)))
+    return TUDataset("pyg", name, **options)
 
 
 def test_the_table_repeats_the_test_accuracy_without_torch(trained):
@@ -108,6 +107,14 @@ def test_the_direct_path_is_a_logistic_regression_on_the_tallies():
     oracle = LogisticRegression(C=2 / 0.1, tol=1e-8, max_iter=1000)  # with one row of weights for our two
     oracle.fit((x - x.mean(0)) / np.sqrt(x.var(0) + 1e-5), graph.graph_data["label"].to_numpy()[train])
     assert np.allclose(np.diff(model.tensors["direct.1.weight"], axis=0), oracle.coef_, atol=0.05)
+
+
+def test_atom_types_are_features_when_a_quantity_of_each_graph_is_regressed():
+    Path(molecules(), "M_graph_labels.txt").unlink()
+    put("M/M_graph_attributes.txt", "".join(f"{number / 7}\n" for number in range(40)))
+    model = lspool_cli.train(lspool_cli.read("M"), config=put("c.yaml", SMALL))
+    assert model.report.objective == "graph regression"
+    assert [feature.name for feature in model.schema.node] == ["label", "attribute_0", "attribute_1"]
 
 
 def test_a_model_accepts_its_dataset_in_pyg_form():

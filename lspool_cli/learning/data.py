@@ -36,9 +36,10 @@ class Dataset:
         self.graph, self.task, self.split, self.batch_size = graph, task, split, config.batch_size
         self.topology, self.ops = Topology.of(graph), ops_for(torch.empty(0, device=device))
         self.by_node = task.head in ("node", "rebuild")
-        is_shadowed = task.head == "graph" and task.target in graph.node_data  # as a TU dataset's `label` is
+        if task.head == "graph":  # under its own name, the target could be taken for an attribute of the nodes
+            graph = replace(graph, graph_data={"label": graph.graph_data[str(task.target)]})
         training = marked(graph, split, split.train, by_node=True)
-        schema = fit_schema(graph, self.topology, config.features, None if is_shadowed else task.target, training)
+        schema = fit_schema(graph, self.topology, config.features, task.target if self.by_node else None, training)
         self.schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = self.schema.matrices(graph, self.topology)
         self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)

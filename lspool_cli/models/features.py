@@ -9,7 +9,7 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Mask
-from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, listing
+from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, listing, value_names
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Role, edge_roles, node_roles
@@ -72,7 +72,7 @@ class Schema:
                         "retrain with --features structural for weights that fit any graph"
                     )
                 if feature.kind == "category":
-                    if new := sorted(set(category_names(column).drop_nulls().unique()) - set(feature.categories)):
+                    if new := sorted(set(value_names(column).drop_nulls().unique()) - set(feature.categories)):
                         notes.append(
                             f"new categories of {name}, which count as none of the trained ones: {listing(new, 5)}"
                         )
@@ -95,11 +95,6 @@ class Schema:
         return x, averager @ _encoded(self.edge, columns, {}, graph.edge_count)
 
 
-def category_names(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String)
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
-
-
 def as_quantities(name: str, column: pl.Series) -> Floats | None:
     """The column as floats, or None if it holds categories."""
     numbers = as_numbers(column)
@@ -112,7 +107,7 @@ def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str
     matrix, start = np.zeros((sum(feature.width for feature in features), count)), 0
     for feature in features if count else ():
         if feature.kind == "category":
-            names = category_names(columns[feature.name])
+            names = value_names(columns[feature.name])
             place = names.cast(pl.Enum(feature.categories), strict=False).to_physical()
             matrix[start + place.drop_nulls().to_numpy().astype(np.int64), place.is_not_null().to_numpy()] = 1
         else:
@@ -161,7 +156,7 @@ def _usable(columns: Columns, roles: dict[str, Role]) -> Columns:
 def _fitted(name: str, column: pl.Series, training: Mask) -> Feature:
     if (numbers := as_quantities(name, column)) is not None:
         return _scaled(name, "number", numbers[training])
-    categories = category_names(column.filter(training).drop_nulls().unique().sort())
+    categories = value_names(column.filter(training).drop_nulls().unique().sort())
     if len(categories) > limits.FEATURE_CATEGORIES:
         raise LspoolError(f"{name} has {len(categories):,} categories, past the limit of {limits.FEATURE_CATEGORIES:,}")
     return Feature(name, "category", categories=tuple(categories))

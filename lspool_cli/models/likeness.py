@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, divide, sum_by
-from lspool_cli.core.columns import codes
+from lspool_cli.core.columns import codes, value_names
 from lspool_cli.core.graph import Graph
-from lspool_cli.models.features import STRUCTURAL, as_quantities, category_names
+from lspool_cli.models.features import STRUCTURAL, as_quantities
 from lspool_cli.models.scaling import magnitude
 from lspool_cli.models.structural import structural_features
 from lspool_cli.pooling.topology import Topology
@@ -27,7 +27,7 @@ def likeness(graph: Graph, names: Sequence[str]) -> Floats:
     owner, sketch = graph.node_graph, np.zeros((graph.node_count, WIDTH), np.float32)
     for name, column in columns.items():
         if (values := None if column.dtype == pl.String else as_quantities(name, column)) is None:
-            sketch += _directions(f"{name}=" + category_names(column).fill_null(""))
+            sketch += _directions(f"{name}=" + value_names(column).fill_null(""))
             continue
         known = np.isfinite(values)
         values, count = np.where(known, values, 0), sum_by(owner, known, graph.graph_count)
