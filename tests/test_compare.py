@@ -13,7 +13,7 @@ from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.training import TrainOptions
 
 KARATE, TOWN = SAMPLES / "karate.graphml", SAMPLES / "town.graphml"
-DEFAULTS = ["lspool-cover", "lspool", "heavy-edge", "random"]
+SIZED = ["lspool-cover", "lspool", "heavy-edge", "random"]
 
 
 def compared(graph, **options):
@@ -23,9 +23,19 @@ def compared(graph, **options):
 @pytest.mark.parametrize("graph", [nx.Graph(), nx.empty_graph(3), nx.path_graph(2)])
 def test_what_does_not_apply_is_not_zero(graph):
     found = compared(graph, report="r.html").rows
-    assert [row.method for row in found] == DEFAULTS
+    assert [row.method for row in found] == [*SIZED, "louvain"]
     keys = ("eigenvalue_error", "feature_error", "purity", "nmi", "detour")
     assert {getattr(row, key) for row in found for key in keys} == {None}
+
+
+def test_purposes_stand_side_by_side_within_80_columns():
+    table = lspool("compare", TOWN, "--ratio", "0.5,0.1", "--preserve", "spectrum", "--preserve", "distances").stdout
+    assert max(len(line.rstrip()) for line in table.splitlines()[1:]) <= 80 and "n/a" in table
+    lines = [line.split() for line in table.splitlines()]
+    headings = next(line for line in lines if "detour" in line)
+    for purpose, column in (("spectrum", "eigen"), ("distances", "detour")):
+        own = [line[1:] for line in lines if line[:2] == ["lspool-cover", purpose]]
+        assert [line[headings.index(column)][-1] for line in own[2:]] == ["*", "*"]
 
 
 def test_a_blob_is_not_the_best():
@@ -42,16 +52,14 @@ def test_a_blob_is_not_the_best():
 @pytest.mark.parametrize(("options", "nodes"), [({}, 9), ({"levels": 1}, 17), ({"ratio": 0.8}, 23), ({"nodes": 5}, 5)])
 def test_methods_pool_as_far_as_the_weights(trained, options, nodes):
     found = compared(SAMPLES / "karate.edges", weights=trained("lspool"), **options).rows
-    assert [row.nodes for row in found] == [nodes] * (len(DEFAULTS) + 1)
+    assert [row.nodes for row in found if row.method != "louvain"] == [nodes] * 5
 
 
 def test_methods_take_the_size_of_weights_trained_with_nodes(trained):
     model = lspool_cli.load_model(trained("lspool"))
     model = replace(model, config=model.config.changed({"nodes": 6}))
     found = compared(SAMPLES / "karate.edges", weights=[model, trained("diffpool")]).rows
-    assert [(row.method, row.nodes, row.asked_nodes) for row in found[:-1]] == [
-        (m, 6, 6) for m in [*DEFAULTS, "model 1"]
-    ]
+    assert [(row.method, row.nodes, row.asked_nodes) for row in found[:-2]] == [(m, 6, 6) for m in [*SIZED, "model 1"]]
     assert (found[-1].method, found[-1].ratio, found[-1].asked_nodes) == ("diffpool.safetensors", None, None)
 
 
@@ -73,10 +81,8 @@ def test_an_option_of_pool_goes_to_the_methods_that_take_it():
 
 def test_every_option_of_pool_and_train_is_one_of_compare():
     text = lspool("compare", "--help").stdout
-    for group in (PoolOptions, TrainOptions):
-        assert [name for name in group.declarations() if group.flag(name) not in text] == ["aggregate"][
-            : group is PoolOptions
-        ]
+    flags = {group.flag(name) for group in (PoolOptions, TrainOptions) for name in group.declarations()}
+    assert {flag for flag in flags if flag not in text} == {"--aggregate", "--group-by", "--partition"}
 
 
 def test_one_bad_input_leaves_the_others():
@@ -122,9 +128,13 @@ def test_bad_partitions(text, cause):
         ({"device": "cpu"}, "--device does not apply without --folds"),
         ({"repeats": 2}, "--repeats does not apply without --folds"),
         ({"folds": 2, "eigenvalues": 5}, "--eigenvalues does not apply on folds"),
+        ({"folds": 2, "preserve": "spectrum"}, "--preserve does not apply on folds"),
         ({"folds": 2, "splits": "s.json"}, "not both"),
         ({"ratio": 0.5, "nodes": 3}, "not both"),
         ({"min_share": 0.1}, "--min-share works only with --method diffpool"),
+        ({"method": "random", "preserve": "spectrum"}, "--preserve works only with --method lspool-cover"),
+        ({"method": "louvain", "ratio": 0.1}, "--ratio works only with"),
+        ({"preserve": "distances"}, "--distance-column"),
         ({"method": "topk"}, "needs --folds"),
         ({"method": "random", "folds": 2}, "no network to train"),
         ({"method": 3}, "--method must be one of"),
@@ -134,6 +144,7 @@ def test_bad_partitions(text, cause):
         ({"report": "r.pdf"}, "must end in one of"),
         ({"assignment": "a.csv", "report": "a.csv"}, "would replace an input"),
         ({"target": "nothing"}, "not a node attribute"),
+        ({"keep": "nobody"}, "nobody"),
     ],
 )
 def test_bad_arguments(options, cause):

@@ -91,6 +91,26 @@ def test_a_dataset_has_the_mean_of_its_graphs():
     assert largest_share(dataset, shares, np.ones(8)) == pytest.approx((0.5 + 1) / 2)
 
 
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+def test_the_detour_is_that_of_trips_through_the_centres(kind):
+    graph, random = kind(nx.convert_node_labels_to_integers(nx.grid_2d_graph(7, 7))), np.random.default_rng(1)
+    nx.set_edge_attributes(graph, {edge: random.uniform(1, 3) for edge in graph.edges}, "Length")
+    result = lspool_cli.pool(graph, ratio=0.3)
+    centre = result.lift({node: node for node in result.to_networkx()})
+    real, coarse = (dict(nx.all_pairs_dijkstra_path_length(g, weight="Length")) for g in (graph, result.to_networkx()))
+    starts, ends = np.random.default_rng(0).integers(49, size=(2, 200))
+    routes = [
+        (real[a][centre[a]] + coarse[centre[a]][centre[b]] + real[centre[b]][b]) / real[a][b]
+        for a in starts
+        for b in ends
+        if centre[a] != centre[b]
+    ]
+    result.assignment_table().write_csv("a.csv")
+    row, saved_row = lspool_cli.compare(graph, ratio=0.3, method="lspool-cover", assignment="a.csv").rows
+    assert (row.detour, row.lost_trips, row.cost) == (pytest.approx(np.mean(routes) - 1), 0, "Length")
+    assert row.detour > 0 and saved_row.detour == pytest.approx(row.detour)
+
+
 def test_labels_masks_and_names_are_no_features():
     graph = nx.path_graph(8)
     for node, data in graph.nodes.items():
@@ -110,4 +130,4 @@ def test_every_measure_of_any_graph_is_in_its_range(graph):
     for row in lspool_cli.compare(graph).rows:
         for share in (row.coverage, row.weight_inside, row.largest_share, row.lost_trips):
             assert share is None or 0 <= share <= 1 + 1e-9
-        assert -1 <= (row.modularity or 0) <= 1
+        assert -1 <= (row.modularity or 0) <= 1 and (row.detour or 0) >= -1e-9

@@ -12,8 +12,9 @@ from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.comparing import Request
 from lspool_cli.options.pooling import PoolOptions
 
-DEFAULT_METHODS = ("lspool-cover", "lspool", "heavy-edge", "random")
+DEFAULT_METHODS = ("lspool-cover", "lspool", "louvain", "heavy-edge", "random")
 MEASURED_BY = {"features", "target", "distance_column"}  # the measures read these, whoever else does
+SHOWN_IN_ROWS = {"ratio", "nodes", "levels", "preserve"}
 
 
 @dataclass(frozen=True)
@@ -40,26 +41,22 @@ class Entrant(NamedTuple):
 
 
 def contenders(request: Request) -> tuple[list[Contender], list[str]]:
-    """Each entrant at each size, with the options that it takes; and notes on those that only some take."""
-    entrants, given = _entrants(request), request.pooling.given()
-    notes = _check_effects([*given], entrants)
-    sizes, found = (
-        _sizes(request, [entrant.model for entrant in entrants if entrant.model and "ratio" in entrant.takes]),
-        [],
-    )
-
-    def enter(entrant: Entrant, options: Mapping[str, Any]) -> None:
-        was_asked_for = bool(request.own.method or entrant.model)
-        found.append(Contender(entrant.name, entrant.settings(options), was_asked_for))
-
-    for size in sizes:
-        for entrant in entrants:
-            if "ratio" in entrant.takes:
-                enter(entrant, given | size)
-    for entrant in entrants:
-        if "ratio" not in entrant.takes:  # its weights fix their own size
-            enter(entrant, given)
-    return found, notes
+    """Each entrant at each size and purpose that it takes; and notes on the options that only some take."""
+    entrants, given, purposes = _entrants(request), request.pooling.given(), request.own.preserve or [None]
+    notes = _check_effects([*given, *(name for name in ("ratio", "preserve") if name in request.own.given())], entrants)
+    sized = [entrant for entrant in entrants if "ratio" in entrant.takes]
+    sizes = _sizes(request, [entrant.model for entrant in sized if entrant.model])
+    entries = [(entrant, size) for size in sizes for entrant in sized]
+    entries += [(entrant, {}) for entrant in entrants if "ratio" not in entrant.takes]  # these have their own size
+    return [
+        Contender(
+            entrant.name,
+            entrant.settings(given | size | {"preserve": purpose}),
+            bool(request.own.method or entrant.model),
+        )
+        for entrant, size in entries
+        for purpose in (purposes if "preserve" in entrant.takes else [None])
+    ], notes
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
@@ -89,7 +86,7 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
                 method for method, entry in METHODS.items() if entry.pools and name in method_named(method).options
             ]
             raise UsageError(f"{PoolOptions.flag(name)} works only with --method {' or '.join(others)}")
-        if any(entrant.model is None and name not in entrant.takes for entrant in entrants):
+        if name not in SHOWN_IN_ROWS and any(not (entrant.model or name in entrant.takes) for entrant in entrants):
             notes.append(f"{PoolOptions.flag(name)} applies only to {', '.join(takers)}")
     return notes
 

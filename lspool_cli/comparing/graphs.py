@@ -6,16 +6,21 @@ from dataclasses import replace
 from lspool_cli.coarsening.carry import graph_of_clustering
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.coarsening.run import coarsen
+from lspool_cli.coarsening.travel import routed
 from lspool_cli.comparing.contenders import Contender, contenders, short_names
 from lspool_cli.comparing.hubs import reason_to_skip
 from lspool_cli.comparing.ranking import ranked_graphs
 from lspool_cli.comparing.rows import Comparison, GraphRow, skip_notes
 from lspool_cli.core.arrays import Progress
+from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.graph import Graph
 from lspool_cli.metrics.quality import Judge
 from lspool_cli.options.comparing import EIGENVALUES, Request
-from lspool_cli.tables.assignments import AssignmentFile
+from lspool_cli.pooling.builtin.effort import effort_for
+from lspool_cli.pooling.cover import Partition
+from lspool_cli.pooling.routes import Search
+from lspool_cli.tables.assignments import AssignmentFile, Clustering, named_centres
 
 
 def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[GraphRow]:
@@ -36,7 +41,7 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
         rows.append(_run(contender, graph, judge, blank))
         progress(len(rows) / (len(field) + len(paths)))
     for title, clustering in zip(short_names(paths), partitions, strict=True):
-        measures = judge.measure(clustering.assignment, graph_of_clustering(ready, clustering))
+        measures = judge.measure(*_contracted(ready, clustering, judge.cost))
         rows.append(replace(blank, method=title, **vars(measures)))
     rows, unrivalled = ranked_graphs(rows)
     return Comparison(name, rows, [*_notes(rows), *notes, *unrivalled])
@@ -44,7 +49,7 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
 
 def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> GraphRow:
     settings = contender.settings
-    row = replace(blank, method=contender.name, levels=settings.levels)
+    row = replace(blank, method=contender.name, preserve=settings.options.preserve, levels=settings.levels)
     if "ratio" in settings.method.takes(settings.model is not None):
         row = replace(row, ratio=float(settings.ratio) if settings.ratio else None, asked_nodes=settings.nodes)
     keeps = list(map(settings.keep, range(settings.levels)))
@@ -60,6 +65,17 @@ def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> G
         return replace(row, skipped=error.cause) if is_spare else replace(row, error=f"{row.title}: {error}")
     seconds = time.perf_counter() - started
     return replace(row, seconds=seconds, **vars(judge.measure(result.assignments[-1], result.graph)))
+
+
+def _contracted(graph: Graph, clustering: Clustering, cost: str | None) -> tuple[Assignment, Graph]:
+    """A file's clusters and their graph, which has real routes if the clusters are named after their centres."""
+    assignment, coarse = clustering.assignment, graph_of_clustering(graph, clustering)
+    centres = named_centres(graph, clustering.names, assignment.shares)
+    if cost is None or not assignment.is_partition or (centres < 0).any():
+        return assignment, coarse
+    effort, partition = effort_for(graph.node_count + graph.edge_count), Partition(assignment.shares.indices, centres)
+    costs = routed(graph, partition, coarse.source, coarse.target, [cost], Search(effort.hops, effort.allowance))
+    return replace(assignment, centres=centres), replace(coarse, edge_data=costs)
 
 
 def _notes(rows: list[GraphRow]) -> list[str]:

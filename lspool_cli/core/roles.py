@@ -115,7 +115,7 @@ def name_attribute(graph: Graph) -> str | None:
 
 def shown_names(graph: Graph) -> pl.Series:
     name = name_attribute(graph)
-    return graph.node_data[name].fill_null(graph.names) if name else graph.names
+    return graph.node_data[name].replace("", None).fill_null(graph.names) if name else graph.names
 
 
 def is_category(name: str, column: pl.Series) -> bool:

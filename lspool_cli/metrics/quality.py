@@ -5,17 +5,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from lspool_cli.coarsening.carry import internal_weight, mass_of, spectral_of
+from lspool_cli.coarsening.carry import mass_of, spectral_of, weight_inside
 from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, run_starts
 from lspool_cli.core.assignment import Assignment, largest_in_rows
-from lspool_cli.core.columns import find, listing
+from lspool_cli.core.columns import as_numbers, find, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import SPECTRAL, Role, edge_roles, node_label, node_roles
+from lspool_cli.core.roles import SPECTRAL, Role, node_label, node_roles
 from lspool_cli.metrics.clusters import agreement, largest_share, modularity, purity
-from lspool_cli.metrics.routes import Detour, Trips, costs_of
+from lspool_cli.metrics.routes import Detour, random_trips
 from lspool_cli.metrics.spectrum import eigenvalue_error, smallest_eigenvalues
 from lspool_cli.models.features import STRUCTURAL, fit_schema
 from lspool_cli.options.pooling import PoolOptions
@@ -70,9 +69,7 @@ class Judge:
         self.topology = Topology.of(graph)
         self.component = components(self.topology.adjacency)
         self.component_count = int(self.component.max(initial=-1)) + 1
-        cost = next((name for name, role in edge_roles(graph).items() if role == Role.COST), None)
-        costs = costs_of(graph, cost) if cost and graph.edge_count else None
-        self.trips = None if cost is None or costs is None else Trips(graph, cost, costs)
+        self.trips = random_trips(graph, options.distance_column)
         self.cost = self.trips.cost if self.trips else None
 
     @cached_property
@@ -127,7 +124,7 @@ class Judge:
             edges=coarse.edge_count,
             coverage=assignment.coverage,
             components=component_count(coarse),
-            weight_inside=self._weight_inside(assignment),
+            weight_inside=weight_inside(graph, assignment),
             largest_share=largest_share(graph, shares, mass_of(graph)),
             modularity=modularity(graph, shares),
             purity=purity(graph.node_data[self.label], shares) if self.label else None,
@@ -139,11 +136,6 @@ class Judge:
             lost_trips=detour.lost,
             spectra=Spectra(self.spectra[0].tolist(), spectrum, fitted),
         )
-
-    def _weight_inside(self, assignment: Assignment) -> float | None:
-        absolute = replace(self.graph, weight=np.abs(self.graph.weights), node_data={})
-        total = absolute.weights.sum()
-        return float(internal_weight(absolute, assignment).sum() / total) if total else None
 
     def _feature_error(self, assignment: Assignment) -> float | None:
         """‖X − SX̄‖ / ‖X‖, where X̄ holds the clusters' means."""
@@ -163,6 +155,6 @@ def _likely_label(graph: Graph) -> str | None:
     shared = [name for name, count in counts.items() if 1 < count <= columns[name].count() / 2]
     if (label := node_label(graph)) in shared:
         return label
-    text = [name for name in shared if columns[name].dtype == pl.String]
+    text = [name for name in shared if as_numbers(columns[name]) is None]
     whole = [name for name in shared if not columns[name].dtype.is_float()]
     return find(whole, *GROUPING_NAMES) or min(text, key=counts.__getitem__, default=None)

@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 from lspool_cli.core.arrays import Csr, Floats, Index, pair_keys, run_starts
 from lspool_cli.core.columns import as_numbers
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import Role, edge_roles
 
 MOST_ENDS, FEWEST_ENDS = 200, 16  # trips run from each of this many random nodes to each of as many others
 SEARCH_WORK = 10_000_000  # ends × (nodes + arcs): a few seconds for each contender
@@ -21,7 +22,7 @@ class Detour(NamedTuple):
     lost: float | None  # the share of the real trips that the coarse graph does not allow
 
 
-def costs_of(graph: Graph, name: str) -> Floats | None:
+def _costs_of(graph: Graph, name: str) -> Floats | None:
     """An edge attribute as costs of travel, unless some are missing or negative."""
     numbers = as_numbers(graph.edge_data[name]) if name in graph.edge_data else None
     costs = None if numbers is None else numbers.cast(pl.Float64).to_numpy()
@@ -51,7 +52,7 @@ class Trips:
 
     def detour(self, cluster: Index, centres: Index, coarse: Graph) -> Detour:
         """A trip goes to its cluster's centre, over the coarse graph, and from the last centre to its end."""
-        first, last, costs = cluster[self.start], cluster[self.end], costs_of(coarse, self.cost)
+        first, last, costs = cluster[self.start], cluster[self.end], _costs_of(coarse, self.cost)
         if costs is None:
             return Detour(None, None)
         trips = np.arange(len(first))
@@ -63,3 +64,12 @@ class Trips:
         driven = counted & np.isfinite(routed)
         mean = float(np.mean(routed[driven] / real[driven]) - 1) if driven.any() else None
         return Detour(mean, float(1 - driven.sum() / counted.sum()) if counted.any() else None)
+
+
+def random_trips(graph: Graph, distance_column: str | None) -> Trips | None:
+    """By the named cost of travel, or else the first that every edge has."""
+    names = [name for name, role in edge_roles(graph).items() if role == Role.COST]
+    for name in [distance_column] if distance_column else names:
+        if graph.edge_count and (costs := _costs_of(graph, name)) is not None:
+            return Trips(graph, name, costs)
+    return None

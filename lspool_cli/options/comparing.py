@@ -10,7 +10,7 @@ from lspool_cli.core.errors import UsageError
 from lspool_cli.methods import METHODS
 from lspool_cli.options.group import Options, check_names, option, same_as
 from lspool_cli.options.kinds import MODEL, PATH, RATIO, TEXT, one_of, several, whole
-from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.pooling import PURPOSES, PoolOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
 
@@ -31,6 +31,9 @@ METHODS_HELP = (
 class CompareOptions(Options):
     ratio: tuple[Fraction, ...] | None = option(several(RATIO), "R", "Fractions of the nodes kept.", panel="Size")
     method: tuple[str, ...] | None = how(several(one_of(list(METHODS))), "M", METHODS_HELP)
+    preserve: tuple[str, ...] | None = how(
+        several(one_of(list(PURPOSES))), "WHAT", f"Repeatable: {', '.join(PURPOSES)}."
+    )
     weights: "tuple[Model | str, ...] | None" = how(
         several(MODEL, commas=False), "FILE", "Weights to judge; repeatable.", flags=("--weights", "-w")
     )
@@ -50,8 +53,10 @@ class CompareOptions(Options):
     )
 
 
-NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate")  # no measure reads the attributes that it sets
-FOR_GRAPHS, FOR_FOLDS = {"weights", "assignment", "encoding", "eigenvalues"}, {"repeats", "jobs", "scheduler"}
+# No measure reads what --aggregate sets, and --assignment does the work of --group-by and --partition.
+NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition")
+FOR_GRAPHS = {"preserve", "weights", "assignment", "encoding", "eigenvalues"}
+FOR_FOLDS = {"repeats", "jobs", "scheduler"}
 
 
 class Request(NamedTuple):

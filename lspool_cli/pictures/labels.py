@@ -12,7 +12,8 @@ from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.pictures.plane import Points
 from lspool_cli.reports.terminal import printable
 
-MOST_LABELS, FEWEST_LABELS = 30, 8  # in a crowd, the first few are named even though they hide other nodes
+MOST_TRIED, MOST_BESIDE = 100, 30  # beyond the largest few dozen, only a name that fits on its node is no clutter
+FEWEST_LABELS = 8  # in a crowd, the first few are named even though they hide other nodes
 LINE_LETTERS, LINE_SPACING = 20, 1.15
 SMALLEST_FONT, LARGEST_FONT = 6.5, 9.0
 PADDING, CLEARANCE = (
@@ -36,14 +37,17 @@ class Label(NamedTuple):
 def placed_labels(names: list[str], nodes: Index, points: Points, radii: Floats, frame: complex) -> list[Label]:
     """Names `nodes`, in their order, within a frame that starts at 0. A name that finds no room is left out."""
     labels: list[Label] = []
-    for name, node in zip(map(printable, names), nodes.tolist(), strict=True):
+    for rank, (name, node) in enumerate(zip(map(printable, names), nodes.tolist(), strict=True)):
         prominence = radii[node] / radii.max() if np.ptp(radii) else 0.5
         font = float(np.interp(prominence, (0.3, 1), (SMALLEST_FONT, LARGEST_FONT)))
-        spots = [*_inside(name, font, node, points, radii), *_beside(name, font, node, points, radii)]
+        spots = _inside(name, font, node, points, radii)
+        spots += _beside(name, font, node, points, radii) if rank < MOST_BESIDE else []
+        if not (spots and name.strip()):
+            continue
         middles, halves = np.array([(spot.middle, spot.half) for spot in spots]).T
         cost = _hidden(middles, halves, np.delete(points, node), np.delete(radii, node)) + 0.01 * np.arange(len(spots))
         cost[~_is_free(middles, halves, labels, frame)] = np.inf
-        if name.strip() and cost.min() < (MOST_HIDDEN if len(labels) >= FEWEST_LABELS else np.inf):
+        if cost.min() < (MOST_HIDDEN if len(labels) >= FEWEST_LABELS else np.inf):
             labels.append(spots[cost.argmin()])
     return labels
 

@@ -14,7 +14,8 @@ from lspool_cli.pictures.stress import stress_layout
 from lspool_cli.pooling.adjacency import contracted
 
 RING_NODES = 3  # components this small are just rings
-AT_HOME = 0.7  # clusters lie apart if this share of the nodes is nearest its own: 0.8 on meshes, 0.4 on social graphs
+# Clusters lie apart if this share of the nodes is nearest its own. Dense social graphs have 0.3, folded meshes 0.65.
+AT_HOME = 0.7
 
 
 class Layout(NamedTuple):

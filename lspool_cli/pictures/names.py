@@ -4,16 +4,9 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Index
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import name_attribute
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
 NUMBER = r"^\d+$"
-
-
-def node_names(graph: Graph) -> pl.Series:
-    attribute = name_attribute(graph)
-    return graph.node_data[attribute].replace("", None).fill_null(graph.names) if attribute else graph.names
 
 
 def cluster_names(own: pl.Series, shown: pl.Series, centres: Index, strongest: Index) -> pl.Series:

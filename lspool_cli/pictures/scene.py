@@ -7,24 +7,24 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsening.carry import mass_of
+from lspool_cli.coarsening.carry import mass_of, weighted_degrees
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Csr, Floats, Index, pair_keys, sum_by, with_values
 from lspool_cli.core.assignment import largest_in_rows
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.roles import shown_names
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Layout, layout_of
-from lspool_cli.pictures.names import cluster_names, node_names, shortened
+from lspool_cli.pictures.names import cluster_names, shortened
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
-from lspool_cli.pooling.adjacency import degrees
 from lspool_cli.pooling.topology import Topology
 from lspool_cli.tables.assignments import named_centres
 
 # Lengths are shares of the picture's longer side. All were chosen by eye.
 LARGEST_RADIUS, LARGEST_DOT = 0.075, 0.014  # of a node that stands for others, and of one that does not
-LEAST_INK, MOST_INK = 0.02, 0.2  # the share of the picture that the coarse nodes cover
+LEAST_INK, MOST_INK = 0.03, 0.2  # the share of the picture that the coarse nodes cover
 
 
 class Grouping(NamedTuple):
@@ -87,7 +87,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
         _check_size(drawn)
     graph = prepared(graph)
     colouring, adjacency = colouring_of(graph, color_by), Topology.of(graph).adjacency
-    mass, strength, names = mass_of(graph).astype(np.float64), degrees(adjacency), node_names(graph)
+    mass, strength, names = mass_of(graph).astype(np.float64), weighted_degrees(graph), shown_names(graph)
     cluster = largest_in_rows(groupings[-1].shares) if groupings else None
     leaders = _strongest(groupings[-1].shares, strength) if groupings else None
     layout = layout_of(graph, adjacency, mass, cluster, leaders)

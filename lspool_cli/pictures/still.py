@@ -12,14 +12,14 @@ from matplotlib.patches import Wedge
 
 from lspool_cli.core.arrays import Floats
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
-from lspool_cli.pictures.labels import LINE_SPACING, MOST_LABELS, placed_labels
+from lspool_cli.pictures.labels import LINE_SPACING, MOST_TRIED, placed_labels
 from lspool_cli.pictures.plane import Points, pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.strokes import strokes_of
 from lspool_cli.reports.plots import STYLE, saved
 
 SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
-WIDE = 0.62  # a scene that is less tall than this for its width has its panels one above the other
+WIDE = 0.52  # a scene that is less tall than this for its width has its panels one above the other
 BORDER, HEADING, NARROWEST = 24 + 16j, 22, 260
 SMALLEST_RADII = (1.5, 0.35)  # among a thousand nodes or fewer, and among 20,000 or more
 MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
@@ -110,7 +110,7 @@ def _draw_names(
     """Of the largest nodes, or among equals the strongest. An original beside its clusters is named only if small."""
     if not panel.level and len(points) > NAMED_ORIGINAL and len(scene.panels) > 1:
         return
-    nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_LABELS]
+    nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_TRIED]
     nodes = nodes[panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)]
     for label in placed_labels(panel.labels.gather(nodes).to_list(), nodes, points, radii, frame):
         on_plain_fill = label.is_inside and panel.slices is None

@@ -8,11 +8,11 @@ from lspool_cli.core.arrays import Floats, Index, divide, run_starts
 from lspool_cli.pictures.scene import Panel
 
 INK, NEGATIVE = "#505050", "#c8323c"
-THINNEST, WIDEST = 0.3, 7.0  # in points, on a panel of about 500
+THINNEST, BOLD, WIDEST = 0.4, 1.5, 7.0  # in points, on a panel of about 500
 DARKEST, FAINTEST = 0.6, 0.015  # opacities
 GRADES = 48  # edges are drawn in runs of one width, which is far faster than one by one
 # The total length of line, in panel sides, that can be drawn in full before a panel turns grey; chosen by eye.
-CLEAR_LENGTH = 30
+CLEAR_LENGTH = 40
 
 
 class Stroke(NamedTuple):
@@ -36,12 +36,9 @@ def strokes_of(panel: Panel) -> list[Stroke]:
     """The lightest first."""
     widest, share = full_width(panel), divide(np.abs(panel.weights), np.abs(panel.weights).max(initial=0), 1)
     grade = np.round(GRADES * np.sqrt(share)).astype(np.int64)
-    width = np.maximum(widest * (grade / GRADES) ** 2, THINNEST)
-    opacity = _opacities(width, np.abs(np.diff(panel.points[panel.edges], axis=1)).ravel(), grade)
-    opacity *= (
-        np.clip(widest * (grade / GRADES) ** 2 / min(widest, 1.5), 0.05, 1) ** 0.5
-    )  # what is too thin to show is fainter
-    opacity = np.maximum(opacity, FAINTEST)
+    wanted = widest * (grade / GRADES) ** 2
+    width = np.maximum(wanted, THINNEST)
+    opacity = _opacities(width, wanted / min(widest, BOLD), np.abs(np.diff(panel.points[panel.edges])).ravel(), grade)
     starts, strokes = np.flatnonzero(run_starts(grade)).tolist(), []
     for start, stop in zip(starts, [*starts[1:], len(grade)], strict=False):
         edges, weights = panel.edges[start:stop], panel.weights[start:stop]
@@ -51,8 +48,8 @@ def strokes_of(panel: Panel) -> list[Stroke]:
     return strokes
 
 
-def _opacities(width: Floats, length: Floats, grade: Index) -> Floats:
-    """An edge is as faint as the ink of all those that weigh at least as much demands."""
-    ink = np.cumsum((width * length)[::-1])[::-1]
-    heavier = ink[np.searchsorted(grade, grade)]
-    return DARKEST * np.minimum(divide(CLEAR_LENGTH, heavier, 1), 1) ** 0.9
+def _opacities(width: Floats, boldness: Floats, length: Floats, grade: Index) -> Floats:
+    """An edge fades as the ink of those that weigh at least as much fills the panel, and a thin one the more so."""
+    crowding = np.cumsum((width * length)[::-1])[::-1][np.searchsorted(grade, grade)] / CLEAR_LENGTH
+    fading = np.maximum(crowding, 1) ** -0.9 * boldness.clip(0.05, 1) ** (0.5 * np.minimum(crowding, 1))
+    return np.maximum(DARKEST * fading, FAINTEST)
