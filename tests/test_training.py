@@ -63,7 +63,7 @@ def test_regression_on_a_folder_and_categories_by_name():
     (summary,) = json_lines("train", "graphs", "--epochs", 40, "-o", "m.safetensors")
     assert summary["objective"] == "graph regression" and summary["metrics"]["test"]["mae"] < 2
     errors = [epoch["validation"]["mae"] for epoch in summary["history"]]
-    assert errors[summary["metrics"]["best_epoch"] - 1] == min(errors)
+    assert errors[summary["metrics"]["best_epoch"] - 1] == min(errors) >= summary["metrics"]["validation"]["mae"]
     card, files = metadata("m.safetensors"), sorted(Path("graphs").iterdir())
     heights = [
         height for number in card["split"]["train"] for _, height in nx.read_graphml(files[number]).nodes(data="height")

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from lspool_cli.learning.data import Dataset, Minibatch
 from lspool_cli.learning.network import Network
-from lspool_cli.learning.objectives import predictions, task_loss
+from lspool_cli.learning.objectives import averaged, predictions, task_loss, task_measure
 from lspool_cli.learning.parts import Norm
 
 PENALTIES = (100, 30, 10, 3, 1, 0.3, 0.1)  # on the squared weights, against the summed loss: scikit-learn's 1 / C
@@ -21,7 +21,7 @@ MOST_ITERATIONS = 100  # for each penalty; a fit starts where the one before it 
 
 
 def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minibatch]) -> Network:
-    """The network with the direct path that has the least validation loss, or as it is if none helps."""
+    """The network with the direct path at the share that validates best, or as it is if none helps."""
     if data.tallies is None or data.target is None:
         return network
     config, shape, metric = network.architecture.config, network.architecture.shape, data.task.metric
@@ -30,7 +30,9 @@ def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minib
     with torch.no_grad():
         rows = [cast(Tensor, batch.inputs.tallies)[batch.scored] for batch in validation]
         direct = linear(norm(torch.cat(rows).cpu().double()))
-        share = min(config.direct, key=lambda share: task_loss(deep.lerp(direct, share), target, metric).item())
+    # By the loss alone, a weak direct path would win a large share merely by tempering an overconfident network.
+    tried = {share: averaged([task_measure(deep.lerp(direct, share), target, metric)], data) for share in config.direct}
+    share = min(tried, key=lambda share: tried[share].standing)
     if not share:
         return network
     whole = Network(config, shape._replace(direct=share)).to(data.x.device)

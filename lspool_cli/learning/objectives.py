@@ -29,18 +29,22 @@ def task_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
     return (prediction - target.reshape(prediction.shape)).square().mean()
 
 
+def task_measure(prediction: Tensor, target: Tensor, metric: str) -> Measure:
+    loss = task_loss(prediction, target, metric)
+    if metric == "accuracy":
+        total = (prediction.argmax(1) == target).sum()
+    else:
+        total = (prediction[:, 0] - target).abs().sum() if metric == "mae" else loss * len(target)
+    return Measure(loss, total.detach(), len(target))
+
+
 def measure(network: Network, batch: Minibatch, metric: str) -> Measure:
     prediction, _, penalty = network(batch.inputs)
     items, loss = len(batch.scored), batch.inputs.x.new_zeros(()) if penalty is None else penalty.mean()
     if prediction is None or batch.target is None or not items:
         return Measure(loss, loss.detach() * items, items)
-    prediction = prediction[batch.scored]
-    error = task_loss(prediction, batch.target, metric)
-    if metric == "accuracy":
-        total = (prediction.argmax(1) == batch.target).sum()
-    else:
-        total = (prediction[:, 0] - batch.target).abs().sum() if metric == "mae" else error * items
-    return Measure(error + loss, total.detach(), items)
+    own = task_measure(prediction[batch.scored], batch.target, metric)
+    return own._replace(loss=own.loss + loss)
 
 
 def averaged(measures: Iterable[Measure], data: Dataset) -> Performance:
