@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from lspool_cli.api.files import write as write
     from lspool_cli.api.pooling import pool as pool
     from lspool_cli.coarsening.result import Result as Result
+    from lspool_cli.comparing.rows import Comparison as Comparison
     from lspool_cli.core.errors import LspoolError as LspoolError
     from lspool_cli.core.graph import Graph as Graph
     from lspool_cli.models.model import Model as Model
     from lspool_cli.models.model import load_model as load_model
 
 _HOMES = {
+    "Comparison": "comparing.rows",
     "Graph": "core.graph",
     "LspoolError": "core.errors",
     "Model": "models.model",

@@ -163,6 +163,7 @@ def test_a_result_and_its_assignment_file_give_the_same_picture():
     lspool_cli.draw(result.source, "file.svg", assignment="a.csv")
     assert Path("one.svg").read_bytes() == Path("again.svg").read_bytes()
     assert sorted(texts("one.svg")) == sorted(texts("file.svg"))
+    assert scene(result)["panels"][0] == scene(result.source, assignment="a.csv")["panels"][0]
 
 
 def test_letters_that_the_font_lacks_get_a_note():

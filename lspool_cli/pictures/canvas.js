@@ -4,6 +4,7 @@ const INK = "#1d2230";
 const DIMMED = 0.2; // the opacity of what is not chosen
 const GROUND = 0.22; // and of the original under a coarse map
 const FIRST_LABELS = 30; // twice as many after zooming in
+const FEWEST_LABELS = 8; // these are drawn even where they lie on other nodes
 const LABEL_TRIES = 300;
 const LABEL_LETTERS = 28;
 const LABEL_HEIGHT = 15;
@@ -115,9 +116,11 @@ function drawLabels(context, view, nodes) {
   Object.assign(context, { fillStyle: INK, strokeStyle: "rgb(255 255 255 / 0.85)", lineWidth: 3, lineJoin: "round" });
   view.labels = [];
   for (const disc of discs) {
-    const obstacles = [...view.labels, ...discs.filter(other => other !== disc && other.radius > SLIGHT_RADIUS)];
-    const label = labelBoxes(context, view, disc).find(box => !obstacles.some(other => overlap(box, other)));
-    if (!label) continue;
+    const large = discs.filter(other => other !== disc && other.radius > SLIGHT_RADIUS);
+    const hidden = box => large.filter(other => overlap(box, other)).length;
+    const free = labelBoxes(context, view, disc).filter(box => !view.labels.some(other => overlap(box, other)));
+    const [label] = free.sort((one, other) => hidden(one) - hidden(other));
+    if (!label || (hidden(label) && view.labels.length >= FEWEST_LABELS)) continue;
     context.strokeText(label.text, label.x, label.y);
     context.fillText(label.text, label.x, label.y);
     if (view.labels.push(label) >= FIRST_LABELS * Math.min(2, state.camera.zoom)) break;

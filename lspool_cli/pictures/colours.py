@@ -99,7 +99,7 @@ def _by_quantity(attribute: str, values: Floats) -> Colouring:
 
 def _far_apart(points: Points, sizes: Floats) -> Index:
     """From the largest down, each cluster takes the hue whose nearest use is farthest away."""
-    colour, order = np.zeros(len(points), np.int64), np.argsort(-sizes, kind="stable")
+    colour, order = np.zeros(len(points), np.int64), np.lexsort((points.real, -sizes))
     colour[order], large = np.arange(len(points)) % len(HUES), order[:PICKED_HUES]
     nearest_use = np.full((len(HUES), len(large)), np.inf)
     for rank, cluster in enumerate(large.tolist()):

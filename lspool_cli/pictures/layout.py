@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, inverse_of
 from lspool_cli.core.columns import coordinates
 from lspool_cli.core.graph import Graph
 from lspool_cli.pictures.discs import disc_layout, fits_discs, ring_radii, ringed
@@ -34,7 +34,10 @@ def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None,
     points, count = _stressed(adjacency), len(centres)
     if not count or _share_at_home(points, cluster, count) >= AT_HOME:
         return Layout(points)
-    group = np.where(cluster < 0, count, cluster)
+    rank = np.append(
+        inverse_of(np.argsort(centres, kind="stable")), count
+    )  # so that the clusters' order does not matter
+    group = rank[cluster]
     sizes = np.bincount(group, minlength=count)
     if not fits_discs(links := contracted(adjacency, group, len(sizes))):
         return Layout(points)
