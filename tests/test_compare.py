@@ -49,6 +49,12 @@ def test_a_blob_is_not_the_best():
     assert not {"weight_inside", "edges"} & {key for row in found.rows for key in row.best}
 
 
+def test_a_graph_that_fell_apart_has_not_the_best_spectrum():
+    pieces, whole = compared(TOWN, ratio=0.1, method=["lspool", "heavy-edge"]).rows
+    assert pieces.components > 1 and pieces.eigenvalue_error < whole.eigenvalue_error
+    assert "eigenvalue_error" in set(whole.best) - set(pieces.best)
+
+
 @pytest.mark.parametrize(("options", "nodes"), [({}, 9), ({"levels": 1}, 17), ({"ratio": 0.8}, 23), ({"nodes": 5}, 5)])
 def test_methods_pool_as_far_as_the_weights(trained, options, nodes):
     found = compared(SAMPLES / "karate.edges", weights=trained("lspool"), **options).rows

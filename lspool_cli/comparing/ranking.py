@@ -25,8 +25,10 @@ def _high(*keys: str) -> Badness:
 # The weight inside clusters and the count of edges are not ranked: one blob and some crumbs would win both.
 ON_GRAPHS: Badness = {
     **_high("coverage", "modularity", "purity", "nmi"),
-    **_low("largest_share", "eigenvalue_error", "spectral_weight_error", "feature_error", "seconds"),
+    **_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
+    # A graph that falls apart has eigenvalues of 0, whose error never passes 1.
+    "eigenvalue_error": lambda row: row.eigenvalue_error if row.components <= row.original_components else math.inf,
     "detour": lambda row: abs(row.detour) if row.lost_trips <= FEW_LOST else math.inf,
 }
 

@@ -34,9 +34,7 @@ def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None,
     points, count = _stressed(adjacency), len(centres)
     if not count or _share_at_home(points, cluster, count) >= AT_HOME:
         return Layout(points)
-    rank = np.append(
-        inverse_of(np.argsort(centres, kind="stable")), count
-    )  # so that the clusters' order does not matter
+    rank = np.append(inverse_of(np.argsort(centres, kind="stable")), count)  # the same in any order of the clusters
     group = rank[cluster]
     sizes = np.bincount(group, minlength=count)
     if not fits_discs(links := contracted(adjacency, group, len(sizes))):
