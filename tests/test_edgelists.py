@@ -63,7 +63,7 @@ def test_every_spelling_gives_the_clean_graph(text):
         ("source target 1.0\n", ["source", "target"], 1),
         ("% bip unweighted\n1 1\n1 2\n", ["a1", "b1", "b2"], 2),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n2 1\n", ["1", "2", "3"], 1),
-        ("", [], 0),
+        ("# lspool: undirected\n", [], 0),
     ],
 )
 def test_ids_are_names(text, names, edges):
@@ -160,7 +160,7 @@ def test_node_table_follows_the_names(table):
     "table", ["id;n;v\na;1.077;0,25\n", 'id,n,v\na,"1,077",0.25\n', "```\nid,n,v\na,\t1 077,.25\n```\n"]
 )
 def test_other_cells_tell_thousands_from_decimals(table):
-    graph = read("a\n", node_table=put("n.csv", table))
+    graph = read("a a\n", node_table=put("n.csv", table))
     assert repr([column.to_list() for column in graph.node_data.values()]) == "[[1077], [0.25]]"
 
 

@@ -1,6 +1,9 @@
 """Each export, opened with the library that its users would use; and `lift`."""
 
 import json
+import math
+import shutil
+import subprocess
 from pathlib import Path
 
 import igraph
@@ -14,6 +17,8 @@ import scipy.sparse
 import torch
 from helpers import AWKWARD_NAMES, SAMPLES, lspool, put, refusal, saved
 from torch_geometric.datasets import TUDataset
+
+import lspool_cli
 
 NAMES = [*AWKWARD_NAMES, 'é"&']
 WEIGHTS = [1.5, 2.0, 1e-9, 4.0, 5.0]
@@ -32,7 +37,7 @@ def exported(suffix, kind=nx.Graph):
 
 
 def node_link(path):
-    return nx.node_link_graph(json.loads(Path(path).read_text()), edges="edges")
+    return nx.node_link_graph(json.loads(Path(path).read_text()))
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
@@ -48,8 +53,44 @@ def test_networkx_opens(suffix, read, kind):
     assert all(is_open for *_, is_open in opened.edges(data="open"))
 
 
-def test_igraph_opens_gml():
+ESCAPED = ['say "hi"', "R&D", "&amp;", "a\\b", "a\\", "a\\\\", 'a\\"b', "a\\N"]
+
+
+def escaped(suffix):
+    graph = nx.path_graph(ESCAPED)
+    nx.set_node_attributes(graph, dict(zip(ESCAPED, [math.inf, -math.inf, *range(6)], strict=True)), "far")
+    lspool_cli.write(graph, f"o.{suffix}")
+    return f"o.{suffix}"
+
+
+def test_igraph_opens_gml_and_graphml():
     assert igraph.Graph.Read_GML(exported("gml")[1]).es["weight"] == WEIGHTS
+    for suffix, name in (("gml", "label"), ("graphml", "id")):
+        nodes = igraph.Graph.Read(escaped(suffix)).vs
+        assert nodes["far"][:2] == [math.inf, -math.inf]
+        assert suffix == "graphml" or nodes[name] == ESCAPED  # igraph leaves the entities in GraphML's ids
+
+
+@pytest.mark.parametrize(
+    ("suffix", "read"),
+    [("graphml", nx.read_graphml), ("gexf", nx.read_gexf), ("gml", nx.read_gml), ("json", node_link)],
+)
+def test_networkx_opens_escapes_and_infinity(suffix, read):
+    opened = read(escaped(suffix))
+    assert list(opened) == ESCAPED and [far for _, far in opened.nodes(data="far")][:2] == [math.inf, -math.inf]
+    assert suffix in ("gml", "json") or "-Infinity" in Path(f"o.{suffix}").read_text()  # as Java spells it
+
+
+def test_json_is_strict_and_suits_every_networkx():
+    data = json.loads(Path(escaped("json")).read_text(), parse_constant=pytest.fail)
+    assert [nx.node_link_graph(data, edges=key).size() for key in ("links", "edges")] == [7, 7]
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_graphviz_reads_and_draws_the_names():
+    drawn = json.loads(subprocess.run(["dot", "-Tjson", escaped("dot")], capture_output=True, check=True).stdout)
+    assert [node["name"] for node in drawn["objects"]] == ESCAPED
+    assert [node["_ldraw_"][-1]["text"] for node in drawn["objects"]] == ESCAPED
 
 
 def test_pydot_opens_dot():
@@ -79,7 +120,6 @@ def test_losses_are_named():
     )
     assert "the dataset is joined" in lspool("export", SAMPLES / "MOTIFS", "-o", "m.gexf").stderr
     assert nx.number_connected_components(nx.read_gexf("m.gexf")) == 200
-    assert "does not read it" in refusal("pool", "m.gexf")
 
 
 def test_pyg_opens_pt():

@@ -1,12 +1,16 @@
 import gc
 import gzip
 import resource
+from xml.etree import ElementTree
 
 import pytest
-from helpers import edge_rows, lspool, put, refusal
+from helpers import SAMPLES, edge_rows, lspool, put, refusal
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lspool_cli
 from lspool_cli.files.source import Source
+from lspool_cli.files.xml import tags
 
 AGES = """<graphml>
 <key id="n" for="node" attr.name="age" attr.type="int">{}</key>
@@ -83,6 +87,54 @@ def test_several_graphs_are_a_dataset_with_their_own_ids():
     assert (graph.graph_names.to_list(), graph.sizes.tolist()) == (["p", "q"], [2, 1])
 
 
+def test_markup_and_other_namespaces():
+    body = '<node id="a"><data key="k">one <b>bold</b> &lt;word</data><data key="s"><svg/></data></node>'
+    body += '<node xmlns="urn:other" id="x"><node id="y"/></node><o:node xmlns:o="urn:other" id="z"/>'
+    body += '<g:node xmlns:g="http://graphml.graphdrawing.org/xmlns" id="b"/><node id="b"/>'
+    graph = read(document(body))
+    assert (graph.names.to_list(), list(graph.node_data)) == (["a", "b"], ["k"])
+    assert graph.node_data["k"][0] == "one bold <word"
+
+
+def test_mirrored_arcs_count_once_when_undirected():
+    text = document('<edge source="a" target="b"/><edge source="b" target="a"/>').replace("undirected", "directed")
+    assert [read(text, directed=directed).edge_count for directed in (None, False)] == [2, 1]
+
+
+def test_nan_is_a_missing_weight():
+    edges = "".join(f'<edge source="a" target="b"><data key="w">{weight}</data></edge>' for weight in ("NaN", 3))
+    assert read(document(edges, '<key id="w" attr.name="weight" attr.type="double"/>')).weight.tolist() == [1, 3]
+
+
+PIECES = st.lists(st.sampled_from([*"a é>'\"\t\n/=", "\r\n", "&amp;", "&#10;", "&#x41;", "&quot;"]), max_size=5).map(
+    "".join
+)
+TEXTS = st.lists(PIECES | st.sampled_from(["<!-- <a> -->", "<![CDATA[<&]]>", "<?p ?>"]), max_size=3).map("".join)
+
+
+@given(
+    st.lists(st.tuples(PIECES, TEXTS, st.sampled_from(["", " ", "\n"])), min_size=1, max_size=4),
+    st.sampled_from([1, 100]),
+)
+def test_values_are_what_elementtree_reads(items, copies):
+    body = ""
+    for number, (name, text, gap) in enumerate(items * copies):
+        quoted = (
+            f"'{number}-{name}'" if '"' in name and "'" not in name else '"{}-{}"'.format(number, name.replace('"', ""))
+        )
+        body += f'<node {gap}id{gap}={gap}{quoted}{gap}><data key="k">{text}</data{gap}></node>{gap}'
+    graph, nodes = read(document(body)), ElementTree.fromstring(document(body))[0]
+    assert graph.names.to_list() == [node.get("id") for node in nodes]
+    assert graph.node_data["k"].to_list() == [node[0].text or "" for node in nodes]
+
+
+def test_blocks_change_nothing(monkeypatch):
+    whole = lspool_cli.read(SAMPLES / "town.graphml")
+    monkeypatch.setattr(tags, "BLOCK_BYTES", 5000)
+    cut = lspool_cli.read(SAMPLES / "town.graphml")
+    assert edge_rows(cut) == edge_rows(whole) and all(cut.node_data[k].equals(v) for k, v in whole.node_data.items())
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
@@ -95,9 +147,11 @@ BAD = {
     "truncated": document('<node id="a"/>')[:-20],
     "line 2: this element lacks its target": document('<edge source="a"/>'),
     "line 5: age is declared int but is 'old'": AGES.format("").replace("30", "old"),
-    "line 2: the weight 'NaN'": document('<edge source="a" target="b"><data key="weight">NaN</data></edge>'),
+    "line 2: the weight 'INF'": document('<edge source="a" target="b"><data key="weight">INF</data></edge>'),
+    "declared again with another k": document("".join(f'<node id="a"><data key="k">{n}</data></node>' for n in (1, 2))),
+    "another nested graph": document('<node id="a"><graph><node id="a"/></graph></node>'),
     "--encoding": document('<node id="é"/>').encode("latin-1"),
-    "not GraphML": "<gexf/>",
+    "not GraphML": "<svg/>",
     "nesting is past the limit": document('<node id="a"><graph>' * 100_000),
     "limit of 256": document('<node id="a"><data key="k">' + "<b>" * 100_000),
     "expansion limit": f'<!DOCTYPE graphml [<!ENTITY e0 "ha">{LAUGHS}]>' + document('<node id="&e12;"/>'),

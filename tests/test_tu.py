@@ -1,8 +1,9 @@
 import shutil
 from pathlib import Path
 
+import networkx as nx
 import pytest
-from helpers import SAMPLES, edge_rows, json_lines, lspool, put, refusal, tu_folder
+from helpers import SAMPLES, edge_rows, json_lines, lspool, put, refusal, saved, tu_folder
 
 import lspool_cli
 
@@ -59,3 +60,49 @@ def test_a_bare_name_is_fetched_through_pyg(monkeypatch, tmp_path):
     assert lspool_cli.read("MOTIFS").graph_count == 200
     with pytest.raises(lspool_cli.LspoolError, match="no such file, and no TU dataset"):
         lspool_cli.read("ABSENT")
+
+
+def test_arcs_that_differ_are_kept():
+    graph = lspool_cli.read(tu_folder(A="1, 2\n2, 1\n2, 1\n", graph_indicator="1\n1\n", edge_labels="5\n6\n6\n"))
+    assert graph.directed[0] and graph.edge_data["label"].to_list() == [5, 6]
+
+
+def opened_by_pyg(graphs):
+    """What TUDataset loads of these NetworkX graphs, and lspool's notes on it."""
+    from torch_geometric.datasets import TUDataset
+
+    paths = [saved(graph, f"in/{number}.graphml") for number, graph in enumerate(graphs)]
+    notes = " ".join(lspool_cli.write(lspool_cli.read("in"), "data/T", format="tu"))
+    shutil.rmtree(Path(paths[0]).parent)
+    return None if "cannot load" in notes else TUDataset("data", "T", use_node_attr=True), notes
+
+
+def path(count, label=None, /, **attributes):
+    graph = nx.path_graph(count)
+    graph.graph.update({} if label is None else {"label": label})
+    for name, values in attributes.items():
+        nx.set_node_attributes(graph, dict(enumerate(values)), name)
+    return graph
+
+
+def test_labels_masks_and_ids_of_nodes_stay_out_of_x():
+    columns = {"a": [0.5, 1.5, 2.5], "label": [0, 1, 1], "train_mask": [True, False, True], "id": [7, 8, 9]}
+    dataset, notes = opened_by_pyg([path(3, **columns)])
+    assert dataset[0].x.tolist() == [[0.5], [1.5], [2.5]] and "label, train_mask" in notes
+    assert {name: column.to_list() for name, column in lspool_cli.read("data/T").node_data.items()} == columns
+
+
+def test_node_labels_of_classified_graphs_are_features():
+    graphs = [path(2, answer, label=[3, 4], **{"kind=C": [0.25, 1.0]}) for answer in ("no", "yes")]
+    for graph in graphs:
+        graph.graph["train_mask"] = True
+    dataset, notes = opened_by_pyg(graphs)
+    assert dataset[1].x.tolist() == [[0.25, 1, 0], [1, 0, 1]] and dataset.y.tolist() == [0, 1] and not notes
+
+
+def test_pyg_loads_it_or_lspool_says_why_not():
+    dataset, notes = opened_by_pyg([path(3, 1)])
+    assert dataset[0].num_edges == 4 and "fails on a single one" in notes
+    dataset, notes = opened_by_pyg([path(3, 0), path(1, 1), path(2, 1), path(1, 0)])
+    assert [data.num_nodes for data in dataset] == [3, 1, 2] and "at the end (1)" in notes
+    assert opened_by_pyg([path(1, 0), path(1, 1)])[0] is None

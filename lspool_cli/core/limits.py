@@ -9,6 +9,7 @@ NESTING = 256  # of XML, GML and archives
 XML_ENTITY_CHARACTERS = 1000
 DECLARED_ITEMS = 50_000_000  # nodes or graphs that a file states by number, without listing them
 TABLE_CELLS = 1_000_000_000
+SHEET_CELLS = 50_000_000  # from A1 to the farthest cell of a workbook's sheet
 OVERLAP_EDGES = 50_000_000
 DIFFPOOL_SHARES = 50_000_000  # nodes × clusters
 FEATURE_CATEGORIES = 1000

@@ -91,6 +91,9 @@ def holds(column: pl.Series, characters: str) -> bool:
 
 
 def xml_text(column: pl.Series) -> pl.Series:
+    """Each value as XML. Java reads infinity only when it is spelt out, and the others read that too."""
+    if column.dtype == pl.Float64 and np.isinf(column.to_numpy()).any():
+        return column.cast(pl.String).str.replace("inf", "Infinity", literal=True)
     if column.dtype != pl.String or not holds(column, r'[&<>"\x00-\x1f\ufffe\uffff]'):
         return column
     forbidden = column.filter(column.str.contains(XML_FORBIDDEN))
@@ -100,9 +103,9 @@ def xml_text(column: pl.Series) -> pl.Series:
 
 
 def json_text(column: pl.Series) -> pl.Series:
-    """Each value as JSON. JSON has no infinity or NaN, so those are missing."""
+    """Each value as JSON. JSON has no NaN, so that is missing, and its infinity is a number too large to hold."""
     if column.dtype.is_float():
-        return column.to_frame().select(pl.when(pl.first().is_finite()).then(pl.first())).to_series()
+        return column.fill_nan(None).cast(pl.String).str.replace("inf", "1e999", literal=True)
     if column.dtype != pl.String:
         return column
     encoded = pl.struct(v=pl.first()).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")

@@ -41,8 +41,18 @@ class Format:
         return what in (self.holds or "").split()
 
 
+ZIP = rb"(?s)PK\x03\x04.{26}"  # the first member's name follows
 XML = BOM + rb"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?graphml)|\xff\xfe<\0\?|\xfe\xff\0<\0\?"
-FORMATS = {
+GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:)?gexf|.{0,200}<\0g\0e\0x\0f)"
+GML = BOM + rb"(?:\s|(?:Creator|Version|#).*)*+graph\s*\[\s*[A-Za-z#\]]"
+DOT = BOM + rb"(?:\s|//.*)*+(?:strict\s+)?(?:di)?graph\b[^\n{,]*\s*\{(?!['}])"
+JSON = BOM + rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'
+PAJEK = BOM + rb"(?i:(?:\s|%.*)*+\*(?:network\b|vertices\s+\d))"
+DIMACS = BOM + rb"(?:\s|c\b.*)*+p[ \t]+(?:sp|edges?|col|max|min|tw|td|ds|cep)[ \t]+\d+[ \t]+\d+\s"
+XLSX = ZIP + rb"(?:\[Content_Types|_rels/|xl/|docProps/)"
+MTX = BOM + rb"\s*%+ ?(?i:MatrixMarket)"
+
+FORMATS = {  # where two signatures match, the later one counts
     format.name: format
     for format in [
         Format("graphml", (".graphml", ".xml"), TEXT, ALL, XML, splits=True),
@@ -50,14 +60,22 @@ FORMATS = {
         Format("csv", (".csv",), TEXT_TABLE, "edge dataset"),
         Format("tsv", (".tsv", ".tab"), TEXT_TABLE, "edge dataset"),
         Format("parquet", (".parquet",), TABLE, "edge dataset", rb"PAR1"),
-        Format("mtx", (".mtx",), TEXT, "", BOM + rb"\s*%+ ?(?i:MatrixMarket)", ("matrix-market", "matrixmarket")),
+        Format("xlsx", (".xlsx", ".xlsm"), TABLE | {"header", "sheet"}, None, XLSX),
+        Format("matrix", (), TEXT | {"header", "sheet", "bipartite"}, None),
+        Format("mtx", (".mtx",), TEXT | {"bipartite"}, "", MTX, ("matrix-market", "matrixmarket")),
+        Format("adjlist", (".adjlist",), frozenset({"directed", "encoding"}), None),
+        Format("metis", (".graph", ".metis"), TEXT, ""),
+        Format("dimacs", (".gr", ".dimacs", ".col", ".clq"), TEXT, None, DIMACS),
+        Format("sif", (".sif",), frozenset({"directed", "encoding"}), None),
+        Format("pajek", (".net", ".paj"), TEXT, None, PAJEK),
+        Format("gexf", (".gexf",), TEXT, "node edge", GEXF),
+        Format("gml", (".gml",), TEXT, "node edge graph", GML),
+        Format("dot", (".dot", ".gv"), None, "node edge graph", DOT),
+        Format("json", (".json", ".cyjs"), TEXT, "node edge graph", JSON, ("node-link",)),
+        Format("npz", (".npz",), EDGES, ALL, ZIP + rb"[ -~]{1,200}?\.npy"),
+        Format("pt", (".pt", ".pth"), EDGES, ALL, ZIP + rb"[^/]{0,200}/data\.pkl", ("pyg",), trains=True),
         Format("tu", (".zip",), TEXT, ALL, main="*_A.txt", fetches=True, trains=True),
-        Format("gexf", (".gexf",), None, "node edge"),
-        Format("gml", (".gml",), None, "node edge graph"),
-        Format("dot", (".dot", ".gv"), None, "node edge graph"),
-        Format("json", (".json",), None, "node edge graph", aliases=("node-link",)),
-        Format("npz", (".npz",), None, ALL),
-        Format("pt", (".pt",), None, ALL, aliases=("pyg",), trains=True),
+        Format("ogb", (), EDGES, None, main="num-node-list.csv*"),
     ]
 }
 DEFAULT_INPUT, DEFAULT_OUTPUT = FORMATS["edgelist"], FORMATS["graphml"]

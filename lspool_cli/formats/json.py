@@ -1,28 +1,137 @@
-"""Node-link JSON, as `networkx.node_link_graph` reads it. Written only."""
+"""Node-link JSON, as NetworkX and D3 have it. Cytoscape's and graphology's forms and a bare list also read."""
 
 import json
 from collections.abc import Sequence
-from typing import IO
+from dataclasses import replace
+from itertools import chain
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.columns import Columns, renamed
+from lspool_cli.core import limits
+from lspool_cli.core.columns import Columns, find, from_records, from_values, renamed
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.render import Field, json_text, write_lines
+from lspool_cli.files.source import Source
+from lspool_cli.tables import declared
+from lspool_cli.tables.cells import names_of
+from lspool_cli.tables.edgerows import Direction
+from lspool_cli.tables.pairs import pairs_in
+
+EDGE_LISTS = ("links", "edges")  # NetworkX reads the first until 3.5, and the second from 3.6
+NESTS = ("data", "attributes", "metadata", "position")  # objects whose members are a node's or an edge's own
+IDS = ("id", "key", "name", "label")
+
+
+def read(source: Source) -> Graph:
+    top = _top(source)
+    lists = [top[key] for key in EDGE_LISTS if key in top]
+    if not lists:
+        raise source.error('expected a list called "links" or "edges", as in node-link JSON')
+    listed = top.get("nodes", [])
+    if isinstance(listed, dict):  # by id
+        listed = [{**node, "id": id_} if isinstance(node, dict) else id_ for id_, node in listed.items()]
+    nodes, edges = _columns(source, listed, "nodes"), _columns(source, lists[0], "edges")
+    pairs = pairs_in(list(edges))
+    if lists[0] and not pairs:
+        raise source.error('expected a "source" and a "target" in each edge')
+    names = [list(edges)[end] for end in pairs[0].ends] if pairs else []
+    starts, stops = [edges.pop(name) for name in names] or [pl.Series([], dtype=pl.Int64)] * 2
+    if top.get("multigraph"):
+        edges.pop("key", None)
+    graph = _joined(source, nodes, len(listed), starts, stops, edges)
+    whole = from_records([top["graph"]]) if isinstance(top.get("graph"), dict) else {}
+    directed = top.get("directed")
+    if isinstance(top.get("options"), dict):
+        directed = {"directed": True, "undirected": False}.get(str(top["options"].get("type")))
+    graph = replace(graph, graph_data=whole, notes=("node-link JSON", *graph.notes))
+    direction = Direction(directed if isinstance(directed, bool) else None)
+    return declared.finished(graph, source.name, source.options, direction, weights=["value"])
+
+
+def _top(source: Source) -> dict[str, Any]:
+    """The object that holds the lists."""
+    try:
+        top = json.loads(source.text())
+    except json.JSONDecodeError as error:
+        raise source.error(
+            f"not JSON ({error.msg.lower()}); mend it, or name its format with --from", error.lineno
+        ) from None
+    except (RecursionError, ValueError):
+        raise source.error("the JSON's nesting or one of its numbers is past Python's limit") from None
+    if not isinstance(top, dict):
+        return {"edges": top}
+    inner = [top[key] for key in ("elements", "graph") if isinstance(top.get(key), dict)]
+    holder = next((part for part in (top, *inner) if any(key in part for key in EDGE_LISTS)), top)
+    return top if holder is top else {"directed": top.get("directed"), **holder}
+
+
+def _columns(source: Source, items: Any, what: str) -> Columns:
+    """A node may be just its id, and an edge a list of its ends and weight."""
+    if not isinstance(items, list):
+        raise source.error(f"expected the {what} as a list")
+    if set(map(type, items)) - {dict}:
+        keys = ("source", "target", "weight") if what == "edges" else ("id",)
+        lists = (item if isinstance(item, list) and what == "edges" else [item] for item in items)
+        items = [
+            parts[0] if parts and isinstance(parts[0], dict) else dict(zip(keys, parts, strict=False))
+            for parts in lists
+        ]
+    columns: Columns = {}
+    try:
+        for key in dict.fromkeys(chain.from_iterable(items)):
+            values = [item.get(key) for item in items]
+            types = set(map(type, values)) - {type(None)}
+            if types == {dict} and key in NESTS:
+                columns |= from_records([value or {} for value in values])
+            elif types == {dict} and key in ("source", "target"):  # D3 replaces the ends by their nodes
+                columns[key] = from_values(value and value.get(find(value, *IDS, "index")) for value in values)
+            else:
+                columns[key] = pl.Series(values) if types in ({str}, {float}) else from_values(values)
+            if len(columns) * len(items) > limits.TABLE_CELLS // 10:  # each is a Python object on the way
+                raise source.error(f"the {what}' attributes are past the limit of {limits.TABLE_CELLS // 10:,} values")
+        "".join(columns).encode()
+    except UnicodeError:
+        raise source.error(f"a text among the {what} holds half of a surrogate pair; mend it") from None
+    return columns
+
+
+def _joined(source: Source, nodes: Columns, count: int, starts: pl.Series, stops: pl.Series, edges: Columns) -> Graph:
+    """The ends are the nodes' ids or, as in D3's older examples, their places in the list."""
+    keys = [name for wanted in IDS if (name := find(nodes, wanted)) and declared.are_names(nodes[name])]
+    ends = pl.concat([names_of(starts), names_of(stops)]).unique()
+    key = next((name for name in keys if ends.is_in(names_of(nodes[name]).implode()).all()), None)
+    if (
+        key is None
+        and count
+        and all(end.dtype.is_integer() and end.is_between(0, count - 1).all() for end in (starts, stops))
+    ):
+        graph = declared.named(source.name, pl.int_range(count, eager=True), starts, stops, nodes, edges)
+        if "index" in nodes and nodes["index"].equals(pl.int_range(count, eager=True)):
+            del graph.node_data["index"]
+        return replace(graph, names=names_of(graph.node_data.pop(keys[0]))) if keys else graph
+    key = key or find(nodes, *IDS)
+    if key is None and count:
+        raise source.error('the nodes have no "id", and the edges do not give their places in the list')
+    ids = names_of(nodes.pop(key)) if key else pl.Series([], dtype=pl.String)
+    return declared.named(source.name, ids, names_of(starts), names_of(stops), nodes, edges)
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
-    values = {
-        name: json.loads(json_text(column).cast(pl.String)[0] or "null") for name, column in graph.graph_data.items()
-    }
-    head = {"directed": bool(graph.directed[0]), "multigraph": graph.has_parallel_edges, "graph": values}
+    head = {"directed": bool(graph.directed[0]), "multigraph": graph.has_parallel_edges}
+    whole = [
+        f"{json.dumps(name)}: {text}"
+        for name, column in graph.graph_data.items()
+        if (text := json_text(column).cast(pl.String)[0])
+    ]
     names = json_text(graph.names)
-    file.write(json.dumps(head).removesuffix("}").encode() + b',\n"nodes": [\n')
+    file.write(f'{json.dumps(head)[:-1]}, "graph": {{{", ".join(whole)}}},\n"nodes": [\n'.encode())
     _write_objects(file, graph.node_count, [Field('{"id": ', names), *_fields(graph.node_data, ["id"])])
-    file.write(b'],\n"edges": [\n')
     ends = [Field('{"source": ', names, rows=graph.source), Field(', "target": ', names, rows=graph.target)]
-    _write_objects(file, graph.edge_count, ends + _fields(graph.edge_columns, ["source", "target", "key"]))
+    for key in EDGE_LISTS:
+        file.write(f'],\n"{key}": [\n'.encode())
+        _write_objects(file, graph.edge_count, ends + _fields(graph.edge_columns, ["source", "target", "key"]))
     file.write(b"]}\n")
 
 

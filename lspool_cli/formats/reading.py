@@ -17,6 +17,7 @@ from lspool_cli.files.source import STDIO, Source, bare_name, near_match, no_suc
 from lspool_cli.formats import DEFAULT_INPUT, DEFAULT_OUTPUT, FORMATS, READ, WRITTEN, Format, by_suffix, input_named
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.tables import nodetable
+from lspool_cli.tables.plain import load_table
 
 SIGNATURE_BYTES = 1 << 14  # room for the comments that open a file
 FOR_EVERY_FORMAT = {"format", "node_table", "node_key"}
@@ -103,7 +104,7 @@ def _read_input(path: str, options: ReadOptions, is_alone: bool) -> Graph:
     if path == STDIO or not place.is_dir():
         source = Source.load(path, options)
         format = wanted or _detected(source)
-        if not archives.is_archive(source.data) or (format.signature and re.match(format.signature, source.data)):
+        if not archives.is_archive(source.data) or _signed(source):  # some formats are zips inside
             return _read_file(source, format, is_named=is_alone)
         return _read_folder(archives.unpacked(source.data, source.name), wanted, options)
     return _read_folder(place, wanted, options)
@@ -136,7 +137,8 @@ def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
 
 
 def _with_node_table(graph: Graph, table: str | Place, options: ReadOptions) -> Graph:
-    return nodetable.attach(graph, Source.load(table, ReadOptions(encoding=options.encoding)), options.node_key)
+    source = Source.load(table, ReadOptions(encoding=options.encoding))
+    return nodetable.attach(graph, load_table(source, advice="call the sheet of nodes Nodes"), options.node_key)
 
 
 def _fetched(name: str, wanted: Format | None) -> Path:
@@ -157,9 +159,12 @@ def _detected(source: Source) -> Format:
         raise source.error("this is a model, not a graph; pass it with --weights")
     for format, _ in _datasets(source.place) if source.place else ():
         return format
+    return _signed(source) or by_suffix(suffix) or DEFAULT_INPUT
+
+
+def _signed(source: Source) -> Format | None:
     head = source.data[:SIGNATURE_BYTES]
-    signed = [format for format in FORMATS.values() if format.signature and re.match(format.signature, head)]
-    return signed[-1] if signed else by_suffix(suffix) or DEFAULT_INPUT
+    return next((f for f in reversed(FORMATS.values()) if f.signature and re.match(f.signature, head)), None)
 
 
 def _check_options(options: ReadOptions, parts: list[Graph]) -> None:

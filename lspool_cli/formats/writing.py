@@ -27,7 +27,8 @@ def output_format(path: str | Path, name: str | None) -> Format:
 def own_format(name: str | None, path: str | Path) -> Format:
     """For an output named after an input that was read as the format `name`: that, if lspool writes it."""
     own, named = FORMATS.get(name or ""), by_suffix(suffix_of(path))
-    candidates = [named] if named and named.main else [own, named]  # an archive is written as an archive
+    is_renamed = named is not None and (named.main or named == DEFAULT_OUTPUT)  # an archive, or a name that lspool gave
+    candidates = [named] if is_renamed else [own, named]
     return next((format for format in candidates if format and format in WRITTEN), DEFAULT_OUTPUT)
 
 

@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from lspool_cli.core.errors import UsageError
 from lspool_cli.formats import FROM_HELP
 from lspool_cli.options.group import Options, option
-from lspool_cli.options.kinds import FLAG, PATH, TEXT
+from lspool_cli.options.kinds import FLAG, NAMES, PATH, TEXT, Kind
 
 reading = partial(option, panel="Reading")
+
+
+def _two_columns(value: Any) -> tuple[str, str]:
+    source, target = NAMES.convert(value)
+    return source, target
+
+
+ENDS = Kind(str, "two different columns, such as from,to or 2,3", _two_columns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +27,11 @@ class ReadOptions(Options):
     format: str | None = reading(TEXT, "FORMAT", FROM_HELP, flags=("--from",))
     directed: bool | None = reading(FLAG, None, "Override the file.", flags=("--directed/--undirected",))
     header: bool | None = reading(FLAG, None, "Whether an edge list has one.", flags=("--header/--no-header",))
+    columns: tuple[str, ...] | None = reading(ENDS, "SOURCE,TARGET", "A table's two ends, by name or number from 1.")
+    bipartite: bool | None = reading(
+        FLAG, None, "The ends are two kinds of thing.", flags=("--bipartite/--no-bipartite",)
+    )
+    sheet: str | None = reading(TEXT, "NAME", "Of a workbook with several tables.")
     weight_column: str | None = reading(TEXT, "COL", "A name, a number from 1, or none.")
     encoding: str | None = reading(TEXT, "NAME", "Of text that is not UTF-8.")
     node_table: str | None = reading(PATH, "FILE", "Node attributes, matched by name.")

@@ -14,8 +14,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
 from lspool_cli.options.reading import ReadOptions
-from lspool_cli.tables.cells import floats
-from lspool_cli.tables.parquet import names_of
+from lspool_cli.tables.cells import floats, names_of
 from lspool_cli.tables.plain import read_columns
 
 NODE_NAMES = ("node", "id", "node_id", "vertex", "name")

@@ -5,6 +5,7 @@ from typing import IO
 
 import polars as pl
 
+from lspool_cli.core.columns import plain
 from lspool_cli.files.render import CHUNK_ROWS, emit
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -35,6 +36,8 @@ def floats(cells: pl.Series) -> pl.Series:
 
 def typed(cells: pl.Series) -> pl.Series:
     """The cells as integers, floats or booleans if all of them are, and otherwise as text. `007` is text."""
+    if cells.dtype != pl.String:
+        return plain(cells)
     whole = cells.cast(pl.Int64, strict=False)
     if whole.null_count() == cells.null_count():
         return whole if cells.count() and not cells.str.contains(r"^[-+]?0\d").any() else cells
@@ -50,6 +53,18 @@ def typed(cells: pl.Series) -> pl.Series:
     if present is not cells:
         whole = present.str.replace_all(DIGIT_SPACER, "").cast(pl.Int64, strict=False)
     return whole if whole.count() == present.count() else numbers
+
+
+def names_of(column: pl.Series) -> pl.Series:
+    """Ids as text. pandas stores whole numbers as floats when one is missing."""
+    whole = column.dtype.is_float() and (column == column.cast(pl.Int64, strict=False).fill_null(0)).all()
+    return (column.cast(pl.Int64) if whole else column).cast(pl.String)
+
+
+def without_points(names: pl.Series, others: pl.Series) -> pl.Series:
+    """The same for text: `2.0` is `2` if the whole column is spelt so, and none of the `others` is."""
+    is_float = all(part.str.contains(r"^-?\d+\.0$").all() for part in (names.head(20), names))
+    return names.str.strip_suffix(".0") if is_float and not others.str.ends_with(".0").any() else names
 
 
 def guarded(text: pl.Expr) -> pl.Expr:

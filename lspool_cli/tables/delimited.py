@@ -1,23 +1,20 @@
 """Splits delimited text into columns of cells, whatever its separator, quoting and line endings."""
 
 import re
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index
-from lspool_cli.core.errors import LspoolError
 from lspool_cli.files.source import Source
 from lspool_cli.tables.cells import NUMBER, unguarded
+from lspool_cli.tables.table import SEPARATORS, Table
 
-SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 QUOTED = r'(?<![^\n\t;,| ])"[^"]*(?:""[^"]*)*"'
 LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:(?:[#%]|```).*+)?\n)*+")
 INNER_COMMENT = re.compile(rf"({QUOTED})|^ *(?:[#%]|```).*".encode(), re.MULTILINE)
+DOUBLE_COLONS = rb"\w+::\w+(?:::[\w.]+)*\n"  # as MovieLens separates
 SAMPLE_BYTES = 1 << 16
 
 # Inside quotes, these bytes hide as ones that UTF-8 never uses, while the text around them is tidied.
@@ -25,68 +22,20 @@ SPECIAL, HIDDEN = b"\n\t;,| ", bytes(range(0xF8, 0xFE))
 HIDE, REVEAL = np.frombuffer(bytes.maketrans(SPECIAL, HIDDEN), np.uint8), bytes.maketrans(HIDDEN, SPECIAL)
 
 
-@dataclass(frozen=True)
-class Table:
-    """Rows of text cells, with null for an empty cell. Comments and empty rows are left out."""
-
-    name: str
-    cells: list[pl.Series]
-    lines: Index  # each row's line in the file
-    comments: list[str]  # those above the first row
-    separator: str
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def row(self, number: int) -> list[str]:
-        """A row's cells, up to its last filled one."""
-        cells = [column[number] or "" for column in self.cells]
-        return cells[: max(place for place, cell in enumerate(cells, 1) if cell)]
-
-    def below(self, rows: int) -> "Table":
-        return replace(self, cells=[column.slice(rows) for column in self.cells], lines=self.lines[rows:])
-
-    def where(self, keep: pl.Series) -> "Table":
-        return replace(self, cells=[column.filter(keep) for column in self.cells], lines=self.lines[keep.to_numpy()])
-
-    def column(self, number: int) -> pl.Series:
-        return self.cells[number] if number < len(self.cells) else pl.Series([None] * len(self), dtype=pl.String)
-
-    @cached_property
-    def decimal_marks(self) -> list[set[str]]:
-        """For each of the first columns, the marks that can only be decimal ones there."""
-        heads = ["\n".join(filter(None, column.head(200))) for column in self.cells[:50]]
-        return [set(re.findall(r"(?m)^-?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,})$", head)) for head in heads]
-
-    def values(self, number: int, names: tuple[int, ...] = (0,)) -> pl.Series:
-        """A column without its thousands marks, if the columns that are not `names` show which mark that is."""
-        decimal = {mark for place, marks in enumerate(self.decimal_marks) if place not in names for mark in marks}
-        cells, mark = self.column(number), {",": ".", ".": ","}.get("".join(decimal))
-        pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
-        if mark and all(part.str.contains(pattern).all() for part in (cells.head(20), cells)):
-            return cells.str.replace_all(mark, "", literal=True)
-        return cells
-
-    def error(self, cause: str, row: Any) -> LspoolError:
-        return LspoolError(cause, self.name, int(self.lines[row]))
-
-    def check_width(self, width: int, wanted: str) -> None:
-        """Refuses rows with more than `width` cells."""
-        rows = [column.is_not_null().arg_max() or 0 for column in self.cells[width:] if column.count()]
-        if rows:
-            found, separator = len(self.row(min(rows))), SEPARATORS[self.separator]
-            raise self.error(
-                f"{found} cells where {wanted}; put quotes around text that holds a {separator}", min(rows)
-            )
-
-
 def read_table(source: Source, data: bytes | None = None, separator: str | None = None) -> Table:
     data = source.lines() if data is None else data
-    head = LEADING_COMMENTS.match(data)[0]  # type: ignore[index]
-    comments = [line.strip() for line in head.decode().split("\n") if line.strip()]
-    body, first_line = data[len(head) :], head.count(b"\n") + 1
-    if b"#" in body or b"%" in body or b"`" in body:
-        body = INNER_COMMENT.sub(rb"\1", body)
+    head = LEADING_COMMENTS.match(data)[0].splitlines(keepends=True)  # type: ignore[index]
+    comments = [line.decode().strip() for line in head if line.strip()]
+    while head and re.match(rb" *[#%][^\s#%]", head[-1]):  # these may be rows, such as hashtags
+        head.pop()
+    body, first_line = data[sum(map(len, head)) :], len(head) + 1
+    marked: list[int] = []
+    if re.match(DOUBLE_COLONS, body):
+        body = body.replace(b"::", b"\t")
+    if any(mark in body for mark in (b"#", b"%", b"`")) and re.search(rb"(?m)^ *(?:[#%]|```)", body):
+        bare = INNER_COMMENT.sub(rb"\1", body)
+        separator = separator or _separator(bare if bare.strip() else body)
+        body, marked = _without_comments(body, bare, separator)
     separator = separator or _separator(body)
     mark = separator.encode()
 
@@ -103,16 +52,47 @@ def read_table(source: Source, data: bytes | None = None, separator: str | None 
     if separator != " " and b"'" in body:
         frame = frame.select(unguarded(pl.all()))
 
-    table = Table(source.name, frame.get_columns(), lines, comments, separator)
+    table = Table(source.name, frame.get_columns(), lines, f"{SEPARATORS[separator]}-separated", comments, separator)
+    if marked:
+        is_marked = pl.Series(np.isin(lines - first_line, marked))
+        table, frame = replace(table.where(~is_marked), marked=table.where(is_marked)), frame.filter(~is_marked)
     if frame.to_series().has_nulls():
         table = table.where(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
     return table
 
 
+def _without_comments(body: bytes, bare: bytes, separator: str) -> tuple[bytes, list[int]]:
+    """Empties the comment lines, but for those as wide as the rows of `bare`. Returns their numbers, from 0."""
+
+    def width(line: bytes) -> int:
+        text = re.sub(QUOTED, "q", line.decode(errors="replace"))
+        is_prose = '"' in text or re.match(r" *(?:```|[#%]+(?:\s|$))" if separator == " " else " *```", text)
+        return 0 if is_prose else len(text.split(None if separator == " " else separator))
+
+    widths = {width(line) for line in bare[:SAMPLE_BYTES].split(b"\n")[:200] if line.strip()}
+    kept, line, seen = [], 0, 0
+
+    def settled(match: re.Match[bytes]) -> bytes:
+        nonlocal line, seen
+        if match[1] is not None:
+            return match[1]
+        line, seen = line + body.count(b"\n", seen, match.start()), match.start()
+        if not (cells := width(match[0])) or (widths and cells not in widths):
+            return b""
+        kept.append(line)
+        return match[0]
+
+    return INNER_COMMENT.sub(settled, body), kept
+
+
+def separator_of(source: Source) -> str:
+    return _separator(INNER_COMMENT.sub(rb"\1", source.lines()[: 2 * SAMPLE_BYTES].rpartition(b"\n")[0]) + b"\n")
+
+
 def _separator(body: bytes) -> str:
     """The separator that the first rows agree on, or a space for any run of blanks."""
     end = body.find(b"\n", SAMPLE_BYTES) + 1 or len(body)
-    sample = re.sub(QUOTED, "q", body[:end].decode())
+    sample = re.sub(QUOTED, "q", body[:end].decode()) if b'"' in body[:end] else body[:end].decode()
     lines = [line for line in sample.split("\n", 200)[:200] if line.strip()]
     spaced = [line for line in lines if len(line.split()) > 1]
     for mark in list(SEPARATORS)[:-1]:

@@ -1,6 +1,7 @@
 """Turns rows of edges into a graph: names, weights and direction. Every edge-list format ends here."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,8 +13,11 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.tables.cells import THOUSANDS_OR_DECIMAL, floats
+from lspool_cli.tables.naming import RowError, numbered
 
-RowError = Callable[[str, int], LspoolError]
+MARKER = "lspool:"
+SIDE = "side"
+NO_WEIGHT = re.compile(r"(?i)^(?:key|label|osmid|(?:edge_attr|label)_\d+)$|(?:^|[ _])id$")
 
 
 @dataclass
@@ -25,10 +29,22 @@ class Direction:
     unmirrored: list[str] = field(default_factory=list)  # columns that differ between a row and its mirror
 
 
-def weight_name(columns: Columns, options: ReadOptions, file: str) -> str | None:
-    """The attribute that is the edge weight."""
+def direction_mark(graph: Graph) -> str:
+    return f"{MARKER} {'directed' if graph.directed[0] else 'undirected'}"
+
+
+def marked_direction(comments: Sequence[str]) -> bool | None:
+    """What `direction_mark` says in a comment, if it is there."""
+    marks = (re.fullmatch(rf"[#%]\s*{MARKER}\s*(un)?directed\s*", comment) for comment in comments)
+    return next((not mark[1] for mark in marks if mark), None)
+
+
+def weight_name(columns: Columns, options: ReadOptions, file: str, others: Sequence[str] = ()) -> str | None:
+    """The attribute that is the edge weight. One of `others` is, if it holds numbers and nothing is called weight."""
     if options.weight_column is None:
-        return find(columns, "weight")
+        other = find(columns, *others)
+        is_numeric = other is not None and floats(columns[other]).count() == columns[other].count()
+        return find(columns, "weight") or (other if is_numeric else None)
     if options.weight_column.lower() == "none":
         return None
     name = options.weight_column if options.weight_column in columns else find(columns, options.weight_column.lower())
@@ -55,43 +71,30 @@ def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats |
                 f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
             )
         raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
-    return np.where(absent, 1.0, weight)
+    return np.where(absent, 1.0, weight) if cells.has_nulls() else weight
 
 
-def numbered(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, Index]:
-    """The names in order of first appearance, and both ends as positions among them. A missing target is −1."""
-    absent = target.is_null().to_numpy() if target.has_nulls() else None
-    ends = [source, target if absent is None else target.fill_null(source)]
-    labels, keys = _keys(ends)
-    first = np.full(int(max(key.max(initial=0) for key in keys)) + 1, 2 * len(source), np.uint32)
-    for side, key in enumerate(keys):
-        np.minimum.at(first, key, np.arange(side, 2 * len(key), 2, dtype=np.uint32))
-    present = np.flatnonzero(first < 2 * len(source))
-    order = present[stable_order(first[present])]
-    place = np.empty(len(first), np.int32)
-    place[order] = np.arange(len(order), dtype=np.int32)
-    names = pl.Series(order).cast(pl.String) if labels is None else labels.gather(order)
-    starts, stops = (place.take(key) for key in keys)
-    if absent is not None:
-        stops[absent] = -1
-    return names, starts, stops
+def weight_note(graph: Graph, name: str | None) -> str:
+    """For the summary. Without a weight, it names the columns that could have been one."""
+    if name is not None and graph.weight is not None:
+        return f"weights from {name.replace('column_', 'column ')}"
+    rivals = [key for key, column in graph.edge_data.items() if column.dtype.is_numeric() and not NO_WEIGHT.search(key)]
+    return f"unweighted (--weight-column could name {listing(rivals, 4)})" if rivals else "unweighted"
 
 
-def _keys(ends: list[pl.Series]) -> tuple[pl.Series | None, list[Index]]:
-    """Small integers that stand for the names, and the names by key, or None if each key is its own name."""
-    frame = pl.DataFrame({"source": ends[0], "target": ends[1]})
-    if frame.head(100).select(pl.all().cast(pl.UInt32, strict=False)).null_count().sum_horizontal().item() == 0:
-        numbers = frame.select(pl.all().cast(pl.UInt32, strict=False))
-        padded = frame.select(((pl.all() < "1") & (pl.all() != "0")).any())  # 007 and +7 are names of their own
-        if not any(column.has_nulls() for column in numbers) and not any(padded.row(0)):
-            keys = [column.to_numpy() for column in numbers]
-            if max(key.max(initial=0) for key in keys) < 8 * frame.height + 1000:
-                return None, keys
-    both = pl.concat(ends).cast(pl.Categorical(pl.Categories.random()))
-    key = both.to_physical().to_numpy()
-    example = np.zeros(int(key.max(initial=0)) + 1, np.uint32)
-    example[key] = np.arange(len(key), dtype=np.uint32)
-    return both.gather(example).cast(pl.String), [key[: frame.height], key[frame.height :]]
+def kept_apart(first: pl.Series, second: pl.Series, sides: tuple[str, str]) -> tuple[pl.Series, pl.Series]:
+    """The names of two kinds of node, with their sides as prefixes if a name is on both."""
+    first, second = first.cast(pl.String), second.cast(pl.String)
+    if not first.is_in(second.unique().implode()).any():
+        return first, second
+    return f"{sides[0]}:" + first, f"{sides[1]}:" + second
+
+
+def with_sides(graph: Graph, sides: tuple[str, str]) -> Graph:
+    side = np.zeros(graph.node_count, np.int32)
+    side[graph.target] = 1
+    graph = replace(graph, node_data={SIDE: pl.Series(sides).gather(side)})
+    return graph.noting(f"bipartite ({sides[0]}, {sides[1]})")
 
 
 def graph_of_rows(
@@ -106,7 +109,7 @@ def graph_of_rows(
     rows = stable_order(number)
     rows = rows[source.is_not_null().to_numpy()[rows]]  # a row without a source is an empty graph
     prefix = pl.Series(number[rows]).cast(pl.String) + "/"
-    keys, starts, stops = numbered(prefix + source.gather(rows), prefix + target.gather(rows))
+    keys, starts, stops = numbered(*(prefix + end.cast(pl.String).gather(rows) for end in (source, target)))
     parts = keys.str.splitn("/", 2).struct.unnest()
     edges, count = rows[stops >= 0], len(graph_names)
     return Graph(
@@ -128,7 +131,9 @@ def oriented(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
     is_exact = known is True or direction.recorded is False
     if not is_exact and is_mirrored(graph, direction.unmirrored):
         once = graph.with_edges(np.flatnonzero(graph.source <= graph.target))
-        return once.noting("undirected: every edge is listed both ways, and counts once")
+        return replace(once, directed=np.zeros(graph.graph_count, bool)).noting(
+            "undirected: every edge is listed both ways, and counts once"
+        )
     directed = direction.banner if known is None else known
     graph = replace(graph, directed=np.full(graph.graph_count, directed))
     return graph.noting("directed" if directed else "undirected")
@@ -136,8 +141,10 @@ def oriented(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
 
 def is_mirrored(graph: Graph, ignored: list[str]) -> bool:
     """Whether every edge has an equal one that runs the other way."""
+    if graph.source.sum() != graph.target.sum():
+        return False
     forward, backward = graph.source < graph.target, graph.source > graph.target
-    if not forward.any() or forward.sum() != backward.sum() or graph.source.sum() != graph.target.sum():
+    if not forward.any() or forward.sum() != backward.sum():
         return False
     compared = [column for name, column in graph.edge_columns.items() if name not in ignored]
     ends = np.minimum(graph.source, graph.target), np.maximum(graph.source, graph.target)

@@ -1,96 +1,133 @@
-"""Finds an edge list's header, and the columns that hold the two ends."""
+"""Finds an edge table's header."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from lspool_cli.tables.cells import NUMBER, floats
-from lspool_cli.tables.delimited import Table
+import polars as pl
 
-TITLE_ROWS = 10
-END_NAMES = [
-    ("source", "target"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "trg"),
-    ("src", "tgt"),
-    ("source", "destination"),
-    ("source", "dest"),
-    ("origin", "destination"),
-    ("origin", "dest"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-]
-# These could also be the names of nodes, so they are a header only if no other row uses them.
-DOUBTFUL_END_NAMES = [("start", "end"), ("head", "tail"), ("parent", "child")] + [
-    (noun + first, noun + second)
-    for noun in ("node", "id", "vertex", "protein", "gene", "user", "name", "character", "interactor")
-    for first, second in ("12", "ab")
-]
+from lspool_cli.core.columns import find
+from lspool_cli.options.reading import ReadOptions
+from lspool_cli.tables.cells import NUMBER
+from lspool_cli.tables.ends import KEY_NAMES, is_running, likeness
+from lspool_cli.tables.pairs import DIRECTIONS, NUMBERINGS, SOURCES, Pair, pairs_in
+from lspool_cli.tables.table import TITLE_ROWS, Header, Table
+
+TELLING_ROWS = 20  # with fewer, it is no surprise that one edge touches no other
 
 
-@dataclass(frozen=True)
-class Header:
-    names: list[str]  # empty if there is no header
-    ends: tuple[int, int]
-    skipped: int  # the rows that the header and any title take up
+def headed(table: Table, options: ReadOptions) -> Table:
+    """The table under its header, which may be none."""
+    return table if table.header else table.under(_header(table, options) if len(table) else Header())
 
 
-def find_header(table: Table, wanted: bool | None) -> Header:
-    """`wanted` is --header or --no-header."""
-    if wanted is False:
-        return Header([], (0, 1), 0)
+def _header(table: Table, options: ReadOptions) -> Header:
+    if options.header is False:
+        return Header()
+    wanted = [name.lower() for name in options.columns or () if not name.isdecimal()]
     for number in range(min(len(table), TITLE_ROWS)):
-        names = table.row(number)
-        below = table.below(number + 1)
-        ends = usual_ends(names, END_NAMES)
-        if ends and len(names) == 3 and re.fullmatch(NUMBER, names[2]):  # a weighted edge from "source" to "target"
-            break
-        if not ends and (doubtful := usual_ends(names, DOUBTFUL_END_NAMES)):
-            ends = None if _recur(names, doubtful, below) else doubtful
+        names, below = table.row(number), table.below(number + 1)
         titles = [table.row(above) for above in range(number)]
-        if not ends and all(len(title) != len(names) for title in titles) and _text_above_numbers(names, below):
-            ends = (0, 1)
-        if ends and all(_is_title(title, names, below, ends) for title in titles):
-            return Header(names, ends, number + 1)
+        names = ["", *names] if _lacks_index_cell(names, below) else names
+        ends = _named_ends(names, below)
+        is_named = ends or (wanted and all(find(names, name) for name in wanted))
+        is_unlike = all(len(title) != len(names) for title in titles) and _is_unlike_rows(names, below)
+        is_unlike = is_unlike or (not number and _heads_nodes(names, below))
+        if (is_named or is_unlike) and all(_is_title(title, names, below, ends or (0, 1)) for title in titles):
+            return Header(names, number + 1)
         if len(names) > 1 and all(re.fullmatch(NUMBER, name) for name in names[:2]):
             break
-    if wanted and len(table):
-        return Header(table.row(0), (0, 1), 1)
-    return _commented_header(table)
+    if options.header:
+        return Header(table.row(0), 1)
+    commented = _commented_header(table)
+    return Header(table.row(0), 1) if not commented.names and _stands_apart(table) else commented
+
+
+def _named_ends(names: list[str], below: Table) -> tuple[int, int] | None:
+    for pair in pairs_in(names):
+        if pair.is_certain:  # unless it is a weighted edge from "source" to "target"
+            return None if len(names) == 3 and re.fullmatch(NUMBER, names[2]) else pair.ends
+        if _could_head(pair) and not _recur(names, pair.ends, below) and not _continues(pair, names, below):
+            return pair.ends
+    return None
+
+
+def _could_head(pair: Pair) -> bool:
+    """Not a bare 1 and 2, or a and b, which are the commonest names of nodes."""
+    return pair.marks in SOURCES + DIRECTIONS or (
+        pair.names_nodes and (bool(pair.stem) or pair.marks not in NUMBERINGS)
+    )
+
+
+def _continues(pair: Pair, names: list[str], below: Table) -> bool:
+    """Whether the rows go on in the same way, as node3 does after node1 and node2."""
+    pattern = "".join(
+        r"\d+" if part.isdecimal() else re.escape(part) for part in re.split(r"(\d+)", names[pair.ends[0]])
+    )
+    if len(pair.marks[0]) == 1 and pair.marks[0].isalpha():
+        pattern = re.escape(names[pair.ends[0]][:-1]) + "[A-Za-z]"
+    return any(re.fullmatch(pattern, cell) for end in pair.ends for cell in below.sample(end))
+
+
+def _lacks_index_cell(names: list[str], below: Table) -> bool:
+    """R's write.table gives no name to the column of row numbers. A path listed in order has such a column too."""
+    if len(names) < 2 or not len(below) or len(below.row(0)) != len(names) + 1 or not all(names):
+        return False
+    if any(re.fullmatch(NUMBER, name) for name in names) or not is_running(below.column(0), gaps=True):
+        return False
+    columns = [below.sample(number) for number in range(3)]
+    return likeness(*columns[1:]) > likeness(*columns[:2]) or not below.holds_numbers(1)
+
+
+def _is_unlike_rows(names: list[str], below: Table) -> bool:
+    """Text above numbers, or no name above row numbers, as R and pandas write."""
+    if len(names) < 2 or not len(below):
+        return False
+    if not names[0] and all(names[1:]) and len(names) > 2 and is_running(below.column(0), gaps=True):
+        return True
+    if any(re.fullmatch(f"(?i){NUMBER}|nan|-?inf", name) for name in names):
+        return False
+    return any(map(below.holds_numbers, range(min(len(names), 50)))) and not _recur(names, (0, 1), below)
+
+
+def _heads_nodes(names: list[str], below: Table) -> bool:
+    return len(names) > 1 and len(below) > 0 and names[0].lower() in KEY_NAMES and not _recur(names, (0, 1), below)
+
+
+def _stands_apart(table: Table) -> bool:
+    """Whether a first row of text is a header, because it is the only row whose names occur in no other."""
+    names, below = table.row(0), table.below(1)
+    if len(below) < TELLING_ROWS or len(names) < 2 or names[0] == names[1] or any(re.search(r"\d", n) for n in names):
+        return False
+    if any("lspool:" in comment for comment in table.comments) or _recur(names, (0, 1, 2), below):
+        return False
+    is_once = pl.concat(below.cells[:2]).is_unique()
+    shapes = [{_shape(cell) for cell in below.sample(end)} for end in (0, 1)]
+    if all(_shape(names[end]) not in shapes[end] for end in (0, 1)):
+        return True
+    if (is_once.head(len(below)) & is_once.tail(len(below))).any():
+        return False
+    cause = f"{names[0]} and {names[1]} occur in no other row, so they may be the columns' names or an edge"
+    raise table.error(f"{cause}; add --header or --no-header", 0)
+
+
+def _shape(cell: str) -> tuple[bool, ...]:
+    return cell.isupper(), cell[:1].isupper(), any(map(str.isdigit, cell))
 
 
 def _commented_header(table: Table) -> Header:
     comment = table.comments[-1].lstrip("#% \t") if table.comments else ""
-    blanks = table.separator == " " or table.separator not in comment
+    blanks = table.separator in ("", " ") or table.separator not in comment
     names = re.split(r"[\s,;]+", comment) if blanks else [name.strip(' "') for name in comment.split(table.separator)]
-    ends = usual_ends(names, END_NAMES + DOUBTFUL_END_NAMES)
-    if not ends or (len(names) != len(table.cells) and ends != (0, 1)):  # a sentence such as "links from A to B"
-        return Header([], (0, 1), 0)
-    return Header(names, ends, 0)
+    pair = next(filter(_could_head, pairs_in(names)), None)
+    if not pair or (len(names) != len(table.cells) and pair.ends != (0, 1)):  # a sentence such as "links from A to B"
+        return Header()
+    return Header(names)
 
 
-def usual_ends(names: list[str], pairs: list[tuple[str, str]]) -> tuple[int, int] | None:
-    words = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in names]
-    for candidates in (words, [re.sub(r"^(?:node|id)(?=\D{2})|(?<=..)(?:node)?(?:id|name)?$", "", w) for w in words]):
-        for first, second in pairs:
-            if first in candidates and second in candidates:
-                return candidates.index(first), candidates.index(second)
-    return None
-
-
-def _recur(names: list[str], ends: tuple[int, int], below: Table) -> bool:
+def _recur(names: Sequence[str], ends: Sequence[int], below: Table) -> bool:
     """Whether these would-be column names are nodes of later rows."""
     wanted = [names[end] for end in ends if end < len(names) and names[end]]
     return any(below.column(end).is_in(wanted).any() for end in ends)
-
-
-def _text_above_numbers(names: list[str], below: Table) -> bool:
-    if len(names) < 2 or not len(below) or any(re.fullmatch(f"(?i){NUMBER}|nan|-?inf", name) for name in names):
-        return False
-    sample = [column.head(100) for column in below.cells[: len(names)]]
-    numeric = any(0 < floats(column).count() == column.count() for column in sample)
-    return numeric and not _recur(names, (0, 1), below)
 
 
 def _is_title(row: list[str], names: list[str], below: Table, ends: tuple[int, int]) -> bool:

@@ -4,19 +4,19 @@ import io
 
 import polars as pl
 
-from lspool_cli.core.columns import Columns, plain
+from lspool_cli.core import limits
 from lspool_cli.files.source import Source
+from lspool_cli.tables.table import Table
+
+SIGNATURE = b"PAR1"
 
 
-def read_columns(source: Source) -> Columns:
+def read_parquet(source: Source) -> Table:
     try:
-        frame = pl.read_parquet(io.BytesIO(source.data))
+        scan = pl.scan_parquet(io.BytesIO(source.data))
+        if scan.select(pl.len()).collect().item() * len(scan.collect_schema()) > limits.TABLE_CELLS:
+            raise source.error(f"the table is past the limit of {limits.TABLE_CELLS:,} cells")
+        frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise source.error("this is not a Parquet file, or it is truncated or corrupt") from None
-    return {column.name: plain(column) for column in frame if not column.name.startswith("__index_level_")}
-
-
-def names_of(column: pl.Series) -> pl.Series:
-    """Ids as text. pandas stores whole numbers as floats when one is missing."""
-    whole = column.dtype.is_float() and (column == column.cast(pl.Int64, strict=False).fill_null(0)).all()
-    return (column.cast(pl.Int64) if whole else column).cast(pl.String)
+    return Table.of_frame(source.name, frame.select(pl.exclude("^__index_level_.*$")), "Parquet")

@@ -1,21 +1,25 @@
 """Reports and other plain tables: .csv, .tsv, .parquet and .jsonl."""
 
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
-from lspool_cli.core.columns import Columns, find, plain
+from lspool_cli.core.columns import Columns, find
 from lspool_cli.core.errors import UsageError
+from lspool_cli.files import archives
 from lspool_cli.files.render import CHUNK_ROWS, emit
 from lspool_cli.files.source import Source, suffix_of
 from lspool_cli.files.streams import is_stream
 from lspool_cli.tables import parquet
-from lspool_cli.tables.cells import escaped, typed, write_header, write_rows
-from lspool_cli.tables.delimited import Table, read_table
-from lspool_cli.tables.headers import TITLE_ROWS
+from lspool_cli.tables.cells import escaped, names_of, typed, write_header, write_rows
+from lspool_cli.tables.delimited import read_table
+from lspool_cli.tables.ends import is_row_index
+from lspool_cli.tables.sheets import NODE_SHEET, chosen_sheet, read_sheets
+from lspool_cli.tables.table import TITLE_ROWS, Header, Table
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
@@ -40,42 +44,37 @@ def write_table(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
         write_rows(file, [escaped(column, SEPARATORS[suffix]) for column in frame], SEPARATORS[suffix])
 
 
-def named_cells(table: Table, names: Sequence[str]) -> Columns:
-    """The columns by name. One without a name of its own is named after its position."""
-    if names:
-        table.check_width(len(names), f"the header has {len(names)}")
-    columns: Columns = {}
-    for number in range(max(len(table.cells), len(names))):
-        name, cells = names[number] if number < len(names) else "", table.column(number)
-        if name or cells.count():
-            columns[f"{name or 'column'}_{number + 1}" if not name or name in columns else name] = (
-                cells if not number or name.lower() in NAME_COLUMNS else table.values(number)
-            )
-    return columns
+def load_table(source: Source, sheet: re.Pattern[str] = NODE_SHEET, advice: str = "keep one table") -> Table:
+    """A table from Parquet, JSON Lines, a workbook or text. Of several sheets, it takes the one named like `sheet`."""
+    if source.data.startswith(parquet.SIGNATURE):
+        return parquet.read_parquet(source)
+    if re.match(archives.ZIP, source.data):
+        sheets = read_sheets(source)
+        return sheets[chosen_sheet(sheets, source, sheet, advice)]
+    if not re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*"', source.data):
+        return read_table(source)
+    try:
+        frame = pl.read_ndjson(io.StringIO(source.text()), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        raise source.error("this is not JSON Lines, with one object to a line") from None
+    return Table.of_frame(source.name, frame, "JSON Lines")
 
 
 def read_columns(source: Source, headings: Sequence[str], keep_text: Sequence[str] = NAME_COLUMNS) -> Columns:
-    """A table in any of the four formats. Text has a header if one of its first rows holds one of `headings`."""
-    if source.data.startswith(b"PAR1"):
-        columns = parquet.read_columns(source)
-    elif source.data.lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"{":
-        try:
-            frame = pl.read_ndjson(io.StringIO(source.text()), infer_schema_length=None)
-        except pl.exceptions.PolarsError:
-            raise source.error("this is not JSON Lines, with one object to a line") from None
-        columns = {column.name: plain(column) for column in frame}
-    else:
-        table = read_table(source)
-        header = next((n for n in range(min(len(table), TITLE_ROWS)) if find(table.row(n), *headings)), None)
-        if header and len(table.row(0)) == len(table.row(header)):  # a node that happens to be called so
-            header = None
-        if header is None:
-            return named_cells(table, [])
-        cells = named_cells(table.below(header + 1), table.row(header))
-        columns = {name: column if name.lower() in keep_text else typed(column) for name, column in cells.items()}
+    """A table's typed columns. Text has a header if one of its first rows holds one of `headings`."""
+    table = load_table(source)
+    if table.header is None:
+        row = next((n for n in range(min(len(table), TITLE_ROWS)) if find(table.row(n), *headings)), None)
+        if row is None or (row and len(table.row(0)) == len(table.row(row))):  # a node that happens to be called so
+            return table.under(Header()).columns()
+        table = table.under(Header(table.row(row), row + 1))
+    texts = {name: place for name, place in table.keys().items() if name.lower() in keep_text}
+    columns = table.columns((0, *texts.values()))
+    if len(columns) > 2 and is_row_index(table, 0):
+        del columns[next(iter(columns))]
     return {
-        name.lower() if name.lower() in keep_text else name: (
-            parquet.names_of(column) if name.lower() in keep_text else column
+        name.lower() if name in texts else name: (
+            names_of(column) if name in texts else column if table.is_typed else typed(column)
         )
         for name, column in columns.items()
     }

@@ -12,10 +12,11 @@ from lspool_cli.core.arrays import Index, inverse_of, offsets_of, pair_keys, run
 from lspool_cli.core.columns import Columns, gathered
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
-from lspool_cli.formats.mtx import node_numbers
 from lspool_cli.formats.tu.layout import EDGES, INDICATOR, LEGEND, members
 from lspool_cli.tables import edgerows
-from lspool_cli.tables.delimited import Table, read_table
+from lspool_cli.tables.delimited import read_table
+from lspool_cli.tables.naming import node_numbers
+from lspool_cli.tables.table import Table
 
 DTYPES = {str(dtype): dtype for dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String)}
 
@@ -30,8 +31,10 @@ def read(main: Source) -> Graph:
         arcs = read_table(main)
     arcs.check_width(2, "an edge has 2")
     indicator.check_width(1, "a node has 1")
-    owner = node_numbers(indicator, 0, limits.DECLARED_ITEMS // 10, "graphs")
-    source, target = (node_numbers(arcs, side, len(owner), "nodes, across the whole dataset,") for side in (0, 1))
+    owner = node_numbers(indicator.column(0), limits.DECLARED_ITEMS // 10, indicator.error, "graphs")
+    source, target = (
+        node_numbers(arcs.column(side), len(owner), arcs.error, "nodes, across the whole dataset,") for side in (0, 1)
+    )
     if (astray := owner[source] != owner[target]).any():
         row = astray.argmax()
         between = f"graph {owner[source[row]] + 1} to graph {owner[target[row]] + 1}"

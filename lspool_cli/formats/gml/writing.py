@@ -1,4 +1,4 @@
-"""GML, as NetworkX, igraph and Cytoscape read it. Written only. Booleans become 0 and 1."""
+"""Writes GML. Booleans become 0 and 1."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.files.render import Field, write_lines
 
 SPECIAL = r'[^ -~]|[&"]'
+NAMED = {"&": "&amp;", '"': "&quot;"}  # igraph decodes no entity by number
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
@@ -42,8 +43,16 @@ def _text(column: pl.Series) -> pl.Series:
         return column.cast(pl.Int64)
     if column.dtype == pl.Float64:  # a real number needs its point
         text = column.cast(pl.String).str.replace(r"^(-?\d+)e", "${1}.0e")
-        return text if np.isfinite(column.drop_nulls().to_numpy()).all() else text.str.to_uppercase()
+        return (
+            text
+            if np.isfinite(column.drop_nulls().to_numpy()).all()
+            else text.str.to_uppercase().replace("INF", "+INF")
+        )
     if column.dtype != pl.String:
         return column
     special = column.str.extract_all(SPECIAL).explode().drop_nulls().unique()
-    return '"' + (column.str.replace_many({c: f"&#{ord(c)};" for c in special}) if len(special) else column) + '"'
+    return (
+        '"'
+        + (column.str.replace_many({c: NAMED.get(c, f"&#{ord(c)};") for c in special}) if len(special) else column)
+        + '"'
+    )

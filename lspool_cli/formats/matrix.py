@@ -1,0 +1,14 @@
+"""An adjacency or incidence matrix, as text or a sheet. Most are recognised without --from."""
+
+from lspool_cli.core.graph import Graph
+from lspool_cli.files.source import Source
+from lspool_cli.tables.matrices import block_of, graph_of_block
+from lspool_cli.tables.plain import load_table
+from lspool_cli.tables.sheets import EDGE_SHEET
+
+
+def read(source: Source) -> Graph:
+    table = load_table(source, EDGE_SHEET, "choose the matrix with --sheet")
+    if not len(table):
+        raise source.error("the matrix is empty")
+    return graph_of_block(block_of(table, source.options), source.options)
