@@ -111,6 +111,13 @@ def test_what_igraph_writes(format):
         ),
         ("x.json", '{"nodes":[{"id":1},{"id":0}],"edges":[{"from":1,"to":0}]}', "1 0", "1-0:1", False),
         ("x.json", '{"nodes":[{"id":"a"}],"links":[{"source":{"id":"a"},"target":{"id":"b"}}]}', "a b", "a-b:1", False),
+        (
+            "x.json",
+            '{"nodes":[{"name":"a"},{"name":"b"}],"links":[{"source":"1","target":0.0}]}',
+            "a b",
+            "b-a:1",
+            False,
+        ),
         ("x.json", '[["a","b",2],["b","c"]]', "a b c", "a-b:2 b-c:1", False),
     ],
 )

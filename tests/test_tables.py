@@ -65,6 +65,7 @@ def lines(rows, separator=","):
         ("source,target\n1,2\n#2,3\n", "1-2"),
         ("#tea jam\njam #tea\n# a b\n#old edge\njam x\n", "#tea-jam jam-#tea jam-x"),
         ("#tea #milk\n#milk #jam\n", "#tea-#milk #milk-#jam"),
+        ("Calls in May\n\na,b\nb,c\n", "a-b b-c"),
         # These only resemble a special case.
         ("0 1\n1 2\n2 3\n", "0-1 1-2 2-3"),
         ("4 3\n3 2\n2 1\n1 0\n", "4-3 3-2 2-1 1-0"),
@@ -125,6 +126,8 @@ def test_a_header_of_unknown_words_stands_apart():
         ("p,q,start,end\n1,2,7,8\n2,3,8,9\n", "--columns p,q.*--columns start,end"),
         (",a,b,c\nx,1,0,0\ny,0,1,1\n", "--from matrix"),
         ("0 1 2\n3 0 4\n5 6 0\n", "--from matrix"),
+        ("when,city,n\n2020-01-01,a,1\n2020-01-02,b,2\n", "when holds measures or dates"),
+        (",a,b,c\na,0,1,1\nb,1,0,some\nc,1,1,0\n", "line 3: the matrix holds 'some'"),
         ("0,1,0,1\n" * 6, "--from matrix"),
         ("4 3\n0 1\n0 2\n0 3\n", "--header for counts, or --no-header"),
         ("1 2 3\n2 3\n3\n", "--from adjlist"),
@@ -182,6 +185,9 @@ def test_the_summary_names_what_was_left_aside():
         lambda frame: frame.to_csv(sep=";", decimal=","),
         lambda frame: frame.replace(0, np.nan).to_csv(),
         lambda frame: frame.iloc[:, ::-1].to_csv(),
+        lambda frame: (
+            frame.assign(Total=frame.sum(axis=1)).pipe(lambda f: pd.concat([f, f.sum().to_frame("Total").T])).to_csv()
+        ),
         lambda frame: "Calls in May\n\n" + frame.to_csv(),
         lambda frame: frame.to_csv(index=False, header=False, sep="\t"),
         lambda frame: pd.DataFrame(frame.to_numpy()).to_csv(),
@@ -202,6 +208,8 @@ def test_incidence_and_half_matrices():
     graph = read(",a,b,c\nx,1,0,0\ny,0,2,1\n", format="matrix")
     assert edge_rows(graph) == [("x", "a", 1), ("y", "b", 2), ("y", "c", 1)]
     assert graph.node_data["side"].to_list() == ["row"] * 2 + ["column"] * 3
+    assert pairs(read("source,b,c,d\na,1,0,0\nb,0,1,0\nc,0,0,1\n", format="matrix")) == "a-b b-c c-d"
+    assert "--no-bipartite" in refusal("pool", put("g.csv", ",1,2,3\n1,0,1,0\n2,1,0,1\n"), "--from", "matrix")
     graph = read(",a,b,c\na,,,\nb,2,,\nc,0,3,\n")
     assert (edge_rows(graph), graph.directed[0]) == ([("b", "a", 2), ("c", "b", 3)], False)
 

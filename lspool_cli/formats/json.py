@@ -100,13 +100,11 @@ def _columns(source: Source, items: Any, what: str) -> Columns:
 def _joined(source: Source, nodes: Columns, count: int, starts: pl.Series, stops: pl.Series, edges: Columns) -> Graph:
     """The ends are the nodes' ids or, as in D3's older examples, their places in the list."""
     keys = [name for wanted in IDS if (name := find(nodes, wanted)) and declared.are_names(nodes[name])]
-    ends = pl.concat([names_of(starts), names_of(stops)]).unique()
+    ends = pl.concat([names_of(starts), names_of(stops)]).unique(maintain_order=True)
     key = next((name for name in keys if ends.is_in(names_of(nodes[name]).implode()).all()), None)
-    if (
-        key is None
-        and count
-        and all(end.dtype.is_integer() and end.is_between(0, count - 1).all() for end in (starts, stops))
-    ):
+    places = ends.str.strip_suffix(".0").cast(pl.Int64, strict=False)
+    if key is None and count and places.is_between(0, count - 1).fill_null(False).all():
+        starts, stops = (end.cast(pl.Float64).cast(pl.Int64) for end in (starts, stops))
         graph = declared.named(source.name, pl.int_range(count, eager=True), starts, stops, nodes, edges)
         if "index" in nodes and nodes["index"].equals(pl.int_range(count, eager=True)):
             del graph.node_data["index"]
@@ -115,6 +113,8 @@ def _joined(source: Source, nodes: Columns, count: int, starts: pl.Series, stops
     if key is None and count:
         raise source.error('the nodes have no "id", and the edges do not give their places in the list')
     ids = names_of(nodes.pop(key)) if key else pl.Series([], dtype=pl.String)
+    if count and len(ends) and not ends.is_in(ids.implode()).any():
+        raise source.error(f"no edge names a listed node: one edge has {ends[0]!r}, and one node the {key} {ids[0]!r}")
     return declared.named(source.name, ids, names_of(starts), names_of(stops), nodes, edges)
 
 

@@ -2,7 +2,8 @@
 
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
-from lspool_cli.tables.matrices import block_of, graph_of_block
+from lspool_cli.tables.blocks import Block
+from lspool_cli.tables.matrices import graph_of_block
 from lspool_cli.tables.plain import load_table
 from lspool_cli.tables.sheets import EDGE_SHEET
 
@@ -11,4 +12,4 @@ def read(source: Source) -> Graph:
     table = load_table(source, EDGE_SHEET, "choose the matrix with --sheet")
     if not len(table):
         raise source.error("the matrix is empty")
-    return graph_of_block(block_of(table, source.options), source.options)
+    return graph_of_block(Block.of(table, source.options.header), source.options)

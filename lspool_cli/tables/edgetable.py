@@ -140,7 +140,7 @@ def _weight_name(table: Table, ends: Ends, columns: Columns, options: ReadOption
                 f"--weight-column {asked} is not a column of edge values ({listing(numbers)})", table.name
             )
         return numbers[asked]
-    if asked or "column_3" not in columns or ends != (0, 1) or (table.header and table.header.rows):
+    if asked or "column_3" not in columns or ends != (0, 1) or table.has_header_row:
         return edgerows.weight_name(columns, options, table.name, [STRING_WEIGHT])
     cells = columns["column_3"]
     values = floats(cells).drop_nulls()

@@ -40,9 +40,8 @@ def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
     first, second = places[:2]
     if len(places) > 2 and (ends := _shared(table, columns)):
         return ends
-    if _describes_nodes(table, columns[first], columns[second]):
-        cause = f"each row has an id of its own, {table.title(first)}, like a table for --node-table"
-        raise LspoolError(f"{cause}; if the rows are edges, add {_option(table, (first, second))}", table.name)
+    if table.names and not likeness(columns[first], columns[second]) and (doubt := _doubt(table, (first, second))):
+        raise LspoolError(f"{doubt}; if it does name nodes of edges, add {_option(table, (first, second))}", table.name)
     return first, second
 
 
@@ -124,9 +123,12 @@ def _verdict(table: Table, columns: dict[int, pl.Series], ends: Ends, is_text: b
     return False if is_varied and (is_text or ends == (second, third)) else None
 
 
-def _describes_nodes(table: Table, first: pl.Series, second: pl.Series) -> bool:
-    is_key = table.title(0).lower() in KEY_NAMES and table.column(0).is_unique().all()
-    return is_key and len(table) > 1 and not likeness(first, second)
+def _doubt(table: Table, ends: Ends) -> str | None:
+    """Why two columns that share no value may not be ends at all."""
+    if table.title(0).lower() in KEY_NAMES and len(table) > 1 and table.column(0).is_unique().all():
+        return f"each row has its own {table.title(0)}, like a table for --node-table"
+    measures = [end for end in ends if _holds_measures(table, end)]
+    return f"{table.title(measures[0])} holds measures or dates; name the ends with --columns" if measures else None
 
 
 def _question(table: Table, *readings: Ends) -> LspoolError:

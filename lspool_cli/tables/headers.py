@@ -38,6 +38,8 @@ def _header(table: Table, options: ReadOptions) -> Header:
             break
     if options.header:
         return Header(table.row(0), 1)
+    if skipped := _titles_above_edges(table):
+        return Header((), skipped)
     commented = _commented_header(table)
     return Header(table.row(0), 1) if not commented.names and _stands_apart(table) else commented
 
@@ -87,6 +89,17 @@ def _is_unlike_rows(names: list[str], below: Table) -> bool:
     if any(re.fullmatch(f"(?i){NUMBER}|nan|-?inf", name) for name in names):
         return False
     return any(map(below.holds_numbers, range(min(len(names), 50)))) and not _recur(names, (0, 1), below)
+
+
+def _titles_above_edges(table: Table) -> int:
+    """How many rows at the top are a title: a phrase or two that are no node, with an empty line below."""
+    for number in range(min(len(table), TITLE_ROWS) - 1):
+        row = table.row(number)
+        if len(row) > 1 or " " not in row[0] or _recur(row * 3, (0, 1, 2), table.below(number + 1)):
+            break
+        if table.lines[number + 1] > table.lines[number] + 1 and len(table.row(number + 1)) > 1:
+            return number + 1
+    return 0
 
 
 def _heads_nodes(names: list[str], below: Table) -> bool:

@@ -19,7 +19,7 @@ KINDS: tuple[Literal["string", "float"], ...] = ("string", "float")
 
 
 def read_sheets(source: Source) -> dict[str, Table]:
-    """The sheets that hold anything."""
+    """The sheets that hold a table, rather than nothing or a column of notes."""
     import fastexcel
 
     _check_extent(source)
@@ -32,7 +32,8 @@ def read_sheets(source: Source) -> dict[str, Table]:
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError):
         raise source.error("this is not an Excel workbook, or it is corrupt; save it again as .xlsx or CSV") from None
     tables = {name: _table(f"{source.name}:{name}", name, *pair) for name, pair in frames.items() if pair[0].width}
-    return {name: table for name, table in tables.items() if len(table)}
+    tables = {name: table for name, table in tables.items() if len(table)}
+    return {name: table for name, table in tables.items() if table.width > 1} or tables
 
 
 def chosen_sheet(sheets: dict[str, Table], source: Source, likely: re.Pattern[str], advice: str) -> str:

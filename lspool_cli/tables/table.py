@@ -52,6 +52,10 @@ class Table:
         return self.header.names if self.header else ()
 
     @property
+    def has_header_row(self) -> bool:
+        return bool(self.header and self.header.names and self.header.rows)
+
+    @property
     def width(self) -> int:
         """Up to the last column that has a name or a value."""
         filled = (place for place in range(len(self.cells), 0, -1) if self.cells[place - 1].count())
@@ -101,7 +105,7 @@ class Table:
         first, numeric = marked.cells[0], [n for n in range(min(len(self.cells), 50)) if self.holds_numbers(n)]
         names = pl.concat(self.cells[:3]) if nodes is None else nodes
         is_data = first.is_in(names.implode()) | marked.cells[1].str.contains(r"^[#%]\w").fill_null(False)
-        if self.header and self.header.rows:
+        if self.has_header_row:
             is_data |= ~first.str.contains(r"^[#%]+(?:\s|$)") | bool(numeric)
         for number in numeric:
             cells = marked.cells[number]
@@ -147,7 +151,7 @@ class Table:
 
     def columns(self, names: tuple[int, ...] = (0,)) -> Columns:
         """The columns by name. Those at the places `names` name things, and stay as they were typed."""
-        if self.header and self.header.rows:
+        if self.has_header_row:
             self.check_width(len(self.names), f"the header has {len(self.names)}")
         return {key: self.column(n) if n in names else self.values(n, names) for key, n in self.keys().items()}
 
