@@ -4,7 +4,7 @@ import pytest
 import torch
 from helpers import SAMPLES, lspool
 from scipy import sparse
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.utils import from_networkx
 
 import lspool_cli
@@ -55,3 +55,56 @@ def test_pyg():
 def test_bad_input(value, cause):
     with pytest.raises(lspool_cli.LspoolError, match=cause):
         lspool_cli.pool(value)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"nodes": 2.5},
+        {"nodes": "3"},
+        {"ratio": [0.5]},
+        {"levels": True},
+        {"method": 3},
+        {"weights": 3},
+        {"features": [None]},
+        {"aggregate": ["a"]},
+        {"aggregate": {"a": None}},
+        {"partition": [0, 1]},
+        {"seed": -1},
+        {"colour": "red"},
+        {"progress": 3},
+        {"method": "lspool", "min_share": 0.1},
+    ],
+)
+def test_bad_options(options):
+    with pytest.raises(lspool_cli.LspoolError):
+        lspool_cli.pool(nx.path_graph(4), **options)
+
+
+def test_bad_calls():
+    result = lspool_cli.pool(nx.path_graph(4))
+    calls = [
+        lambda: lspool_cli.pool("graph.csv"),
+        lambda: lspool_cli.pool(HeteroData()),
+        lambda: lspool_cli.pool(Data(torch.ones(2, 1), torch.tensor([[0.0], [1.0]]))),
+        lambda: lspool_cli.pool(Data(edge_index=torch.tensor([[0], [1]]), edge_attr=torch.ones(5), num_nodes=2)),
+        lambda: lspool_cli.load_model(None),
+        lambda: result.lift(None),
+        lambda: result.lift([[1], [2, 3]]),
+        lambda: result.lift([1, 2], level="last"),
+        lambda: result.to_pyg(2),
+    ]
+    for call in calls:
+        with pytest.raises(lspool_cli.LspoolError):
+            call()
+
+
+def test_means_of_huge_numbers():
+    graph = nx.path_graph(3)
+    nx.set_node_attributes(
+        graph, {0: {"v": -1.7e308, "w": 1.7e308}, 1: {"v": 1.7e308, "w": 1.7e308}, 2: {"v": 1.5e308}}
+    )
+    data = lspool_cli.pool(graph, nodes=1).graph.node_data
+    assert (data["v"][0], data["w"][0]) == (pytest.approx(0.5e308), 1.7e308)
+    with pytest.raises(lspool_cli.LspoolError, match="more than a float can hold"):
+        lspool_cli.pool(graph, nodes=1, aggregate={"w": "sum"})

@@ -58,10 +58,14 @@ def check_guarantees(graph, result, ratio, separate=False):
     multigraphs(),
     st.sampled_from(["1/10", "3/10", "1/2", "9/10", "1"]),
     st.booleans(),
-    st.sampled_from(["built-in", "features", "weights"]),
+    st.sampled_from(["structure", "spectrum", "features", "weights", "blend"]),
 )
 def test_guarantees(graph, ratio, separate, scorer):
-    options = {"features": {"features": ["u", "kind"]}, "weights": {"weights": put("w.yaml", BY_U)}}.get(scorer, {})
+    options = {
+        "features": {"features": ["u", "kind"]},
+        "weights": {"weights": put("w.yaml", BY_U)},
+        "blend": {"weights": "w.yaml", "preserve": "structure"},
+    }.get(scorer, {"preserve": scorer})
     separate = separate and len(graph) > 0
     result = lspool_cli.pool(
         graph, method="lspool-cover", ratio=ratio, separate_by="kind" if separate else None, **options
@@ -79,11 +83,11 @@ def test_guarantees(graph, ratio, separate, scorer):
         ),
     ],
 )
-@pytest.mark.parametrize("spread", [0, 15])
-def test_guarantees_beyond_the_exact_solver(make, spread):
+@pytest.mark.parametrize(("spread", "ratio"), [(0, "1/5"), (15, "1/5"), (15, "1/50")])
+def test_guarantees_beyond_the_exact_solver(make, spread, ratio):
     graph, random = make(), np.random.default_rng(0)
     nx.set_edge_attributes(graph, {edge: 10 ** random.uniform(-spread, spread) for edge in graph.edges}, "weight")
-    check_guarantees(graph, lspool_cli.pool(graph, ratio=0.2), Fraction(1, 5))
+    check_guarantees(graph, lspool_cli.pool(graph, ratio=ratio), Fraction(ratio))
 
 
 @pytest.mark.parametrize("shape", ["star", "path"])
@@ -161,14 +165,41 @@ def test_spectral_weight_builds_on_the_incoming_one():
     )
 
 
-@given(st.lists(multigraphs(12), min_size=2, max_size=4), st.sampled_from(["lspool-cover", "lspool"]))
-def test_a_graph_pools_the_same_alone_and_in_a_dataset(graphs, method):
+@given(
+    st.lists(multigraphs(12), min_size=2, max_size=4),
+    st.sampled_from(["lspool-cover", "lspool"]),
+    st.sampled_from([0.5, 0.2]),
+)
+def test_a_graph_pools_the_same_alone_and_in_a_dataset(graphs, method, ratio):
     parts = [lspool_cli.pool(graph, ratio=1).source for graph in graphs]
-    together = lspool_cli.pool(lspool_cli.Graph.joined(parts), method=method, levels=2).graph
+    together = lspool_cli.pool(lspool_cli.Graph.joined(parts), method=method, ratio=ratio, levels=2).graph
     for number, part in enumerate(parts):
-        alone, member = lspool_cli.pool(part, method=method, levels=2).graph, together.subset(np.array([number]))
+        alone, member = (
+            lspool_cli.pool(part, method=method, ratio=ratio, levels=2).graph,
+            together.subset(np.array([number])),
+        )
         assert member.names.equals(alone.names)
         assert member.node_data["pool_score"].to_list() == alone.node_data["pool_score"].to_list()
         assert all(
             member.edge_columns[name].to_list() == values.to_list() for name, values in alone.edge_columns.items()
         )
+
+
+def test_communities_are_the_same_alone_and_in_a_dataset():
+    graphs = [nx.powerlaw_cluster_graph(size, 2, 0.4, size) for size in (40, 300, 150, 9)]
+    together = lspool_cli.pool(graphs, nodes=6).assignment_table()["cluster"]
+    assert together.to_list() == [
+        name for graph in graphs for name in lspool_cli.pool(graph, nodes=6).assignment_table()["cluster"]
+    ]
+
+
+def test_a_blend_keeps_the_best_scoring_half():
+    graph = nx.path_graph(40)
+    nx.set_node_attributes(graph, {node: node / 40 for node in graph}, "u")
+    coarse = pooled(
+        saved(graph), "-w", put("w.yaml", BY_U), "--method", "lspool-cover", "--preserve", "spectrum", "--nodes", 10
+    )
+    assert len(coarse) == 10 and {"35", "36", "37", "38", "39"} < set(coarse) and min(map(int, coarse)) < 20
+    assert sum(x for _, x in coarse.nodes(data="pool_x0")) == pytest.approx(
+        sum(n / 40 * math.tanh(n / 40) for n in graph)
+    )

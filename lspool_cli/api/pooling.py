@@ -7,6 +7,7 @@ from lspool_cli.coarsening.result import Result
 from lspool_cli.coarsening.run import Mapper, coarsen
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
+from lspool_cli.core.errors import UsageError
 from lspool_cli.interop.convert import as_graph
 from lspool_cli.options.pooling import PoolOptions
 
@@ -16,6 +17,8 @@ def pool(graph: Any, *, progress: Progress = no_progress, mapper: Mapper = map, 
 
     `progress` is called with the share that is done. `mapper` may spread a dataset's parts, like an executor's `map`.
     """
+    if not (callable(progress) and callable(mapper)):
+        raise UsageError("progress and mapper must be functions")
     settings = Settings.of(PoolOptions.of(options))
     converted, labels = as_graph(graph)
     return replace(coarsen(converted, settings, progress, mapper), labels=labels)

@@ -96,6 +96,15 @@ def best_in_groups(group: Index, values: NDArray[Any]) -> Index:
     return best
 
 
+def subtree_sums(parent: Index, values: NDArray[Any]) -> Floats:
+    """Each node's value plus those of all below it, in a forest whose roots have a negative parent."""
+    count = len(parent)
+    sums, above = np.append(values, 0.0), np.append(np.where(parent < 0, count, parent), count)
+    while above.min() < count:  # each pass reaches twice as far
+        sums, above = sums + np.bincount(above, sums), above[above]
+    return sums[:count]
+
+
 def reduce_runs(operation: np.ufunc, values: NDArray[Any], offsets: Index) -> NDArray[Any]:
     """Reduces each run of `values` along the first axis; an empty run gives 0."""
     filled = offsets[1:] > offsets[:-1]

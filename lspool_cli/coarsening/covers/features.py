@@ -9,10 +9,8 @@ from lspool_cli.core.columns import codes
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Part, is_class, node_label, parts_of
 from lspool_cli.interop.matrices import feature_columns, matrix_of
-from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.builtin.scorer import affinity_scores
-from lspool_cli.pooling.preserve.cheapest import Cheapest
-from lspool_cli.pooling.preserve.features import PACE, Ward, embedding, look_alikes
+from lspool_cli.pooling.preserve.features import embedding, ward_cover
 from lspool_cli.pooling.topology import Topology
 
 
@@ -22,14 +20,16 @@ def features(stage: Stage, favoured: Index | None) -> Covering:
     value = codes(graph.node_data[options.separate_by]) if options.separate_by else 0
     piece = np.unique(graph.node_graph * np.int64(graph.node_count + 1) + value, return_inverse=True)[1]
     adjacency = Topology.of(graph).adjacency
-    adjacency = with_values(adjacency, divide(adjacency.data, adjacency.data.mean() if adjacency.nnz else 1.0))
+    adjacency = (
+        with_values(adjacency, (adjacency.data / adjacency.data.mean()).astype(np.float32).clip(1e-9))
+        if adjacency.nnz
+        else adjacency
+    )
     points = embedding(_inputs(graph, options.features), adjacency, _training_labels(graph), seed)
-    source, target = look_alikes(points, piece, seed)
-    source, target = np.append(source, graph.source), np.append(target, graph.target)
-    candidates = symmetric(source, target, np.ones(len(source), np.float32), graph.node_count)
     steering = Steering.of(stage, piece, piece, favoured, exact=True)
-    problem = steering.problem(candidates, options.separate_by is not None)
-    partition, means = Cheapest(problem, Ward(points, problem.mass)).partition(PACE, stage.progress)
+    partition, means = ward_cover(
+        steering.problem(adjacency, options.separate_by is not None), points, seed, stage.progress
+    )
     return Covering(partition, affinity_scores(means, graph))
 
 

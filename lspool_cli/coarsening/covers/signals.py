@@ -12,6 +12,7 @@ from lspool_cli.core.roles import SPECTRAL
 from lspool_cli.pooling.builtin.scorer import Scorer, affinity_scores
 from lspool_cli.pooling.preserve.cheapest import Cheapest
 from lspool_cli.pooling.preserve.moves import centred
+from lspool_cli.pooling.preserve.packing import packed
 from lspool_cli.pooling.preserve.problem import Problem
 from lspool_cli.pooling.preserve.structure import structure_cover
 
@@ -37,6 +38,8 @@ def structure(stage: Stage, favoured: Index | None) -> Covering:
     cluster, means = structure_cover(
         problem, cost, scorer.scaled_at_nodes(degree), liked, stage.settings.seed, stage.progress
     )
+    if problem.cap is not None:
+        cluster = packed(problem, centred(cluster, degree[scorer.order], problem.pinned)).cluster
     rank = degree if stage.strength is None else stage.strength
     partition = centred(cluster[scorer.place], rank, steering.pinned)
     return Covering(partition, affinity_scores(means[scorer.place], graph), fitted, steering.spare)

@@ -8,6 +8,7 @@ from lspool_cli.core.arrays import Csr, Floats, Index, Progress, no_progress, re
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import strongest
 from lspool_cli.pooling.cover import Partition, select_cover
+from lspool_cli.pooling.preserve.packing import packed
 from lspool_cli.pooling.preserve.problem import Arcs, Problem
 
 COST_FLOOR = 1e-20  # keeps sums of affinities within single precision
@@ -51,6 +52,11 @@ class Cheapest:
 
     def partition(self, pace: float, progress: Progress = no_progress) -> tuple[Partition, Floats]:
         """The clusters, and each node's mean affinity at the start."""
+        problem = self.problem
+        found, means = self.rounds(pace, progress)
+        return packed(problem, found), means
+
+    def rounds(self, pace: float, progress: Progress) -> tuple[Partition, Floats]:
         problem, admit = self.problem, None if self.problem.cap is None else self.admit
         found = select_cover(problem.adjacency, problem.piece, problem.quota, self, pace, progress, admit)
         return found, affinities(problem, self.cost)[0] if self.first_means is None else self.first_means

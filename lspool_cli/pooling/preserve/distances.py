@@ -19,6 +19,7 @@ from lspool_cli.core.arrays import (
     owners_of,
     pair_keys,
     stable_order,
+    subtree_sums,
     sum_by,
     with_values,
 )
@@ -96,7 +97,7 @@ def _traffic(problem: Problem, roads: Csr, places: Places, trees: int, seed: int
     A trip counts by 1/length, as its detour does. It counts less near the sampled end, whose streets would otherwise
     look like highways (Geisberger et al., 2008).
     """
-    members, sizes, nodes = stable_order(problem.piece), problem.piece_sizes, np.arange(problem.size)
+    members, sizes = stable_order(problem.piece), problem.piece_sizes
     flow, ends = np.zeros(problem.adjacency.nnz), np.zeros(problem.size)
     for number, chance in enumerate(np.random.default_rng(seed).random(2 * trees)):
         roots = members[offsets_of(sizes)[:-1] + ((number + chance) / (2 * trees) * sizes).astype(np.int64)]
@@ -105,14 +106,8 @@ def _traffic(problem: Problem, roads: Csr, places: Places, trees: int, seed: int
         )
         typical = (sum_by(problem.piece, distance, len(sizes)) / sizes)[problem.piece]
         trips = divide(problem.mass, distance + NEARBY * typical)
-        below, above = (
-            np.append(divide(trips, distance), 0),
-            np.append(np.where(parent < 0, problem.size, parent), problem.size),
-        )
-        while (above < problem.size).any():  # adds up each subtree, twice as far with every pass
-            below, above = below + np.bincount(above, below), above[above]
-        child = nodes[parent >= 0]
-        along = below[child] * distance[child]
+        child = np.flatnonzero(parent >= 0)
+        along = (subtree_sums(parent, divide(trips, distance)) * distance)[child]
         flow[places.of(child, parent[child])] += along
         flow[places.of(parent[child], child)] += along
         ends += trips

@@ -1,22 +1,36 @@
 """--preserve features: Ward's rule on what a GCN would see of each node, along the edges and between look-alikes."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, place_in_group, stable_order
+from lspool_cli.core.arrays import (
+    Csr,
+    Floats,
+    Index,
+    Progress,
+    divide,
+    offsets_of,
+    one_hot,
+    place_in_group,
+    stable_order,
+)
 from lspool_cli.core.threads import in_parallel
-from lspool_cli.pooling.adjacency import degrees
+from lspool_cli.pooling.adjacency import degrees, symmetric
 from lspool_cli.pooling.cover import Partition
+from lspool_cli.pooling.preserve.cheapest import Cheapest
 from lspool_cli.pooling.preserve.problem import Arcs, Problem
 
+# Chosen on citation and co-purchase networks, by the accuracy of a GCN trained on 1 to 10% of their nodes.
 DIMENSIONS = 48
 HOPS, LABEL_HOPS = 3, 5
-LABEL_WEIGHT = 2
-FREEDOM = 10
+FREEDOM = 10  # the logistic regression's C
+SHARPNESS = 3  # the power that class probabilities are raised to; sure nodes then differ by their features alone
 NEIGHBOURS = 5
 PACE = 0.15
+SHRINKAGE = 5
 LEAF_NODES = 512  # neighbours are exact among this many nodes
 TREES = 2
 
@@ -25,16 +39,40 @@ class Ward:
     """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · mᵢmⱼ/(mᵢ + mⱼ): what the merge adds to the squares within clusters."""
 
     def __init__(self, points: Floats, mass: Floats) -> None:
-        self.points, self.mass, self.width = points, mass.astype(np.float32), points.shape[1]
+        self.points, self.mass, self.width = points, mass, points.shape[1]
 
     def of(self, arcs: Arcs) -> Floats:
         a, b = arcs.ends(self.mass)
         return arcs.squared_gaps(self.points) * (a * b / (a + b))
 
     def merge(self, step: Partition, after: Problem) -> None:
-        mass = np.bincount(step.cluster, self.mass).astype(np.float32)
-        self.points = one_hot(step.cluster, after.size, self.mass / mass[step.cluster]).T @ self.points
-        self.mass = mass
+        self.points, self.mass = _centroids(self.points, self.mass, step), after.mass
+
+
+def ward_cover(problem: Problem, points: Floats, seed: int, progress: Progress) -> tuple[Partition, Floats]:
+    """The clusters, and each node's mean affinity. Look-alikes are found anew whenever the graph has shrunk enough."""
+    whole, means, surplus = (
+        Partition.of(np.arange(problem.size, dtype=np.int32)),
+        list[Floats](),
+        problem.size - problem.quota.sum(),
+    )
+    while True:
+        source, target = look_alikes(points, problem.piece, seed)
+        near = problem.adjacency + symmetric(source, target, np.ones(len(source), np.float32), problem.size)
+        quota = np.maximum(problem.quota, problem.piece_sizes // SHRINKAGE)
+        step, affinity = Cheapest(replace(problem, adjacency=near, quota=quota), Ward(points, problem.mass)).partition(
+            PACE
+        )
+        whole, means = whole.then(step), [*means[:1], affinity]
+        if len(step.centres) in (problem.size, problem.quota.sum()):
+            return whole, means[0]
+        points, problem = _centroids(points, problem.mass, step), problem.after(step)
+        progress(1 - (problem.size - problem.quota.sum()) / surplus)
+
+
+def _centroids(points: Floats, mass: Floats, step: Partition) -> Floats:
+    share = mass / np.bincount(step.cluster, mass).astype(np.float32)[step.cluster]
+    return one_hot(step.cluster, len(step.centres), share).T @ points
 
 
 def embedding(x: Floats, adjacency: Csr, label: Index | None, seed: int) -> Floats:
@@ -45,12 +83,13 @@ def embedding(x: Floats, adjacency: Csr, label: Index | None, seed: int) -> Floa
         from sklearn.utils.extmath import randomized_svd
 
         x = x @ randomized_svd(x, DIMENSIONS, n_iter=3, random_state=seed % 2**32)[2].T
+    x = x - x.mean(axis=0)
     for _ in range(HOPS):
         x = spread @ x
     x = _unit(x)
     if label is None or len(np.unique(label[label >= 0])) < 2:
         return x
-    return np.hstack([x, LABEL_WEIGHT * _beliefs(x, spread, label)])
+    return np.hstack([x, _beliefs(x, spread, label)])
 
 
 def _unit(x: Floats) -> Floats:
@@ -68,9 +107,9 @@ def _beliefs(x: Floats, spread: Csr, label: Index) -> Floats:
     for _ in range(LABEL_HOPS):
         belief[known] = truth
         belief = spread @ belief
-    belief = divide(belief, belief.sum(axis=1, keepdims=True))
-    belief[known] = truth
-    return belief
+    # The training nodes end as unsure as their neighbours. Held fast, they would crowd into a few clusters.
+    belief = divide(belief, belief.max(axis=1, keepdims=True)) ** SHARPNESS
+    return divide(belief, belief.sum(axis=1, keepdims=True))
 
 
 def look_alikes(points: Floats, piece: Index, seed: int) -> tuple[Index, Index]:

@@ -106,8 +106,8 @@ def structure_cover(
     ruled = guided & (mean >= LARGE_MEAN)
     balance, pace = total * np.where(ruled, LARGE_BALANCE, BALANCE), energy.effort.pace
     if not guided.any():
-        cost = Balanced(problem, energy, balance, _sizes(problem, degree / total[problem.piece]), None, liked)
-        found, means = Cheapest(problem, cost).partition(pace, progress)
+        size = _sizes(problem, degree / total[problem.piece])
+        found, means = Cheapest(problem, Balanced(problem, energy, balance, size, None, liked)).rounds(pace, progress)
         return found.cluster, means
 
     links = problem.adjacency if liked is None else with_values(liked, 2 * liked.data - problem.adjacency.data)
@@ -130,7 +130,7 @@ def structure_cover(
     discounted = np.where(inside | (ties.links.data < 0), ties.links.data, CROSSING_TIE * ties.links.data)
     ties = Ties(with_values(ties.links, discounted), _sizes(problem, ties.volume))
     cost = Balanced(problem, energy, balance, ties.volume, community, liked)
-    found, means = Cheapest(problem, cost).partition(pace, progress)
+    found, means = Cheapest(problem, cost).rounds(pace, progress)
     cluster = found.cluster
 
     for step in _halvings(cost.steps, pace):

@@ -1,0 +1,214 @@
+"""Labels, masks and features on their way to a GNN."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from helpers import SAMPLES, lspool, pooled, put, refusal, saved, tu_folder
+from hypothesis import given
+from hypothesis import strategies as st
+from torch_geometric.data import Data, InMemoryDataset
+from torch_geometric.datasets import TUDataset
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import GCNConv
+from torch_geometric.utils import from_networkx, to_dense_adj
+
+import lspool_cli
+from lspool_cli.transforms import Coarsen
+
+
+def labelled(size=90, seed=0, width=6, noise=1.0):
+    """Three communities, whose class shows in the features."""
+    random, y = np.random.default_rng(seed), np.arange(size) // (size // 3)
+    graph = nx.planted_partition_graph(3, size // 3, min(1, 12 / size), 1 / size, seed)
+    part = torch.tensor(random.choice(4, size, p=[0.2, 0.2, 0.4, 0.2]))
+    x = torch.tensor(np.eye(3, width)[y] + noise * random.normal(size=(size, width)), dtype=torch.float32)
+    masks = {f"{name}_mask": part == number for number, name in enumerate(("train", "val", "test"))}
+    return Data(
+        x, torch.tensor(list(graph.to_directed().edges), dtype=torch.long).view(-1, 2).T, y=torch.tensor(y), **masks
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "masks"),
+    [
+        ("label,train_mask", ["1", "0", "1", "0"]),
+        ("Class,Train_Mask", ["TRUE", "", "TRUE", "FALSE"]),
+        ("y,split", ["train", "test", "train", "val"]),
+    ],
+)
+def test_the_label_and_the_masks_stay_out_of_x(header, masks):
+    table = f"id,a,{header}\n" + "".join(f"{n},{n}.5,{n // 2},{mask}\n" for n, mask in enumerate(masks))
+    lspool_cli.write(
+        lspool_cli.pool(lspool_cli.read(put("g.txt", "0 1\n2 3\n"), node_table=put("n.csv", table))), "o.pt"
+    )
+    data = torch.load("o.pt", weights_only=False)
+    assert (data.x.tolist(), data.y.tolist(), data.train_mask.tolist()) == ([[1.0], [3.0]], [0, 1], [True, True])
+
+
+def test_a_cluster_takes_the_earliest_mask_and_its_members_vote():
+    graph = nx.Graph(["ab", "bc", "de", "ef", "gh", "ij"])
+    masks = ["train", "test", "test", "val", "test", "test", "test", "", "", ""]
+    for data, mask, label in zip(graph.nodes.values(), masks, "xyyxyyzxyy", strict=True):
+        data.update(label=label, **{f"{name}_mask": int(name == mask) for name in ("train", "val", "test")})
+    found = pooled(saved(graph), "--nodes", 4).nodes.values()
+    assert [(data["label"], *(name for name in data if data[name] is True)) for data in found] == [
+        ("x", "train_mask"),
+        ("x", "val_mask"),
+        ("z", "test_mask"),
+        ("y",),
+    ]
+
+
+@given(
+    st.integers(0, 99),
+    st.sampled_from([{"preserve": "features"}, {}, {"levels": 2}, {"method": "lspool"}, {"features": ["x_0"]}]),
+    st.booleans(),
+)
+def test_labels_outside_the_training_set_never_change_what_is_trained_on(seed, options, as_text):
+    def trained_on(y):
+        graph = lspool_cli.pool(Data(**data.to_dict() | {"y": y}), ratio=1, preserve="spectrum").to_networkx()
+        nx.set_node_attributes(graph, {n: "cdab"[label] for n, label in graph.nodes(data="label") if as_text}, "label")
+        coarse = lspool_cli.pool(graph if as_text else Data(**data.to_dict() | {"y": y}), ratio=0.3, **options).to_pyg()
+        return [coarse[key].tolist() for key in ("x", "edge_index", "edge_weight", "train_mask")], coarse.y[
+            coarse.train_mask
+        ].tolist()
+
+    data = labelled(30, seed)
+    other = torch.tensor(np.random.default_rng(seed).integers(4, size=30))
+    assert trained_on(data.y) == trained_on(torch.where(data.train_mask, data.y, other))
+
+
+def test_a_label_is_no_feature_of_the_clusters():
+    table = put("n.csv", "id,topic,label\na,p,1\nb,p,1\nc,q,2\nd,q,2\n")
+    command = ["pool", put("g.txt", "a b\nb c\nc d\n"), "--node-table", table, "--features"]
+    assert "label is a label" in refusal(*command, "label")
+    assert "topic is a label" in refusal(*command, "topic", "--target", "topic")
+
+
+def test_only_one_split_survives():
+    data = labelled(30)
+    data.train_mask = torch.stack([data.train_mask, data.test_mask], 1)
+    del data.val_mask, data.test_mask
+    result = lspool_cli.pool(data)
+    assert result.to_pyg().train_mask.tolist() == (result.assignment.T @ data.train_mask[:, 0].numpy() > 0).tolist()
+    assert "train_mask_1" in result.notes[0] and "train_mask_1" not in result.to_pyg()
+
+
+def test_features_gives_what_a_gcn_needs_and_trains_as_well():
+    data = labelled(900, width=60, noise=1.5)
+    result = lspool_cli.pool(data, nodes=27, preserve="features")
+    coarse, members = result.to_pyg(), torch.tensor(result.assignment.toarray(), dtype=torch.float32)
+    assert torch.allclose(coarse.x, members.T @ data.x / members.sum(0)[:, None], atol=1e-5)
+    whole = to_dense_adj(data.edge_index, max_num_nodes=900)[0] + torch.eye(900)
+    assert torch.equal(to_dense_adj(coarse.edge_index, None, coarse.edge_weight)[0], members.T @ whole @ members)
+    assert (
+        lspool_cli.pool(coarse, ratio=1).graph.node_data["pool_internal_weight"].to_list()
+        == coarse.pool_internal_weight.tolist()
+    )
+
+    def accuracy(graph):
+        torch.manual_seed(0)
+        layer = GCNConv(60, 3)
+        optimiser = torch.optim.Adam(layer.parameters(), 0.05, weight_decay=0.02)
+        for _ in range(60):
+            optimiser.zero_grad()
+            out = layer(graph.x, graph.edge_index, graph.edge_weight)
+            torch.nn.functional.cross_entropy(out[graph.train_mask], graph.y[graph.train_mask]).backward()
+            optimiser.step()
+        return (layer(data.x, data.edge_index).argmax(1) == data.y)[data.test_mask].float().mean()
+
+    assert accuracy(coarse) > accuracy(data) - 0.03 > 0.5
+
+
+def test_features_needs_no_labels_and_no_edges():
+    table = "id,wide,flag\n" + "".join(
+        f"{node},{1000 * (node % 3) + node % 2},{node % 3 % 2}\n" for node in range(1200)
+    )
+    lspool(
+        "pool",
+        put("g.txt", "0 3\n"),
+        "--node-table",
+        put("n.csv", table),
+        "--preserve",
+        "features",
+        "--nodes",
+        3,
+        "-o",
+        "o.pt",
+    )
+    assert sorted(torch.load("o.pt", weights_only=False).x.tolist()) == [[0.5, 0], [1000.5, 1], [2000.5, 0]]
+
+
+def test_molecules_keep_their_atoms_as_histograms():
+    source = tu_folder(
+        A="1,2\n2,1\n2,3\n3,2\n3,4\n4,3\n5,6\n6,5\n",
+        graph_indicator="1\n1\n1\n1\n2\n2\n",
+        node_labels="0\n0\n0\n2\n1\n1\n",
+        graph_labels="1\n-1\n",
+    )
+    result = lspool_cli.pool(lspool_cli.read(source), nodes=1)
+    assert [(data.x.tolist(), data.y.tolist()) for data in result.to_pyg()] == [
+        ([[0.75, 0, 0.25]], [1]),
+        ([[0, 1, 0]], [0]),
+    ]
+    assert list(result.graph.node_data)[:2] == ["label", "pool_size"]
+    asked = lspool_cli.pool(lspool_cli.read(source), levels=2, aggregate={"label": "histogram"}).graph.node_data
+    assert [asked[f"label={value}"].to_list() for value in range(3)] == [[0.75, 0], [0, 1], [0.25, 0]]
+    lspool("pool", source, "--ratio", 0.6, "-o", "data/SMALL", "--to", "tu")
+    first = TUDataset("data", "SMALL", use_node_attr=True)[0].x
+    assert (first[:, 0] @ first[:, 3:6]).tolist() == [3, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        torch.tensor(3),
+        torch.tensor([7]),
+        torch.tensor([[0.5, torch.nan, 1.0]]),
+        torch.ones(2, 3, 4),
+        torch.ones(6, 2, dtype=torch.long),
+        torch.ones(6, 1),
+    ],
+)
+def test_y_keeps_its_shape(y):
+    data = Data(torch.eye(6), from_networkx(nx.cycle_graph(6)).edge_index, y=y)
+    for coarse in (lspool_cli.pool(data).to_pyg(), *lspool_cli.pool([data, data]).to_pyg()):
+        torch.testing.assert_close(coarse.y, y[:3] if y.shape[:1] == (6,) else y, equal_nan=True)
+
+
+def test_a_dataset_goes_in_whole_and_every_level_comes_out():
+    lspool("export", SAMPLES / "MOTIFS", "-o", "data/MOTIFS", "--to", "tu")
+    dataset = TUDataset("data", "MOTIFS")[:20]
+    result = lspool_cli.pool(dataset, levels=2)
+    for level in (1, 2):
+        found = [(data.num_nodes, data.y.tolist()) for data in result.to_pyg(level)]
+        assert found == [(-(-data.num_nodes // 2**level), data.y.tolist()) for data in dataset]
+
+
+def test_coarsen_is_a_pre_transform_whose_graphs_batch():
+    class Molecules(InMemoryDataset):
+        processed_file_names = "data.pt"
+
+        def process(self):
+            self.save([self.pre_transform(data) for data in graphs], self.processed_paths[0])
+
+    graphs = []
+    for size in (7, 1, 2, 12):
+        ends = from_networkx(nx.path_graph(size)).edge_index
+        graphs.append(
+            Data(
+                torch.ones(size, 3), ends, torch.ones(ends.shape[1], 2), torch.tensor([[size, 0.5]]), smiles="C" * size
+            )
+        )
+    dataset = Molecules("molecules", pre_transform=Coarsen(ratio=0.5))
+    dataset.load(dataset.processed_paths[0])
+    (batch,) = DataLoader(dataset, 4)
+    assert batch.validate() and batch.ptr.tolist() == [0, 4, 5, 6, 12] and batch.y[:, 0].tolist() == [7, 1, 2, 12]
+    assert (
+        batch.edge_attr.shape == (16, 2)
+        and batch.smiles[2] == "CC"
+        and repr(dataset.pre_transform) == "Coarsen(ratio=0.5)"
+    )
+    with pytest.raises(lspool_cli.LspoolError, match="did you mean ratio"):
+        Coarsen(ration=0.5)
