@@ -49,9 +49,9 @@ class Stage:
     def effort(self) -> Effort:
         return effort_for(SMALL if self.is_small else self.graph.node_count + self.graph.edge_count)
 
-    def scorer(self) -> Scorer:
-        graph = self.graph
-        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), self.effort, self.settings.seed)
+    def scorer(self, merging: bool = False) -> Scorer:
+        graph, effort = self.graph, self.effort.for_merging() if merging else self.effort
+        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), effort, self.settings.seed)
 
     def likeness(self) -> Floats | None:
         features = self.settings.options.features

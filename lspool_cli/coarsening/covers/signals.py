@@ -18,7 +18,7 @@ from lspool_cli.pooling.preserve.structure import structure_cover
 
 
 def spectrum(stage: Stage, favoured: Index | None) -> Covering:
-    scorer = stage.scorer()
+    scorer = stage.scorer(merging=True)
     steering, problem = _steered(stage, scorer, favoured)
     guide = Cheapest(problem, scorer.cost(problem, stage.likeness()))
     partition, means = guide.partition(scorer.effort.pace, stage.progress)
@@ -29,8 +29,12 @@ def spectrum(stage: Stage, favoured: Index | None) -> Covering:
 
 def structure(stage: Stage, favoured: Index | None) -> Covering:
     """Communities follow the summed weights, even where an earlier run left a `spectral_weight`."""
-    graph, fitted = stage.graph, stage.scorer()
-    scorer = replace(stage, graph=replace(graph, edge_data={})).scorer() if SPECTRAL in graph.edge_data else fitted
+    graph, fitted = stage.graph, stage.scorer(merging=True)
+    scorer = (
+        replace(stage, graph=replace(graph, edge_data={})).scorer(merging=True)
+        if SPECTRAL in graph.edge_data
+        else fitted
+    )
     steering, problem = _steered(stage, scorer, favoured)
     liked = scorer.matrix_of(np.maximum(graph.weights, 0)) if graph.weights.min(initial=0) < 0 else None
     degree = carry.weighted_degrees(graph)

@@ -1,6 +1,10 @@
 """How much work the built-in scorer spends on a graph: the larger the graph, the less per edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,22 @@ class Effort:
     allowance: int = 20  # and the most arcs that it may visit, as a multiple of its own cluster's
     trees: int = 8  # shortest-path trees each way that estimate the traffic
     rotates: bool = False  # whether the signals follow the eigenvectors of the contracted graph
+    merging: bool = False  # whether they choose merges, where the many middle ones matter, or only score nodes
+
+    def for_merging(self) -> "Effort":
+        """A merge that costs nearly nothing is lost in the signals' error, so they get more sweeps."""
+        return replace(self, merging=True, sweeps=2 * self.sweeps - 1)
+
+    @property
+    def emphasis(self) -> Floats:
+        """How much each signal counts. The lowest eigenvalues say the most about a graph, and count the most.
+
+        The curves were fitted to the error in the lowest 10 and 40 eigenvalues of roads, meshes and social networks.
+        """
+        rank = np.arange(self.signals, dtype=np.float32)
+        if self.merging:  # ten count fully, and thirty more a third as much
+            return (0.35 + 0.65 / (1 + (rank / 9) ** 8)) / (1 + (rank / 42) ** 8)
+        return (1 + rank / 8) ** np.float32(-0.85)
 
 
 # The largest size, in nodes plus edges, that gets each effort.
@@ -38,7 +58,7 @@ TIERS = {
     100_000: Effort(
         signals=48,
         dense_nodes=400,
-        sweeps=7,
+        sweeps=4,
         steps=16,
         pace=0.08,
         relax=4,

@@ -6,7 +6,7 @@ from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_h
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import degrees, restricted
 from lspool_cli.pooling.builtin.effort import Effort
-from lspool_cli.pooling.builtin.signals import Signals, emphasis, rayleigh_ritz
+from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
 from lspool_cli.pooling.builtin.smoothing import smoothed
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import BLOCK_CELLS
@@ -71,7 +71,7 @@ class Energy:
             return
         nodes = slice(None) if large.all() else ranges(offsets_of(sizes)[:-1][large], sizes[large])
         adjacency = after.adjacency if isinstance(nodes, slice) else restricted(after.adjacency, nodes)
-        mass, sizes, stress = after.mass[nodes], sizes[large], emphasis(self.width)
+        mass, sizes, stress = after.mass[nodes], sizes[large], self.effort.emphasis
         turned = rayleigh_ritz(adjacency, mass, sizes, self.signals[nodes] / stress)
         drift = np.sqrt(divide(turned.eigenvalues, self.eigenvalues[large]))
         turned = Signals(turned.values * np.repeat(stress * drift, sizes, axis=0), turned.eigenvalues)

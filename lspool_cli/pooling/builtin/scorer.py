@@ -21,7 +21,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.energy import Energy, energies
-from lspool_cli.pooling.builtin.signals import Signals, emphasis, low_signals
+from lspool_cli.pooling.builtin.signals import Signals, low_signals
 from lspool_cli.pooling.builtin.spectral import energy_factors, fitted_factors
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.ops import NUMPY
@@ -67,7 +67,7 @@ class Scorer:
     def signals(self) -> Signals:
         """Each is scaled by its emphasis."""
         signals = low_signals(self.adjacency, self.mass, self.sizes, self.effort, self.seed)
-        np.multiply(signals.values, emphasis(self.effort.signals), out=signals.values)
+        np.multiply(signals.values, self.effort.emphasis, out=signals.values)
         return signals
 
     @cached_property

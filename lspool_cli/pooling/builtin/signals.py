@@ -123,12 +123,3 @@ def rayleigh_ritz(adjacency: Csr, mass: Floats, sizes: Index, values: Floats) ->
         eigenvalues[number, : live.sum()] = divide(1.0, np.maximum(inverse[::-1], 0))
         x[:] = x @ rotation
     return Signals(values, eigenvalues)
-
-
-def emphasis(count: int) -> Floats:
-    """How much each signal counts: the lowest ten fully, the next thirty a third as much, and the rest ever less.
-
-    The lowest eigenvalues say the most about a graph. The last signals are the least exact, and only guard the others.
-    """
-    rank = np.arange(count, dtype=np.float32)
-    return (0.35 + 0.65 / (1 + (rank / 9) ** 8)) / (1 + (rank / 42) ** 8)

@@ -6,7 +6,7 @@ from lspool_cli.core.arrays import Floats, Index, divide, sum_by
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.builtin.effort import Effort
-from lspool_cli.pooling.builtin.signals import Signals, emphasis, rayleigh_ritz
+from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
 from lspool_cli.pooling.builtin.smoothing import smoothed
 
 LEAST_FACTOR = 1e-6
@@ -53,7 +53,7 @@ def fitted_factors(
         values = smoothed(adjacency, signals.values, signals.load(mass, sizes), FIT_STEPS)
         signals = rayleigh_ritz(adjacency, mass, sizes, values)
         wanted = np.log(divide(fine.eigenvalues, signals.eigenvalues, 1.0).clip(1e-3, 1e3))
-        heed = ((signals.values[source] - signals.values[target]) * emphasis(effort.signals)) ** 2
+        heed = ((signals.values[source] - signals.values[target]) * effort.emphasis) ** 2
         change = divide(np.einsum("ij,ij->i", heed, wanted[component]), heed.sum(axis=1))
         factor = (factor * np.exp(change.clip(-1, 1))).clip(LEAST_FACTOR, 1)
     return factor
