@@ -180,6 +180,11 @@ def test_options_that_make_no_sense_are_refused(options, cause):
         briefly(graph, **options)
 
 
+def test_masks_that_leave_nothing_to_train_on_are_refused():
+    with pytest.raises(LspoolError, match="none of the nodes in the training set"):
+        briefly(ring(train_mask=[False] * NODES, test_mask=[True] * NODES))
+
+
 def test_a_direct_path_needs_labels():
     with pytest.raises(UsageError, match="direct has no effect without labels"):
         briefly(ring(label=None), more="direct: 0.5")

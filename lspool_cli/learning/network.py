@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from lspool_cli.core.errors import UsageError
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import TorchKit
 from lspool_cli.models.config import Config
@@ -18,6 +19,8 @@ class Network(nn.Module):
     @classmethod
     def of(cls, model: Model) -> "Network":
         """A trained model in torch, ready for evaluation."""
+        if not isinstance(model, Model):
+            raise UsageError(f"expected a Model, as load_model gives, got {type(model).__name__}")
         network = cls(model.config, model.shape)
         network.load_state_dict({name: torch.tensor(values) for name, values in model.tensors.items()})
         return network.eval()

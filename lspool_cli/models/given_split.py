@@ -27,6 +27,8 @@ def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
         split = make_split(graph, task, config)
         few = "with fewer than 3 graphs none is held out, so validation is on the training graphs"
         return Problem(task, split, [] if len(split.test) else [few])
+    if not len(split.train):
+        raise LspoolError(f"the masks put none of the {split.unit} in the training set")
     task = find_task(graph, config, marked(graph, split, split.train, by_node=head == "node"))
     if _labelled(graph, task, split, split.validation):
         if config.split != Config.split:
