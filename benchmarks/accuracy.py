@@ -3,6 +3,7 @@
     python benchmarks/accuracy.py DATA [DATASET...] [--methods M...]
 
 DATA holds tu/NAME.zip and splits/NAME.json. Settings were chosen on validation accuracy alone, or to bound the time.
+Each `direct` did best on the validation graphs of all the folds, with the epoch chosen on other validation graphs.
 """
 
 import argparse
@@ -19,11 +20,11 @@ from lspool_cli.models.task import read_folds
 
 WORK = Path(__file__).parent / "work" / "accuracy"
 SETTINGS = {
-    "PROTEINS": {"features": "label", "epochs": 40, "patience": 15},
-    "NCI1": {"layers": 3},
-    "DD": {"epochs": 20, "patience": 8},
-    "ENZYMES": {"epochs": 200, "patience": 60},
-    "IMDB-BINARY": {"epochs": 40, "patience": 15},
+    "PROTEINS": {"features": "label", "epochs": 40, "patience": 15, "direct": 0.75},
+    "NCI1": {"layers": 3, "direct": 0.25},
+    "DD": {"epochs": 20, "patience": 8, "direct": 0.75},
+    "ENZYMES": {"epochs": 200, "patience": 60, "direct": 0.5},
+    "IMDB-BINARY": {"epochs": 40, "patience": 15, "direct": 0.75},
 }
 
 

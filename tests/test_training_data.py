@@ -87,6 +87,15 @@ def test_a_split_of_graphs_from_their_masks_or_from_a_file():
         briefly(graph, splits=put("s.json", json.dumps(fold | {"test": [20]})))
 
 
+def test_a_feature_that_training_never_sees_vary_cannot_sway_a_prediction():
+    graph, fold = lspool_cli.read(MOTIFS).subset(np.arange(20)), {"train": [*range(16)], "val": [16, 17], "test": [18]}
+    columns = {"a": pl.Series(np.sin(np.arange(graph.node_count))), "rare": pl.Series(graph.node_graph == 18)}
+    model = briefly(replace(graph, node_data=columns), splits=put("s.json", json.dumps(fold)))
+    assert model.report.features == "a" and model.report.notes == [
+        "left out what never varies in the training set: rare"
+    ]
+
+
 def test_a_split_of_twelve_million_nodes_fits_the_header():
     model, nodes = briefly(ring()), np.arange(12_000_000)
     split = Split(nodes[nodes % 10 > 1], nodes[::10], nodes[1::10], "nodes")

@@ -4,19 +4,20 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lspool_cli.core.arrays import Index, offsets_of
+from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of
 from lspool_cli.core.graph import Graph
 from lspool_cli.learning.device import ops_for
 from lspool_cli.methods import method_named
 from lspool_cli.models.config import Config
 from lspool_cli.models.direct import tallies
-from lspool_cli.models.features import fit_schema
+from lspool_cli.models.features import STRUCTURAL, Schema, fit_schema
 from lspool_cli.models.given_split import marked
 from lspool_cli.models.network import Inputs, Shape
 from lspool_cli.models.scaling import moments, standardised
@@ -40,8 +41,11 @@ class Dataset:
             graph = replace(graph, graph_data={"label": graph.graph_data[str(task.target)]})
         training = marked(graph, split, split.train, by_node=True)
         schema = fit_schema(graph, self.topology, config.features, task.target if self.by_node else None, training)
-        self.schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
-        x, edge_mean = self.schema.matrices(graph, self.topology)
+        schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
+        x, edge_mean = schema.matrices(graph, self.topology)
+        self.schema, x = _without_blanks(schema, x, np.isin(graph.node_graph, self.graphs_of("train")))
+        kept = set(self.schema.node)
+        self.left_out = [f.name for f in schema.node if f.kind != STRUCTURAL and f not in kept]
         self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)
         has_direct = task.values is not None and any(config.direct)
         self.tallies = self.ops.constant(tallies(x, self.topology, task.head)) if has_direct else None
@@ -108,3 +112,15 @@ class Dataset:
 
     def _rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
         return None if values is None else values.index_select(0, self._indices(rows))
+
+
+def _without_blanks(schema: Schema, x: Floats, trained: Mask) -> tuple[Schema, Floats]:
+    """Leaves out the node features that are 0 in all the graphs that are trained on, unless all are.
+
+    Their weights would stay as they start, and batch norm would magnify any other value some hundred times.
+    """
+    owner = np.repeat(np.arange(len(schema.node)), [feature.width for feature in schema.node])
+    is_seen = np.bincount(owner, (x != 0)[trained].any(axis=0), len(schema.node)) > 0
+    if is_seen.all() or not is_seen.any():
+        return schema, x
+    return replace(schema, node=tuple(compress(schema.node, is_seen))), np.ascontiguousarray(x[:, is_seen[owner]])

@@ -38,6 +38,8 @@ def train_model(
     if checkpoint:
         check_checkpoint(checkpoint)
     trainer = Trainer(graph, problem.task, problem.split, config, choose_device(device))
+    if trainer.data.left_out:
+        notes.append(f"left out what never varies in the training set: {listing(trainer.data.left_out)}")
     if checkpoint and resume and checkpoint.exists():
         restore_checkpoint(trainer, checkpoint)
         notes.append(f"resumed after epoch {len(trainer.history)}")
