@@ -142,6 +142,7 @@ def test_attributes_that_formats_give_a_meaning():
         ("x.graph", "3 2\n2\n3\n1 2\n", "not listed alike"),
         ("x.graph", "99999999999 2\n2\n", "99,999,999,999 nodes are announced"),
         ("x.graph", "2 1\n2\n3\n", "line 3: found 3, but nodes are numbered from 1 to 2"),
+        ("x.graph", "0 1\n1 2\n", "--from edgelist"),
         ("x.gr", "p sp 99999999999 0\n", "past the limit"),
         ("x.gr", "p sp 3 2\na 1 2 5\n", "2 edges are announced and 1 follow"),
         ("x.net", "*Vertices 99999999999\n", "past the limit"),

@@ -66,6 +66,7 @@ def lines(rows, separator=","):
         ("#tea jam\njam #tea\n# a b\n#old edge\njam x\n", "#tea-jam jam-#tea jam-x"),
         ("#tea #milk\n#milk #jam\n", "#tea-#milk #milk-#jam"),
         ("Calls in May\n\na,b\nb,c\n", "a-b b-c"),
+        ("TF,Target\na,b\n", "a-b"),
         # These only resemble a special case.
         ("0 1\n1 2\n2 3\n", "0-1 1-2 2-3"),
         ("4 3\n3 2\n2 1\n1 0\n", "4-3 3-2 2-1 1-0"),
@@ -92,6 +93,10 @@ def test_the_ends_are_found(text, edges):
         [(a, n % 2, b) for n, (a, b) in enumerate(KARATE)],
         [("Member", "Friend"), *KARATE],
         [(34, 78), *KARATE],
+        [(n, a, b, 0.5) for n, (a, b) in enumerate(KARATE)],
+        [("", "p", "q"), *((n % 5, a, b) for n, (a, b) in enumerate(KARATE))],
+        [("V1", "V2", "V3"), *((n + 1, a, b, 0.5) for n, (a, b) in enumerate(KARATE))],
+        [(0, 1, 2), *((a, b, 0.5) for a, b in KARATE)],
         [(34,), (78,), *KARATE],
     ],
 )
@@ -128,6 +133,10 @@ def test_a_header_of_unknown_words_stands_apart():
         ("0 1 2\n3 0 4\n5 6 0\n", "--from matrix"),
         ("when,city,n\n2020-01-01,a,1\n2020-01-02,b,2\n", "when holds measures or dates"),
         (",a,b,c\na,0,1,1\nb,1,0,some\nc,1,1,0\n", "line 3: the matrix holds 'some'"),
+        (lines([("id", "group"), *((n, n % 3) for n in range(40))]), "like a table for --node-table"),
+        (lines(zip(*KARATE, strict=True)), "an edge in each column"),
+        (lines((n, (n + 1) % 20, (n + 3) % 20, (n + 7) % 20) for n in range(20)), "--from adjlist"),
+        (lines((100 + n // 20, n * 7 % 19, n * 5 % 17) for n in range(323)), "--columns 1,2.*--columns 2,3"),
         ("0,1,0,1\n" * 6, "--from matrix"),
         ("4 3\n0 1\n0 2\n0 3\n", "--header for counts, or --no-header"),
         ("1 2 3\n2 3\n3\n", "--from adjlist"),
@@ -188,6 +197,7 @@ def test_the_summary_names_what_was_left_aside():
         lambda frame: (
             frame.assign(Total=frame.sum(axis=1)).pipe(lambda f: pd.concat([f, f.sum().to_frame("Total").T])).to_csv()
         ),
+        lambda frame: "12\n" + frame.to_csv(index=False, header=False, sep=" "),
         lambda frame: "Calls in May\n\n" + frame.to_csv(),
         lambda frame: frame.to_csv(index=False, header=False, sep="\t"),
         lambda frame: pd.DataFrame(frame.to_numpy()).to_csv(),

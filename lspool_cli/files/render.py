@@ -13,7 +13,7 @@ from lspool_cli.core.errors import LspoolError
 
 CHUNK_ROWS = 200_000
 CHUNK_CELLS = 100_000
-SHORT = 1000
+SHORT = 1000  # a Polars expression has a fixed cost that only a longer column repays
 XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 XML_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 XML_TYPES: dict[object, str] = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean", pl.String: "string"}
@@ -37,6 +37,9 @@ def emit(file: IO[bytes], write: Callable[..., Any], **options: Any) -> None:
 
 def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
     """`count` lines, a chunk at a time. Each is its fields, and then `end`."""
+    if count and sum(max(count, len(field.values)) for field in fields) < 2 * SHORT:
+        yield pl.Series(["".join(row) + end for row in zip(*map(_pieces, fields), strict=True)], dtype=pl.String)
+        return
     parts: list[pl.Expr] = []
     for number, field in enumerate(fields):
         pieces = [pl.lit(field.before), pl.col(str(number)), pl.lit(field.after)]
@@ -51,8 +54,13 @@ def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
         yield pl.DataFrame(chunk).select(line).to_series()
 
 
+def _pieces(field: Field) -> list[str]:
+    before, values, after, rows = field
+    pieces = ["" if text is None else before + text + after for text in values.cast(pl.String).to_list()]
+    return pieces if rows is None else [pieces[row] for row in rows.tolist()]
+
+
 def _joined(chunk: pl.Series) -> bytes:
-    """A Polars expression has a fixed cost that only a long column repays."""
     return "".join(chunk.to_list()).encode() if len(chunk) < SHORT else chunk.str.join().cast(pl.Binary).item()
 
 

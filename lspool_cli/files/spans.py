@@ -13,10 +13,10 @@ MASKS = np.array([256 ** min(length, 8) - 1 for length in range(17)], np.uint64)
 
 
 def texts(data: bytes, starts: Index, stops: Index) -> pl.Series:
-    """The UTF-8 between each start and its stop."""
+    """The UTF-8 between each start and its stop. It holds no NUL."""
     if len(starts) < FEW:
-        pieces = [data[start:stop].decode() for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
-        return pl.Series(pieces, dtype=pl.String)
+        pieces = b"\0".join(map(data.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+        return pl.Series(pieces.decode().split("\0")[: len(starts)], dtype=pl.String)
     chunks = [slice(first, first + CHUNK) for first in range(0, len(starts), CHUNK)]
     return pl.concat([_sliced(data, starts[chunk], stops[chunk] - starts[chunk]) for chunk in chunks], rechunk=True)
 

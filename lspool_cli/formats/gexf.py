@@ -89,8 +89,7 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     edge_values = _declare(file, "edge", graph.edge_data)
 
     file.write(b"<nodes>\n")
-    fields = [Field('<node id="', names), Field('" label="', shown, '"><attvalues>'), *node_values]
-    fields.append(Field("</attvalues>", pl.repeat("", graph.node_count, eager=True)))
+    fields = [Field('<node id="', names), Field('" label="', shown, '">'), *_listed(node_values, graph.node_count)]
     if place := [xml_text(axis).cast(pl.String) for axis in coordinates(graph.node_data).values()]:
         fields.append(Field('<viz:position x="', place[0] + '" y="' + place[1], '" z="0.0"/>'))
     write_lines(file, graph.node_count, fields, "</node>\n")
@@ -99,12 +98,16 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     fields = [
         Field('<edge id="', pl.int_range(graph.edge_count, eager=True)),
         Field('" source="', names, rows=graph.source),
-        Field('" target="', names, rows=graph.target),
-        *([] if graph.weight is None else [Field('" weight="', pl.Series(graph.weight))]),
-        Field('"><attvalues>', pl.repeat("", graph.edge_count, eager=True)),
+        Field('" target="', names, '">' if graph.weight is None else "", graph.target),
+        *([] if graph.weight is None else [Field('" weight="', pl.Series(graph.weight), '">')]),
     ]
-    write_lines(file, graph.edge_count, fields + edge_values, "</attvalues></edge>\n")
+    write_lines(file, graph.edge_count, fields + _listed(edge_values, graph.edge_count), "</edge>\n")
     file.write(b"</edges>\n</graph>\n</gexf>\n")
+
+
+def _listed(values: list[Field], count: int) -> list[Field]:
+    blank = pl.repeat("", count, eager=True)
+    return [Field("<attvalues>", blank), *values, Field("</attvalues>", blank)] if values else []
 
 
 def _declare(file: IO[bytes], place: str, columns: Columns) -> list[Field]:

@@ -35,7 +35,9 @@ def read(source: Source) -> Graph:
     count, edges = int(head[1]), int(head[2])
     has_size, has_weights, is_weighted = (flag == "1" for flag in (head[3] or "").zfill(3))
     if count > len(rows) or rows.counts[count + 1 :].any():  # the last line may be empty and have no line feed
-        raise source.error(f"{count:,} nodes are announced and {len(rows) - 1:,} lines follow; is it whole, and METIS?")
+        is_even = len(set(rows.filled().counts.tolist())) == 1
+        advice = "if it is an edge list, use --from edgelist" if is_even else "is it cut short?"
+        raise source.error(f"{count:,} nodes are announced and {len(rows) - 1:,} lines follow; {advice}")
     rows = rows.rows(slice(1, count + 1))
     weights = has_weights * max(int(head[4] or 1), 1)
     names = ["size"] * has_size + (["weight"] if weights == 1 else [f"weight_{n}" for n in range(weights)])

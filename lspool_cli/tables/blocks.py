@@ -72,6 +72,7 @@ def _headed(table: Table, has_header: bool | None) -> Table:
     """A header may have a cell above the row labels, empty or not, or be one cell short."""
     rows = [table.row(number) for number in range(min(len(table), TITLE_ROWS))]
     titles = next((number for number, row in enumerate(rows) if len(row) > 2 or all(map(_is_number, row))), 0)
+    titles += len(rows) > 2 and set(rows[0]) == {str(len(rows[1]))} and len(rows[0]) < 3 < len(rows[1])  # its size
     top, below = rows[titles], table.below(titles + 1)
     if has_header is None:
         labels = below.column(0).head(len(top) + 1).to_list()

@@ -14,13 +14,14 @@ from lspool_cli.tables import declared, edgerows
 from lspool_cli.tables.cells import floats, names_of, typed, without_points
 from lspool_cli.tables.counts import without_counts
 from lspool_cli.tables.edgerows import Direction
-from lspool_cli.tables.ends import Ends, find_ends, is_row_index
+from lspool_cli.tables.ends import MUCH, TELLING_ROWS, Ends, find_ends, is_row_index, likeness, spread
 from lspool_cli.tables.headers import headed
 from lspool_cli.tables.matrices import as_matrix
 from lspool_cli.tables.table import Header, Table
 
 DIRECTED_BANNER = re.compile(r"(?i)[#%]\s*(?:directed\b|asym\b|kind: directed)")
 TIMESTAMP_RANGES = [(3e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1979 to 2103, from s to ns
+READINGS = "--from adjlist if each row is a node and its neighbours, or --columns 1,2 if it is one edge"
 STRING_WEIGHT = "combined_score"
 TWO_KINDS = re.compile(
     r"(?i)(?:user|customer)[ _]?(?:id)?,(?:item|movie|product|book|song|artist|business)[ _]?(?:id)?"
@@ -113,14 +114,22 @@ def _check_ragged_rows(table: Table) -> None:
     """Rows of uneven length are more likely an adjacency list, or names with spaces, than optional attributes."""
     counts = [column.count() for column in table.cells[1:]]
     if len(set(counts) - {0}) < 2:
+        _check_neighbour_rows(table)
         return
     first, third = table.cells[0], table.cells[2].drop_nulls()
     is_listing = first.is_unique().all() and 2 * third.is_in(pl.concat(table.cells[:2]).implode()).sum() > len(third)
     is_uneven = len(set(counts) - {0}) > 2 or (counts[1] < counts[0] and not floats(third).count())
     if is_listing or (is_uneven and table.separator == " "):
-        readings = "--from adjlist if each is a node and its neighbours, or --columns 1,2 if each is one edge"
-        advice = f"add {readings}" if is_listing else f"quote names that hold a space; if none does, add {readings}"
+        advice = f"add {READINGS}" if is_listing else f"quote names that hold a space; if none does, add {READINGS}"
         raise table.error(f"the rows are of uneven length; {advice}", table.cells[2].is_not_null().arg_max())
+
+
+def _check_neighbour_rows(table: Table) -> None:
+    """A list of each node's nearest neighbours has rows of one length."""
+    if table.width > 3 and len(table) > TELLING_ROWS and table.cells[0].is_unique().all():
+        nodes = spread(table.cells[0])
+        if all(likeness(nodes, spread(table.cells[number])) > MUCH for number in (1, 2, 3)):
+            raise table.error(f"every column seems to name nodes; add {READINGS}", 0)
 
 
 def _sides(table: Table, ends: Ends, options: ReadOptions) -> tuple[str, str] | None:

@@ -31,7 +31,7 @@ def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
     places = [number for number in range(min(table.width, MOST_COLUMNS)) if _may_be_an_end(table, number)]
     if table.width < 2 or (not table.names and len(places) < 3):
         return 0, 1
-    columns = {number: _spread(table.column(number)) for number in places}
+    columns = {number: spread(table.column(number)) for number in places}
     if ends := _named(table, columns):
         return ends
     if len(places) < 2:
@@ -40,7 +40,7 @@ def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
     first, second = places[:2]
     if len(places) > 2 and (ends := _shared(table, columns)):
         return ends
-    if table.names and not likeness(columns[first], columns[second]) and (doubt := _doubt(table, (first, second))):
+    if table.names and (doubt := _doubt(table, columns, (first, second))):
         raise LspoolError(f"{doubt}; if it does name nodes of edges, add {_option(table, (first, second))}", table.name)
     return first, second
 
@@ -91,9 +91,11 @@ def _shared(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
     """Two columns that share far more of their values than the first two do."""
     first, second = list(columns)[:2]
     usual = likeness(columns[first], columns[second])
-    if usual >= LITTLE and not is_running(table.column(first)):
+    if usual >= LITTLE and not _is_sorted(table.column(first)):
         return None
     nodelike = [number for number in columns if not _holds_measures(table, number)]
+    if _is_numbered_list(table, columns, nodelike):
+        usual = min(usual, LITTLE)  # in a road network, the rows' numbers are much the same as the nodes'
     scores = {ends: likeness(*(columns[end] for end in ends)) for ends in combinations(nodelike, 2)}
     for ends in sorted(scores, key=scores.__getitem__, reverse=True):
         is_text = not any(map(table.holds_numbers, ends))
@@ -104,27 +106,41 @@ def _shared(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
             continue
         if verdict and usual < LITTLE / 3:
             return ends
-        raise _question(table, (first, second), ends)
+        if usual < LITTLE or verdict or is_running(table.column(first)):
+            raise _question(table, (first, second), ends)
     return None
+
+
+def _is_numbered_list(table: Table, columns: dict[int, pl.Series], nodelike: list[int]) -> bool:
+    """Whether the rows could be a running number, two ends and a length."""
+    places = list(columns)
+    return (
+        len(places) > 3 and places[2] in nodelike and places[3] not in nodelike and is_running(table.column(places[0]))
+    )
 
 
 def _verdict(table: Table, columns: dict[int, pl.Series], ends: Ends, is_text: bool) -> bool | None:
     """Whether the other columns explain themselves: True if they do, False if in doubt, None if `ends` are not ends."""
     first, second, third = list(columns)[:3]
-    if _has_loops(table, *ends):
+    rows = min(len(table), SPREAD_ROWS)
+    loops = int((names_of(table.column(ends[0]).head(rows)) == names_of(table.column(ends[1]).head(rows))).sum())
+    if loops > LITTLE * rows:  # two ratings or two countries often agree
         return None
+    is_unlike_chance = is_text or 4 * loops <= rows / len(columns[ends[0]])  # two ends agree less often than dice
     if ends == (first, third) and len(columns[second]) <= min(len(columns[end]) for end in ends):
-        return not table.holds_numbers(second)  # a handful of relations between two columns of things
+        return is_unlike_chance and not table.holds_numbers(second)  # a handful of relations between two things
     if ends == (second, third) and (_is_sorted(table.column(first)) or _holds_measures(table, first)):
-        return True  # a row number or a time comes first
+        return is_unlike_chance  # a row number or a time comes first
     if first in ends:
         return False if is_text else None  # such as employee, title, manager; but a weight may be any number
     is_varied = len(columns[ends[0]]) > TELLING_ROWS  # unlike two ratings, or the two ends' teams
     return False if is_varied and (is_text or ends == (second, third)) else None
 
 
-def _doubt(table: Table, ends: Ends) -> str | None:
-    """Why two columns that share no value may not be ends at all."""
+def _doubt(table: Table, columns: dict[int, pl.Series], ends: Ends) -> str | None:
+    """Why two columns that share hardly a value may not be ends at all."""
+    if likeness(*(columns[end] for end in ends)) >= LITTLE:
+        return None
     if table.title(0).lower() in KEY_NAMES and len(table) > 1 and table.column(0).is_unique().all():
         return f"each row has its own {table.title(0)}, like a table for --node-table"
     measures = [end for end in ends if _holds_measures(table, end)]
@@ -147,7 +163,8 @@ def is_row_index(table: Table, number: int) -> bool:
     """Whether this is the column that R and pandas put first, under no name or a made-up one."""
     if number or table.width < 3 or not table.names:
         return False
-    return table.names[0].lower() in ("", "unnamed: 0", "...1") and table.column(0).is_unique().all()
+    is_unnamed = table.names[0].lower() in ("", "unnamed: 0", "...1")
+    return is_unnamed and (table.holds_numbers(0) or table.column(0).is_unique().all())
 
 
 def is_running(column: pl.Series, gaps: bool = False) -> bool:
@@ -166,7 +183,7 @@ def likeness(first: pl.Series, second: pl.Series) -> float:
     return common / max(1, len(first) + len(second) - common if are_numbers else min(len(first), len(second)))
 
 
-def _spread(column: pl.Series) -> pl.Series:
+def spread(column: pl.Series) -> pl.Series:
     """The distinct values of rows from all over the table."""
     return names_of(column.gather_every(len(column) // SPREAD_ROWS + 1).drop_nulls()).unique(maintain_order=True)
 
@@ -179,9 +196,3 @@ def _holds_measures(table: Table, number: int) -> bool:
 def _is_sorted(column: pl.Series) -> bool:
     numbers = column.head(SPREAD_ROWS).cast(pl.String).cast(pl.Float64, strict=False)
     return not numbers.has_nulls() and numbers.is_sorted()
-
-
-def _has_loops(table: Table, first: int, second: int) -> bool:
-    """Whether the two columns agree in many rows, as two ratings or two countries do, and two ends seldom do."""
-    columns = [table.column(number).head(SPREAD_ROWS).cast(pl.String) for number in (first, second)]
-    return (columns[0] == columns[1]).sum() > LITTLE * len(columns[0])

@@ -7,8 +7,9 @@ import polars as pl
 
 from lspool_cli.core.columns import find
 from lspool_cli.options.reading import ReadOptions
+from lspool_cli.tables.blocks import are_made_up
 from lspool_cli.tables.cells import NUMBER
-from lspool_cli.tables.ends import KEY_NAMES, is_running, likeness
+from lspool_cli.tables.ends import KEY_NAMES, is_running, likeness, spread
 from lspool_cli.tables.pairs import DIRECTIONS, NUMBERINGS, SOURCES, Pair, pairs_in
 from lspool_cli.tables.table import TITLE_ROWS, Header, Table
 
@@ -31,7 +32,7 @@ def _header(table: Table, options: ReadOptions) -> Header:
         ends = _named_ends(names, below)
         is_named = ends or (wanted and all(find(names, name) for name in wanted))
         is_unlike = all(len(title) != len(names) for title in titles) and _is_unlike_rows(names, below)
-        is_unlike = is_unlike or (not number and _heads_nodes(names, below))
+        is_unlike = is_unlike or (not number and _has_usual_word(names, below))
         if (is_named or is_unlike) and all(_is_title(title, names, below, ends or (0, 1)) for title in titles):
             return Header(names, number + 1)
         if len(names) > 1 and all(re.fullmatch(NUMBER, name) for name in names[:2]):
@@ -76,8 +77,8 @@ def _lacks_index_cell(names: list[str], below: Table) -> bool:
         return False
     if any(re.fullmatch(NUMBER, name) for name in names) or not is_running(below.column(0), gaps=True):
         return False
-    columns = [below.sample(number) for number in range(3)]
-    return likeness(*columns[1:]) > likeness(*columns[:2]) or not below.holds_numbers(1)
+    columns = [spread(below.column(number)) for number in range(3)]
+    return are_made_up(names) or likeness(*columns[1:]) > likeness(*columns[:2]) or not below.holds_numbers(1)
 
 
 def _is_unlike_rows(names: list[str], below: Table) -> bool:
@@ -86,6 +87,9 @@ def _is_unlike_rows(names: list[str], below: Table) -> bool:
         return False
     if not names[0] and all(names[1:]) and len(names) > 2 and is_running(below.column(0), gaps=True):
         return True
+    if names[0] == "0" and are_made_up(names):  # pandas' own names, unless whole numbers follow in every column
+        is_unlike = [not below.sample(number).str.contains(r"^\d+$").any() for number in range(min(len(names), 50))]
+        return len(below) >= TELLING_ROWS and below.width == len(names) and any(is_unlike)
     if any(re.fullmatch(f"(?i){NUMBER}|nan|-?inf", name) for name in names):
         return False
     return any(map(below.holds_numbers, range(min(len(names), 50)))) and not _recur(names, (0, 1), below)
@@ -102,8 +106,10 @@ def _titles_above_edges(table: Table) -> int:
     return 0
 
 
-def _heads_nodes(names: list[str], below: Table) -> bool:
-    return len(names) > 1 and len(below) > 0 and names[0].lower() in KEY_NAMES and not _recur(names, (0, 1), below)
+def _has_usual_word(names: list[str], below: Table) -> bool:
+    is_usual = names[0].lower() in KEY_NAMES or find(names, "source", "target") is not None
+    is_text = len(names) > 1 and not any(re.fullmatch(NUMBER, name) for name in names)
+    return is_usual and is_text and len(below) > 0 and not _recur(names, (0, 1), below)
 
 
 def _stands_apart(table: Table) -> bool:

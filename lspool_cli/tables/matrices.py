@@ -36,6 +36,9 @@ def as_matrix(table: Table, options: ReadOptions) -> Graph | None:
             return graph_of_block(block, options)
         if not np.nan_to_num(block.numbers()).diagonal().any():
             raise table.error(f"this square of numbers may be an adjacency matrix; {ASK}", 0)
+    if count < 4 and width > 2 * WIDE and block.rows is None:
+        advice = "save it transposed, or add --columns with the two ends if each row is an edge"
+        raise table.error(f"these {count} rows of {width:,} numbers may hold an edge in each column; {advice}", 0)
     if _is_labelled_grid(block) or _has_no_ends(block):
         raise table.error(f"these {count:,} × {width:,} numbers look like a matrix or a node table; {ASK}", 0)
     return None

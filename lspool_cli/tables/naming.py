@@ -1,6 +1,7 @@
 """Turns columns of node names into positions."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -32,11 +33,9 @@ def numbered(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, In
 def in_turn(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Index]]:
     """The same for any columns without gaps, taken one after the other."""
     if sum(map(len, columns)) < FEW:
-        index: dict[str, int] = {}
-        texts = (column.cast(pl.String).to_list() for column in columns)
-        places: list[Index] = [
-            np.array([index.setdefault(name, len(index)) for name in text], np.int32) for text in texts
-        ]
+        texts = [column.cast(pl.String).to_list() for column in columns]
+        index = {name: number for number, name in enumerate(dict.fromkeys(chain(*texts)))}
+        places: list[Index] = [np.fromiter(map(index.__getitem__, text), np.int32, len(text)) for text in texts]
         return pl.Series(list(index), dtype=pl.String), places
     labels, keys = _keys(columns)
     offsets = offsets_of(list(map(len, keys)))

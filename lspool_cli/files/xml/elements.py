@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index, Mask, offsets_of, owners_of
+from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.columns import gather_or_null
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.files import spans
@@ -26,17 +26,16 @@ class Elements:
         words = [lead.replace("=", " ").replace("/", " ").split() for lead in leads]
         self.tag_names, self.tags = [word[0] for word in words], tags.heads
         self.attribute_names, self.attributes = [word[-1] for word in words], tags.leads
-        self.owners, self.value_spans = owners_of(offsets_of(tags.counts)), (tags.starts, tags.stops)
+        self.owners, self.value_spans = (
+            np.arange(len(self), dtype=np.int32).repeat(tags.counts),
+            (tags.starts, tags.stops),
+        )
 
-        is_end, depths = tags.steps < 0, np.cumsum(tags.steps, dtype=np.int32)
-        starts = np.flatnonzero(~is_end)
-        depth, end_depth, ends = (depths - tags.steps)[starts], depths[is_end], tags.opens[is_end]
-        self.levels = [np.flatnonzero(depth == level) for level in range(depth.max() + 1)]
-        self.parents = np.zeros(len(starts), np.int32)  # the root is its own
-        self.text_spans = tags.closes[starts] + 1, tags.closes[starts] + 1
-        is_filled = tags.steps[starts] > 0
+        self.levels = [np.flatnonzero(tags.depths == depth).astype(np.int32) for depth in range(tags.depths.max() + 1)]
+        self.parents = np.zeros(len(self), np.int32)  # the root is its own
+        self.text_spans = tags.insides, tags.insides.copy()
         for number, level in enumerate(self.levels):
-            self.text_spans[1][level[is_filled[level]]] = ends[end_depth == number]
+            self.text_spans[1][level[tags.is_filled[level]]] = tags.ends[tags.end_depths == number]
             if number:
                 above = self.levels[number - 1]
                 self.parents[level] = above[np.searchsorted(above, level) - 1]
@@ -130,7 +129,7 @@ class Elements:
 def _plain(source: Source) -> tuple[bytes, Tags, list[str]]:
     data = checked(source)
     found = data and find_tags(data)
-    if not data or not found or np.cumsum(found[0].steps, dtype=np.int32).max() >= limits.NESTING:
+    if not data or not found or found[0].depths.max() >= limits.NESTING:
         data = rewritten(source)
         found = find_tags(data)
     assert found

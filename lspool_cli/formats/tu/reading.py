@@ -72,13 +72,10 @@ def read(main: Source) -> Graph:
 def _merged(graph: Graph, directed: bool | None) -> Graph:
     """Equal arcs are one edge. The dataset is undirected if every arc has an equal mirror."""
     arcs = graph.with_edges(_first_of_each(graph, True))
+    pairs = _first_of_each(arcs, False)
     if directed is None:
-        directed = not edgerows.is_mirrored(arcs, []) and bool((arcs.source != arcs.target).any())
-    return (
-        replace(arcs, directed=np.ones_like(arcs.directed))
-        if directed
-        else arcs.with_edges(_first_of_each(arcs, False))
-    )
+        directed = 2 * len(pairs) != arcs.edge_count + int((arcs.source == arcs.target).sum())
+    return replace(arcs, directed=np.ones_like(arcs.directed)) if directed else arcs.with_edges(pairs)
 
 
 def _first_of_each(graph: Graph, directed: bool) -> Index:
