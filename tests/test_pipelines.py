@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import networkx as nx
+import numpy as np
 import pytest
 from helpers import LSPOOL, SAMPLES, contents, json_lines, lspool, put, refusal, saved
 
@@ -206,3 +207,26 @@ def test_windows_gets_no_more_processes_than_it_allows(monkeypatch):
     monkeypatch.setattr("lspool_cli.core.workers._processes", lambda count: nullcontext(started.append(count)))
     with Workers().mapper(tasks=500, seconds=60):
         assert started == [61]
+
+
+@pytest.mark.parametrize("options", [{}, {"ratio": 0.1}, {"levels": 2, "preserve": "spectrum", "aggregate": "age=sum"}])
+def test_files_that_are_pooled_together_keep_their_bytes(options):
+    random = np.random.default_rng(0)
+    for number in range(24):
+        graph = nx.gnm_random_graph(3 + 9 * number, 2 + 15 * number, number, directed=number % 3 == 0)
+        for node, data in graph.nodes.items():
+            data.update(
+                age=node % 7, heat=random.choice([np.nan, -0.0, 0.3]), kind=f"k{node % (3 if number % 5 else 999)}"
+            )
+        for data in graph.edges.values():
+            data.update(weight=random.random() - 0.2 * (number == 7), length=random.random() - (number == 8))
+        saved(graph, f"in/{number}.graphml")
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    lines = json_lines("pool", "in", "--out-dir", "out", "--scores", ".jsonl", *flags)
+    assert len(lines) == 24
+    for line in lines:
+        alone = lspool_cli.pool(lspool_cli.read(line["input"]), **options)
+        lspool_cli.write(alone, "alone.graphml")
+        assert Path(line["output"]).read_text() == Path("alone.graphml").read_text()
+        assert Path(line["scores"]).read_text() == alone.scores_table().write_ndjson()
+        assert line["before"]["components"] == nx.number_connected_components(nx.Graph(nx.read_graphml(line["input"])))

@@ -20,7 +20,7 @@ from lspool_cli.core.arrays import (
     run_starts,
     stable_order,
 )
-from lspool_cli.core.columns import Columns, codes, gather_or_null, gathered
+from lspool_cli.core.columns import Columns, codes, gather_or_null
 from lspool_cli.core.errors import LspoolError
 
 RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")
@@ -58,6 +58,10 @@ class Groups:
     def turnout(self) -> Floats:
         return self.reduce(np.add, self.vote)
 
+    @cached_property
+    def are_single(self) -> bool:
+        return bool((np.diff(self.offsets) == 1).all())
+
     def only(self, kept: Mask) -> "Groups":
         share, size = (None if values is None else values[kept] for values in (self.share, self.size))
         return Groups(self.item[kept], offsets_of(kept)[self.offsets], share, size)
@@ -73,17 +77,11 @@ class Groups:
 
 def aggregated(columns: Columns, groups: Groups, rules: Mapping[str, str]) -> Columns:
     """Each column by its rule. Missing values are passed over."""
-    if (
-        groups.share is None
-        and (np.diff(groups.offsets) == 1).all()
-        and all(rules[name] != "mean" or column.dtype.is_float() for name, column in columns.items())
-    ):
-        return gathered(columns, groups.item)
     return {name: combined(column, groups, rules[name]) for name, column in columns.items()}
 
 
 def combined(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
-    if rule == "centre":
+    if rule == "centre" or (rule == "mode" and groups.are_single):
         return gather_or_null(column, groups.first(np.ones(len(groups.item), bool)))
     if rule == "mode":
         return gather_or_null(column, _commonest(_keys(column).take(groups.item), groups))

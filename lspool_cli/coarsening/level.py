@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats
+from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.score import Scores
@@ -18,8 +18,8 @@ class Level:
     graph: Graph
     assignment: Assignment  # from the level before
     scores: dict[str, Floats]  # of the nodes of the level before
-    components_before: int | None = None  # if the method has counted them
-    components: int | None = None
+    components_before: Index | None = None  # of each graph, if the method has counted them
+    components: Index | None = None
     offered: int = 0  # a soft method's clusters, used or not
     carried: Any = None  # whatever the method needs for its next level
 
@@ -38,6 +38,19 @@ class Level:
             own, unnamed = (own + "_").zip_with(clash, own), clash
         return replace(self, graph=replace(graph, names=names.fill_null(own)))
 
+    def of_graph(self, number: int, entering: Graph) -> "Level":
+        """One graph's part of a level of disjoint clusters, which the dataset `entering` went into."""
+        nodes, clusters = (slice(*graph.node_offsets[number : number + 2]) for graph in (entering, self.graph))
+        assert self.assignment.centres is not None
+        cluster, centres = self.assignment.shares.indices[nodes], self.assignment.centres[clusters]
+        return Level(
+            self.graph.subset(np.array([number])),
+            Assignment.of_partition(cluster - np.int32(clusters.start), centres - nodes.start),
+            {name: values[nodes] for name, values in self.scores.items()},
+            None if self.components_before is None else self.components_before[[number]],
+            None if self.components is None else self.components[[number]],
+        )
+
     @classmethod
     def joined(cls, parts: Sequence["Level"]) -> "Level":
         """The same level of consecutive parts of a dataset."""
@@ -47,14 +60,15 @@ class Level:
             Graph.joined([part.graph for part in parts]),
             Assignment.joined([part.assignment for part in parts]),
             {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores},
-            _total([part.components_before for part in parts]),
-            _total([part.components for part in parts]),
+            _chained([part.components_before for part in parts]),
+            _chained([part.components for part in parts]),
             sum(part.offered for part in parts),
         )
 
 
-def _total(counts: list[int | None]) -> int | None:
-    return None if None in counts else sum(filter(None, counts))
+def _chained(counts: list[Index | None]) -> Index | None:
+    known = [part for part in counts if part is not None]
+    return np.concatenate(known) if len(known) == len(counts) else None
 
 
 def score_columns(scores: Scores) -> dict[str, Floats]:

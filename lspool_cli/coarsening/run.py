@@ -1,10 +1,10 @@
 """Runs a method over a graph or a dataset."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import default_rng
@@ -17,6 +17,7 @@ from lspool_cli.coarsening.rules import Rules, rules_for
 from lspool_cli.coarsening.seen import with_seen_labels
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.stage import Stage
+from lspool_cli.coarsening.travel import GEOMETRY
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
@@ -29,20 +30,66 @@ FITTED_PART_SIZE = 2_000  # a second or so of work where each graph is fitted by
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
+class Ready(NamedTuple):
+    """An input, checked and prepared."""
+
+    source: Graph
+    graph: Graph
+    rules: Rules
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Graph, settings: Settings) -> "Ready":
+        graph = prepared(source, settings.options)
+        _check_kept(graph, settings)
+        rules = rules_for(graph, settings)
+        notes = (*graph.notes, *rules.notes, *(settings.model.schema.check(graph) if settings.model else ()))
+        return cls(source, graph, rules, notes)
+
+    def result(self, levels: Iterable[Level], settings: Settings) -> Result:
+        return with_seen_labels(Result(self.source, tuple(levels), settings, self.rules, self.notes))
+
+
 def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, mapper: Mapper = map) -> Result:
     """`mapper` may spread a dataset's parts over processes. The parts, and so the result, do not depend on it."""
-    ready = prepared(graph, settings.options)
-    _check_kept(ready, settings)
-    rules = rules_for(ready, settings)
-    notes = (*ready.notes, *rules.notes, *(settings.model.schema.check(ready) if settings.model else ()))
-    parts, results = split(graph, settings), []
+    ready, parts, results = Ready.of(graph, settings), split(graph, settings), []
     if len(parts) == 1:
-        results.append(_levels(settings, rules, ready, progress))
-    else:
-        for levels in mapper(partial(_levels, settings, rules), map(ready.subset, parts)):
-            results.append(levels)
-            progress(len(results) / len(parts))
-    return with_seen_labels(Result(graph, tuple(map(Level.joined, zip(*results, strict=True))), settings, rules, notes))
+        return ready.result(_levels(settings, ready.rules, ready.graph, progress), settings)
+    for levels in mapper(partial(_levels, settings, ready.rules), map(ready.graph.subset, parts)):
+        results.append(levels)
+        progress(len(results) / len(parts))
+    return ready.result(map(Level.joined, zip(*results, strict=True)), settings)
+
+
+def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | None]:
+    """Pools small graphs with the same attributes as one dataset, which is several times faster than one by one.
+
+    Each result is what `coarsen` would give. It is None for a graph that needs a run of its own.
+    """
+    results: list[Result | None] = [None] * len(graphs)
+    groups: dict[str, list[tuple[int, Ready]]] = {}
+    for number, graph in enumerate(graphs if settings.method.ignores_company(settings.options) else ()):
+        if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
+            ready = Ready.of(graph, settings)
+            if GEOMETRY not in ready.rules.routed:
+                groups.setdefault(_make_up(ready), []).append((number, ready))
+    for members in groups.values():
+        whole = Graph.joined([ready.graph for _, ready in members])
+        levels = _levels(settings, members[0][1].rules, whole)
+        entering = [whole, *(level.graph for level in levels)]
+        for place, (number, ready) in enumerate(members):
+            results[number] = ready.result(map(Level.of_graph, levels, repeat(place), entering), settings)
+    return results
+
+
+def _make_up(ready: Ready) -> str:
+    """The same for graphs that can be joined and parted again without a trace."""
+    graph = ready.graph
+    types = [
+        {name: column.dtype for name, column in data.items()}
+        for data in (graph.node_data, graph.edge_columns, graph.graph_data)
+    ]
+    return repr((types, ready.rules, graph.node_roles, graph.pyg))
 
 
 def _check_kept(graph: Graph, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from lspool_cli.coarsening.level import Level, score_columns
 from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.travel import routed
-from lspool_cli.core.arrays import Floats, Index, Progress
+from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import SCORE, SPECTRAL
@@ -102,5 +102,5 @@ class Stage:
         strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
         factors = scorer.spectral_factors(connected or partition, partition.centres, level.graph, strength)
         level.graph.edge_data[SPECTRAL] = pl.Series(summed * factors)
-        count = len(scorer.sizes)
+        count = np.bincount(graph.node_graph[scorer.order[offsets_of(scorer.sizes)[:-1]]], minlength=graph.graph_count)
         return replace(level, components_before=count, components=None if connected else count)

@@ -20,6 +20,8 @@ COORDINATE_NAMES = [("x", "y"), ("longitude", "latitude"), ("lon", "lat"), ("lng
 
 
 def gathered(columns: Columns, rows: Index) -> Columns:
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all():  # a slice costs far less
+        return {name: column.slice(int(rows[0]), len(rows)) for name, column in columns.items()}
     places = pl.Series(rows, dtype=pl.UInt32) if columns else rows
     return {name: column.gather(places) for name, column in columns.items()}
 

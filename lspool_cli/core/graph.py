@@ -147,12 +147,12 @@ class Graph:
         node_offsets = offsets_of(sizes)
         shift = np.repeat(node_offsets[:-1] - self.node_offsets[graphs], edge_counts).astype(np.int32)
         return Graph(
-            names=self.names.gather(nodes),
+            names=gathered({"": self.names}, nodes)[""],
             source=self.source[edges] + shift,
             target=self.target[edges] + shift,
             weight=None if self.weight is None else self.weight[edges],
             directed=self.directed[graphs],
-            graph_names=self.graph_names.gather(graphs),
+            graph_names=gathered({"": self.graph_names}, graphs)[""],
             node_offsets=node_offsets,
             edge_offsets=offsets_of(edge_counts),
             node_data=gathered(self.node_data, nodes),

@@ -2,19 +2,22 @@
 
 import gc
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from lspool_cli.api.files import read
 from lspool_cli.api.pooling import pool
 from lspool_cli.coarsening.result import Result
-from lspool_cli.coarsening.run import split
+from lspool_cli.coarsening.run import coarsen_alike, split
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
-from lspool_cli.core.errors import UsageError, explained
+from lspool_cli.core.errors import LspoolError, UsageError, explained
+from lspool_cli.core.graph import Graph
 from lspool_cli.core.workers import Workers
 from lspool_cli.files.outputs import Outputs, sweep
 from lspool_cli.files.source import suffix_of
@@ -34,6 +37,9 @@ from lspool_cli.tables.plain import table_suffix, write_table
 
 # Rough costs on one core, which only decide whether workers are worth starting.
 SECONDS_PER_FILE, SECONDS_PER_BYTE, SECONDS_PER_ITEM = 0.006, 1e-7, 6e-6
+BUNDLE_FILES, BUNDLE_BYTES = 32, 1_000_000  # small files go to a worker together, and are pooled together
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,9 @@ class Task:
         stamp = os.stat(weights).st_mtime_ns if os.path.exists(weights) else 0
         return Settings.of(replace(self.pooling, weights=_model(weights, stamp)))
 
+    def read(self, job: Job) -> Graph:
+        return read(job.input, strict=self.strict, **self.reading.given())
+
     def absolute(self) -> "Task":
         return replace(self, reading=self.reading.absolute(), pooling=self.pooling.absolute())
 
@@ -69,23 +78,30 @@ def _model(path: str, _modified: int) -> Model:
 
 def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> Outcome:
     """With `workers`, a large dataset is spread over them."""
-    settings = task.settings()
-    graph = read(job.input, strict=task.strict, **task.reading.given())
+    graph = task.read(job)
     progress(0.15)
+    return _finished(task, job, _pooled(task, graph, progress, workers))
+
+
+def _pooled(task: Task, graph: Graph, progress: Progress, workers: Workers | None) -> Result:
+    settings = task.settings()
     seconds = (
         SECONDS_PER_ITEM * (graph.node_count + graph.edge_count)
         + settings.method.seconds_per_graph(settings) * graph.graph_count
     )
     with (workers or Workers(1)).mapper(len(split(graph, settings)), seconds) as mapper:
-        result = pool(
+        return pool(
             graph, progress=lambda done: progress(0.15 + 0.75 * done), mapper=mapper, **settings.options.given()
         )
+
+
+def _finished(task: Task, job: Job, result: Result) -> Outcome:
     summary = summarise(result)
     with Outputs() as outputs:
         for name, path in job.reports.items():
             with outputs.file(path) as file:
                 write_table(REPORTS[name](result), file, table_suffix(path))
-        output, losses = _write_result(result, job, task.drawing, graph.format, outputs)
+        output, losses = _write_result(result, job, task.drawing, result.source.format, outputs)
     written = {"output": output} | {name: job.reports.get(name) for name in REPORTS}
     return Outcome(job.input, Status.OK, written, replace(summary, notes=summary.notes + losses))
 
@@ -107,15 +123,41 @@ def _write_result(
     )
 
 
-def _attempt(task: Task, job: Job, workers: Workers | None = None) -> Outcome:
+def _attempt(job: Job, step: Callable[..., Value], *arguments: object) -> Value | Outcome:
     try:
-        return run_job(task, job, workers=workers)
+        return step(*arguments)
     except BrokenPipeError:
         raise
     except Exception as error:
         return Outcome(job.input, Status.ERROR, error=str(explained(error, job.input)))
-    finally:
+
+
+def _run_bundle(task: Task, jobs: list[Job], workers: Workers | None = None) -> list[Outcome]:
+    states: list[Graph | Result | Outcome] = [_attempt(job, task.read, job) for job in jobs]
+    graphs = {number: state for number, state in enumerate(states) if isinstance(state, Graph)}
+    if len(graphs) > 1:
+        with suppress(LspoolError):  # one by one, the error will name its file
+            for number, result in zip(graphs, coarsen_alike(list(graphs.values()), task.settings()), strict=True):
+                states[number] = result or states[number]
+    outcomes = []
+    for job, state in zip(jobs, states, strict=True):
+        if isinstance(state, Graph):
+            state = _attempt(job, _pooled, task, state, no_progress, workers)
+        outcomes.append(_attempt(job, _finished, task, job, state) if isinstance(state, Result) else state)
         gc.collect(1)  # figures and tracebacks are cycles, which would pile up between lspool's rare collections
+    return outcomes
+
+
+def _bundles(jobs: list[Job], sizes: list[int], most: int) -> list[list[Job]]:
+    bundles: list[list[Job]] = []
+    load = BUNDLE_BYTES
+    for job, size in zip(jobs, sizes, strict=True):
+        if load + size >= BUNDLE_BYTES or len(bundles[-1]) == most:
+            bundles.append([])
+            load = 0
+        bundles[-1].append(job)
+        load += size
+    return bundles
 
 
 def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool) -> Iterator[Outcome]:
@@ -124,8 +166,11 @@ def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool
     settings = task.settings()
     skipped = [skip_existing and job.is_done() for job in jobs]
     waiting = [job for job, skip in zip(jobs, skipped, strict=True) if not skip]
-    size = sum(os.path.getsize(job.input) for job in waiting if os.path.isfile(job.input))
-    seconds = SECONDS_PER_BYTE * size + (SECONDS_PER_FILE + settings.method.seconds_per_graph(settings)) * len(waiting)
+    sizes = [os.path.getsize(job.input) if os.path.isfile(job.input) else BUNDLE_BYTES for job in waiting]
+    seconds = SECONDS_PER_BYTE * sum(sizes) + (SECONDS_PER_FILE + settings.method.seconds_per_graph(settings)) * len(
+        sizes
+    )
+    bundles = _bundles(waiting, sizes, BUNDLE_FILES if settings.method.ignores_company(settings.options) else 1)
     shared = [*task.reading.paths().values(), *task.pooling.paths().values()]
     stream = next(filter(is_stream, [*shared, *(path for job in jobs for path in (job.input, *job.files))]), None)
     if stream and workers.scheduler:
@@ -134,10 +179,11 @@ def run_batch(task: Task, jobs: list[Job], workers: Workers, skip_existing: bool
         raise UsageError("--skip-existing has no effect without an output file")
     with ExitStack() as stack:
         stack.callback(sweep, (Path(path) for job in jobs for path in (*job.files, job.folder) if path))
-        mapper = stack.enter_context((Workers(1) if stream else workers).mapper(len(waiting), seconds))
+        mapper = stack.enter_context((Workers(1) if stream else workers).mapper(len(bundles), seconds))
         if workers.scheduler:
-            results = iter(mapper(partial(_attempt, task.absolute()), map(Job.absolute, waiting)))
+            work = mapper(partial(_run_bundle, task.absolute()), ([job.absolute() for job in jobs] for jobs in bundles))
         else:
-            results = iter(mapper(partial(_attempt, task, workers=workers if mapper is map else None), waiting))
+            work = mapper(partial(_run_bundle, task, workers=workers if mapper is map else None), bundles)
+        results = chain.from_iterable(work)
         for job, skip in zip(jobs, skipped, strict=True):
             yield Outcome(job.input, Status.SKIPPED) if skip else replace(next(results), input=job.input)

@@ -56,6 +56,10 @@ class Method:
         """What its clusters preserve, if that can be chosen."""
         return None
 
+    def ignores_company(self, options: "PoolOptions") -> bool:
+        """Whether it makes disjoint clusters that are exactly the same for a graph alone and among others."""
+        return False
+
     def seconds_per_graph(self, settings: "Settings") -> float:
         """Roughly what each graph costs beyond its size, which decides how a dataset is cut up and spread."""
         return 0

@@ -67,6 +67,11 @@ class Cover(LocalSetPooling):
         is_given = options.weights or GROUPING & options.given().keys()
         return options.preserve or (None if is_given else DEFAULT_PURPOSE)
 
+    def ignores_company(self, options: PoolOptions) -> bool:
+        """Searches break ties between equally short paths by what else is in their queue."""
+        searches = options.preserve == "distances" or options.max_size
+        return not (searches or options.preserve == "features" or options.weights or options.small_components)
+
     def size_note(self, settings: Settings, level: Level, asked: int) -> str | None:
         options, kept = settings.options, level.graph.node_count
         if kept <= asked or GROUPING & options.given().keys():
@@ -75,7 +80,7 @@ class Cover(LocalSetPooling):
         causes += ["one-way links keep some nodes apart"] if options.preserve == "distances" else []
         if options.separate_by:
             causes.append(f"each connected piece of one {options.separate_by} keeps its share")
-        elif (level.components or 0) > level.graph.graph_count and options.small_components in (None, "keep"):
+        elif level.components is not None and level.components.max() > 1 and options.small_components in (None, "keep"):
             causes = [
                 "each component keeps its share (--small-components merges or drops the small ones)",
                 *causes[: bool(options.max_size)],

@@ -6,6 +6,7 @@ import numpy as np
 
 from lspool_cli.coarsening.carry import mass_of, weight_inside
 from lspool_cli.coarsening.result import Result
+from lspool_cli.core.arrays import Index
 from lspool_cli.core.columns import Columns
 from lspool_cli.core.graph import Graph
 from lspool_cli.metrics.quality import component_count
@@ -20,8 +21,9 @@ class Counts:
     components: int
 
     @classmethod
-    def of(cls, graph: Graph, components: int | None) -> "Counts":
-        return cls(graph.node_count, graph.edge_count, component_count(graph) if components is None else components)
+    def of(cls, graph: Graph, components: Index | None) -> "Counts":
+        count = component_count(graph) if components is None else int(components.sum())
+        return cls(graph.node_count, graph.edge_count, count)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from lspool_cli.pooling.preserve.problem import Arcs, Problem
 # Chosen on citation and co-purchase networks, by the accuracy of a GCN trained on 1 to 10% of their nodes.
 DIMENSIONS = 48
 HOPS, LABEL_HOPS = 3, 5
+LABEL_WEIGHT = 2  # of the class probabilities, beside features of length 1
 FREEDOM = 10  # the logistic regression's C
 SHARPNESS = 3  # the power that class probabilities are raised to; sure nodes then differ by their features alone
 NEIGHBOURS = 5
@@ -89,7 +90,7 @@ def embedding(x: Floats, adjacency: Csr, label: Index | None, seed: int) -> Floa
     x = _unit(x)
     if label is None or len(np.unique(label[label >= 0])) < 2:
         return x
-    return np.hstack([x, _beliefs(x, spread, label)])
+    return np.hstack([x, LABEL_WEIGHT * _beliefs(x, spread, label)])
 
 
 def _unit(x: Floats) -> Floats:
@@ -107,9 +108,14 @@ def _beliefs(x: Floats, spread: Csr, label: Index) -> Floats:
     for _ in range(LABEL_HOPS):
         belief[known] = truth
         belief = spread @ belief
-    # The training nodes end as unsure as their neighbours. Held fast, they would crowd into a few clusters.
     belief = divide(belief, belief.max(axis=1, keepdims=True)) ** SHARPNESS
-    return divide(belief, belief.sum(axis=1, keepdims=True))
+    belief = divide(belief, belief.sum(axis=1, keepdims=True))
+    # A training node is as sure as a typical node of its class. If surer, they would all crowd into a few clusters.
+    likeliest = belief.argmax(axis=1)
+    likeliest[known] = truth.argmax(axis=1)
+    classes = one_hot(likeliest, truth.shape[1]).T
+    belief[known] = (classes @ belief / classes.sum(axis=1)[:, None])[likeliest[known]]
+    return belief
 
 
 def look_alikes(points: Floats, piece: Index, seed: int) -> tuple[Index, Index]:
