@@ -153,6 +153,9 @@ def test_attributes_that_formats_give_a_meaning():
         ("x.gml", "graph [" + " a [" * 999 + " ]" * 1000, "nesting is past the limit"),
         ("x.json", "[" * 100_000, "nesting"),
         ("x.json", '{"nodes": []}', "links"),
+        ("x.json", '{"graph": {"t": "\\ud800"}, "edges": []}', "surrogate"),
+        ("x.json", json.dumps([{"data": {f"a{n}": 1}} for n in range(20_000)]), "past the limit"),
+        ("x.gexf", "<gexf>" + "".join(f"<p{n}:a/>" for n in range(9999)) + "</gexf>", "kinds of tag"),
         ("x.gexf", "<gexf><graph>" + "<nodes><node>" * 999, "nesting is past the limit"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1\n", "line 4: this entry has 2"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n%\n2 2 1\n1 3 1\n", "line 4: column index"),
@@ -185,7 +188,7 @@ def test_a_rectangular_matrix_has_two_kinds_of_node():
 
 
 def test_metis_output_is_what_networkit_reads():
-    import networkit
+    networkit = pytest.importorskip("networkit")
 
     graph = nx.MultiDiGraph([("a", "b", {"weight": 0.25}), ("b", "a", {"weight": 0.5}), ("b", "c"), ("c", "c")])
     graph.add_node("lone")

@@ -119,7 +119,7 @@ def test_metis_round_trip(graph):
 def test_pt_round_trip(parts, random, directed):
     for graph in parts:
         graph.add_edge(*list(graph)[:2], weight=2)
-        graph.graph.update(label=random.randint(-3, 3), title="t")
+        graph.graph.update(label=random.randint(-3, 3), title="t", n=5)
         for values in graph.nodes.values():
             values.update(x=random.randint(0, 9) / 4, kind=random.choice("ab"), n=random.randint(0, 9))
         for values in graph.edges.values():

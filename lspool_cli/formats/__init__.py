@@ -1,7 +1,8 @@
 """The formats: one module each, and this table. A module is imported when its format is first used.
 
 A module has `read(source)` and `write(graph, file)`, or one of them, and may add `losses(graph)`. A format of several
-files has `members(main)`, which lists them. `reading` and `writing` pick a line of the table for a path.
+files has `members(main)`, which lists them, and if it is written, `write_folder` and the `CACHES` made from it.
+`reading` and `writing` pick a line of the table for a path.
 """
 
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.columns import Columns, find, from_records, from_values, renamed
+from lspool_cli.core.columns import Columns, find, from_values, renamed
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.render import Field, json_text, write_lines
 from lspool_cli.files.source import Source
@@ -25,6 +25,13 @@ IDS = ("id", "key", "name", "label")
 
 
 def read(source: Source) -> Graph:
+    try:
+        return _graph(source)
+    except UnicodeError:
+        raise source.error("a text holds half of a surrogate pair, such as \\ud800; mend it") from None
+
+
+def _graph(source: Source) -> Graph:
     top = _top(source)
     lists = [top[key] for key in EDGE_LISTS if key in top]
     if not lists:
@@ -41,7 +48,7 @@ def read(source: Source) -> Graph:
     if top.get("multigraph"):
         edges.pop("key", None)
     graph = _joined(source, nodes, len(listed), starts, stops, edges)
-    whole = from_records([top["graph"]]) if isinstance(top.get("graph"), dict) else {}
+    whole = _gathered(source, [top["graph"]], ()) if isinstance(top.get("graph"), dict) else {}
     directed = top.get("directed")
     if isinstance(top.get("options"), dict):
         directed = {"directed": True, "undirected": False}.get(str(top["options"].get("type")))
@@ -78,22 +85,24 @@ def _columns(source: Source, items: Any, what: str) -> Columns:
             parts[0] if parts and isinstance(parts[0], dict) else dict(zip(keys, parts, strict=False))
             for parts in lists
         ]
+    return _gathered(source, items)
+
+
+def _gathered(source: Source, items: list[dict[str, Any]], nests: Sequence[str] = NESTS) -> Columns:
+    keys = dict.fromkeys(chain.from_iterable(items))
+    if len(keys) * len(items) > limits.JSON_CELLS:
+        raise source.error(f"{len(keys):,} attributes are past the limit of {limits.JSON_CELLS:,} values")
+    "".join(keys).encode()  # fails on a name that could not be written
     columns: Columns = {}
-    try:
-        for key in dict.fromkeys(chain.from_iterable(items)):
-            values = [item.get(key) for item in items]
-            types = set(map(type, values)) - {type(None)}
-            if types == {dict} and key in NESTS:
-                columns |= from_records([value or {} for value in values])
-            elif types == {dict} and key in ("source", "target"):  # D3 replaces the ends by their nodes
-                columns[key] = from_values(value and value.get(find(value, *IDS, "index")) for value in values)
-            else:
-                columns[key] = pl.Series(values) if types in ({str}, {float}) else from_values(values)
-            if len(columns) * len(items) > limits.TABLE_CELLS // 10:  # each is a Python object on the way
-                raise source.error(f"the {what}' attributes are past the limit of {limits.TABLE_CELLS // 10:,} values")
-        "".join(columns).encode()
-    except UnicodeError:
-        raise source.error(f"a text among the {what} holds half of a surrogate pair; mend it") from None
+    for key in keys:
+        values = [item.get(key) for item in items]
+        types = set(map(type, values)) - {type(None)}
+        if types == {dict} and key in nests:
+            columns |= _gathered(source, [value or {} for value in values], ())
+        elif types == {dict} and key in ("source", "target"):  # D3 replaces the ends by their nodes
+            columns[key] = from_values(value.get(find(value, *IDS, "index")) if value else None for value in values)
+        else:
+            columns[key] = pl.Series(values) if types in ({str}, {float}) else from_values(values)
     return columns
 
 

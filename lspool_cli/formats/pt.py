@@ -6,12 +6,14 @@ A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors an
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
 
 import polars as pl
 
 from lspool_cli.core import limits
+from lspool_cli.core.columns import Columns
 from lspool_cli.core.errors import LspoolError, about
 from lspool_cli.core.graph import Graph
 from lspool_cli.files import archives
@@ -123,12 +125,14 @@ def _named(items: list[Any]) -> Graph:
     """Undoes the renaming that kept attributes apart from PyG's own fields."""
     graph = as_graph(items)[0]
     names = graph.node_data.pop("name", graph.names).cast(pl.String)
-    spellings = {f"{name}_": name for name in RESERVED}
-    nodes, graphs = (
-        {spellings.get(key, key): v for key, v in data.items()} for data in (graph.node_data, graph.graph_data)
-    )
+    nodes = _respelt(graph.node_data, RESERVED)
+    graphs = _respelt(graph.graph_data, [*RESERVED, *nodes])
     edges = {re.sub(r"^edge_(?!attr_\d+$)", "", key): column for key, column in graph.edge_data.items()}
     return replace(graph, names=names, node_data=nodes, edge_data=edges, graph_data=graphs)
+
+
+def _respelt(columns: Columns, taken: Sequence[str]) -> Columns:
+    return {name[:-1] if name[-1:] == "_" and name[:-1] in taken else name: column for name, column in columns.items()}
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

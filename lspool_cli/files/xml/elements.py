@@ -24,6 +24,8 @@ class Elements:
         self.name = source.name
         self.data, tags, leads = _plain(source)
         words = [lead.replace("=", " ").replace("/", " ").split() for lead in leads]
+        if len(set(map(tuple, words))) > limits.XML_NAMES:
+            raise source.error(f"its kinds of tag and attribute are past the limit of {limits.XML_NAMES:,}")
         self.tag_names, self.tags = [word[0] for word in words], tags.heads
         self.attribute_names, self.attributes = [word[-1] for word in words], tags.leads
         self.owners, self.value_spans = (
