@@ -46,6 +46,32 @@ def strings(count):
     return np.char.add("user-", np.char.mod("%x", mesh(count) * 2654435761 % 2**40))
 
 
+def communities(count):
+    """Groups of very different sizes, with skewed degrees and a quarter of the edges between groups."""
+    group = np.sort((200 * RANDOM.random(count) ** 2).astype(int))
+    starts, sizes = np.searchsorted(group, group), np.bincount(group)[group]
+    source = np.repeat(np.arange(count), 5)
+    inside = starts[source] + (sizes[source] * RANDOM.random(len(source)) ** 2).astype(int)
+    target = np.where(RANDOM.random(len(source)) < 0.25, RANDOM.integers(count, size=len(source)), inside)
+    ends = np.unique(np.sort(np.stack([source, target], 1)[source != target], axis=1), axis=0)
+    return RANDOM.permutation(count)[ends]
+
+
+def dense(count):
+    return np.argwhere(np.triu(RANDOM.random((count, count)) < 0.2, 1))
+
+
+def roads(count, name):
+    """The shorter streets of a mesh, a tenth of them one-way."""
+    points = RANDOM.random((count, 2)) * count**0.5
+    ends = triangulated(points)
+    length = np.linalg.norm(points[ends[:, 0]] - points[ends[:, 1]], axis=1)
+    kept = length * RANDOM.uniform(0.6, 1.4, len(length)) < 1.1
+    ends, length, back = ends[kept], (100 * length[kept]).round(1), RANDOM.random(kept.sum()) > 0.1
+    source, target = np.concatenate([ends, ends[back, ::-1]]).T
+    pl.DataFrame({"source": source, "target": target, "length": np.append(length, length[back])}).write_csv(name)
+
+
 def attributed(count, name):
     points = RANDOM.random((count, 2))
     graph = nx.Graph()

@@ -41,6 +41,54 @@ def networkit(source, output):
     nk.graphio.EdgeListWriter(" ", 0).write(coarsening.getCoarseGraph(), output)
 
 
+def _igraph(source):
+    import igraph
+
+    return igraph.Graph.Read_Edgelist(source, directed=False)
+
+
+def _write_partition(membership, output):
+    Path(output).write_text("node,cluster\n" + "".join(f"{node},{part}\n" for node, part in enumerate(membership)))
+
+
+def leiden_resolution(source, count, output):
+    """The resolution at which Leiden comes nearest to this many communities, in five tries."""
+    graph, (low, high), tried = _igraph(source), (0.1, 10.0), {}
+    for _ in range(5):
+        middle = (low * high) ** 0.5
+        tried[middle] = len(graph.community_leiden("modularity", resolution=middle, n_iterations=1))
+        low, high = (middle, high) if tried[middle] < int(count) else (low, middle)
+    Path(output).write_text(str(min(tried, key=lambda resolution: abs(tried[resolution] - int(count)))))
+
+
+def leiden(source, resolution, output):
+    found = _igraph(source).community_leiden("modularity", resolution=float(Path(resolution).read_text()))
+    _write_partition(found.membership, output)
+
+
+def metis(source, count, output):
+    import numpy as np
+    import polars as pl
+    import pymetis
+    from scipy import sparse
+
+    ends = pl.read_csv(source, separator=" ", has_header=False).to_numpy()
+    half = sparse.csr_array((np.ones(len(ends), bool), ends.T), shape=(ends.max() + 1,) * 2)
+    both = half + half.T
+    _write_partition(pymetis.part_graph(int(count), pymetis.CSRAdjacency(both.indptr, both.indices))[1], output)
+
+
+def judge(source, partition, output):
+    import numpy as np
+    import polars as pl
+
+    cluster = np.unique(pl.read_csv(partition).sort("node")["cluster"], return_inverse=True)[1]
+    modularity, sizes = _igraph(source).modularity(cluster.tolist()), np.bincount(cluster)
+    Path(output).write_text(
+        f"{len(sizes)} clusters, modularity {modularity:.3f}, largest {sizes.max() / sizes.sum():.1%}"
+    )
+
+
 def read_edgelist(source):
     import os
 

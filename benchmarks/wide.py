@@ -34,10 +34,10 @@ def cases():
         )
         yield f"pool -w {method}, mesh", pool(mesh, "-w", method)
         yield f"pool -w {method}, 4,000 graphs", pool(dataset, "-w", method)
-    yield "compare, 4 methods, mesh", lspool("compare", mesh)
+    yield "compare, 5 methods, mesh", lspool("compare", mesh)
     yield "pool, 100,000-node scale-free", pool(made("scalefree-100000.edges"))
     yield "compare, 1 method, scale-free", lspool("compare", made("scalefree-100000.edges"), "--method", "lspool-cover")
-    yield "compare, 4 methods, 4,000 graphs", lspool("compare", dataset)
+    yield "compare, 5 methods, 4,000 graphs", lspool("compare", dataset)
     (WORK / "values.csv").write_text("node,value\n")
     yield "lift, mesh", lspool("lift", "values.csv", "--assignment", "a.csv", "-o", "lifted.csv")
     for suffix in ("png", "html"):

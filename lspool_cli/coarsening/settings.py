@@ -1,5 +1,6 @@
 """The options of `pool` with their defaults filled in, and checked against each other once."""
 
+import csv
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -13,7 +14,6 @@ from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.pooling.select import Keep
-from lspool_cli.tables.delimited import read_table
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,10 @@ class Settings:
 
 
 def _listed_names(path: str) -> list[str]:
-    """One to a line, perhaps quoted."""
+    """One to a line. A spreadsheet puts quotes around some."""
     source = Source.load(path)
-    names = read_table(source, separator="\t").column(0).drop_nulls().to_list()
+    rows = csv.reader(source.text().splitlines(), delimiter="\t")
+    names = [row[0].strip() for row in rows if row and row[0].strip()]
     if not names:
         raise source.error("--keep-from found no names here; list one node to a line")
     return names

@@ -70,9 +70,15 @@ def restricted(adjacency: Csr, nodes: Index) -> Csr:
 
 def within(adjacency: Csr, group: Index) -> Csr:
     """Only the edges whose ends are in one group."""
-    inside = np.repeat(group, np.diff(adjacency.indptr)) == group.take(adjacency.indices)
-    indptr = offsets_of(inside).take(adjacency.indptr).astype(adjacency.indptr.dtype)
-    return sparse.csr_array((adjacency.data[inside], adjacency.indices[inside], indptr), shape=adjacency.shape)
+
+    def block(rows: slice) -> Csr:
+        arcs, offsets = arcs_of(adjacency, rows)
+        inside = np.flatnonzero(np.repeat(group[rows], np.diff(offsets)) == group.take(adjacency.indices[arcs]))
+        data, indices = adjacency.data[arcs].take(inside), adjacency.indices[arcs].take(inside)
+        indptr = np.searchsorted(inside, offsets).astype(offsets.dtype)
+        return sparse.csr_array((data, indices, indptr), shape=(len(offsets) - 1, adjacency.shape[1]))
+
+    return _stacked(block, adjacency.shape[0], adjacency.nnz)
 
 
 def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:

@@ -40,6 +40,7 @@ RESOLUTION = 0.6  # times √clusters
 CALM = 0.15  # among small clusters, a node moves only if its share of the signals' energy is this far below its size
 SWEEPS, HURRIED_SWEEPS = 12, 4
 HURRIED_ARCS, HURRIED_MEAN = 400_000, 32  # on more arcs and with larger clusters, nodes first gather by modularity
+HURRIED_RUNGS = 2  # of those levels, only the finest repay the moves on the way back
 
 
 class Rung(NamedTuple):
@@ -110,19 +111,22 @@ def structure_cover(
         found, means = Cheapest(problem, Balanced(problem, energy, balance, size, None, liked)).rounds(pace, progress)
         return found.cluster, means
 
-    links = problem.adjacency if liked is None else with_values(liked, 2 * liked.data - problem.adjacency.data)
-    ties = ties_of(problem, links, degree)
     tension: Floats = np.zeros(problem.size)
     if (guided & ~ruled).any():
         tension = energies(problem.adjacency, energy.signals)
         tension = divide(tension, sum_by(problem.piece, tension, len(total))[problem.piece]) * ~ruled[problem.piece]
     rungs: list[Rung] = []
     first_means = None
+    ties = _ties(problem, liked, degree)
     while step := _head_start(problem, ties, guided & (mean >= HURRIED_MEAN), seed):
         first_means = affinities(problem, energy)[0] if first_means is None else first_means
-        rungs.append(Rung(problem, replace(ties, volume=_sizes(problem, ties.volume)), tension, step))
-        problem, ties, tension = problem.after(step), ties.after(step), sum_by(step.cluster, tension, 0)
+        if len(rungs) < HURRIED_RUNGS:
+            rungs.append(Rung(problem, replace(ties, volume=_sizes(problem, ties.volume)), tension, step))
+        else:
+            rungs[-1] = rungs[-1]._replace(step=rungs[-1].step.then(step))
+        problem, (tension, degree) = problem.after(step), (sum_by(step.cluster, each, 0) for each in (tension, degree))
         liked = None if liked is None else contracted(liked, step.cluster, problem.size)
+        ties = _ties(problem, liked, degree)
         energy.merge(step, problem)
 
     community = np.where(guided[problem.piece], communities(problem, ties, guided, _sweeps(problem), seed), -1)
@@ -143,6 +147,11 @@ def structure_cover(
         free = guided[problem.piece] & (tension < CALM * ties.volume)
         cluster = refined(problem, ties, cluster[step.cluster], resolution, free, _sweeps(problem), seed)
     return cluster, means if first_means is None else first_means
+
+
+def _ties(problem: Problem, liked: Csr | None, degree: Floats) -> Ties:
+    links = problem.adjacency if liked is None else with_values(liked, 2 * liked.data - problem.adjacency.data)
+    return ties_of(problem, links, degree)
 
 
 def _sizes(problem: Problem, volume: Floats) -> Floats:
