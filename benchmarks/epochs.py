@@ -1,17 +1,18 @@
 """Training speed and memory beside PyTorch Geometric, on one thread: python benchmarks/epochs.py DATA"""
 
+import itertools
 import statistics
 import sys
 import time
 from pathlib import Path
 
-from harness import lspool, once
+from harness import WORK, lspool, once
 
 ROUNDS, PADDED_NODES = 7, 150
 
 
 def ours(graph, config):
-    """A function that trains one epoch and returns its seconds."""
+    """A function that trains one epoch."""
     import torch
 
     from lspool_cli.learning.trainer import Trainer
@@ -20,7 +21,8 @@ def ours(graph, config):
     task = find_task(graph, config)
     trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
 
-    return lambda: trainer.train_epoch().seconds
+    numbers = itertools.count(1)
+    return lambda: list(trainer.steps(next(numbers)))
 
 
 def padded(graph, most):
@@ -54,7 +56,6 @@ def padded(graph, most):
     optimiser = torch.optim.Adam([*gnns.parameters(), *head.parameters()], 0.001)
 
     def epoch():
-        started = time.perf_counter()
         for batch in loader:
             x, adjacency, mask, penalty = batch.x, batch.adj, batch.mask, 0
             for embed, assign in (gnns[:2], gnns[2:4]):
@@ -66,18 +67,24 @@ def padded(graph, most):
             optimiser.zero_grad()
             (loss + penalty).backward()
             optimiser.step()
-        return time.perf_counter() - started
 
     return epoch
 
 
+def cpu_seconds(work):
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
 def race(name, *epochs, rounds=ROUNDS):
-    times = [[epoch() for epoch in epochs] for _ in range(rounds + 1)][1:]
+    times = [[cpu_seconds(epoch) for epoch in epochs] for _ in range(rounds + 1)][1:]
     mine, theirs = map(statistics.median, zip(*times, strict=True))
     print(f"{name:58} {mine:.2f} s against {theirs:.2f} s, {theirs / mine:.2f}x as fast", flush=True)
 
 
 def main(data):
+    WORK.mkdir(exist_ok=True)
     cost = once(lspool("train", data / "tu/DD.zip", "--method", "diffpool", "--epochs", 2, "-o", "dd.safetensors"))
     print(f"DiffPool on all of DD, 2 epochs: {cost}")
 

@@ -158,6 +158,7 @@ def test_released_models_keep_their_predictions_and_survive_saving(name):
     expected = json.loads((folder / "predictions.json").read_text())[name]
     for form in (model, put("again.safetensors", model.to_bytes())):
         assert lspool_cli.predict(graph, form).table["probability_1"].to_list() == pytest.approx(expected, rel=1e-4)
+    assert ("split" in lspool_cli.predict(lspool_cli.read(MOTIFS), model).table.columns) == (model.format > 1)
     assert lspool_cli.load_model("again.safetensors").description() == model.description()
 
 

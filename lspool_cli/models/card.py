@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import zlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -83,9 +83,10 @@ def fingerprint(graph: Graph, schema: Schema) -> str:
     adjacency, digest = topology.structure.sorted(topology.adjacency), hashlib.sha256()
     for indices in (graph.node_offsets, adjacency.indptr, adjacency.indices):
         digest.update(indices.astype("<i8").tobytes())
-    raw = tuple(replace(feature, mean=0.0, scale=1.0) for feature in schema.node if feature.kind != STRUCTURAL)
-    with np.errstate(over="ignore"):
-        digest.update(replace(schema, node=raw, edge=()).matrices(graph, topology)[0].astype("<f4").tobytes())
+    columns = schema.node_columns(graph)
+    for feature in (feature for feature in schema.node if feature.kind != STRUCTURAL and graph.node_count):
+        with np.errstate(over="ignore"):
+            digest.update(np.nan_to_num(feature.values(columns[feature.name])).astype("<f4").tobytes())
     return _counts(graph) + digest.hexdigest()
 
 

@@ -35,6 +35,14 @@ class Feature:
     def width(self) -> int:
         return len(self.categories) if self.kind == "category" else 1
 
+    def values(self, column: pl.Series) -> Floats:
+        """The numbers, or each category's place among the known ones; NaN for the rest."""
+        if self.kind == "category":
+            column = value_names(column).cast(pl.Enum(self.categories), strict=False).to_physical()
+        numbers = as_numbers(column)
+        assert numbers is not None
+        return numbers.cast(pl.Float64).to_numpy()
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -106,16 +114,12 @@ def as_quantities(name: str, column: pl.Series) -> Floats | None:
 def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str, Floats], count: int) -> Floats:
     matrix, start = np.zeros((sum(feature.width for feature in features), count)), 0
     for feature in features if count else ():
+        values = structural[feature.name] if feature.kind == STRUCTURAL else feature.values(columns[feature.name])
         if feature.kind == "category":
-            names = value_names(columns[feature.name])
-            place = names.cast(pl.Enum(feature.categories), strict=False).to_physical()
-            matrix[start + place.drop_nulls().to_numpy().astype(np.int64), place.is_not_null().to_numpy()] = 1
+            known = ~np.isnan(values)
+            matrix[start + values[known].astype(np.int64), known] = 1
         else:
-            numbers = as_numbers(
-                pl.Series(structural[feature.name]) if feature.kind == STRUCTURAL else columns[feature.name]
-            )
-            assert numbers is not None
-            values = standardised(numbers.cast(pl.Float64).to_numpy(), feature.mean, feature.scale)
+            values = standardised(values, feature.mean, feature.scale)
             matrix[start] = np.where(np.isfinite(values), values, 0)
         start += feature.width
     return np.ascontiguousarray(matrix.T)
