@@ -23,4 +23,5 @@ benchmarks: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,cluster]"
+	$(BIN)/python -m compileall -q lspool_cli
 	touch $@

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from helpers import SAMPLES, lspool
@@ -108,3 +109,9 @@ def test_means_of_huge_numbers():
     assert (data["v"][0], data["w"][0]) == (pytest.approx(0.5e308), 1.7e308)
     with pytest.raises(lspool_cli.LspoolError, match="more than a float can hold"):
         lspool_cli.pool(graph, nodes=1, aggregate={"w": "sum"})
+
+
+def test_more_edges_than_the_indices_hold_are_refused():
+    ends = np.broadcast_to(np.int32(0), 2**30)
+    with pytest.raises(lspool_cli.LspoolError, match="1,073,741,824 edges are past the limit"):
+        lspool_cli.Graph.single(pl.Series(["a"]), ends, ends, None, False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ from lspool_cli.core.assignment import Assignment, largest_in_rows
 from lspool_cli.core.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
+from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
 from lspool_cli.tables.assignments import Clustering
 
 
@@ -53,20 +55,29 @@ class Contraction:
 
     def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
         self.graph = graph
-        source, target = cluster.take(graph.source), cluster.take(graph.target)
-        keys = pair_keys(source, target, count, graph.edge_directed)
-        crossing = np.flatnonzero(source != target)
+        directed, are_alike = graph.edge_directed, graph.weight is None and not graph.edge_data
+
+        def block(start: int) -> tuple[Index, Index]:
+            edges = slice(start, start + BLOCK_ENTRIES)
+            source, target = cluster.take(graph.source[edges]), cluster.take(graph.target[edges])
+            keys = pair_keys(source, target, count, directed if isinstance(directed, bool) else directed[edges])
+            crossing = np.flatnonzero(source != target)
+            return keys.take(crossing), (crossing[:0] if are_alike else crossing + start).astype(np.int32)
+
+        blocks = range(0, max(graph.edge_count, 1), BLOCK_ENTRIES)
+        keys, crossing = map(np.concatenate, zip(*in_parallel(block, blocks), strict=True))
         if graph.edge_data and graph.weight is not None:
-            crossing = crossing[np.argsort(-np.abs(graph.weight[crossing]), kind="stable")]
-        keys = keys.take(crossing)
-        if graph.edge_data or graph.weight is not None:
+            order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
+            keys, crossing = keys.take(order), crossing.take(order)
+        if are_alike:
+            keys.sort()
+        else:
             order = stable_order(keys)
             keys, crossing = keys.take(order), crossing.take(order)
-        else:  # the edges are all alike
-            keys.sort()
         starts = np.flatnonzero(run_starts(keys))
-        self.groups, self.keys = Groups(crossing, np.append(starts, len(keys))), keys.take(starts)
-        self.source, self.target = (end.astype(np.int32) for end in np.divmod(self.keys, max(count, 1)))
+        self.groups, keys = Groups(crossing, np.append(starts, len(keys))), keys.take(starts)
+        self.source, self.target = np.empty((2, len(keys)), np.int32)
+        np.divmod(keys, max(count, 1), out=(self.source, self.target), casting="unsafe")
 
     def summed(self, values: Floats) -> Floats:
         if self.graph.weight is None and not self.graph.edge_data:
@@ -104,7 +115,9 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     if graph.edge_data:
         firm = Contraction(graph, largest_in_rows(shares), count)
         rows = np.full(len(source), -1)
-        rows[np.searchsorted(pair_keys(source, target, count, True), firm.keys)] = np.arange(len(firm.keys))
+        rows[
+            np.searchsorted(pair_keys(source, target, count, True), pair_keys(firm.source, firm.target, count, True))
+        ] = np.arange(len(firm.source))
         data = {name: gather_or_null(column, rows) for name, column in firm.edges(rules).data.items()}
     return Edges(source, target, weight, data)
 
@@ -113,9 +126,16 @@ def internal_weight(graph: Graph, assignment: Assignment) -> Floats:
     """The weight of the edges inside each cluster: the diagonal of SᵀAS, and what the nodes held already."""
     shares, count = assignment.shares, assignment.cluster_count
     if assignment.is_partition:
-        cluster = shares.indices.take(graph.source)
-        inside = np.flatnonzero(cluster == shares.indices.take(graph.target))
-        weight = sum_by(cluster.take(inside), graph.weights[inside], count)
+
+        def block(start: int) -> tuple[Index, Floats]:
+            edges = slice(start, start + BLOCK_ENTRIES)
+            cluster = shares.indices.take(graph.source[edges])
+            inside = np.flatnonzero(cluster == shares.indices.take(graph.target[edges]))
+            return cluster.take(inside), graph.weights[edges][inside]
+
+        blocks = in_parallel(block, range(0, max(graph.edge_count, 1), BLOCK_ENTRIES))
+        cluster, weights = map(np.concatenate, zip(*blocks, strict=True))
+        weight = sum_by(cluster, weights, count)
     else:
         links = sparse.csr_array((np.array(graph.weights), (graph.source, graph.target)), (graph.node_count,) * 2)
         weight = shares.multiply(links @ shares).T @ np.ones(graph.node_count)
@@ -190,7 +210,8 @@ def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Colum
 def weighted_degrees(graph: Graph) -> Floats:
     """|weight| at both ends of each edge, with the edges that a node of an earlier run holds inside."""
     strength = None if graph.weight is None else np.abs(graph.weight)
-    degree = sum_by(graph.source, strength, graph.node_count) + sum_by(graph.target, strength, graph.node_count)
+    count = partial(sum_by, values=strength, count=graph.node_count)
+    degree = np.add(*in_parallel(count, [graph.source, graph.target], worthwhile=graph.edge_count > BLOCK_ENTRIES))
     inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
     return degree if inside is None else degree + 2 * np.abs(inside.fill_null(0).to_numpy())
 

@@ -88,6 +88,8 @@ class Stage:
         That needs connected clusters. Where one is made of whole components, `connected` has them apart.
         """
         graph, assignment = self.graph, Assignment.of_partition(partition.cluster, partition.centres)
+        if scorer:
+            scorer.release()
         contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
         edges = contraction.edges(self.rules)
         if self.rules.routed:
@@ -98,8 +100,9 @@ class Stage:
         if scorer is None:
             return level
         incoming = carry.spectral_of(graph)
-        summed = contraction.summed(incoming)
+        summed = contraction.summed(incoming) if SPECTRAL in graph.edge_data else edges.weight
         strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
+        del contraction
         factors = scorer.spectral_factors(connected or partition, partition.centres, level.graph, strength)
         level.graph.edge_data[SPECTRAL] = pl.Series(summed * factors)
         count = np.bincount(graph.node_graph[scorer.order[offsets_of(scorer.sizes)[:-1]]], minlength=graph.graph_count)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, pair_keys, ranges, run_starts
 from lspool_cli.core.columns import Columns, gathered, listing, stacked
 from lspool_cli.core.errors import LspoolError
@@ -46,6 +47,13 @@ class Graph:
     format: str | None = None  # that it was read from
     node_roles: Mapping[str, str] = field(default_factory=dict)  # those that are settled; see `roles`
     pyg: PygForm = field(default_factory=PygForm)
+
+    def __post_init__(self) -> None:
+        for what, count in (("nodes", self.node_count), ("edges", self.edge_count)):
+            if count > limits.GRAPH_ITEMS:
+                raise LspoolError(
+                    f"{count:,} {what} are past the limit of {limits.GRAPH_ITEMS:,}; split the graph first"
+                )
 
     @classmethod
     def single(

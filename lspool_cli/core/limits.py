@@ -9,6 +9,7 @@ NESTING = 256  # of XML, GML and archives
 XML_NAMES = 5000  # distinct tags and attributes; each can cost a pass over the document
 XML_ENTITY_CHARACTERS = 1000
 DECLARED_ITEMS = 50_000_000  # nodes or graphs that a file states by number, without listing them
+GRAPH_ITEMS = 2**30 - 1  # nodes, and edges: both directions of each edge are indexed in 32 bits
 TABLE_CELLS = 1_000_000_000
 JSON_CELLS = 100_000_000  # each is a Python object on the way
 SHEET_CELLS = 50_000_000  # from A1 to the farthest cell of a workbook's sheet

@@ -29,6 +29,7 @@ def defer_unused_imports() -> None:
 def _keep_freed_memory() -> None:
     """glibc hands large arrays back to the system, and faulting their pages in again slows a big run."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
+        libc.mallopt(most_arenas, 1)  # so that threads reuse what others have freed
         libc.mallopt(trim_threshold, 1 << 30)
         libc.mallopt(mmap_threshold, 1 << 27)

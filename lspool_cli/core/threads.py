@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -16,7 +16,8 @@ from lspool_cli.core.arrays import Index
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK_ENTRIES = 100_000
+BLOCK_ENTRIES = 100_000  # fit the cache
+MOST_THREADS = 16  # more only wait for memory and for the interpreter lock
 THREADS_VARIABLE = "LSPOOL_THREADS"
 
 
@@ -35,10 +36,16 @@ def row_blocks(indptr: Index, entries: int = BLOCK_ENTRIES) -> list[slice]:
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True) -> list[Result]:
     """Maps `work` over `items` on threads: NumPy and SciPy release the interpreter lock."""
-    if len(items) < 2 or not worthwhile or core_count() == 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(min(core_count(), len(items), 8)) as threads:
-        return list(threads.map(work, items))
+    return list(in_turn(work, items) if worthwhile else map(work, items))
+
+
+def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`in_parallel` for results that are used up one by one, so that they need not all be held."""
+    if len(items) < 2 or core_count() == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(min(core_count(), len(items), MOST_THREADS)) as threads:
+        yield from threads.map(work, items)
 
 
 @cache

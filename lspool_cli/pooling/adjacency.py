@@ -7,17 +7,24 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
-from lspool_cli.core.threads import in_parallel
+from lspool_cli.core.threads import in_parallel, in_turn
 
-STACKED_ENTRIES = 250_000
+STACKED_ENTRIES = 250_000  # fit the cache
+MOST_RUNS = 256  # each takes scratch space as wide as the matrix
 
 
 def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr:
     """The sum of the edges' strengths, which must be positive, over both directions and without self-loops."""
     if (loop := source == target).any():
         source, target, strength = source[~loop], target[~loop], strength[~loop]
-    half = sparse.csr_array((strength, (source, target)), shape=(count, count))
-    return half + half.T
+    shape = (count, count)
+    if len(source) < STACKED_ENTRIES:
+        half = sparse.csr_array((strength, (source, target)), shape)
+        return half + half.T
+    out, back = in_parallel(
+        lambda ends: sparse.csr_array((strength, ends), shape), [(source, target), (target, source)]
+    )
+    return _stacked(lambda rows: rows_of(out, rows) + rows_of(back, rows), count, out.nnz + back.nnz)
 
 
 def components(adjacency: Csr) -> Index:
@@ -39,6 +46,16 @@ def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:
     """Where a run of rows lies in `data` and `indices`, and each row's offset within that stretch."""
     offsets = adjacency.indptr[rows.start : rows.stop + 1]
     return slice(offsets[0], offsets[-1]), offsets - offsets[0]
+
+
+def rows_of(adjacency: Csr, rows: slice) -> Csr:
+    """A run of rows that shares the matrix's memory. SciPy's constructor would copy so small a part."""
+    if rows.stop - rows.start == adjacency.shape[0]:
+        return adjacency
+    arcs, offsets = arcs_of(adjacency, rows)
+    part = sparse.csr_array((rows.stop - rows.start, adjacency.shape[1]), dtype=adjacency.dtype)
+    part.data, part.indices, part.indptr = adjacency.data[arcs], adjacency.indices[arcs], offsets
+    return part
 
 
 def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Index]]:
@@ -98,12 +115,21 @@ def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
 
 
 def _stacked(block: Callable[[slice], Csr], rows: int, entries: int) -> Csr:
-    """A matrix built a few runs of rows at a time."""
-    runs = min(rows, entries // STACKED_ENTRIES, 16)
+    """A square matrix of at most this many entries, built a few runs of rows at a time."""
+    runs = min(rows, entries // STACKED_ENTRIES, MOST_RUNS)
     if runs < 2:
         return block(slice(0, rows))
     cuts = np.linspace(0, rows, runs + 1).astype(int).tolist()
-    return sparse.vstack(in_parallel(block, list(map(slice, cuts, cuts[1:]))), format="csr")
+    spans, indptr, filled = list(map(slice, cuts, cuts[1:])), np.zeros(rows + 1, np.int32), 0
+    for span, part in zip(spans, in_turn(block, spans), strict=True):
+        if not span.start:
+            data, indices = np.empty(entries, part.dtype), np.empty(entries, np.int32)
+        data[filled : filled + part.nnz], indices[filled : filled + part.nnz] = part.data, part.indices
+        indptr[span.start + 1 : span.stop + 1] = part.indptr[1:] + filled
+        filled += part.nnz
+    for array in (data, indices):
+        array.resize(filled, refcheck=False)
+    return sparse.csr_array((data, indices, indptr), shape=(rows, rows))
 
 
 def strongest(strength: Floats, neighbours: Index, offsets: Index) -> Index:

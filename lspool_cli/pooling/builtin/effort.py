@@ -71,7 +71,7 @@ TIERS = {
     250_000: Effort(
         signals=24, dense_nodes=200, sweeps=2, steps=10, pace=0.15, relax=2, fits=1, trees=16, rotates=True
     ),
-    2**62: Effort(signals=8, dense_nodes=64, sweeps=1, steps=7, pace=0.25, relax=1, fits=0),
+    2**62: Effort(signals=8, dense_nodes=64, sweeps=1, steps=7, pace=0.3, relax=1, fits=0),
 }
 
 

@@ -32,7 +32,8 @@ class Energy:
         self, problem: Problem, signals: Signals, component: Index, features: Floats | None, effort: Effort
     ) -> None:
         self.signals, self.eigenvalues, self.features = signals.values, signals.eigenvalues, features
-        self.load = signals.load(problem.mass, np.bincount(component))
+        self.mass = problem.mass
+        self.load: Floats = np.zeros(0, np.float32)  # first needed after a round
         self.component, self.effort, self.degree = component, effort, degrees(problem.adjacency)
 
     @property
@@ -51,12 +52,17 @@ class Energy:
         count = len(step.centres)
         volume = np.bincount(step.cluster, self.degree).astype(np.float32)
         average = one_hot(step.cluster, count, divide(self.degree, volume.take(step.cluster))).T
-        sums = [(average, self.signals), (one_hot(step.cluster, count).T, self.load)]
-        signals, self.load = in_parallel(lambda pair: pair[0] @ pair[1], sums, worthwhile=count > THREADED_NODES)
-        self.signals = smoothed(after.adjacency, signals, self.load, self.effort.relax)
-        self.component, self.degree = self.component[step.centres], degrees(after.adjacency)
+        is_first, self.component = not len(self.load), self.component[step.centres]
+        total = one_hot(step.cluster, count, self.mass if is_first else None).T
+        sums = [(average, self.signals), (total, self.signals if is_first else self.load)]
+        self.signals, self.load = in_parallel(lambda pair: pair[0] @ pair[1], sums, worthwhile=count > THREADED_NODES)
+        if is_first:  # MXΛ
+            self.load *= self.eigenvalues if len(self.eigenvalues) == 1 else self.eigenvalues[self.component]
         if self.features is not None:
             self.features = average @ self.features
+        del average, total, sums
+        self.degree = degrees(after.adjacency)
+        smoothed(after.adjacency, self.signals, self.load, self.effort.relax)
         if self.effort.rotates:
             self._rotate(after)
 

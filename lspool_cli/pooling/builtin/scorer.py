@@ -18,6 +18,7 @@ from lspool_cli.core.arrays import (
     sum_by,
 )
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
 from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.energy import Energy, energies
@@ -40,7 +41,7 @@ class Scorer:
 
     def __init__(self, graph: Graph, weight: Floats, mass: Floats, effort: Effort, seed: int) -> None:
         self.graph, self.effort, self.seed = graph, effort, seed
-        strength = np.abs(weight)
+        strength = weight if weight.min(initial=0) >= 0 else np.abs(weight)
         self.unit = reduce_runs(np.maximum, strength, graph.edge_offsets)
         adjacency = symmetric(graph.source, graph.target, self._scaled(strength, graph.edge_offsets), graph.node_count)
         self.order: Index = np.arange(graph.node_count, dtype=np.int32)
@@ -57,7 +58,8 @@ class Scorer:
 
     def _scaled(self, strength: Floats, edge_offsets: Index) -> Floats:
         unit = self.unit[0] if len(self.unit) == 1 else np.repeat(self.unit, np.diff(edge_offsets))
-        return np.maximum(divide(strength, unit, 1.0).astype(np.float32), LEAST_STRENGTH)
+        scaled = np.divide(strength, unit, out=np.ones(len(strength), np.float32), where=unit != 0)
+        return np.maximum(scaled, LEAST_STRENGTH, out=scaled)
 
     @property
     def components(self) -> Index:
@@ -84,6 +86,11 @@ class Scorer:
     def scores(self, features: Floats | None) -> Scores:
         problem = Problem(self.adjacency, self.component, self.sizes, self.mass)
         return affinity_scores(affinities(problem, self.cost(problem, features))[0].take(self.place), self.graph)
+
+    def release(self) -> None:
+        """Gives up the adjacency, once only `spectral_factors` is still to come."""
+        self.energy  # noqa: B018  # works it out while it can
+        del self.adjacency
 
     def restored(self, partition: Partition) -> Partition:
         """A partition of the ordered nodes, for the input's own numbers."""
@@ -119,7 +126,8 @@ class Scorer:
             sizes, fine = np.bincount(self.component[local.centres]), Signals(means, self.signals.eigenvalues)
             factor = fitted_factors(source, target, scaled, factor, fine, mass, sizes, self.effort)
         intact = np.bincount(self.component[local.centres]) == self.sizes
-        return np.where(intact[self.component[local.centres]].take(source), 1.0, factor)
+        factor[intact[self.component[local.centres]].take(source)] = 1
+        return factor
 
 
 def affinity_scores(means: Floats, graph: Graph) -> Scores:
@@ -129,8 +137,17 @@ def affinity_scores(means: Floats, graph: Graph) -> Scores:
     level = np.log(np.where(linked, means.astype(np.float64), 1))
     level = (level - divide(np.bincount(owner, level), count)[owner]) * linked
     spread = np.sqrt(divide(np.bincount(owner, level**2), count)) + 1e-3
-    nothing = sparse.csr_array((len(means),) * 2)  # there are no node features to compare along the edges
-    return lssmp(NUMPY, np.zeros((len(means), 0)), nothing, np.arcsinh(level / spread[owner])[:, None], VECTORS)
+    scores = Scores(np.empty((len(means), 3)), np.empty(len(means)), np.empty(len(means)))
+
+    def block(start: int) -> None:
+        rows = slice(start, start + BLOCK_ENTRIES)
+        feature = np.arcsinh(level[rows] / spread[owner[rows]])[:, None]
+        nothing = sparse.csr_array((len(feature),) * 2)  # there are no node features to compare along the edges
+        for whole, part in zip(scores, lssmp(NUMPY, feature[:, :0], nothing, feature, VECTORS), strict=True):
+            whole[rows] = part
+
+    in_parallel(block, range(0, len(means), BLOCK_ENTRIES))
+    return scores
 
 
 def _breadth_first(adjacency: Csr) -> tuple[Index, bool]:

@@ -69,8 +69,7 @@ def _exact(adjacency: Csr, mass: Floats, nodes: Index, count: int) -> tuple[Floa
 
 def _multilevel(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
     random = np.random.default_rng(seed)
-    place = ranges(np.zeros_like(sizes), sizes)  # drawn by place, a component's numbers ignore the others
-    count, cluster = _aggregates(adjacency, random.random(sizes.max(), np.float32)[place])
+    count, cluster = _aggregates(adjacency, random.random(sizes.max(), np.float32)[_places(sizes)])
     coarse_sizes = np.diff(cluster[offsets_of(sizes)[:-1]], append=count)
     coarse_mass = sum_by(cluster, mass, count).astype(np.float32)
     below = contracted(adjacency, cluster, count)
@@ -79,16 +78,23 @@ def _multilevel(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed
     del below
 
     values = coarse.values.take(cluster, axis=0)
+    eigenvalues = coarse.eigenvalues / 2  # aggregation about doubles them
+    del coarse, cluster
     missing = np.repeat(coarse_sizes <= effort.signals, sizes)
     if effort.sweeps > 1 or missing.any():  # noise brings in the directions that aggregation hid
-        noise = np.random.default_rng([seed, 1]).random((sizes.max(), effort.signals), np.float32)[place] - 0.5
+        noise = np.random.default_rng([seed, 1]).random((sizes.max(), effort.signals), np.float32)[_places(sizes)] - 0.5
         volume = np.add.reduceat(degrees(adjacency), offsets_of(sizes)[:-1])
         values += noise * (np.repeat(NOISE * (12 / volume) ** 0.5, sizes) * (missing | (effort.sweeps > 1)))[:, None]
-    signals = Signals(values, coarse.eigenvalues / 2)  # aggregation about doubles them
+    signals = Signals(values, eigenvalues)
     for _ in range(effort.sweeps):
         values = smoothed(adjacency, signals.values, signals.load(mass, sizes), effort.steps)
         signals = rayleigh_ritz(adjacency, mass, sizes, values)
     return signals
+
+
+def _places(sizes: Index) -> Index | slice:
+    """Each node's place in its component. Random numbers that are drawn by place ignore the other components."""
+    return slice(None) if len(sizes) == 1 else ranges(np.zeros_like(sizes), sizes)
 
 
 def _aggregates(adjacency: Csr, chance: Floats) -> tuple[int, Index]:

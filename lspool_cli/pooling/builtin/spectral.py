@@ -50,7 +50,7 @@ def fitted_factors(
     signals, component = fine, np.repeat(np.arange(len(sizes)), sizes)[source]
     for _ in range(effort.fits):
         adjacency = symmetric(source, target, (strength * factor).astype(np.float32), len(mass))
-        values = smoothed(adjacency, signals.values, signals.load(mass, sizes), FIT_STEPS)
+        values = smoothed(adjacency, signals.values.copy(), signals.load(mass, sizes), FIT_STEPS)
         signals = rayleigh_ritz(adjacency, mass, sizes, values)
         wanted = np.log(divide(fine.eigenvalues, signals.eigenvalues, 1.0).clip(1e-3, 1e3))
         heed = ((signals.values[source] - signals.values[target]) * effort.emphasis) ** 2
