@@ -28,7 +28,7 @@ def features(stage: Stage, favoured: Index | None) -> Covering:
     points = embedding(_inputs(graph, options.features), adjacency, _training_labels(graph), seed)
     steering = Steering.of(stage, piece, piece, favoured, exact=True)
     partition, means = ward_cover(
-        steering.problem(adjacency, options.separate_by is not None), points, seed, stage.progress
+        steering.problem(adjacency, options.separate_by is not None), points, stage.effort.pace, seed, stage.progress
     )
     return Covering(partition, affinity_scores(means, graph))
 

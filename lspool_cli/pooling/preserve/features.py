@@ -30,7 +30,7 @@ LABEL_WEIGHT = 2  # of the class probabilities, beside features of length 1
 FREEDOM = 10  # the logistic regression's C
 SHARPNESS = 3  # the power that class probabilities are raised to; sure nodes then differ by their features alone
 NEIGHBOURS = 5
-PACE = 0.15
+LEAST_PACE = 0.15
 SHRINKAGE = 5
 LEAF_NODES = 512  # neighbours are exact among this many nodes
 TREES = 2
@@ -50,7 +50,9 @@ class Ward:
         self.points, self.mass = _centroids(self.points, self.mass, step), after.mass
 
 
-def ward_cover(problem: Problem, points: Floats, seed: int, progress: Progress) -> tuple[Partition, Floats]:
+def ward_cover(
+    problem: Problem, points: Floats, pace: float, seed: int, progress: Progress
+) -> tuple[Partition, Floats]:
     """The clusters, and each node's mean affinity. Look-alikes are found anew whenever the graph has shrunk enough."""
     whole, means, surplus = (
         Partition.of(np.arange(problem.size, dtype=np.int32)),
@@ -62,7 +64,7 @@ def ward_cover(problem: Problem, points: Floats, seed: int, progress: Progress) 
         near = problem.adjacency + symmetric(source, target, np.ones(len(source), np.float32), problem.size)
         quota = np.maximum(problem.quota, problem.piece_sizes // SHRINKAGE)
         step, affinity = Cheapest(replace(problem, adjacency=near, quota=quota), Ward(points, problem.mass)).partition(
-            PACE
+            max(pace, LEAST_PACE)
         )
         whole, means = whole.then(step), [*means[:1], affinity]
         if len(step.centres) in (problem.size, problem.quota.sum()):

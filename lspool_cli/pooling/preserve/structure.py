@@ -33,6 +33,7 @@ from lspool_cli.pooling.preserve.problem import Arcs, Problem
 FEW = 2000  # clusters in a piece; nobody looks at more, so they follow no communities
 SMALL_MEAN, LARGE_MEAN = 2.5, 12  # nodes to a cluster, from which communities guide the merges, and then rule them
 BALANCE, LARGE_BALANCE = 1e3, 1e7  # the first only stops a blob; beside the second, the spectrum just breaks ties
+GENTLE = 2  # for each cluster, among tiny ones: in a graph of a few dozen nodes, two nodes are no blob
 CROSSING = 10  # how much more a merge costs between communities
 CROSSING_TIE = 0.3  # and what such an edge counts for when nodes move
 NODE_SHARE = 0.35  # a cluster's size is this much its share of the nodes, and the rest its share of the degrees
@@ -105,7 +106,8 @@ def structure_cover(
     mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
     guided = (mean >= SMALL_MEAN) & (problem.quota <= FEW)
     ruled = guided & (mean >= LARGE_MEAN)
-    balance, pace = total * np.where(ruled, LARGE_BALANCE, BALANCE), energy.effort.pace
+    gentle = np.where(guided, BALANCE, np.minimum(BALANCE, GENTLE * problem.quota))
+    balance, pace = total * np.where(ruled, LARGE_BALANCE, gentle), energy.effort.pace
     if not guided.any():
         size = _sizes(problem, degree / total[problem.piece])
         found, means = Cheapest(problem, Balanced(problem, energy, balance, size, None, liked)).rounds(pace, progress)
