@@ -218,3 +218,8 @@ def test_totals_are_divided():
     nx.set_node_attributes(graph, {0: 3, 1: 1}, "pool_size")
     result = lspool_cli.pool(graph)
     assert result.lift([8], divide=True).tolist() == list(result.lift({0: 8}, divide=True).values()) == [6, 2]
+
+
+def test_a_cap_below_an_earlier_cluster_is_refused():
+    lspool("pool", KARATE, "--nodes", 4, "-o", "four.graphml")
+    assert "already stand for more" in refusal("pool", "four.graphml", "--max-size", 3)

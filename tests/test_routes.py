@@ -141,3 +141,9 @@ def test_osmnx_routes_on_the_output_and_its_geometry_is_the_route():
     assert ox.routing.route_to_gdf(small, route)["length"].sum() == pytest.approx(
         sum(real(*leg) for leg in pairwise(route))
     )
+
+
+def test_the_weight_can_be_the_cost():
+    options = "--preserve", "distances", "--distance-column", "weight", "--nodes", 2, "--keep", "a", "--keep", "c"
+    ((*_, data),) = pooled(put("g.txt", "a b 3\nb c 4\n"), *options).edges(data=True)
+    assert data["distance"] == 7 and data["weight"] in (3, 4)

@@ -8,7 +8,7 @@ import polars as pl
 
 from lspool_cli.coarsening.aggregate import NUMERIC_RULES
 from lspool_cli.core.arrays import Mask
-from lspool_cli.core.columns import Columns, as_numbers, coordinates, listing, shares_of
+from lspool_cli.core.columns import Columns, as_numbers, coordinates, find, listing, shares_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import (
@@ -29,6 +29,7 @@ from lspool_cli.core.roles import (
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
+WEIGHT, DISTANCE = "weight", "distance"
 GROUP = "\0group"  # holds what --group-by or --partition says of each node, and is never carried over
 
 
@@ -37,6 +38,7 @@ def prepared(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
 
     The notes of the graph that it returns are about these steps.
     """
+    graph, notes = _with_weight_as_cost(graph, options)
     nodes, edges = dict(graph.node_data), dict(graph.edge_data)
     if graph.node_count:
         _check_names(graph, options)
@@ -58,7 +60,9 @@ def prepared(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     with np.errstate(over="ignore"):
         if graph.weight is not None and not np.isfinite(np.abs(graph.weight).sum()):
             raise LspoolError("the weights add up to more than a float can hold; scale them down")
-    notes = _settle_masks(nodes) + _leak_notes(graph, options)
+    if options.max_size and SIZE in nodes and (nodes[SIZE] > options.max_size).any():
+        raise LspoolError(f"some nodes already stand for more than --max-size {options.max_size:,}; raise it")
+    notes += _settle_masks(nodes) + _leak_notes(graph, options)
     if options.group_by in nodes or options.partition is not None:
         from lspool_cli.coarsening.given import groups_of
 
@@ -77,6 +81,16 @@ def kept_nodes(graph: Graph, names: Sequence[str]) -> Mask:
     if shown and (rest := set(names) - set(graph.names.filter(kept))):
         kept |= graph.node_data[shown].is_in(list(rest)).fill_null(False)
     return kept.to_numpy().copy()
+
+
+def _with_weight_as_cost(graph: Graph, options: PoolOptions) -> tuple[Graph, list[str]]:
+    """Weights are summed, so under --distance-column weight the routes need an attribute of their own."""
+    if options.distance_column != WEIGHT or graph.weight is None:
+        return graph, []
+    if taken := find(graph.edge_data, DISTANCE):
+        raise LspoolError(f"--distance-column {WEIGHT} writes its routes as {DISTANCE}, but the edges have a {taken}")
+    edges = {DISTANCE: pl.Series(graph.weight), **graph.edge_data}
+    return replace(graph, edge_data=edges), [f"the routes are in {DISTANCE}; {WEIGHT} is still the sum of the edges"]
 
 
 def _check_names(graph: Graph, options: PoolOptions) -> None:
@@ -98,10 +112,10 @@ def _check_names(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(f"--aggregate: no attribute is called {name}; there are {listing(nodes | edges)}")
         if name in mask_names(nodes):
             raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
-    cost = options.distance_column
+    cost = DISTANCE if options.distance_column == WEIGHT else options.distance_column
     if cost and graph.edge_count and edge_roles(graph, cost).get(cost) != Role.COST:
-        advice = "to route by the weight, add --weight-column none" if graph.weight is not None else "check the name"
-        raise LspoolError(f"--distance-column {cost} is not among the edges' numbers ({listing(edges)}); {advice}")
+        known = listing(graph.edge_columns)
+        raise LspoolError(f"--distance-column {options.distance_column} must name numbers; the edges have {known}")
     if options.keep:
         kept, shown = kept_nodes(graph, options.keep), name_attribute(graph)
         found = {*graph.names.filter(kept), *(nodes[shown].filter(kept) if shown else ())}

@@ -40,7 +40,11 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
     faulty = [name for name in costs if not graph.edge_data[name].ge(0).fill_null(False).all()]
     costs = [name for name in costs if name not in faulty]
     if options.preserve == "distances" and graph.edge_count and not costs:
-        fault = f"{faulty[0]} is negative or missing on some edges" if faulty else f"the edges have {listing(roles)}"
+        fault = (
+            f"{faulty[0]} is negative or missing on some edges"
+            if faulty
+            else f"the edges have {listing(graph.edge_columns)}"
+        )
         raise LspoolError(f"--preserve distances needs a cost of travel, but {fault}; name one with --distance-column")
     if options.preserve == "features" and graph.node_count and not feature_columns(graph, options.features):
         raise LspoolError(
@@ -51,10 +55,10 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
         column = graph.node_data[name]
         if role == Role.MASK:
             node[name] = MASK
-        elif role in (Role.COORDINATE, Role.IDENTITY) and settings.method.has_centres:
+        elif settings.method.has_centres and (role == Role.IDENTITY or (role == Role.COORDINATE and not averaged)):
             node[name] = asked.get(name, "centre")
         elif role != Role.OWN and name != GROUP:
-            is_quantity = role == Role.FEATURE and column.dtype != pl.String and name not in kinds
+            is_quantity = Role(role).is_input and column.dtype != pl.String and name not in kinds
             is_mean = averaged and is_quantity and name != options.separate_by
             node[name] = asked.get(name, "mean" if is_mean else _usual(column))
     edge = {name: _usual(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}

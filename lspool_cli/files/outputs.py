@@ -15,7 +15,6 @@ from typing import IO, Any
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.files import folders
 from lspool_cli.files.parts import part_for, remove
-from lspool_cli.files.parts import sweep as sweep
 from lspool_cli.files.source import STDIO
 from lspool_cli.files.streams import STDOUT, descriptor_of, is_stream
 

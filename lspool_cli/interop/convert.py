@@ -14,7 +14,6 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.interop.mirrors import take_weight, undirected_if_mirrored
 from lspool_cli.interop.pyg import from_pyg
-from lspool_cli.interop.pyg import to_pyg as to_pyg
 
 
 def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:

@@ -19,7 +19,8 @@ from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import LspoolError, UsageError, explained
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.workers import Workers
-from lspool_cli.files.outputs import Outputs, sweep
+from lspool_cli.files.outputs import Outputs
+from lspool_cli.files.parts import sweep
 from lspool_cli.files.source import suffix_of
 from lspool_cli.files.streams import is_stream
 from lspool_cli.formats import FORMATS
