@@ -28,6 +28,7 @@ from lspool_cli.interop.matrices import columns_of, feature_columns, input_colum
 from lspool_cli.interop.mirrors import undirected_if_mirrored
 
 RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_nodes", "batch", "ptr", "name")
+WIDE = 100  # columns; those of a wider matrix do not also stand one by one
 COLUMN_NAMES = {"y": "label", "edge_weight": "weight"}
 
 
@@ -177,6 +178,7 @@ def _edge_fields(arcs: Graph) -> dict[str, Any]:
 def _fields(columns: Columns, matrices: dict[str, Columns], stems: Sequence[str], rows: int) -> dict[str, Any]:
     """The matrices, and under its own name each attribute that did not come as part of one."""
     grouped = {name for stem in stems for name in numbered(columns, stem)}
+    grouped |= {name for parts in matrices.values() if len(parts) > WIDE for name in parts}
     single = {name: column for name, column in columns.items() if name not in grouped and "=" not in name}
     fields = {name: _values(column) for name, column in renamed(single, RESERVED).items()}
     return fields | {key: matrix_of(list(parts.values()), rows) for key, parts in matrices.items() if parts}
