@@ -1,6 +1,7 @@
 """How much work the built-in scorer spends on a graph: the larger the graph, the less per edge."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,8 +24,11 @@ class Effort:
     merging: bool = False  # whether they choose merges, where the many middle ones matter, or only score nodes
 
     def for_merging(self) -> "Effort":
-        """A merge that costs nearly nothing is lost in the signals' error, so they get more sweeps."""
-        return replace(self, merging=True, sweeps=2 * self.sweeps - 1)
+        """A merge that costs nearly nothing is lost in the signals' error, so they get more sweeps.
+
+        A small graph keeps too few nodes to hold the middle signals.
+        """
+        return replace(self, merging=self != TIERS[SMALL], sweeps=2 * self.sweeps - 1)
 
     @property
     def emphasis(self) -> Floats:
@@ -41,36 +45,11 @@ class Effort:
 # The largest size, in nodes plus edges, that gets each effort.
 # The tiers keep a run near a second up to 250,000, and as fast as a plain matching beyond.
 SMALL = 3_000
+THOROUGH = partial(Effort, dense_nodes=400, hops=2, allowance=60, trees=48, rotates=True)
 TIERS = {
-    SMALL: Effort(
-        signals=32,
-        dense_nodes=400,
-        sweeps=2,
-        steps=12,
-        pace=0.15,
-        relax=2,
-        fits=1,
-        hops=2,
-        allowance=60,
-        trees=48,
-        rotates=True,
-    ),
-    100_000: Effort(
-        signals=48,
-        dense_nodes=400,
-        sweeps=4,
-        steps=16,
-        pace=0.08,
-        relax=4,
-        fits=3,
-        hops=2,
-        allowance=60,
-        trees=48,
-        rotates=True,
-    ),
-    250_000: Effort(
-        signals=24, dense_nodes=200, sweeps=2, steps=10, pace=0.15, relax=2, fits=1, trees=16, rotates=True
-    ),
+    SMALL: THOROUGH(signals=32, sweeps=2, steps=12, pace=0.15, relax=2, fits=1),
+    100_000: THOROUGH(signals=48, sweeps=4, steps=16, pace=0.08, relax=4, fits=3),
+    250_000: Effort(signals=24, dense_nodes=200, sweeps=2, steps=10, pace=0.15, relax=2, fits=1, rotates=True),
     2**62: Effort(signals=8, dense_nodes=64, sweeps=1, steps=7, pace=0.3, relax=1, fits=0),
 }
 
