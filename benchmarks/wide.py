@@ -1,4 +1,4 @@
-"""Every command, purpose, steering option, writer and API call, at two sizes: python benchmarks/wide.py [WORD...]"""
+"""Every command, purpose, steering option, writer and API call, at two sizes: python benchmarks/wide.py [GROUP...]"""
 
 import sys
 
@@ -71,17 +71,7 @@ def models(n):
 
 
 if __name__ == "__main__":
-    for cases in (shapes, options, models):
-        small, large = (
-            {
-                name: once(command)
-                for name, command in cases(n)
-                if not sys.argv[1:] or any(w in name for w in sys.argv[1:])
-            }
-            for n in SIZES
-        )
-        for name in small:
-            print(
-                f"{name:36} {small[name]!s:18} {large[name]!s:20} {large[name].seconds / small[name].seconds:4.1f}x",
-                flush=True,
-            )
+    for group in sys.argv[1:] or ["shapes", "options", "models"]:
+        small, large = ({name: once(command) for name, command in globals()[group](n)} for n in SIZES)
+        for name, cost in small.items():
+            print(f"{name:36} {cost!s:18} {large[name]!s:20} {large[name].seconds / cost.seconds:4.1f}x", flush=True)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from lspool_cli.api.files import read as read
     from lspool_cli.api.files import write as write
     from lspool_cli.api.pooling import pool as pool
+    from lspool_cli.api.predicting import predict as predict
+    from lspool_cli.api.training import train as train
     from lspool_cli.coarsening.result import Result as Result
     from lspool_cli.comparing.rows import Comparison as Comparison
     from lspool_cli.core.errors import LspoolError as LspoolError

@@ -234,3 +234,12 @@ def test_bad_arguments(drawn, path, options, cause):
     with pytest.raises(lspool_cli.LspoolError, match=cause):
         lspool_cli.draw(drawn, path, **options)
     assert not list(Path().glob("p.*"))
+
+
+def test_a_hairball_does_not_turn_black():
+    graph = nx.complete_graph(450)
+    nx.set_node_attributes(graph, {node: {"x": np.cos(node), "y": np.sin(node)} for node in graph})
+    lspool_cli.draw(graph, "p.png")
+    image = imread("p.png")
+    row, column = image.shape[0] // 2, image.shape[1] // 2
+    assert 0.5 < image[row - 100 : row + 100, column - 100 : column + 100, :3].mean() < 0.95

@@ -34,6 +34,12 @@ def row_blocks(indptr: Index, entries: int = BLOCK_ENTRIES) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *sorted({*cuts, len(indptr) - 1})])]
 
 
+def row_runs(rows: int, width: int) -> list[slice]:
+    """Runs of the rows of a dense matrix that each hold about `BLOCK_ENTRIES` cells."""
+    step = max(1, BLOCK_ENTRIES // width)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True) -> list[Result]:
     """Maps `work` over `items` on threads: NumPy and SciPy release the interpreter lock."""
     return list(in_turn(work, items) if worthwhile else map(work, items))

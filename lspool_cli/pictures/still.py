@@ -80,7 +80,8 @@ def _draw_graph(axes: Any, panel: Panel, points: Points, radii: Floats, colours:
     for stroke in strokes_of(panel):
         look = {"color": stroke.colour, "linewidth": stroke.width, "alpha": stroke.opacity, "rasterized": dense}
         # Within one path, crossing lines do not darken each other, so short runs show where edges are dense.
-        for edges in np.array_split(stroke.edges, min(len(stroke.edges), max(40, len(stroke.edges) // PATH_EDGES))):
+        drawn = stroke.sample()
+        for edges in np.array_split(drawn, max(1, min(len(drawn), 40), len(drawn) // PATH_EDGES)):
             path = pairs_of(np.hstack([points[edges], np.full((len(edges), 1), np.nan)]).ravel())
             axes.plot(*path.T, zorder=1, solid_capstyle="butt", scalex=False, scaley=False, **look)
     order = np.argsort(-radii, kind="stable")

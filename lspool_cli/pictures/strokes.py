@@ -21,6 +21,11 @@ class Stroke(NamedTuple):
     width: float
     opacity: float
     colour: str
+    share: float  # below 1 where even the faintest lines would fill the panel
+
+    def sample(self) -> Index:
+        """As many of the edges as leave the panel readable."""
+        return self.edges[np.random.default_rng(0).random(len(self.edges)) < self.share]
 
 
 def full_width(panel: Panel) -> float:
@@ -42,9 +47,10 @@ def strokes_of(panel: Panel) -> list[Stroke]:
     starts, strokes = np.flatnonzero(run_starts(grade)).tolist(), []
     for start, stop in zip(starts, [*starts[1:], len(grade)], strict=False):
         edges, weights = panel.edges[start:stop], panel.weights[start:stop]
+        look, drawn = (width[start], max(opacity[start], FAINTEST)), min(1, 3 * opacity[start] / FAINTEST)
         for chosen, colour in ((weights >= 0, INK), (weights < 0, NEGATIVE)):
             if chosen.any():
-                strokes.append(Stroke(edges[chosen], weights[chosen], width[start], opacity[start], colour))
+                strokes.append(Stroke(edges[chosen], weights[chosen], *look, colour, drawn))
     return strokes
 
 
@@ -52,4 +58,4 @@ def _opacities(width: Floats, boldness: Floats, length: Floats, grade: Index) ->
     """An edge fades as the ink of those that weigh at least as much fills the panel, and a thin one the more so."""
     crowding = np.cumsum((width * length)[::-1])[::-1][np.searchsorted(grade, grade)] / CLEAR_LENGTH
     fading = np.maximum(crowding, 1) ** -0.9 * boldness.clip(0.05, 1) ** (0.5 * np.minimum(crowding, 1))
-    return np.maximum(DARKEST * fading, FAINTEST)
+    return DARKEST * fading

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
-from lspool_cli.core.threads import in_parallel, in_turn
+from lspool_cli.core.threads import in_parallel, in_turn, row_blocks
 
 STACKED_ENTRIES = 250_000  # fit the cache
 MOST_RUNS = 256  # each takes scratch space as wide as the matrix
@@ -39,7 +39,13 @@ def pattern(adjacency: Csr) -> Csr:
 
 
 def degrees(adjacency: Csr) -> Floats:
-    return reduce_runs(np.add, adjacency.data, adjacency.indptr)
+    def block(rows: slice) -> Floats:
+        arcs, offsets = arcs_of(adjacency, rows)
+        return reduce_runs(np.add, adjacency.data[arcs], offsets)
+
+    if adjacency.nnz < 4 * STACKED_ENTRIES:
+        return reduce_runs(np.add, adjacency.data, adjacency.indptr)
+    return np.concatenate(in_parallel(block, row_blocks(adjacency.indptr, STACKED_ENTRIES)))
 
 
 def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:

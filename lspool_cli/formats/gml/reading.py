@@ -1,6 +1,6 @@
 """Reads GML, a list of keys whose values are numbers, text or lists.
 
-NetworkX's parser takes half a minute for a million edges, and refuses the repeated edges of well-known files.
+NetworkX's parser refuses the repeated edges of well-known files.
 """
 
 import html

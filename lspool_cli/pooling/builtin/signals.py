@@ -11,12 +11,13 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
-from lspool_cli.core.threads import in_parallel, row_blocks
+from lspool_cli.core.threads import in_parallel, row_blocks, row_runs
 from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.smoothing import laplacian_product, smoothed
 
 STACK_ENTRIES = 2_000_000
+THREADED_CELLS = 2_000_000
 NOISE = 0.03
 
 
@@ -27,8 +28,13 @@ class Signals:
 
     def load(self, mass: Floats, sizes: Index) -> Floats:
         """MXΛ, which LX would be for exact eigenvectors."""
-        load = self.values * mass[:, None]
-        load *= self.eigenvalues if len(sizes) == 1 else np.repeat(self.eigenvalues, sizes, axis=0)
+        load, component = np.empty_like(self.values), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+        def block(rows: slice) -> None:
+            np.multiply(self.values[rows], mass[rows, None], out=load[rows])
+            load[rows] *= self.eigenvalues.take(component[rows], axis=0)
+
+        in_parallel(block, row_runs(*load.shape), worthwhile=load.size > THREADED_CELLS)
         return load
 
 

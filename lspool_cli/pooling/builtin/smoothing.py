@@ -28,9 +28,12 @@ def smoothed(adjacency: Csr, signals: Floats, load: Floats, steps: int) -> Float
         else:
             change[rows] = residual
 
+    def advance(block: tuple[slice, Csr]) -> None:
+        signals[block[0]] += change[block[0]]
+
     for order in range(steps):
         in_parallel(partial(step, order=order), blocks)
-        in_parallel(lambda block: np.add(signals[block[0]], change[block[0]], out=signals[block[0]]), blocks)
+        in_parallel(advance, blocks, worthwhile=len(blocks) > 4)
     return signals
 
 
