@@ -24,6 +24,14 @@ def mesh(count):
     return triangulated(RANDOM.random((count, 2)))
 
 
+def lattice(count):
+    """Triangles in rows, with shuffled numbers. It is quick to make at any size."""
+    side = int(count**0.5)
+    node = RANDOM.permutation(side * side).astype(np.int32).reshape(side, side)
+    pairs = [(node[:, :-1], node[:, 1:]), (node[:-1], node[1:]), (node[:-1, :-1], node[1:, 1:])]
+    return np.concatenate([np.stack([a.ravel(), b.ravel()], 1) for a, b in pairs])
+
+
 def scalefree(count):
     return np.array(nx.barabasi_albert_graph(count, 5, 2027).edges)
 

@@ -62,6 +62,11 @@ def scaling():
         print(f"{f'Mesh of {size:,} nodes':34} {high!s:20} a tenth {low!s:17} {growth}", flush=True)
 
 
+def huge():
+    """100 million edges. It needs 13 GB of memory, so it runs only by name."""
+    print(f"{'100 million edges':34} {once(lspool('pool', made('lattice-33400000.edges'), '-o', 'out.edges'))}")
+
+
 if __name__ == "__main__":
     for case in sys.argv[1:] or ["small", "graphml", "mesh", "scalefree", "batch", "scaling"]:
         globals()[case]()
