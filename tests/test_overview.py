@@ -223,3 +223,12 @@ def test_totals_are_divided():
 def test_a_cap_below_an_earlier_cluster_is_refused():
     lspool("pool", KARATE, "--nodes", 4, "-o", "four.graphml")
     assert "already stand for more" in refusal("pool", "four.graphml", "--max-size", 3)
+
+
+def test_the_note_on_components_offers_only_an_option_that_applies():
+    put("w.yaml", "method: lspool-cover\nnode_features: [x]\nw1: [1]\nw2: [1]\nw: [1, 1]\n")
+    graph = nx.Graph(["ab", "cd", "ef"])
+    nx.set_node_attributes(graph, 1.0, "x")
+    plain, weighted = (" ".join(lspool_cli.pool(graph, nodes=1, weights=w).notes) for w in (None, "w.yaml"))
+    assert "kept 3 nodes" in plain and "--small-components" in plain
+    assert "kept 3 nodes" in weighted and "--small-components" not in weighted

@@ -81,10 +81,8 @@ class Cover(LocalSetPooling):
         if options.separate_by:
             causes.append(f"each connected piece of one {options.separate_by} keeps its share")
         elif level.components is not None and level.components.max() > 1 and options.small_components in (None, "keep"):
-            causes = [
-                "each component keeps its share (--small-components merges or drops the small ones)",
-                *causes[: bool(options.max_size)],
-            ]
+            remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
+            causes = [f"each component keeps its share{remedy}", *causes[: bool(options.max_size)]]
         return f"kept {kept:,} nodes, not {asked:,}, because {', and '.join(causes or ['--keep names so many'])}"
 
 
