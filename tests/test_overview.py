@@ -229,6 +229,7 @@ def test_the_note_on_components_offers_only_an_option_that_applies():
     put("w.yaml", "method: lspool-cover\nnode_features: [x]\nw1: [1]\nw2: [1]\nw: [1, 1]\n")
     graph = nx.Graph(["ab", "cd", "ef"])
     nx.set_node_attributes(graph, 1.0, "x")
-    plain, weighted = (" ".join(lspool_cli.pool(graph, nodes=1, weights=w).notes) for w in (None, "w.yaml"))
+    nx.write_graphml(graph, "g.graphml")
+    plain, weighted = (lspool("pool", "g.graphml", "--nodes", 1, *more).stderr for more in ([], ["-w", "w.yaml"]))
     assert "kept 3 nodes" in plain and "--small-components" in plain
     assert "kept 3 nodes" in weighted and "--small-components" not in weighted
