@@ -26,7 +26,7 @@ from lspool_cli.core.assignment import Assignment, largest_in_rows
 from lspool_cli.core.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
-from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
+from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel, row_runs
 from lspool_cli.tables.assignments import Clustering
 
 
@@ -57,15 +57,13 @@ class Contraction:
         self.graph = graph
         directed, are_alike = graph.edge_directed, graph.weight is None and not graph.edge_data
 
-        def block(start: int) -> tuple[Index, Index]:
-            edges = slice(start, start + BLOCK_ENTRIES)
+        def block(edges: slice) -> tuple[Index, Index]:
             source, target = cluster.take(graph.source[edges]), cluster.take(graph.target[edges])
             keys = pair_keys(source, target, count, directed if isinstance(directed, bool) else directed[edges])
             crossing = np.flatnonzero(source != target)
-            return keys.take(crossing), (crossing[:0] if are_alike else crossing + start).astype(np.int32)
+            return keys.take(crossing), (crossing[:0] if are_alike else crossing + edges.start).astype(np.int32)
 
-        blocks = range(0, max(graph.edge_count, 1), BLOCK_ENTRIES)
-        keys, crossing = map(np.concatenate, zip(*in_parallel(block, blocks), strict=True))
+        keys, crossing = map(np.concatenate, zip(*in_parallel(block, row_runs(graph.edge_count)), strict=True))
         if graph.edge_data and graph.weight is not None:
             order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
             keys, crossing = keys.take(order), crossing.take(order)
@@ -127,13 +125,12 @@ def internal_weight(graph: Graph, assignment: Assignment) -> Floats:
     shares, count = assignment.shares, assignment.cluster_count
     if assignment.is_partition:
 
-        def block(start: int) -> tuple[Index, Floats]:
-            edges = slice(start, start + BLOCK_ENTRIES)
+        def block(edges: slice) -> tuple[Index, Floats]:
             cluster = shares.indices.take(graph.source[edges])
             inside = np.flatnonzero(cluster == shares.indices.take(graph.target[edges]))
             return cluster.take(inside), graph.weights[edges][inside]
 
-        blocks = in_parallel(block, range(0, max(graph.edge_count, 1), BLOCK_ENTRIES))
+        blocks = in_parallel(block, row_runs(graph.edge_count))
         cluster, weights = map(np.concatenate, zip(*blocks, strict=True))
         weight = sum_by(cluster, weights, count)
     else:

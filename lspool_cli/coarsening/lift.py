@@ -26,9 +26,8 @@ def portions(shares: Csr, mass: Floats) -> Csr:
     return with_values(shares, divide(sizes, (shares.T @ mass)[shares.indices]))
 
 
-def divided(column: pl.Series, shares: Csr) -> pl.Series:
-    """Totals, split among the members of an assignment file, each of which counts for its share."""
-    parts = portions(shares, np.ones(shares.shape[0]))
+def divided(column: pl.Series, parts: Csr) -> pl.Series:
+    """Totals, split among the members by their `portions`."""
     return combined(column, Groups(parts.indices, parts.indptr, parts.data), "sum")
 
 
@@ -60,6 +59,8 @@ def lift_table(values: Columns, rows: pl.DataFrame, totals: Sequence[str] = ()) 
         if name not in own or (numbers := as_numbers(own[name])) is None:
             raise LspoolError(f"--divide {name} must name a column of numbers; the values have {listing(own)}")
         own[name] = numbers
+    parts = portions(shares, np.ones(shares.shape[0])) if totals else shares  # a file gives no sizes
     for name, column in own.items():
-        table[name] = (divided if name in totals else lifted)(gather_or_null(column, places), shares)
+        column = gather_or_null(column, places)
+        table[name] = divided(column, parts) if name in totals else lifted(column, shares)
     return pl.DataFrame(table), int(np.sum(places < 0))

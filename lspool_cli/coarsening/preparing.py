@@ -48,10 +48,8 @@ def prepared(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
             nodes[name] = nodes[name] if (numbers := as_numbers(nodes[name])) is None else numbers
     for name, role in edge_roles(graph, options.distance_column).items():
         if role == Role.COST and name not in (options.aggregate or {}):
-            edges[name] = (
-                edges[name].cast(pl.String).str.strip_chars() if edges[name].dtype == pl.String else edges[name]
-            )
-            edges[name] = edges[name].cast(pl.Float64).fill_nan(None)
+            cost = edges[name].str.strip_chars() if edges[name].dtype == pl.String else edges[name]
+            edges[name] = cost.cast(pl.Float64).fill_nan(None)
     for columns in (nodes, edges):
         _ready_for_rules(columns, options.aggregate or {})
     for columns, name, absent in ((nodes, SIZE, 1), (nodes, INTERNAL, 0.0), (edges, SPECTRAL, graph.weights)):

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsening import tables
-from lspool_cli.coarsening.aggregate import Groups, combined
+from lspool_cli.coarsening.aggregate import combined
 from lspool_cli.coarsening.carry import mass_of, members_of
 from lspool_cli.coarsening.level import Level
-from lspool_cli.coarsening.lift import lifted, portions
+from lspool_cli.coarsening.lift import divided, lifted, portions
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
@@ -142,7 +142,7 @@ class Result:
         if divide and not column.dtype.is_numeric():
             raise LspoolError("only numbers can be divided")
         if divide:
-            result = combined(column, Groups(shares.indices, shares.indptr, shares.data), "sum").to_list()
+            result = divided(column, shares).to_list()
         elif column.dtype.is_float():
             result = lifted(column, shares).to_list()
         else:

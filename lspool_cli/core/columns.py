@@ -11,7 +11,6 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
-from lspool_cli.core.errors import LspoolError
 
 Columns: TypeAlias = dict[str, pl.Series]
 
@@ -105,8 +104,7 @@ def shares_of(columns: Columns, name: str) -> Columns:
     if earlier := {key: column for key, column in columns.items() if key.startswith(f"{name}=")}:
         return earlier
     values, code = value_names(columns[name].drop_nulls().unique().sort()), codes(columns[name])
-    if len(values) > limits.FEATURE_CATEGORIES:
-        raise LspoolError(f"{name} has {len(values):,} categories, past the limit of {limits.FEATURE_CATEGORIES:,}")
+    limits.check_categories(len(values), name)
     return {f"{name}={value}": pl.Series((code == n).astype(np.float32)) for n, value in enumerate(values, 1)}
 
 

@@ -30,3 +30,8 @@ def check_declared(count: int, what: str, file: str, line: int | None = None) ->
     """Comes before anything is made for a count that a file states."""
     if count > DECLARED_ITEMS:
         raise LspoolError(f"{count:,} {what} are past the limit of {DECLARED_ITEMS:,}", file, line)
+
+
+def check_categories(count: int, attribute: str) -> None:
+    if count > FEATURE_CATEGORIES:
+        raise LspoolError(f"{attribute} has {count:,} categories, past the limit of {FEATURE_CATEGORIES:,}")

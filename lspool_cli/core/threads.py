@@ -34,10 +34,10 @@ def row_blocks(indptr: Index, entries: int = BLOCK_ENTRIES) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *sorted({*cuts, len(indptr) - 1})])]
 
 
-def row_runs(rows: int, width: int) -> list[slice]:
-    """Runs of the rows of a dense matrix that each hold about `BLOCK_ENTRIES` cells."""
+def row_runs(rows: int, width: int = 1) -> list[slice]:
+    """Runs of the rows of an array that each hold about `BLOCK_ENTRIES` cells. An empty array has one."""
     step = max(1, BLOCK_ENTRIES // width)
-    return [slice(start, start + step) for start in range(0, rows, step)]
+    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True) -> list[Result]:

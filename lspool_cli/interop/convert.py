@@ -14,6 +14,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.interop.mirrors import take_weight, undirected_if_mirrored
 from lspool_cli.interop.pyg import from_pyg
+from lspool_cli.tables.declared import counting
 
 
 def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
@@ -38,7 +39,7 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
             hasattr(item, "is_multigraph") or sparse.issparse(item) or isinstance(item, Graph) for item in items
         ):
             graph = Graph.joined([as_graph(item)[0] for item in items])
-            return replace(graph, graph_names=pl.int_range(1, graph.graph_count + 1, eager=True).cast(pl.String)), None
+            return replace(graph, graph_names=counting(graph.graph_count)), None
     raise LspoolError(
         "expected a Graph, a NetworkX graph, a SciPy sparse matrix, a PyG Data or Dataset, or a list of them, "
         f"got {type(value).__name__}"
@@ -54,7 +55,7 @@ def _is_data(value: Any) -> bool:
 def from_scipy(matrix: Any) -> Graph:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
         raise LspoolError(f"expected a square, real adjacency matrix, got {matrix.dtype} of shape {matrix.shape}")
-    arcs, names = sparse.coo_array(matrix), pl.int_range(matrix.shape[0], eager=True).cast(pl.String)
+    arcs, names = sparse.coo_array(matrix), counting(matrix.shape[0], 0)
     ends, weight = (arcs.row.astype(np.int32), arcs.col.astype(np.int32)), pl.Series(arcs.data.astype(np.float64))
     return undirected_if_mirrored(Graph.single(names, *ends, None, False, edge_data={"weight": weight}))
 

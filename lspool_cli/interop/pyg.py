@@ -26,6 +26,7 @@ from lspool_cli.core.roles import (
 )
 from lspool_cli.interop.matrices import columns_of, feature_columns, input_columns, matrix_of, numbered
 from lspool_cli.interop.mirrors import undirected_if_mirrored
+from lspool_cli.tables.declared import counting
 
 RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_nodes", "batch", "ptr", "name")
 WIDE = 100  # columns; those of a wider matrix do not also stand one by one
@@ -64,7 +65,7 @@ def from_pyg(items: Sequence[Any]) -> Graph:
         target=target,
         weight=None,
         directed=np.zeros(len(items), bool),
-        graph_names=pl.int_range(1, len(items) + 1, eager=True).cast(pl.String),
+        graph_names=counting(len(items)),
         node_offsets=offsets,
         edge_offsets=offsets_of(counts["edge"]),
         node_data=places["node"],

@@ -1,17 +1,17 @@
 """The detour: how much longer a trip is over the coarse graph than it really is."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, pair_keys, run_starts
+from lspool_cli.coarsening.travel import arcs_of_travel
+from lspool_cli.core.arrays import Csr, Floats, Index
 from lspool_cli.core.columns import as_numbers
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Role, edge_roles
+from lspool_cli.pooling.routes import Roads
 
 MOST_ENDS, FEWEST_ENDS = 200, 16  # trips run from each of this many random nodes to each of as many others
 SEARCH_WORK = 10_000_000  # ends × (nodes + arcs): a few seconds for each contender
@@ -31,12 +31,8 @@ def _costs_of(graph: Graph, name: str) -> Floats | None:
 
 def _roads(graph: Graph, costs: Floats) -> Csr:
     """The cheapest arc between each two nodes."""
-    arcs = replace(graph, weight=costs, edge_data={}).as_arcs()
-    keys = pair_keys(arcs.source, arcs.target, graph.node_count, True)
-    order = np.lexsort((arcs.weights, keys))
-    kept = order[run_starts(keys[order]) & np.isfinite(arcs.weights[order])]
-    ends = arcs.source[kept].astype(np.int32), arcs.target[kept].astype(np.int32)
-    return sparse.csr_array((arcs.weights[kept], ends), (graph.node_count,) * 2)
+    source, target, edge = arcs_of_travel(graph)
+    return Roads.of(source, target, costs[edge], graph.node_count).lengths
 
 
 class Trips:

@@ -161,8 +161,7 @@ def _fitted(name: str, column: pl.Series, training: Mask) -> Feature:
     if (numbers := as_quantities(name, column)) is not None:
         return _scaled(name, "number", numbers[training])
     categories = value_names(column.filter(training).drop_nulls().unique().sort())
-    if len(categories) > limits.FEATURE_CATEGORIES:
-        raise LspoolError(f"{name} has {len(categories):,} categories, past the limit of {limits.FEATURE_CATEGORIES:,}")
+    limits.check_categories(len(categories), name)
     return Feature(name, "category", categories=tuple(categories))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from lspool_cli.core import limits
+from lspool_cli.tables.declared import counting
 from lspool_cli.tables.table import Table
 
 TELLING_ROWS = 3  # with fewer, an edge matches the count by chance
@@ -37,7 +38,7 @@ def without_counts(table: Table, is_wanted: bool | None) -> tuple[Table, pl.Seri
         raise table.error(f"{cause}; add --header for counts, or --no-header for an edge", 0)
     limits.check_declared(nodes, "nodes", table.name, int(table.lines[0]))
     below = replace(below, cells=below.cells[: max(below.width, 2)], kind=f"a line of counts, then a {table.kind}")
-    return below, pl.int_range(first, first + nodes, eager=True).cast(pl.String)
+    return below, counting(nodes, first)
 
 
 def _is_path(table: Table) -> bool:

@@ -18,7 +18,7 @@ from lspool_cli.core.arrays import (
     sum_by,
 )
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
+from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.energy import Energy, energies
@@ -139,14 +139,13 @@ def affinity_scores(means: Floats, graph: Graph) -> Scores:
     spread = np.sqrt(divide(np.bincount(owner, level**2), count)) + 1e-3
     scores = Scores(np.empty((len(means), 3)), np.empty(len(means)), np.empty(len(means)))
 
-    def block(start: int) -> None:
-        rows = slice(start, start + BLOCK_ENTRIES)
+    def block(rows: slice) -> None:
         feature = np.arcsinh(level[rows] / spread[owner[rows]])[:, None]
         nothing = sparse.csr_array((len(feature),) * 2)  # there are no node features to compare along the edges
         for whole, part in zip(scores, lssmp(NUMPY, feature[:, :0], nothing, feature, VECTORS), strict=True):
             whole[rows] = part
 
-    in_parallel(block, range(0, len(means), BLOCK_ENTRIES))
+    in_parallel(block, row_runs(len(means)))
     return scores
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, sum_by
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by
 from lspool_cli.core.threads import in_parallel, row_blocks, row_runs
 from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
@@ -28,7 +28,7 @@ class Signals:
 
     def load(self, mass: Floats, sizes: Index) -> Floats:
         """MXΛ, which LX would be for exact eigenvectors."""
-        load, component = np.empty_like(self.values), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        load, component = np.empty_like(self.values), owners_of(offsets_of(sizes))
 
         def block(rows: slice) -> None:
             np.multiply(self.values[rows], mass[rows, None], out=load[rows])
