@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,19 +13,22 @@ from lspool_cli.core.arrays import (
     Csr,
     Floats,
     Index,
+    count_by,
     offsets_of,
     owners_of,
     pair_keys,
     run_starts,
+    sort_in_place,
     stable_order,
     sum_by,
+    taken,
     with_values,
 )
 from lspool_cli.core.assignment import Assignment, largest_in_rows
 from lspool_cli.core.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
-from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel, row_runs
+from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.tables.assignments import Clustering
 
 
@@ -43,7 +45,7 @@ class Edges:
 
 def mass_of(graph: Graph) -> Floats:
     """How many original nodes each node stands for."""
-    return graph.node_data[SIZE].to_numpy() if SIZE in graph.node_data else np.ones(graph.node_count, np.int64)
+    return graph.node_data[SIZE].to_numpy() if SIZE in graph.node_data else np.broadcast_to(1, graph.node_count)
 
 
 def spectral_of(graph: Graph) -> Floats:
@@ -68,19 +70,25 @@ class Contraction:
             order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
             keys, crossing = keys.take(order), crossing.take(order)
         if are_alike:
-            keys.sort()
+            sort_in_place(keys)
         else:
             order = stable_order(keys)
-            keys, crossing = keys.take(order), crossing.take(order)
-        starts = np.flatnonzero(run_starts(keys))
-        self.groups, keys = Groups(crossing, np.append(starts, len(keys))), keys.take(starts)
-        self.source, self.target = np.empty((2, len(keys)), np.int32)
-        np.divmod(keys, max(count, 1), out=(self.source, self.target), casting="unsafe")
+            keys, crossing = taken(keys, order), taken(crossing, order)
+        self.groups = Groups(crossing, np.flatnonzero(np.append(run_starts(keys), True)))
+        starts = self.groups.offsets[:-1]
+        self.source, self.target = np.empty((2, len(starts)), np.int32)
+
+        def unpack(edges: slice) -> None:
+            pair = keys.take(starts[edges])
+            self.source[edges] = source = pair // max(count, 1)
+            self.target[edges] = pair - source * count
+
+        in_parallel(unpack, row_runs(len(starts)))
 
     def summed(self, values: Floats) -> Floats:
         if self.graph.weight is None and not self.graph.edge_data:
-            return np.diff(self.groups.offsets).astype(np.float64)
-        return self.groups.reduce(np.add, values.take(self.groups.item))
+            return np.subtract(self.groups.offsets[1:], self.groups.offsets[:-1], dtype=np.float64)
+        return self.groups.reduce(np.add, taken(values, self.groups.item))
 
     def edges(self, rules: Rules) -> Edges:
         """With every attribute but those that follow a route."""
@@ -171,7 +179,7 @@ def coarse_graph(
     size = assignment.shares.T @ mass.astype(np.float64)
     data[SIZE] = pl.Series(size if soft else size.astype(mass.dtype))
     data[INTERNAL] = pl.Series(internal_weight(graph, assignment))
-    node_offsets = offsets_of(np.bincount(owner, minlength=graph.graph_count))
+    node_offsets = offsets_of(count_by(owner, graph.graph_count))
     return replace(
         graph,
         names=names,
@@ -207,8 +215,7 @@ def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Colum
 def weighted_degrees(graph: Graph) -> Floats:
     """|weight| at both ends of each edge, with the edges that a node of an earlier run holds inside."""
     strength = None if graph.weight is None else np.abs(graph.weight)
-    count = partial(sum_by, values=strength, count=graph.node_count)
-    degree = np.add(*in_parallel(count, [graph.source, graph.target], worthwhile=graph.edge_count > BLOCK_ENTRIES))
+    degree = sum_by(graph.source, strength, graph.node_count) + sum_by(graph.target, strength, graph.node_count)
     inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
     return degree if inside is None else degree + 2 * np.abs(inside.fill_null(0).to_numpy())
 

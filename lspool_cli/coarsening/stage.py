@@ -11,7 +11,7 @@ from lspool_cli.coarsening.level import Level, score_columns
 from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.travel import routed
-from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of
+from lspool_cli.core.arrays import Floats, Index, Progress, taken
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import SCORE, SPECTRAL
@@ -19,6 +19,7 @@ from lspool_cli.models.likeness import likeness
 from lspool_cli.models.model import Model
 from lspool_cli.pooling.builtin.effort import SMALL, Effort, effort_for
 from lspool_cli.pooling.builtin.scorer import Scorer
+from lspool_cli.pooling.builtin.spectral import Reweighting
 from lspool_cli.pooling.cover import Partition, quotas
 from lspool_cli.pooling.routes import Search
 from lspool_cli.pooling.score import Scores
@@ -73,23 +74,21 @@ class Stage:
         )
         if scores is None:
             return level
-        level.graph.node_data[SCORE] = pl.Series(scores.score[centres])
+        level.graph.node_data[SCORE] = pl.Series(taken(scores.score, centres))
         return replace(level, scores=score_columns(scores))
 
     def contracted(
         self,
         partition: Partition,
         scores: Scores | None = None,
-        scorer: Scorer | None = None,
+        reweighting: Reweighting | None = None,
         connected: Partition | None = None,
     ) -> Level:
-        """The level of disjoint clusters. With a scorer, its edges get a `spectral_weight`.
+        """The level of disjoint clusters. With a reweighting, its edges get a `spectral_weight`.
 
         That needs connected clusters. Where one is made of whole components, `connected` has them apart.
         """
         graph, assignment = self.graph, Assignment.of_partition(partition.cluster, partition.centres)
-        if scorer:
-            scorer.release()
         contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
         edges = contraction.edges(self.rules)
         if self.rules.routed:
@@ -97,13 +96,13 @@ class Stage:
             data = edges.data | routed(graph, partition, edges.source, edges.target, self.rules.routed, search)
             edges = replace(edges, data={name: data[name] for name in self.rules.edge})
         level = self.centred(assignment, edges, scores)
-        if scorer is None:
+        if reweighting is None:
             return level
         incoming = carry.spectral_of(graph)
         summed = contraction.summed(incoming) if SPECTRAL in graph.edge_data else edges.weight
         strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
         del contraction
-        factors = scorer.spectral_factors(connected or partition, partition.centres, level.graph, strength)
+        clusters = connected.cluster[partition.centres] if connected else slice(None)
+        factors, count = reweighting.factors(level.graph, clusters, strength), reweighting.components
         level.graph.edge_data[SPECTRAL] = pl.Series(summed * factors)
-        count = np.bincount(graph.node_graph[scorer.order[offsets_of(scorer.sizes)[:-1]]], minlength=graph.graph_count)
         return replace(level, components_before=count, components=None if connected else count)

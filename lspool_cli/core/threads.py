@@ -2,16 +2,15 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-
-from lspool_cli.core.arrays import Index
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,7 +27,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def row_blocks(indptr: Index, entries: int = BLOCK_ENTRIES) -> list[slice]:
+def row_blocks(indptr: np.ndarray, entries: int = BLOCK_ENTRIES) -> list[slice]:
     """Runs of rows that each hold about `entries` stored values."""
     cuts = np.searchsorted(indptr, np.arange(entries, indptr[-1], entries, dtype=indptr.dtype)).tolist()
     return [slice(*pair) for pair in pairwise([0, *sorted({*cuts, len(indptr) - 1})])]
@@ -37,12 +36,53 @@ def row_blocks(indptr: Index, entries: int = BLOCK_ENTRIES) -> list[slice]:
 def row_runs(rows: int, width: int = 1) -> list[slice]:
     """Runs of the rows of an array that each hold about `BLOCK_ENTRIES` cells. An empty array has one."""
     step = max(1, BLOCK_ENTRIES // width)
-    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
+    return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True) -> list[Result]:
-    """Maps `work` over `items` on threads: NumPy and SciPy release the interpreter lock."""
-    return list(in_turn(work, items) if worthwhile else map(work, items))
+    """Maps `work` over `items` on threads: NumPy and SciPy release the interpreter lock.
+
+    The caller works too, and waits only for helpers that have started, so calls may nest. The error that it raises
+    is that of the earliest item.
+    """
+    if len(items) < 2 or not worthwhile or (cores := min(core_count(), MOST_THREADS)) == 1:
+        return list(map(work, items))
+    waiting, results, errors = enumerate(items), dict[int, Result](), dict[int, BaseException]()
+
+    def drain() -> None:
+        for number, item in waiting:
+            try:
+                results[number] = work(item)
+            except BaseException as error:
+                errors[number] = error
+            if errors:
+                return
+
+    helpers = [_helpers(os.getpid(), cores - 1).submit(drain) for _ in range(min(cores, len(items)) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results.pop(number) for number in range(len(items))]
+
+
+@cache
+def _helpers(_process: int, count: int) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, so it gets its own."""
+    return ThreadPoolExecutor(count)
+
+
+def by_rows(work: Callable[[slice], np.ndarray], count: int, blocks: Sequence[slice] | None = None) -> Any:
+    """An array of `count` rows, of which `work` gives each block. No temporary array is larger than a block."""
+    blocks = row_runs(count) if blocks is None else blocks
+    if len(blocks) == 1:
+        return work(blocks[0])
+    sample = work(slice(0, 1))
+    result = np.empty((count, *sample.shape[1:]), sample.dtype)
+    in_parallel(lambda rows: result.__setitem__(rows, work(rows)), blocks)
+    return result
 
 
 def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -50,8 +90,14 @@ def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[R
     if len(items) < 2 or core_count() == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(min(core_count(), len(items), MOST_THREADS)) as threads:
-        yield from threads.map(work, items)
+    count, started = min(core_count(), len(items), MOST_THREADS), deque[Future[Result]]()
+    with ThreadPoolExecutor(count) as threads:
+        for item in items:
+            started.append(threads.submit(work, item))
+            if len(started) > count + 1:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 @cache

@@ -12,7 +12,7 @@ from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source
 from lspool_cli.formats import metis
 from lspool_cli.tables import edgerows
-from lspool_cli.tables.cells import escaped, write_header, write_rows
+from lspool_cli.tables.cells import escaped, write_header, write_rows, write_runs
 from lspool_cli.tables.delimited import read_table
 from lspool_cli.tables.dictform import split_dicts
 from lspool_cli.tables.edgetable import graph_of_table
@@ -34,8 +34,12 @@ def read(source: Source) -> Graph:
 def write(graph: Graph, file: IO[bytes]) -> None:
     names = escaped(graph.names, " ")
     file.write(f"# {edgerows.direction_mark(graph)}\n# source target weight\n".encode())
-    weight = pl.Series(np.ascontiguousarray(graph.weights))
-    write_rows(file, [names.gather(graph.source), names.gather(graph.target), weight], " ")
+
+    def cells(edges: slice) -> list[pl.Series]:
+        weight = pl.Series(np.ascontiguousarray(graph.weights[edges]))
+        return [names.gather(graph.source[edges]), names.gather(graph.target[edges]), weight]
+
+    write_runs(file, graph.edge_count, cells, " ")
     write_rows(file, [names.gather(edgerows.lone_nodes(graph))], " ")
 
 

@@ -40,6 +40,9 @@ class DeviceStructure(Structure):
     def full(self, count: int, value: float, dtype: str) -> Tensor:
         return torch.full((count,), value, dtype=_dtype(dtype), device=self.device)
 
+    def take(self, values: Tensor, places: Tensor) -> Tensor:
+        return values[places]
+
     def nonzero(self, mask: Tensor) -> Tensor:
         return mask.nonzero()[:, 0]
 

@@ -41,7 +41,8 @@ class Cover(LocalSetPooling):
             piece = None if alike is None else pieces(stage.graph, alike)
             pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, piece)
             assert pooled.cluster is not None
-            level = stage.contracted(Partition(pooled.cluster, pooled.selection.centres), pooled.scores, stage.scorer())
+            partition = Partition(pooled.cluster, pooled.selection.centres)
+            level = stage.contracted(partition, pooled.scores, stage.scorer().reweighting(partition))
             return level.with_features(pooled.x, carried=pooled)
         x, topology, scores = local_set_scores(stage.model, stage.number, before)
         covering = _purpose(options)(stage, best_first(scores.raw))._replace(scores=scores)

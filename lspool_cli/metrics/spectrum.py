@@ -10,7 +10,7 @@ from lspool_cli.core.arrays import Csr, Floats, offsets_of, stable_order, with_v
 from lspool_cli.pooling.adjacency import components, degrees, restricted
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import low_signals
-from lspool_cli.pooling.builtin.smoothing import smoothed
+from lspool_cli.pooling.builtin.smoothing import Laplacian
 
 DENSE_NODES = 400
 FACTORED_NODES = 20_000
@@ -51,14 +51,15 @@ def _iterated(adjacency: Csr, mass: Floats, count: int, factor: bool) -> Floats:
     """LOBPCG from the multilevel signals. Unlike Lanczos, a block method finds repeated eigenvalues."""
     single, root = with_values(adjacency, adjacency.data.astype(np.float32)), np.sqrt(mass)[:, None]
     effort = Effort(signals=count + 6, dense_nodes=DENSE_NODES, sweeps=2, steps=10, pace=0, relax=0, fits=0)
-    start = low_signals(single, mass.astype(np.float32), np.array([len(mass)]), effort, 0).values * root
+    smoother = Laplacian(single)
+    start = low_signals(smoother, mass.astype(np.float32), np.array([len(mass)]), effort, 0).values * root
     start += np.random.default_rng(0).normal(size=start.shape) * (~start.any(axis=0))
     scale = sparse.diags_array(mass**-0.5)
     laplacian = scale @ (sparse.diags_array(degrees(adjacency)) - adjacency) @ scale
 
     def smooth(residual: Floats) -> Floats:
         load = np.ascontiguousarray(residual * root, np.float32)
-        return smoothed(single, np.zeros_like(load), load, 12) * root
+        return smoother.smoothed(np.zeros_like(load), load, 12) * root
 
     precondition = smooth
     if factor:

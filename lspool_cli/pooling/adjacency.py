@@ -6,8 +6,20 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, owners_of, reduce_runs, stable_order, with_values
-from lspool_cli.core.threads import in_parallel, in_turn, row_blocks
+from lspool_cli.core.arrays import (
+    Csr,
+    Floats,
+    Index,
+    inverse_of,
+    offsets_of,
+    one_hot,
+    reduce_runs,
+    run_starts,
+    sort_in_place,
+    stable_order,
+    with_values,
+)
+from lspool_cli.core.threads import by_rows, in_parallel, in_turn, row_blocks, row_runs
 
 STACKED_ENTRIES = 250_000  # fit the cache
 MOST_RUNS = 256  # each takes scratch space as wide as the matrix
@@ -21,10 +33,34 @@ def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr
     if len(source) < STACKED_ENTRIES:
         half = sparse.csr_array((strength, (source, target)), shape)
         return half + half.T
+    if strength.min() == strength.max() == 1:
+        return _counted(source, target, count, strength.dtype)
     out, back = in_parallel(
         lambda ends: sparse.csr_array((strength, ends), shape), [(source, target), (target, source)]
     )
     return _stacked(lambda rows: rows_of(out, rows) + rows_of(back, rows), count, out.nnz + back.nnz)
+
+
+def _counted(source: Index, target: Index, count: int, dtype: np.dtype) -> Csr:
+    """How many edges join each two nodes. With no values to carry along, sorting is twice as fast as SciPy."""
+    keys = np.empty(2 * len(source), np.int64)
+
+    def pack(edges: slice) -> None:
+        for key, (row, column) in zip(keys.reshape(2, -1)[:, edges], [(source, target), (target, source)], strict=True):
+            np.left_shift(row[edges], 32, out=key, dtype=np.int64)
+            key |= column[edges]
+
+    def block(rows: slice) -> Csr:
+        arcs = keys[slice(*keys.searchsorted([rows.start << 32, rows.stop << 32]))]
+        repeats = np.ones(len(arcs), dtype)
+        if not (is_new := run_starts(arcs)).all():
+            arcs, repeats = arcs.compress(is_new), np.diff(np.flatnonzero(is_new), append=len(arcs)).astype(dtype)
+        indptr = offsets_of(np.bincount((arcs >> 32) - rows.start, minlength=rows.stop - rows.start))
+        return _part(repeats, arcs.astype(np.int32), indptr.astype(np.int32), count)
+
+    in_parallel(pack, row_runs(len(source)))
+    sort_in_place(keys)
+    return _stacked(block, count, len(keys))
 
 
 def components(adjacency: Csr) -> Index:
@@ -43,9 +79,7 @@ def degrees(adjacency: Csr) -> Floats:
         arcs, offsets = arcs_of(adjacency, rows)
         return reduce_runs(np.add, adjacency.data[arcs], offsets)
 
-    if adjacency.nnz < 4 * STACKED_ENTRIES:
-        return reduce_runs(np.add, adjacency.data, adjacency.indptr)
-    return np.concatenate(in_parallel(block, row_blocks(adjacency.indptr, STACKED_ENTRIES)))
+    return by_rows(block, adjacency.shape[0], row_blocks(adjacency.indptr, STACKED_ENTRIES))
 
 
 def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:
@@ -55,13 +89,29 @@ def arcs_of(adjacency: Csr, rows: slice) -> tuple[slice, Index]:
 
 
 def rows_of(adjacency: Csr, rows: slice) -> Csr:
-    """A run of rows that shares the matrix's memory. SciPy's constructor would copy so small a part."""
+    """A run of rows that shares the matrix's memory."""
     if rows.stop - rows.start == adjacency.shape[0]:
         return adjacency
     arcs, offsets = arcs_of(adjacency, rows)
-    part = sparse.csr_array((rows.stop - rows.start, adjacency.shape[1]), dtype=adjacency.dtype)
-    part.data, part.indices, part.indptr = adjacency.data[arcs], adjacency.indices[arcs], offsets
+    return _part(adjacency.data[arcs], adjacency.indices[arcs], offsets, adjacency.shape[1])
+
+
+def _part(data: Floats, indices: Index, indptr: Index, columns: int) -> Csr:
+    """SciPy's constructor would check the arrays, and copy any that is a small part of another."""
+    part = sparse.csr_array((len(indptr) - 1, columns), dtype=data.dtype)
+    part.data, part.indices, part.indptr = data, indices, indptr
     return part
+
+
+def arc_rows(offsets: Index) -> Index:
+    """The row of each arc. Unlike `np.repeat`, this lets other threads run."""
+    rows = np.bincount(offsets[1:-1], minlength=offsets[-1] + 1)[:-1]
+    return np.cumsum(rows, out=rows)
+
+
+def members(cluster: Index, count: int, values: Floats | None = None) -> Csr:
+    """The clusters × nodes matrix with each node's value, or 1, in its cluster's row."""
+    return one_hot(cluster, count, values).T.tocsr()
 
 
 def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Index]]:
@@ -81,8 +131,7 @@ def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Inde
 
 def restricted(adjacency: Csr, nodes: Index) -> Csr:
     """The adjacency among `nodes`, in their order. They must be whole components."""
-    place = np.empty(adjacency.shape[0], np.int32)
-    place[nodes] = np.arange(len(nodes), dtype=np.int32)
+    place = inverse_of(nodes, adjacency.shape[0])
 
     def block(rows: slice) -> Csr:
         part = adjacency[nodes[rows]]
@@ -106,16 +155,19 @@ def within(adjacency: Csr, group: Index) -> Csr:
 
 def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
     """PᵀAP without its diagonal, for the partition P."""
-    order, offsets = stable_order(cluster), offsets_of(np.bincount(cluster, minlength=count))
+    listed = members(cluster, count, np.ones(len(cluster), bool))
+    order, offsets = listed.indices, listed.indptr
 
     def block(rows: slice) -> Csr:
         part = adjacency[order[offsets[rows.start] : offsets[rows.stop]]]
         indptr = part.indptr.take(offsets[rows.start : rows.stop + 1] - offsets[rows.start])
-        columns = cluster.take(part.indices)
-        part.data *= columns != owners_of(indptr) + rows.start
-        merged = sparse.csr_array((part.data, columns, indptr), shape=(len(indptr) - 1, count))
-        identity = sparse.eye_array(merged.shape[0], dtype=np.float32, format="csr")
-        return identity @ merged  # sums repeats and drops zeros, unsorted
+        columns = cluster.take(part.indices).astype(np.int32, copy=False)
+        part.data *= columns != arc_rows(indptr) + rows.start
+        first = columns.min(initial=count - 1)  # the product takes scratch space for every column
+        columns -= first
+        identity = sparse.eye_array(len(indptr) - 1, dtype=np.float32, format="csr")
+        merged = identity @ _part(part.data, columns, indptr, columns.max(initial=0) + 1)  # sums repeats, drops zeros
+        return _part(merged.data, merged.indices + first, merged.indptr, count)
 
     return _stacked(block, count, adjacency.nnz)
 

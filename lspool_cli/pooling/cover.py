@@ -26,10 +26,10 @@ class Partition:
     def of(cls, home: Index, structure: Structure = HOST) -> "Partition":
         """From each node's centre."""
         stays = home == structure.arange(len(home))
-        return cls((structure.scan(stays) - 1).take(home), structure.nonzero(stays))
+        return cls(structure.take(structure.scan(stays) - 1, home), structure.nonzero(stays))
 
-    def then(self, later: "Partition") -> "Partition":
-        return Partition(later.cluster.take(self.cluster), self.centres[later.centres])
+    def then(self, later: "Partition", structure: Structure = HOST) -> "Partition":
+        return Partition(structure.take(later.cluster, self.cluster), structure.take(self.centres, later.centres))
 
 
 class Guide(Protocol):
@@ -93,60 +93,75 @@ def select_cover(
 
     It stops short if no node may leave. The quotas, like all counts, are on the host.
     """
-    whole = Partition(structure.arange(len(piece)), structure.cast(structure.arange(len(piece)), "int64"))
+    whole = None
     size = structure.get(structure.count_by(piece, len(quota)))
     surplus = int((size - quota).sum())
     while (size > quota).any():
         leaving = np.minimum(size - quota, np.ceil(pace * size).astype(np.int64))
         leaving = np.where(size - quota < 1.3 * leaving, size - quota, leaving)  # spares a round for a few nodes
-        step = _round(*guide.choose(adjacency, piece), piece, structure.put(leaving), admit, structure)
+        step = _round(*guide.choose(adjacency, piece), piece, leaving, admit, structure)
         if len(step.centres) == len(piece):
             break
-        whole, piece = whole.then(step), piece[step.centres]
+        whole = whole.then(step, structure) if whole else step
+        piece = pieces_of(piece, step.centres, len(quota), structure)
         size = structure.get(structure.count_by(piece, len(quota)))
         progress(1 - (size - quota).sum() / surplus)
         if (size > quota).any():
             adjacency = structure.contracted(adjacency, step.cluster, len(piece))
             guide.merge(step, adjacency)
-    return whole
+    return whole or Partition.of(structure.arange(len(piece)), structure)
+
+
+def pieces_of(piece: Array, nodes: Array, count: int, structure: Structure = HOST) -> Array:
+    """The piece of each of these nodes, where there are `count` pieces."""
+    return piece[: len(nodes)] if count == 1 else structure.take(piece, nodes)
 
 
 def _round(
-    order: Array, choice: Array, piece: Array, leaving: Array, admit: Admit | None, structure: Structure
+    order: Array, choice: Array, piece: Array, leaving: Index, admit: Admit | None, structure: Structure
 ) -> Partition:
     """Goes through the nodes in `order`: each joins its choice, unless it was joined or its choice has left."""
-    place = structure.place_in_group(piece[order])
-    pooled = structure.nonzero(place < POOL_FACTOR * leaving[piece[order]])
-    candidates = order[pooled]
-    left, joined = _settle(candidates, choice, place[pooled], structure)
+    candidates, place = _earliest(order, piece, POOL_FACTOR * leaving, structure)
+    left, joined = _settle(candidates, choice, place, structure)
 
     # Nodes whose choice has left may follow it. They come last, but without them a star could lose one node a round.
-    follows = ~left[candidates] & ~joined[candidates] & left[choice[candidates]]
-    movers = structure.library.concatenate([candidates[left[candidates]], candidates[follows]])
-    movers = movers[structure.place_in_group(piece[movers]) < leaving[piece[movers]]]
+    follows = ~left & ~joined & structure.take(left, choice)
+    movers = [candidates[structure.nonzero(structure.take(kind, candidates))] for kind in (left, follows)]
+    movers = _earliest(structure.library.concatenate(movers), piece, leaving, structure)[0]
 
     home = structure.arange(len(piece))
-    home[movers] = choice[movers]
+    home[movers] = structure.take(choice, movers)
     if admit:  # a follower comes after the node that it follows, so it is never admitted without it
         refused = np.setdiff1d(movers, admit(movers, home[home[movers]]))
         home[refused] = refused
-    return Partition.of(home.take(home), structure)
+    return Partition.of(structure.take(home, home), structure)
+
+
+def _earliest(nodes: Array, piece: Array, limit: Index, structure: Structure) -> tuple[Array, Array]:
+    """The first of each piece's nodes up to its limit, and each one's place among them."""
+    if len(limit) == 1:
+        return nodes[: limit[0]], structure.arange(min(len(nodes), int(limit[0])))
+    own = structure.take(piece, nodes)
+    place = structure.place_in_group(own)
+    early = structure.nonzero(place < structure.put(limit)[own])
+    return nodes[early], place[early]
 
 
 def _settle(candidates: Array, choice: Array, place: Array, structure: Structure) -> tuple[Array, Array]:
     """Which nodes leave and which are joined: every candidate that outranks those it conflicts with, repeatedly."""
-    count, priority = len(choice), structure.cast(place, "index")
+    count, priority, take = len(choice), structure.cast(place, "index"), structure.take
     left, joined = structure.full(count, False, "bool"), structure.full(count, False, "bool")
     for attempt in range(6):
         if attempt == 3:  # a chain of rising scores settles one link a pass, so the rest go in scrambled order
             priority = structure.cast(_scrambled(structure.cast(priority, "int64")), "index")
-        target, own = choice[candidates], structure.full(count, LAST, "index")
+        target, own = take(choice, candidates), structure.full(count, LAST, "index")
         own[candidates] = priority
-        wins = (priority < structure.least_by(target, priority, count)[candidates]) & (priority < own[target])
+        wins = priority < take(structure.least_by(target, priority, count), candidates)
+        wins &= priority < take(own, target)
         left[candidates] = wins
         joined |= structure.marks(structure.library.where(wins, target, count), count + 1)[:count]
-        waiting = structure.nonzero(~(wins | joined[candidates] | left[target]))
-        candidates, priority = candidates[waiting], priority[waiting]
+        waiting = structure.nonzero(~(wins | take(joined, candidates) | take(left, target)))
+        candidates, priority = take(candidates, waiting), take(priority, waiting)
         if not len(candidates):
             break
     return left, joined

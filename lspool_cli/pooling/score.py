@@ -24,6 +24,9 @@ def lssmp(ops: Ops, x: Array, adjacency: Matrix, edge_mean: Array | None, vector
     terms = [(x * vectors.w1).sum(-1), (ops.largest_gap(adjacency, x) * vectors.w2).sum(-1)]
     if vectors.w3 is not None:
         terms.append((edge_mean * vectors.w3).sum(-1))
-    stacked = ops.library.stack(terms, -1)
-    raw = (ops.elu(stacked) * vectors.w).sum(-1)
-    return Scores(stacked, raw, ops.library.tanh(raw))
+    return scores_of(ops, ops.library.stack(terms, -1), vectors.w)
+
+
+def scores_of(ops: Ops, terms: Array, w: Array) -> Scores:
+    raw = (ops.elu(terms) * w).sum(-1)
+    return Scores(terms, raw, ops.library.tanh(raw))

@@ -41,6 +41,9 @@ class Structure:
     def full(self, count: int, value: float, dtype: str) -> Array:
         return np.full(count, value, "int32" if dtype == "index" else dtype)
 
+    def take(self, values: Array, places: Array) -> Array:
+        return arrays.taken(values, places)
+
     def nonzero(self, mask: Array) -> Array:
         return np.flatnonzero(mask)
 
@@ -58,7 +61,7 @@ class Structure:
         return arrays.place_in_group(group)
 
     def count_by(self, group: Array, count: int) -> Array:
-        return np.bincount(group, minlength=count)
+        return arrays.count_by(group, count)
 
     def sum_by(self, group: Array, values: Array, count: int) -> Array:
         return arrays.sum_by(group, values, count)

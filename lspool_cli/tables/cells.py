@@ -1,12 +1,13 @@
 """What the text in a table's cells means, and how values are written so that they read back the same."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
 from typing import IO
 
 import polars as pl
 
 from lspool_cli.core.columns import plain
-from lspool_cli.files.render import CHUNK_ROWS, emit
+from lspool_cli.core.threads import in_turn, row_runs
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "#div/0!", "#value!", "#ref!", "#num!"]
@@ -94,6 +95,16 @@ def write_header(file: IO[bytes], names: Sequence[str], separator: str) -> None:
 
 def write_rows(file: IO[bytes], cells: Sequence[pl.Series], separator: str) -> None:
     """Writes columns that are already escaped."""
-    frame = pl.DataFrame({str(number): column for number, column in enumerate(cells)})
-    for chunk in frame.iter_slices(CHUNK_ROWS):
-        emit(file, chunk.write_csv, separator=separator, include_header=False, quote_style="never")
+    write_runs(file, len(cells[0]), lambda rows: [column[rows] for column in cells], separator)
+
+
+def write_runs(file: IO[bytes], count: int, cells: Callable[[slice], Sequence[pl.Series]], separator: str) -> None:
+    """The same for columns that are made a run of rows at a time."""
+
+    def text(rows: slice) -> memoryview:
+        frame, buffer = pl.DataFrame({str(number): column for number, column in enumerate(cells(rows))}), io.BytesIO()
+        frame.write_csv(buffer, separator=separator, include_header=False, quote_style="never")
+        return buffer.getbuffer()
+
+    for run in in_turn(text, row_runs(count) if count else []):
+        file.write(run)

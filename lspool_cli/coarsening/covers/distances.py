@@ -22,8 +22,9 @@ def distances(stage: Stage, favoured: Index | None) -> Covering:
     _, first, piece = np.unique(piece, return_index=True, return_inverse=True)
     piece = np.argsort(np.argsort(first))[piece]  # in the order of their first nodes, as components are
     steering = Steering.of(stage, piece, scorer.components, favoured)
-    problem = steering.problem(scorer.adjacency, True, scorer.order)
+    problem = steering.problem(scorer.adjacency, True, scorer)
     partition, means = distance_cover(
         problem, roads, scorer.effort.trees, scorer.effort.pace, stage.settings.seed, stage.progress
     )
-    return Covering(scorer.restored(partition), affinity_scores(means[scorer.place], graph), scorer, steering.spare)
+    partition, scores = scorer.restored(partition), affinity_scores(means[scorer.place], graph)
+    return Covering(partition, scores, scorer.reweighting(partition), steering.spare)

@@ -7,49 +7,55 @@ import numpy as np
 from lspool_cli.coarsening import carry
 from lspool_cli.coarsening.covers.steering import Covering, Steering, alike_edges, pieces
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Index
+from lspool_cli.core.arrays import Index, taken
 from lspool_cli.core.roles import SPECTRAL
 from lspool_cli.pooling.builtin.scorer import Scorer, affinity_scores
 from lspool_cli.pooling.preserve.cheapest import Cheapest
 from lspool_cli.pooling.preserve.moves import centred
 from lspool_cli.pooling.preserve.packing import packed
-from lspool_cli.pooling.preserve.problem import Problem
 from lspool_cli.pooling.preserve.structure import structure_cover
 
 
 def spectrum(stage: Stage, favoured: Index | None) -> Covering:
     scorer = stage.scorer(merging=True)
-    steering, problem = _steered(stage, scorer, favoured)
-    guide = Cheapest(problem, scorer.cost(problem, stage.likeness()))
+    (steering, fenced), cost = _steered(stage, scorer, favoured), scorer.cost(stage.likeness())
+    guide = Cheapest(steering.problem(scorer.released(), fenced, scorer), cost)
     partition, means = guide.partition(scorer.effort.pace, stage.progress)
-    return Covering(
-        scorer.restored(partition), affinity_scores(means[scorer.place], stage.graph), scorer, steering.spare
-    )
+    del guide, cost
+    partition, scores = scorer.restored(partition), affinity_scores(taken(means, scorer.place), stage.graph)
+    return Covering(partition, scores, scorer.reweighting(partition), steering.spare)
 
 
 def structure(stage: Stage, favoured: Index | None) -> Covering:
     """Communities follow the summed weights, even where an earlier run left a `spectral_weight`."""
-    graph, fitted = stage.graph, stage.scorer(merging=True)
-    scorer = (
-        replace(stage, graph=replace(graph, edge_data={})).scorer(merging=True)
-        if SPECTRAL in graph.edge_data
-        else fitted
-    )
-    steering, problem = _steered(stage, scorer, favoured)
+    graph, is_reweighted = stage.graph, SPECTRAL in stage.graph.edge_data
+    scorer = replace(stage, graph=replace(graph, edge_data={})).scorer(merging=True)
+    (steering, fenced), cost = _steered(stage, scorer, favoured), scorer.cost(stage.likeness())
     liked = scorer.matrix_of(np.maximum(graph.weights, 0)) if graph.weights.min(initial=0) < 0 else None
     degree = carry.weighted_degrees(graph)
-    cost = scorer.cost(problem, stage.likeness())
+    capped = steering.problem(scorer.adjacency, fenced, scorer) if steering.cap else None
     cluster, means = structure_cover(
-        problem, cost, scorer.scaled_at_nodes(degree), liked, stage.settings.seed, stage.progress
+        steering.problem(scorer.released(), fenced, scorer),
+        cost,
+        scorer.energy,
+        scorer.scaled_at_nodes(degree),
+        liked,
+        stage.settings.seed,
+        stage.progress,
     )
-    if problem.cap is not None:
-        cluster = packed(problem, centred(cluster, degree[scorer.order], problem.pinned)).cluster
+    del cost
+    if capped:
+        cluster = packed(capped, centred(cluster, degree[scorer.order], capped.pinned)).cluster
     rank = degree if stage.strength is None else stage.strength
-    partition = centred(cluster[scorer.place], rank, steering.pinned)
-    return Covering(partition, affinity_scores(means[scorer.place], graph), fitted, steering.spare)
+    partition = centred(taken(cluster, scorer.place), rank, steering.pinned)
+    reweighting = (stage.scorer(merging=True) if is_reweighted else scorer).reweighting(partition)
+    means = taken(means, scorer.place)
+    del scorer
+    return Covering(partition, affinity_scores(means, graph), reweighting, steering.spare)
 
 
-def _steered(stage: Stage, scorer: Scorer, favoured: Index | None) -> tuple[Steering, Problem]:
+def _steered(stage: Stage, scorer: Scorer, favoured: Index | None) -> tuple[Steering, bool]:
+    """And whether any edge runs between pieces."""
     alike, component = alike_edges(stage), scorer.components
-    steering = Steering.of(stage, component if alike is None else pieces(stage.graph, alike), component, favoured)
-    return steering, steering.problem(scorer.adjacency, alike is not None, scorer.order)
+    piece = component if alike is None else pieces(stage.graph, alike)
+    return Steering.of(stage, piece, component, favoured), alike is not None

@@ -17,14 +17,14 @@ OTHER = "other"
 
 
 def level_of(stage: Stage, covering: Covering) -> Level:
-    partition, scores, scorer, spare = covering
+    partition, scores, reweighting, spare = covering
     if spare is None or not spare.any():
-        return stage.contracted(partition, scores, scorer)
+        return stage.contracted(partition, scores, reweighting)
     graph, options, home = stage.graph, stage.settings.options, partition.centres[partition.cluster]
     first = np.zeros(graph.graph_count, np.int32)
     first[graph.node_graph[spare][::-1]] = np.flatnonzero(spare)[::-1]
     merged = Partition.of(np.where(spare, first[graph.node_graph], home).astype(np.int32))
-    level, is_other = stage.contracted(merged, scores, scorer, connected=partition), spare[merged.centres]
+    level, is_other = stage.contracted(merged, scores, reweighting, connected=partition), spare[merged.centres]
     if options.small_components == "drop":
         shares, centres = level.assignment.shares[:, ~is_other], merged.centres[~is_other]
         return replace(level, graph=level.graph.with_nodes(~is_other), assignment=Assignment(shares, centres, spare))

@@ -8,12 +8,13 @@ import numpy as np
 from lspool_cli.coarsening.carry import mass_of
 from lspool_cli.coarsening.preparing import kept_nodes
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Csr, Floats, Index, Mask, running_totals, sum_by
+from lspool_cli.core.arrays import Csr, Floats, Index, Mask, running_totals, sum_by, taken
 from lspool_cli.core.columns import codes
 from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import components, symmetric
 from lspool_cli.pooling.builtin.scorer import Scorer
-from lspool_cli.pooling.cover import Partition, quotas
+from lspool_cli.pooling.builtin.spectral import Reweighting
+from lspool_cli.pooling.cover import Partition, pieces_of, quotas
 from lspool_cli.pooling.preserve.problem import Problem
 from lspool_cli.pooling.score import Scores
 
@@ -21,7 +22,7 @@ from lspool_cli.pooling.score import Scores
 class Covering(NamedTuple):
     partition: Partition
     scores: Scores | None = None
-    scorer: Scorer | None = None  # for spectral_weight, if the clusters are connected
+    reweighting: Reweighting | None = None  # for spectral_weight, if the clusters are connected
     spare: Mask | None = None  # the nodes of components that are too small to earn a cluster
 
 
@@ -62,13 +63,16 @@ class Steering:
             favoured = favoured[~pinned[favoured]]
             room = (quota + 1) // 2 - sum_by(piece, pinned, len(owner))
             pinned[favoured[running_totals(piece[favoured], np.ones(len(favoured))) <= room[piece[favoured]]]] = True
-        return cls(piece, quota, mass_of(graph).astype(np.float32), pinned, options.max_size, spare)
+        return cls(piece, quota, mass_of(graph), pinned, options.max_size, spare)
 
-    def problem(self, adjacency: Csr, fenced: bool, order: Index | slice = slice(None)) -> Problem:
-        """`adjacency` has the nodes in this `order`."""
-        pinned = None if self.pinned is None else self.pinned[order]
+    def problem(self, adjacency: Csr, fenced: bool, scorer: Scorer | None = None) -> Problem:
+        """With a scorer, `adjacency` has the nodes in its order."""
         cap = None if self.cap is None else np.full(len(self.quota), float(self.cap))
-        return Problem(adjacency, self.piece[order], self.quota, self.mass[order], fenced, pinned, cap)
+        if scorer is None:
+            return Problem(adjacency, self.piece, self.quota, self.mass.astype(np.float32), fenced, self.pinned, cap)
+        pinned = None if self.pinned is None else taken(self.pinned, scorer.order)
+        piece = pieces_of(self.piece, scorer.order, len(self.quota))
+        return Problem(adjacency, piece, self.quota, scorer.mass, fenced, pinned, cap)
 
 
 def alike_edges(stage: Stage) -> Mask | None:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, reduce_runs
-from lspool_cli.core.threads import in_parallel, row_blocks
-from lspool_cli.pooling.adjacency import degrees, restricted
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, reduce_runs, sum_by, taken
+from lspool_cli.core.threads import by_rows, in_parallel, row_blocks
+from lspool_cli.pooling.adjacency import restricted
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
-from lspool_cli.pooling.builtin.smoothing import smoothed
-from lspool_cli.pooling.cover import Partition
+from lspool_cli.pooling.builtin.smoothing import Laplacian
+from lspool_cli.pooling.cover import Partition, pieces_of
 from lspool_cli.pooling.preserve.cheapest import BLOCK_CELLS
 from lspool_cli.pooling.preserve.problem import Arcs, Problem
 
@@ -22,19 +22,19 @@ def energies(adjacency: Csr, values: Floats) -> Floats:
         arcs = Arcs.of(adjacency, rows)
         return reduce_runs(np.add, arcs.squared_gaps(values) * arcs.weight, arcs.offsets)
 
-    return np.concatenate(in_parallel(block, row_blocks(adjacency.indptr, BLOCK_CELLS // values.shape[1])))
+    return by_rows(block, len(values), row_blocks(adjacency.indptr, BLOCK_CELLS // values.shape[1]))
 
 
 class Energy:
     """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · (wᵢⱼ + ab/(a + b)), where a and b are the rest of the two degrees."""
 
     def __init__(
-        self, problem: Problem, signals: Signals, component: Index, features: Floats | None, effort: Effort
+        self, degree: Floats, mass: Floats, signals: Signals, component: Index, features: Floats | None, effort: Effort
     ) -> None:
         self.signals, self.eigenvalues, self.features = signals.values, signals.eigenvalues, features
-        self.mass = problem.mass
+        self.mass = mass
         self.load: Floats = np.zeros(0, np.float32)  # first needed after a round
-        self.component, self.effort, self.degree = component, effort, degrees(problem.adjacency)
+        self.component, self.effort, self.degree = component, effort, degree
 
     @property
     def width(self) -> int:
@@ -50,9 +50,9 @@ class Energy:
     def merge(self, step: Partition, after: Problem) -> None:
         """Averages the signals by degree, and lets them settle on the contracted graph."""
         count = len(step.centres)
-        volume = np.bincount(step.cluster, self.degree).astype(np.float32)
-        average = one_hot(step.cluster, count, divide(self.degree, volume.take(step.cluster))).T
-        is_first, self.component = not len(self.load), self.component[step.centres]
+        volume = sum_by(step.cluster, self.degree, count).astype(np.float32)
+        average = one_hot(step.cluster, count, divide(self.degree, taken(volume, step.cluster))).T
+        is_first, self.component = not len(self.load), pieces_of(self.component, step.centres, len(self.eigenvalues))
         total = one_hot(step.cluster, count, self.mass if is_first else None).T
         sums = [(average, self.signals), (total, self.signals if is_first else self.load)]
         self.signals, self.load = in_parallel(lambda pair: pair[0] @ pair[1], sums, worthwhile=count > THREADED_NODES)
@@ -61,12 +61,12 @@ class Energy:
         if self.features is not None:
             self.features = average @ self.features
         del average, total, sums
-        self.degree = degrees(after.adjacency)
-        smoothed(after.adjacency, self.signals, self.load, self.effort.relax)
+        laplacian = Laplacian(after.adjacency)
+        self.degree, self.signals = laplacian.degree, laplacian.smoothed(self.signals, self.load, self.effort.relax)
         if self.effort.rotates:
-            self._rotate(after)
+            self._rotate(laplacian, after.mass)
 
-    def _rotate(self, after: Problem) -> None:
+    def _rotate(self, laplacian: Laplacian, mass: Floats) -> None:
         """Turns the signals of large components to the contracted graph's own eigenvectors.
 
         On long, thin graphs these soon differ from the original's. One whose eigenvalue has drifted counts for more.
@@ -76,9 +76,9 @@ class Energy:
         if not large.any():
             return
         nodes = slice(None) if large.all() else ranges(offsets_of(sizes)[:-1][large], sizes[large])
-        adjacency = after.adjacency if isinstance(nodes, slice) else restricted(after.adjacency, nodes)
-        mass, sizes, stress = after.mass[nodes], sizes[large], self.effort.emphasis
-        turned = rayleigh_ritz(adjacency, mass, sizes, self.signals[nodes] / stress)
+        laplacian = laplacian if isinstance(nodes, slice) else Laplacian(restricted(laplacian.adjacency, nodes))
+        mass, sizes, stress = mass[nodes], sizes[large], self.effort.emphasis
+        turned = rayleigh_ritz(laplacian, mass, sizes, self.signals[nodes] / stress)
         drift = np.sqrt(divide(turned.eigenvalues, self.eigenvalues[large]))
         turned = Signals(turned.values * np.repeat(stress * drift, sizes, axis=0), turned.eigenvalues)
         self.signals[nodes], self.load[nodes] = turned.values, turned.load(mass, sizes)

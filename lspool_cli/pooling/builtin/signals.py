@@ -10,11 +10,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by
-from lspool_cli.core.threads import in_parallel, row_blocks, row_runs
-from lspool_cli.pooling.adjacency import arcs_of, contracted, degrees, pattern, restricted, strongest
+from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by, taken
+from lspool_cli.core.threads import by_rows, in_parallel, row_blocks, row_runs
+from lspool_cli.pooling.adjacency import arcs_of, contracted, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort
-from lspool_cli.pooling.builtin.smoothing import laplacian_product, smoothed
+from lspool_cli.pooling.builtin.smoothing import Laplacian
 
 STACK_ENTRIES = 2_000_000
 THREADED_CELLS = 2_000_000
@@ -38,16 +38,16 @@ class Signals:
         return load
 
 
-def low_signals(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
+def low_signals(laplacian: Laplacian, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
     """Signals for consecutive components of these sizes."""
-    large = sizes > effort.dense_nodes
+    adjacency, large = laplacian.adjacency, sizes > effort.dense_nodes
     if len(sizes) and large.all():
-        return _multilevel(adjacency, mass, sizes, effort, seed)
+        return _multilevel(laplacian, mass, sizes, effort, seed)
     result = Signals(*(np.zeros((rows, effort.signals), np.float32) for rows in (len(mass), len(sizes))))
     starts = offsets_of(sizes)[:-1]
     if large.any():
         nodes = ranges(starts[large], sizes[large])
-        part = _multilevel(restricted(adjacency, nodes), mass[nodes], sizes[large], effort, seed)
+        part = _multilevel(Laplacian(restricted(adjacency, nodes)), mass[nodes], sizes[large], effort, seed)
         result.values[nodes], result.eigenvalues[large] = part.values, part.eigenvalues
     for size in np.unique(sizes[~large & (sizes > 1)]).tolist():
         alike = np.flatnonzero(sizes == size)
@@ -73,28 +73,28 @@ def _exact(adjacency: Csr, mass: Floats, nodes: Index, count: int) -> tuple[Floa
     return vectors[:, :, 1 : count + 1] * scale / np.sqrt(eigenvalues[:, None, :]), eigenvalues
 
 
-def _multilevel(adjacency: Csr, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
-    random = np.random.default_rng(seed)
-    count, cluster = _aggregates(adjacency, random.random(sizes.max(), np.float32)[_places(sizes)])
+def _multilevel(laplacian: Laplacian, mass: Floats, sizes: Index, effort: Effort, seed: int) -> Signals:
+    adjacency, random = laplacian.adjacency, np.random.default_rng(seed)
+    count, cluster = _aggregates(laplacian, random.random(sizes.max(), np.float32)[_places(sizes)])
     coarse_sizes = np.diff(cluster[offsets_of(sizes)[:-1]], append=count)
     coarse_mass = sum_by(cluster, mass, count).astype(np.float32)
-    below = contracted(adjacency, cluster, count)
-    hurried = effort.sweeps == 1 and below.nnz > adjacency.nnz / 2  # around hubs, few edges merge and few steps do
+    below = Laplacian(contracted(adjacency, cluster, count))
+    hurried = effort.sweeps == 1 and below.adjacency.nnz > adjacency.nnz / 2  # around hubs, few steps do
     coarse = low_signals(below, coarse_mass, coarse_sizes, replace(effort, steps=2) if hurried else effort, seed + 1)
     del below
 
-    values = coarse.values.take(cluster, axis=0)
+    values = taken(coarse.values, cluster)
     eigenvalues = coarse.eigenvalues / 2  # aggregation about doubles them
     del coarse, cluster
     missing = np.repeat(coarse_sizes <= effort.signals, sizes)
     if effort.sweeps > 1 or missing.any():  # noise brings in the directions that aggregation hid
         noise = np.random.default_rng([seed, 1]).random((sizes.max(), effort.signals), np.float32)[_places(sizes)] - 0.5
-        volume = np.add.reduceat(degrees(adjacency), offsets_of(sizes)[:-1])
+        volume = np.add.reduceat(laplacian.degree, offsets_of(sizes)[:-1])
         values += noise * (np.repeat(NOISE * (12 / volume) ** 0.5, sizes) * (missing | (effort.sweeps > 1)))[:, None]
     signals = Signals(values, eigenvalues)
     for _ in range(effort.sweeps):
-        values = smoothed(adjacency, signals.values, signals.load(mass, sizes), effort.steps)
-        signals = rayleigh_ritz(adjacency, mass, sizes, values)
+        values = laplacian.smoothed(signals.values, signals.load(mass, sizes), effort.steps)
+        signals = rayleigh_ritz(laplacian, mass, sizes, values)
     return signals
 
 
@@ -103,23 +103,23 @@ def _places(sizes: Index) -> Index | slice:
     return slice(None) if len(sizes) == 1 else ranges(np.zeros_like(sizes), sizes)
 
 
-def _aggregates(adjacency: Csr, chance: Floats) -> tuple[int, Index]:
+def _aggregates(laplacian: Laplacian, chance: Floats) -> tuple[int, Index]:
     """Groups of a few nodes each: every node goes with a strong neighbour."""
-    appeal = (1 + chance) / np.sqrt(degrees(adjacency))
+    adjacency, appeal = laplacian.adjacency, (1 + chance) / np.sqrt(laplacian.degree)
 
     def choose(rows: slice) -> Index:
         arcs, offsets = arcs_of(adjacency, rows)
         neighbours = adjacency.indices[arcs]
         return strongest(adjacency.data[arcs] * appeal.take(neighbours), neighbours, offsets)
 
-    choice = np.concatenate(in_parallel(choose, row_blocks(adjacency.indptr)))
+    choice = by_rows(choose, len(chance), row_blocks(adjacency.indptr))
     return csgraph.connected_components(pattern(one_hot(choice, len(choice))), directed=False)
 
 
-def rayleigh_ritz(adjacency: Csr, mass: Floats, sizes: Index, values: Floats) -> Signals:
+def rayleigh_ritz(laplacian: Laplacian, mass: Floats, sizes: Index, values: Floats) -> Signals:
     """Centres each component's `values` and rotates them, in place, to its best estimates of eigenvectors."""
     eigenvalues = np.zeros((len(sizes), values.shape[1]), np.float32)
-    bent = laplacian_product(adjacency, values)
+    bent = laplacian @ values
     for number, (start, stop) in enumerate(pairwise(offsets_of(sizes).tolist())):
         if stop - start < 2:
             continue

@@ -29,17 +29,18 @@ class Cost(Protocol):
 
 def affinities(problem: Problem, cost: Cost) -> tuple[Floats, Index]:
     """Each node's mean affinity, which is 0 if it may not leave, and its best neighbour."""
+    means, choices = np.empty(problem.size, np.float32), np.empty(problem.size, np.int32)
 
-    def block(rows: slice) -> tuple[Floats, Index]:
+    def block(rows: slice) -> None:
         arcs = Arcs.of(problem.adjacency, rows)
         affinity = (1 / (cost.of(arcs) + COST_FLOOR)).astype(np.float32, copy=False)
         if (allowed := problem.allowed(arcs)) is not None:
             affinity *= allowed
-        mean = reduce_runs(np.add, affinity, arcs.offsets) / np.maximum(arcs.counts, 1).astype(np.float32)
-        return mean, strongest(affinity, arcs.neighbours, arcs.offsets)
+        means[rows] = reduce_runs(np.add, affinity, arcs.offsets)
+        means[rows] /= np.maximum(np.diff(arcs.offsets), 1).astype(np.float32)
+        choices[rows] = strongest(affinity, arcs.neighbours, arcs.offsets)
 
-    blocks = in_parallel(block, row_blocks(problem.adjacency.indptr, BLOCK_CELLS // cost.width))
-    means, choices = map(np.concatenate, zip(*blocks, strict=True))
+    in_parallel(block, row_blocks(problem.adjacency.indptr, BLOCK_CELLS // cost.width))
     return means, choices
 
 
@@ -52,19 +53,20 @@ class Cheapest:
 
     def partition(self, pace: float, progress: Progress = no_progress) -> tuple[Partition, Floats]:
         """The clusters, and each node's mean affinity at the start."""
-        problem = self.problem
+        capped = None if self.problem.cap is None else self.problem
         found, means = self.rounds(pace, progress)
-        return packed(problem, found), means
+        return packed(capped, found) if capped else found, means
 
     def rounds(self, pace: float, progress: Progress) -> tuple[Partition, Floats]:
-        problem, admit = self.problem, None if self.problem.cap is None else self.admit
-        found = select_cover(problem.adjacency, problem.piece, problem.quota, self, pace, progress, admit)
-        return found, affinities(problem, self.cost)[0] if self.first_means is None else self.first_means
+        """It lets go of each problem as soon as it has the next."""
+        piece, quota, admit = self.problem.piece, self.problem.quota, None if self.problem.cap is None else self.admit
+        found = select_cover(self.problem.adjacency, piece, quota, self, pace, progress, admit)
+        return found, affinities(self.problem, self.cost)[0] if self.first_means is None else self.first_means
 
     def choose(self, adjacency: Csr, piece: Index) -> tuple[Index, Index]:
         means, choices = affinities(self.problem, self.cost)
         self.first_means = means if self.first_means is None else self.first_means
-        return stable_order(means.view(np.int32))[::-1][: np.count_nonzero(means)], choices
+        return stable_order(means.view(np.int32))[::-1][: np.count_nonzero(means)].astype(np.int32), choices
 
     def admit(self, movers: Index, target: Index) -> Index:
         return movers[self.problem.fitting(movers, target, self.problem.mass)]

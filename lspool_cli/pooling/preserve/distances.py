@@ -60,7 +60,7 @@ class Detour:
         self.touching = (degrees(problem.adjacency) + ends) / 2
 
     def of(self, arcs: Arcs) -> Floats:
-        touching, ends = (np.repeat(values[arcs.rows], arcs.counts) for values in (self.touching, self.ends))
+        touching, ends = (arcs.spread(values[arcs.rows]) for values in (self.touching, self.ends))
         return self.length[arcs.span] * (np.maximum(touching - arcs.weight, 0) + ends / 2 + TINY)
 
     def merge(self, step: Partition, after: Problem) -> None:

@@ -17,6 +17,7 @@ from lspool_cli.core.arrays import (
     reduce_runs,
     running_totals,
     sum_by,
+    taken,
 )
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import components, contracted, strongest, within
@@ -124,7 +125,7 @@ def connected_parts(problem: Problem, cluster: Index, rank: Floats) -> Partition
 def centred(cluster: Index, rank: Floats, pinned: Mask | None) -> Partition:
     """The same clusters, each around its pinned node or else that of highest rank."""
     centre = best_in_groups(cluster, rank if pinned is None else np.where(pinned, np.inf, rank))
-    return Partition.of(centre.take(cluster))
+    return Partition.of(taken(centre, cluster))
 
 
 def refined(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, Mask, running_totals, sum_by
-from lspool_cli.pooling.adjacency import arcs_of, contracted
-from lspool_cli.pooling.cover import Partition
+from lspool_cli.core.arrays import Csr, Floats, Index, Mask, count_by, running_totals, sum_by
+from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted
+from lspool_cli.pooling.cover import Partition, pieces_of
 
 
 class Arcs(NamedTuple):
@@ -16,18 +16,24 @@ class Arcs(NamedTuple):
     rows: slice
     span: slice  # where they lie in the matrix
     offsets: Index
-    counts: Index
+    row: Index  # of each arc, counted from the first of the run
     neighbours: Index
     weight: Floats
 
     @classmethod
     def of(cls, adjacency: Csr, rows: slice) -> "Arcs":
         span, offsets = arcs_of(adjacency, rows)
-        return cls(rows, span, offsets, np.diff(offsets), adjacency.indices[span], adjacency.data[span])
+        return cls(
+            rows, span, offsets, arc_rows(offsets), adjacency.indices[span].astype(np.intp), adjacency.data[span]
+        )
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each row of the run, that of each arc."""
+        return values.take(self.row, axis=0)
 
     def ends(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nodes' values at the start of each arc, and at its end."""
-        return np.repeat(values[self.rows], self.counts, axis=0), values.take(self.neighbours, axis=0)
+        return self.spread(values[self.rows]), values.take(self.neighbours, axis=0)
 
     def squared_gaps(self, values: Floats) -> Floats:
         """‖Xᵢ − Xⱼ‖² for each arc."""
@@ -52,7 +58,7 @@ class Problem:
 
     @property
     def piece_sizes(self) -> Index:
-        return np.bincount(self.piece, minlength=len(self.quota))
+        return count_by(self.piece, len(self.quota))
 
     def after(self, step: Partition, adjacency: Csr | None = None) -> "Problem":
         """The problem that is left when each of the step's clusters is one node."""
@@ -60,7 +66,7 @@ class Problem:
         return replace(
             self,
             adjacency=contracted(self.adjacency, step.cluster, count) if adjacency is None else adjacency,
-            piece=self.piece[step.centres],
+            piece=pieces_of(self.piece, step.centres, len(self.quota)),
             mass=sum_by(step.cluster, self.mass, count).astype(self.mass.dtype),
             pinned=None if self.pinned is None else sum_by(step.cluster, self.pinned, count) > 0,
         )
@@ -71,9 +77,9 @@ class Problem:
         if self.fenced:
             tests.append(np.equal(*arcs.ends(self.piece)))
         if self.pinned is not None:
-            tests.append(~np.repeat(self.pinned[arcs.rows], arcs.counts))
+            tests.append(~arcs.spread(self.pinned[arcs.rows]))
         if self.cap is not None:
-            tests.append(np.add(*arcs.ends(self.mass)) <= np.repeat(self.cap[self.piece[arcs.rows]], arcs.counts))
+            tests.append(np.add(*arcs.ends(self.mass)) <= arcs.spread(self.cap[self.piece[arcs.rows]]))
         return np.logical_and.reduce(tests) if tests else None
 
     def fitting(self, movers: Index, target: Index, load: Floats) -> Mask:

@@ -20,10 +20,12 @@ from lspool_cli.core.arrays import (
     divide,
     owners_of,
     sum_by,
+    taken,
     with_values,
 )
+from lspool_cli.core.threads import by_rows
 from lspool_cli.pooling.adjacency import contracted
-from lspool_cli.pooling.builtin.energy import Energy, energies
+from lspool_cli.pooling.builtin.energy import Energy
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import Cheapest, affinities
 from lspool_cli.pooling.preserve.communities import communities, gathered, ties_of
@@ -75,14 +77,14 @@ class Balanced:
         self.piece = problem.piece
         if self.liked is not None:  # while a piece has a positive edge to merge along, its negative ones are barred
             net, arcs = 2 * self.liked.data - problem.adjacency.data, Arcs.of(problem.adjacency, slice(0, problem.size))
-            allowed, piece = problem.allowed(arcs), np.repeat(problem.piece, arcs.counts)
+            allowed, piece = problem.allowed(arcs), arcs.spread(problem.piece)
             has_positive = sum_by(piece, (net > 0) & (True if allowed is None else allowed), len(problem.quota)) > 0
             self.goodwill = np.where(has_positive[piece], np.maximum(net, 0) / arcs.weight, 1)
 
     def of(self, arcs: Arcs) -> Floats:
         cost = np.multiply(*arcs.ends(self.size))
         cost *= cost
-        cost *= np.repeat(self.balance[self.piece[arcs.rows]], arcs.counts) / arcs.weight
+        cost *= arcs.spread(self.balance.take(self.piece[arcs.rows])) / arcs.weight
         cost += self.energy.of(arcs)
         if self.community is not None:
             cost[np.not_equal(*arcs.ends(self.community))] *= CROSSING
@@ -90,8 +92,8 @@ class Balanced:
 
     def merge(self, step: Partition, after: Problem) -> None:
         self.energy.merge(step, after)
-        self.steps.append(step)
         if self.community is not None:
+            self.steps.append(step)
             self.community = self.community[best_in_groups(step.cluster, self.size)]
         if self.liked is not None:
             self.liked = contracted(self.liked, step.cluster, after.size)
@@ -100,23 +102,27 @@ class Balanced:
 
 
 def structure_cover(
-    problem: Problem, energy: Energy, degree: Floats, liked: Csr | None, seed: int, progress: Progress
+    problem: Problem, energy: Energy, held: Floats, degree: Floats, liked: Csr | None, seed: int, progress: Progress
 ) -> tuple[Index, Floats]:
-    """Each node's cluster, and its mean affinity. `degree` counts the weight inside nodes too."""
+    """Each node's cluster, and its mean affinity.
+
+    `held` is the signals' energy at each node, and `degree` counts the weight inside nodes too.
+    """
     mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
     guided = (mean >= SMALL_MEAN) & (problem.quota <= FEW)
     ruled = guided & (mean >= LARGE_MEAN)
     gentle = np.where(guided, BALANCE, np.minimum(BALANCE, GENTLE * problem.quota))
     balance, pace = total * np.where(ruled, LARGE_BALANCE, gentle), energy.effort.pace
     if not guided.any():
-        size = _sizes(problem, degree / total[problem.piece])
-        found, means = Cheapest(problem, Balanced(problem, energy, balance, size, None, liked)).rounds(pace, progress)
+        degree = degree / taken(total, problem.piece)
+        guide = Cheapest(problem, Balanced(problem, energy, balance, _sizes(problem, degree), None, liked))
+        del problem, degree
+        found, means = guide.rounds(pace, progress)
         return found.cluster, means
 
     tension: Floats = np.zeros(problem.size)
     if (guided & ~ruled).any():
-        tension = energies(problem.adjacency, energy.signals)
-        tension = divide(tension, sum_by(problem.piece, tension, len(total))[problem.piece]) * ~ruled[problem.piece]
+        tension = divide(held, sum_by(problem.piece, held, len(total))[problem.piece]) * ~ruled[problem.piece]
     rungs: list[Rung] = []
     first_means = None
     ties = _ties(problem, liked, degree)
@@ -157,8 +163,12 @@ def _ties(problem: Problem, liked: Csr | None, degree: Floats) -> Ties:
 
 
 def _sizes(problem: Problem, volume: Floats) -> Floats:
-    share = problem.mass / sum_by(problem.piece, problem.mass, len(problem.quota))[problem.piece]
-    return (1 - NODE_SHARE) * volume + NODE_SHARE * share
+    total = sum_by(problem.piece, problem.mass, len(problem.quota))
+
+    def block(rows: slice) -> Floats:
+        return (1 - NODE_SHARE) * volume[rows] + NODE_SHARE * (problem.mass[rows] / total.take(problem.piece[rows]))
+
+    return by_rows(block, problem.size)
 
 
 def _sweeps(problem: Problem) -> int:
