@@ -6,11 +6,14 @@ import typer
 
 from lspool_cli import __version__
 from lspool_cli.commands import compare, export, lift, pool, predict, train
-from lspool_cli.commands.parsing import PanelledCommand, with_groups
+from lspool_cli.commands.parsing import PanelledCommand, QuickGroup, with_groups
 from lspool_cli.core.startup import defer_unused_imports
 
 app = typer.Typer(
-    context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=QuickGroup,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 
 

@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from contextlib import suppress
+from functools import partial, wraps
 from typing import Annotated, Any, get_args, get_origin
 
 from typer import Option
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from lspool_cli.options.group import Options
-from lspool_cli.options.kinds import Listed, split_at_commas
+from lspool_cli.options.kinds import Kind, Listed, split_at_commas
 
 PANELS = ("Arguments", "Size", "Method", "Steering", "Attributes", "Training", "Outputs", "Reading", "Batches")
+UNCONVERTED = {str, str | None, list[str] | None, bool | None}
 
 
 class Without:
@@ -47,19 +49,50 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(group: type[Options], name: str) -> inspect.Parameter:
     kind, metavar, help, panel, flags = group.declarations()[name]
-    typed = list[str] if kind.typed is Listed else kind.typed
+    typed = {Listed: list[str], int: str, float: str}.get(kind.typed, kind.typed)
     option = Option(*flags or [group.flag(name)], metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
     annotation = Annotated[typed | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _filled(group: type[Options], names: list[str], values: dict[str, Any]) -> Options:
-    listed = {name for name, declaration in group.declarations().items() if declaration.kind.typed is Listed}
-    return group(**{name: split_at_commas(values[name] or ()) if name in listed else values[name] for name in names})
+    declarations = group.declarations()
+    return group(**{name: _parsed(declarations[name].kind, values[name]) for name in names})
+
+
+def _parsed(kind: Kind, value: Any) -> Any:
+    """Text that is no number is left for the group to refuse."""
+    if kind.typed is Listed:
+        return split_at_commas(value or ())
+    with suppress(ValueError):
+        return kind.typed(value) if kind.typed in (int, float) and value is not None else value
+    return value
+
+
+def _skip_conversion(command: Any, ctx: Any) -> None:
+    """Text and absent values need none, and the imports behind Typer's would be a seventh of a short run."""
+
+    def processed(convert: Callable[[Any, Any], Any], is_text: bool, ctx: Any, value: Any) -> Any:
+        return value if is_text or value is None else convert(ctx, value)
+
+    text = {name for name, hint in command.callback.__annotations__.items() if UNCONVERTED & set(get_args(hint)[:1])}
+    for parameter in command.get_params(ctx):
+        if not parameter.required:
+            parameter.process_value = partial(processed, parameter.process_value, parameter.name in text)
+
+
+class QuickGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _skip_conversion(self, ctx)
+        return super().parse_args(ctx, args)
 
 
 class PanelledCommand(TyperCommand):
     """Typer draws panels only through Rich, whose import and boxes make help slower and wider."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _skip_conversion(self, ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         panels: dict[str, list[tuple[str, str]]] = {name: [] for name in PANELS}

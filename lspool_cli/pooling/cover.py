@@ -26,7 +26,7 @@ class Partition:
     def of(cls, home: Index, structure: Structure = HOST) -> "Partition":
         """From each node's centre."""
         stays = home == structure.arange(len(home))
-        return cls(structure.take(structure.scan(stays) - 1, home), structure.nonzero(stays))
+        return cls(structure.take(structure.scan(stays) - 1, home), structure.cast(structure.nonzero(stays), "index"))
 
     def then(self, later: "Partition", structure: Structure = HOST) -> "Partition":
         return Partition(structure.take(later.cluster, self.cluster), structure.take(self.centres, later.centres))

@@ -78,7 +78,8 @@ class Scorer:
     def signals(self) -> Signals:
         """Each is scaled by its emphasis."""
         signals = low_signals(self.laplacian, self.mass, self.sizes, self.effort, self.seed)
-        np.multiply(signals.values, self.effort.emphasis, out=signals.values)
+        values, emphasis = signals.values, self.effort.emphasis
+        in_parallel(lambda rows: np.multiply(values[rows], emphasis, out=values[rows]), row_runs(len(values)))
         return signals
 
     @cached_property

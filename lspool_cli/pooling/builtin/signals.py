@@ -5,6 +5,7 @@ back up with inverse iteration at every level. Nodes must be ordered by componen
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +19,7 @@ from lspool_cli.pooling.builtin.smoothing import Laplacian
 
 STACK_ENTRIES = 2_000_000
 THREADED_CELLS = 2_000_000
+RITZ_WIDTH = 4  # makes runs of 25,000 rows
 NOISE = 0.03
 
 
@@ -123,9 +125,8 @@ def rayleigh_ritz(laplacian: Laplacian, mass: Floats, sizes: Index, values: Floa
     for number, (start, stop) in enumerate(pairwise(offsets_of(sizes).tolist())):
         if stop - start < 2:
             continue
-        x, weight = values[start:stop], mass[start:stop]
-        x -= weight @ x / weight.sum()
-        energy, spread = (x.T @ bent[start:stop]).astype(np.float64), (x.T @ (x * weight[:, None])).astype(np.float64)
+        x, weight, runs = values[start:stop], mass[start:stop], row_runs(stop - start, RITZ_WIDTH)
+        energy, spread = _products(x, bent[start:stop], weight, runs)
         strength, axes = np.linalg.eigh(energy + energy.T)
         live = strength > 1e-5 * max(strength[-1], 1e-30)
         axes = axes[:, live] / np.sqrt(strength[live] / 2)
@@ -133,5 +134,20 @@ def rayleigh_ritz(laplacian: Laplacian, mass: Floats, sizes: Index, values: Floa
         rotation = np.zeros_like(energy, np.float32)
         rotation[:, : live.sum()] = axes @ turn[:, ::-1]
         eigenvalues[number, : live.sum()] = divide(1.0, np.maximum(inverse[::-1], 0))
-        x[:] = x @ rotation
+        in_parallel(partial(_turn, x, rotation), runs)
     return Signals(values, eigenvalues)
+
+
+def _products(x: Floats, bent: Floats, mass: Floats, runs: list[slice]) -> Floats:
+    """Centres X, and gives XᵀLX and XᵀMX."""
+    centre = sum(in_parallel(lambda rows: mass[rows] @ x[rows], runs)) / mass.sum()
+
+    def block(rows: slice) -> Floats:
+        x[rows] -= centre
+        return np.array([x[rows].T @ bent[rows], x[rows].T @ (x[rows] * mass[rows, None])], np.float64)
+
+    return np.sum(in_parallel(block, runs), axis=0)
+
+
+def _turn(x: Floats, rotation: Floats, rows: slice) -> None:
+    x[rows] = x[rows] @ rotation
