@@ -9,7 +9,6 @@ import polars as pl
 from scipy import sparse
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     Mask,
@@ -21,6 +20,7 @@ from lspool_cli.core.arrays import (
     stable_order,
 )
 from lspool_cli.core.columns import Columns, codes, gather_or_null
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import LspoolError
 
 RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")

@@ -10,7 +10,6 @@ from scipy import sparse
 from lspool_cli.coarsening.aggregate import Groups, aggregated
 from lspool_cli.coarsening.rules import MASK, ROUTE, Rules
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     count_by,
@@ -22,10 +21,10 @@ from lspool_cli.core.arrays import (
     stable_order,
     sum_by,
     taken,
-    with_values,
 )
 from lspool_cli.core.assignment import Assignment, largest_in_rows
 from lspool_cli.core.columns import Columns, as_numbers, gather_or_null
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
 from lspool_cli.core.threads import in_parallel, row_runs

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsening.aggregate import Groups, combined
-from lspool_cli.core.arrays import Csr, Floats, divide, with_values
+from lspool_cli.core.arrays import Floats, divide
 from lspool_cli.core.assignment import largest_in_rows
 from lspool_cli.core.columns import Columns, as_numbers, gather_or_null, listing
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.tables.assignments import share_matrix
 

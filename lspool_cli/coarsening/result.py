@@ -17,9 +17,9 @@ from lspool_cli.coarsening.lift import divided, lifted, portions
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.coarsening.rules import Rules
 from lspool_cli.coarsening.settings import Settings
-from lspool_cli.core.arrays import Csr
 from lspool_cli.core.assignment import Assignment, largest_in_rows
 from lspool_cli.core.columns import from_values, shares_of
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import categories, name_attribute, shown_names

@@ -70,7 +70,7 @@ class Stage:
         graph, centres = self.graph, assignment.centres
         assert centres is not None
         level = self.level(
-            assignment, graph.names.gather(centres), graph.node_graph[centres], edges, not edges.directed
+            assignment, graph.names.gather(centres), taken(graph.node_graph, centres), edges, not edges.directed
         )
         if scores is None:
             return level

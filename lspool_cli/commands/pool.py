@@ -59,6 +59,11 @@ def pool(
       lspool pool graphs/ --out-dir small/ --scores .scores.csv --json
       zcat edges.txt.gz | lspool pool - --nodes 500 --to csv | head
     """
+    from lspool_cli.jobs.ahead import read_ahead
+
+    is_single = inputs and len(inputs) == 1 and not (files_from or out_dir or scheduler or skip_existing)
+    ahead = read_ahead(inputs[0], reading) if inputs and is_single else None
+
     from lspool_cli.core.workers import Workers
     from lspool_cli.files.source import STDIO
     from lspool_cli.jobs.batch import Task, run_batch, run_job
@@ -79,7 +84,7 @@ def pool(
     if len(work) != 1 or out_dir or scheduler or skip_existing:
         raise Exit(_report_batch(run_batch(task, work, workers, skip_existing), len(work), as_json, quiet))
     with about("stdin" if work[0].input == STDIO else work[0].input), progress_bar(work[0].input, quiet) as update:
-        outcome = run_job(task, work[0], update, workers)
+        outcome = run_job(task, work[0], update, workers, ahead)
     if as_json:
         print_json(outcome.as_json())
     elif not quiet:

@@ -5,14 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, by_rows, core_count, in_parallel, row_runs
 
 Index: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
-Csr: TypeAlias = sparse.csr_array
 
 
 def offsets_of(counts: Any) -> Index:
@@ -169,25 +167,6 @@ def divide(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
     """top / bottom, and `otherwise` where bottom is 0."""
     result = np.full(np.broadcast(top, bottom).shape, otherwise, np.result_type(top, bottom, np.float32))
     return np.divide(top, bottom, out=result, where=bottom != 0)
-
-
-def with_values(matrix: Csr, values: NDArray[Any]) -> Csr:
-    """The same pattern with other entries."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def one_hot(group: Index, count: int, values: NDArray[Any] | None = None) -> Csr:
-    """The entries × groups matrix with each entry's value, or 1, in its group's column."""
-    values = np.ones(len(group), np.float32) if values is None else values
-    rows = np.arange(len(group) + 1, dtype=np.int32)
-    return sparse.csr_array((values, group.astype(np.int32, copy=False), rows), shape=(len(group), count))
-
-
-def run_members(sizes: Index) -> Csr:
-    """The groups × entries matrix of ones, for groups that are consecutive runs of these sizes."""
-    offsets = offsets_of(sizes).astype(np.int32)
-    entries = np.arange(offsets[-1], dtype=np.int32)
-    return sparse.csr_array((np.ones(len(entries), np.float32), entries, offsets), shape=(len(sizes), len(entries)))
 
 
 Progress: TypeAlias = Callable[[float], None]

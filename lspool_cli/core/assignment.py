@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Index, Mask, offsets_of, one_hot, owners_of, reduce_runs
+from lspool_cli.core.arrays import Index, Mask, offsets_of, owners_of, reduce_runs
+from lspool_cli.core.csr import Csr, one_hot
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Runs array work in cache-sized blocks on several cores. The blocks never depend on the core count."""
 
+import operator
 import os
 import threading
 from collections import deque
@@ -58,7 +59,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhil
             if errors:
                 return
 
-    helpers = [_helpers(os.getpid(), cores - 1).submit(drain) for _ in range(min(cores, len(items)) - 1)]
+    helpers = [_helpers(os.getpid()).submit(drain) for _ in range(min(cores, len(items)) - 1)]
     drain()
     for helper in helpers:
         if not helper.cancel():
@@ -68,10 +69,16 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhil
     return [results.pop(number) for number in range(len(items))]
 
 
+def together(first: Callable[[], Item], second: Callable[[], Result], size: int) -> tuple[Item, Result]:
+    """Two jobs on arrays of about this size, side by side, so that each fills the other's serial stretches."""
+    results: list[Any] = in_parallel(operator.call, [first, second], worthwhile=size > BLOCK_ENTRIES)
+    return results[0], results[1]
+
+
 @cache
-def _helpers(_process: int, count: int) -> ThreadPoolExecutor:
-    """A forked process inherits no threads, so it gets its own."""
-    return ThreadPoolExecutor(count)
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, so it gets its own. They start as they are needed."""
+    return ThreadPoolExecutor(2 * MOST_THREADS)
 
 
 def by_rows(work: Callable[[slice], np.ndarray], count: int, blocks: Sequence[slice] | None = None) -> Any:

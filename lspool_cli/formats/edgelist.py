@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import together
 from lspool_cli.files.source import Source
 from lspool_cli.formats import metis
 from lspool_cli.tables import edgerows
@@ -32,7 +33,7 @@ def read(source: Source) -> Graph:
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
-    names = escaped(graph.names, " ")
+    names, lone = together(lambda: escaped(graph.names, " "), lambda: edgerows.lone_nodes(graph), graph.node_count)
     file.write(f"# {edgerows.direction_mark(graph)}\n# source target weight\n".encode())
 
     def cells(edges: slice) -> list[pl.Series]:
@@ -40,7 +41,7 @@ def write(graph: Graph, file: IO[bytes]) -> None:
         return [names.gather(graph.source[edges]), names.gather(graph.target[edges]), weight]
 
     write_runs(file, graph.edge_count, cells, " ")
-    write_rows(file, [names.gather(edgerows.lone_nodes(graph))], " ")
+    write_rows(file, [names.gather(lone)], " ")
 
 
 def write_table(graph: Graph, file: IO[bytes], separator: str) -> None:

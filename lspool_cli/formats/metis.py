@@ -6,13 +6,12 @@ The graph is undirected and simple, and its weights are whole and positive. A wr
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Floats, owners_of
+from lspool_cli.core.arrays import Floats, owners_of
 from lspool_cli.core.columns import Columns
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
@@ -105,7 +104,9 @@ def losses(graph: Graph) -> list[str]:
     return [f"in METIS, {'; '.join(made)}"] if (made := [text for text, is_made in changes.items() if is_made]) else []
 
 
-def _adjacency(graph: Graph) -> Csr:
+def _adjacency(graph: Graph) -> Any:
+    from scipy import sparse  # every edge list is tried as METIS, and need not wait for this
+
     kept = replace(graph, edge_data={}).with_edges(np.flatnonzero((graph.source != graph.target) & (graph.weights > 0)))
     matrix = sparse.csr_array((np.array(kept.weights), (kept.source, kept.target)), shape=(graph.node_count,) * 2)
     return (matrix + matrix.T).tocsr().sorted_indices()

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr
 from lspool_cli.core.columns import Columns, from_records
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.interop.mirrors import take_weight, undirected_if_mirrored

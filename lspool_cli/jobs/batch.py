@@ -3,6 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -77,9 +78,9 @@ def _model(path: str, _modified: int) -> Model:
     return load_model(path)
 
 
-def run_job(task: Task, job: Job, progress: Progress = no_progress, workers: Workers | None = None) -> Outcome:
-    """With `workers`, a large dataset is spread over them."""
-    graph = task.read(job)
+def run_job(task: Task, job: Job, progress: Progress, workers: Workers, ahead: Future[Graph] | None) -> Outcome:
+    """A large dataset is spread over the workers. `ahead` is the input, if it is being read already."""
+    graph = ahead.result() if ahead else task.read(job)
     progress(0.15)
     return _finished(task, job, _pooled(task, graph, progress, workers))
 

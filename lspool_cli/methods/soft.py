@@ -13,9 +13,10 @@ from lspool_cli.coarsening import carry
 from lspool_cli.coarsening.level import Level
 from lspool_cli.coarsening.settings import Settings
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Csr, Index, owners_of, reduce_runs
+from lspool_cli.core.arrays import Index, owners_of, reduce_runs
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.columns import listing
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.graph import Graph
 from lspool_cli.methods.base import COMMON_OPTIONS, Method

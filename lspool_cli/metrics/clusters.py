@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, one_hot, owners_of, reduce_runs, sum_by
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of, reduce_runs, sum_by
 from lspool_cli.core.assignment import largest_in_rows
 from lspool_cli.core.columns import codes
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.graph import Graph
 
 

@@ -7,8 +7,9 @@ import polars as pl
 from scipy.sparse import csgraph
 
 from lspool_cli.coarsening.travel import arcs_of_travel
-from lspool_cli.core.arrays import Csr, Floats, Index
+from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.columns import as_numbers
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Role, edge_roles
 from lspool_cli.pooling.routes import Roads

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from lspool_cli.core.arrays import Csr, Floats, offsets_of, stable_order, with_values
+from lspool_cli.core.arrays import Floats, offsets_of, stable_order
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.pooling.adjacency import components, degrees, restricted
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import low_signals

@@ -5,7 +5,8 @@ With few labels such a model is hard to beat, and a deep network does not find i
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, run_members
+from lspool_cli.core.arrays import Floats
+from lspool_cli.core.csr import run_members
 from lspool_cli.models.structural import NAMES, structural_features
 from lspool_cli.pooling.ops import NUMPY
 from lspool_cli.pooling.topology import Topology

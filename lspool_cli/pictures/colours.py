@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, one_hot
+from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.core.assignment import largest_in_rows
 from lspool_cli.core.columns import as_numbers, listing
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Role, node_roles

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, owners_of, reduce_runs, with_values
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, reduce_runs
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points, touching_scales
 from lspool_cli.pictures.stress import centred_squares
 from lspool_cli.pooling.adjacency import degrees

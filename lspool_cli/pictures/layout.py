@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, inverse_of
+from lspool_cli.core.arrays import Floats, Index, divide, inverse_of
 from lspool_cli.core.columns import coordinates
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.graph import Graph
 from lspool_cli.pictures.discs import disc_layout, fits_discs, ring_radii, ringed
 from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points

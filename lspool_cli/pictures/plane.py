@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Csr, Floats, Index, offsets_of, stable_order, sum_by
+from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order, sum_by
+from lspool_cli.core.csr import Csr
 from lspool_cli.pooling.adjacency import components, restricted
 
 Points: TypeAlias = NDArray[np.complex128]

@@ -10,8 +10,9 @@ import polars as pl
 from lspool_cli.coarsening.carry import mass_of, weighted_degrees
 from lspool_cli.coarsening.preparing import prepared
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Csr, Floats, Index, pair_keys, sum_by, with_values
+from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
 from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import shown_names

@@ -7,18 +7,16 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     inverse_of,
     offsets_of,
-    one_hot,
     reduce_runs,
     run_starts,
     sort_in_place,
     stable_order,
-    with_values,
 )
+from lspool_cli.core.csr import Csr, one_hot, with_values
 from lspool_cli.core.threads import by_rows, in_parallel, in_turn, row_blocks, row_runs
 
 STACKED_ENTRIES = 250_000  # fit the cache

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Index, owners_of, place_in_group
+from lspool_cli.core.arrays import Index, owners_of, place_in_group
+from lspool_cli.core.csr import Csr
 from lspool_cli.pooling.adjacency import contracted, degrees
 from lspool_cli.pooling.cover import FixedRanks, Partition, select_cover
 from lspool_cli.pooling.select import best_first

@@ -8,7 +8,6 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     inverse_of,
@@ -20,6 +19,7 @@ from lspool_cli.core.arrays import (
     stable_order,
     sum_by,
 )
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import symmetric, within
 from lspool_cli.pooling.cover import Partition

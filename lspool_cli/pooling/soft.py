@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Csr, Index, owners_of
+from lspool_cli.core.arrays import Index, owners_of
 from lspool_cli.core.assignment import largest_in_rows
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.pooling.structure import Array
 from lspool_cli.pooling.views import WeightedView

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Index, pair_keys
+from lspool_cli.core.arrays import Index, pair_keys
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.structure import HOST, Array, Matrix, Structure

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.core.arrays import Csr, Index, owners_of, sum_by
+from lspool_cli.core.arrays import Index, owners_of, sum_by
 from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.columns import as_numbers, find, listing
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
 from lspool_cli.files.source import Source

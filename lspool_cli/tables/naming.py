@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, offsets_of, stable_order
+from lspool_cli.core.arrays import Index, inverse_of, offsets_of, stable_order, taken
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import in_parallel
+from lspool_cli.core.threads import together
 
 RowError = Callable[[str, int], LspoolError]
 BLOCK_ROWS = 1 << 18  # keeps temporary arrays in the cache
@@ -52,18 +52,13 @@ def _key_count(keys: list[Index]) -> int:
 def _in_order(first: Index, never: int, labels: pl.Series | None, keys: list[Index]) -> tuple[pl.Series, list[Index]]:
     """`first` is where each key first appears."""
     present = np.flatnonzero(first < never)
-    order = present[stable_order(first[present])]
-    place = np.empty(len(first), np.int32)
-    place[order] = np.arange(len(order), dtype=np.int32)
-    places: list[Index] = [np.empty(len(key), np.int32) for key in keys]
-
-    def look_up(start: int) -> None:
-        """In blocks, because `take` first widens its keys to 64 bits."""
-        for key, result in zip(keys, places, strict=True):
-            place.take(key[start : start + BLOCK_ROWS], out=result[start : start + BLOCK_ROWS], mode="clip")
-
-    in_parallel(look_up, range(0, max(map(len, keys)), BLOCK_ROWS))
-    return (pl.Series(order) if labels is None else labels.gather(order)).cast(pl.String), places
+    order = taken(present, stable_order(taken(first, present)))
+    place = inverse_of(order, len(first))
+    return together(
+        lambda: (pl.Series(order) if labels is None else labels.gather(order)).cast(pl.String),
+        lambda: [taken(place, key) for key in keys],
+        len(order),
+    )
 
 
 def _keys(columns: Sequence[pl.Series]) -> tuple[pl.Series | None, list[Index]]:

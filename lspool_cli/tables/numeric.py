@@ -78,10 +78,11 @@ def _parsed(data: bytes, start: int, separator: str, types: list[type[pl.DataTyp
 
 def _is_plain(block: bytes, separator: str) -> bool:
     """Whether every number is spelt as it would be written. 007 and +7 are names of their own."""
-    if block.translate(None, b"0123456789.eE+-\r\n" + separator.encode()):
-        return False
     text = np.frombuffer(b"\n" + block + b"\n", np.uint8)
-    before, first, second = text[:-2], text[1:-1], text[2:]
-    opens = (before == 10) | (before == ord(separator))
-    padded = (first == ord("0")) & (second - np.uint8(ord("0")) < 10)
-    return not (opens & (padded | (first == ord("+")))).any()
+    ends, is_digit = (text == 10) | (text == ord(separator)), text - np.uint8(ord("0")) < 10
+    if (ends[:-2] & (text[1:-1] == ord("0")) & is_digit[2:]).any():
+        return False
+    if (ends | is_digit).all():
+        return True
+    is_signed = (ends[:-1] & (text[1:] == ord("+"))).any()
+    return not is_signed and not block.translate(None, b"0123456789.eE+-\r\n" + separator.encode())

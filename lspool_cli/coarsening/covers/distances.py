@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csgraph
 
+from lspool_cli.coarsening.covers.signals import covering
 from lspool_cli.coarsening.covers.steering import Covering, Steering, alike_edges
 from lspool_cli.coarsening.stage import Stage
 from lspool_cli.coarsening.travel import arcs_of_travel
 from lspool_cli.core.arrays import Index
-from lspool_cli.pooling.builtin.scorer import affinity_scores
 from lspool_cli.pooling.preserve.distances import distance_cover
 from lspool_cli.pooling.routes import Roads
 
@@ -26,5 +26,4 @@ def distances(stage: Stage, favoured: Index | None) -> Covering:
     partition, means = distance_cover(
         problem, roads, scorer.effort.trees, scorer.effort.pace, stage.settings.seed, stage.progress
     )
-    partition, scores = scorer.restored(partition), affinity_scores(means[scorer.place], graph)
-    return Covering(partition, scores, scorer.reweighting(partition), steering.spare)
+    return covering(stage, scorer.restored(partition), means[scorer.place], scorer, steering)

@@ -4,8 +4,9 @@ import numpy as np
 
 from lspool_cli.coarsening.covers.steering import Covering, Steering
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Floats, Index, divide, with_values
+from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.core.columns import codes
+from lspool_cli.core.csr import with_values
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import Part, is_class, node_label, parts_of
 from lspool_cli.interop.matrices import feature_columns, matrix_of

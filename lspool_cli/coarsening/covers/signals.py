@@ -1,15 +1,18 @@
 """The two purposes that start from the built-in signals: structure and spectrum."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from lspool_cli.coarsening import carry
 from lspool_cli.coarsening.covers.steering import Covering, Steering, alike_edges, pieces
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Index, taken
+from lspool_cli.core.arrays import Floats, Index, taken
 from lspool_cli.core.roles import SPECTRAL
+from lspool_cli.core.threads import together
 from lspool_cli.pooling.builtin.scorer import Scorer, affinity_scores
+from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import Cheapest
 from lspool_cli.pooling.preserve.moves import centred
 from lspool_cli.pooling.preserve.packing import packed
@@ -22,8 +25,7 @@ def spectrum(stage: Stage, favoured: Index | None) -> Covering:
     guide = Cheapest(steering.problem(scorer.released(), fenced, scorer), cost)
     partition, means = guide.partition(scorer.effort.pace, stage.progress)
     del guide, cost
-    partition, scores = scorer.restored(partition), affinity_scores(taken(means, scorer.place), stage.graph)
-    return Covering(partition, scores, scorer.reweighting(partition), steering.spare)
+    return covering(stage, scorer.restored(partition), taken(means, scorer.place), scorer, steering)
 
 
 def structure(stage: Stage, favoured: Index | None) -> Covering:
@@ -32,12 +34,12 @@ def structure(stage: Stage, favoured: Index | None) -> Covering:
     scorer = replace(stage, graph=replace(graph, edge_data={})).scorer(merging=True)
     (steering, fenced), cost = _steered(stage, scorer, favoured), scorer.cost(stage.likeness())
     liked = scorer.matrix_of(np.maximum(graph.weights, 0)) if graph.weights.min(initial=0) < 0 else None
-    degree = carry.weighted_degrees(graph)
+    degree, held = together(partial(carry.weighted_degrees, graph), lambda: scorer.energy, graph.node_count)
     capped = steering.problem(scorer.adjacency, fenced, scorer) if steering.cap else None
     cluster, means = structure_cover(
         steering.problem(scorer.released(), fenced, scorer),
         cost,
-        scorer.energy,
+        held,
         scorer.scaled_at_nodes(degree),
         liked,
         stage.settings.seed,
@@ -48,10 +50,16 @@ def structure(stage: Stage, favoured: Index | None) -> Covering:
         cluster = packed(capped, centred(cluster, degree[scorer.order], capped.pinned)).cluster
     rank = degree if stage.strength is None else stage.strength
     partition = centred(taken(cluster, scorer.place), rank, steering.pinned)
-    reweighting = (stage.scorer(merging=True) if is_reweighted else scorer).reweighting(partition)
-    means = taken(means, scorer.place)
-    del scorer
-    return Covering(partition, affinity_scores(means, graph), reweighting, steering.spare)
+    fitted = stage.scorer(merging=True) if is_reweighted else scorer
+    return covering(stage, partition, taken(means, scorer.place), fitted, steering)
+
+
+def covering(stage: Stage, partition: Partition, means: Floats, scorer: Scorer, steering: Steering) -> Covering:
+    """From connected clusters and mean affinities, both for the input's own nodes."""
+    reweighting, scores = together(
+        partial(scorer.reweighting, partition), partial(affinity_scores, means, stage.graph), len(means)
+    )
+    return Covering(partition, scores, reweighting, steering.spare)
 
 
 def _steered(stage: Stage, scorer: Scorer, favoured: Index | None) -> tuple[Steering, bool]:

@@ -8,8 +8,9 @@ import numpy as np
 from lspool_cli.coarsening.carry import mass_of
 from lspool_cli.coarsening.preparing import kept_nodes
 from lspool_cli.coarsening.stage import Stage
-from lspool_cli.core.arrays import Csr, Floats, Index, Mask, running_totals, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, Mask, running_totals, sum_by, taken
 from lspool_cli.core.columns import codes
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.graph import Graph
 from lspool_cli.pooling.adjacency import components, symmetric
 from lspool_cli.pooling.builtin.scorer import Scorer

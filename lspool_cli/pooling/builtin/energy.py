@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, ranges, reduce_runs, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, ranges, reduce_runs, sum_by, taken
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.threads import by_rows, in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import restricted
 from lspool_cli.pooling.builtin.effort import Effort

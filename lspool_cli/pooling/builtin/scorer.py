@@ -6,19 +6,18 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     count_by,
     divide,
     inverse_of,
     offsets_of,
-    one_hot,
     reduce_runs,
     stable_order,
     sum_by,
     taken,
 )
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.threads import by_rows, in_parallel, row_runs
 from lspool_cli.pooling.adjacency import components, pattern, restricted, symmetric

@@ -11,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Csr, Floats, Index, divide, offsets_of, one_hot, owners_of, ranges, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, ranges, sum_by, taken
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.threads import by_rows, in_parallel, row_blocks, row_runs
 from lspool_cli.pooling.adjacency import arcs_of, contracted, pattern, restricted, strongest
 from lspool_cli.pooling.builtin.effort import Effort

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, divide
+from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import degrees, rows_of
 

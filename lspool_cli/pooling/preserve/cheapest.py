@@ -4,7 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, Progress, no_progress, reduce_runs, stable_order
+from lspool_cli.core.arrays import Floats, Index, Progress, no_progress, reduce_runs, stable_order
+from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.pooling.adjacency import strongest
 from lspool_cli.pooling.cover import Partition, select_cover

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, Mask, sum_by, with_values
+from lspool_cli.core.arrays import Floats, Index, Mask, sum_by
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.pooling.adjacency import within
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.moves import Ties, connected_parts, moved

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     Progress,
@@ -21,8 +20,8 @@ from lspool_cli.core.arrays import (
     stable_order,
     subtree_sums,
     sum_by,
-    with_values,
 )
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.pooling.adjacency import degrees, within
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import Cheapest

@@ -6,17 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import (
-    Csr,
-    Floats,
-    Index,
-    Progress,
-    divide,
-    offsets_of,
-    one_hot,
-    place_in_group,
-    stable_order,
-)
+from lspool_cli.core.arrays import Floats, Index, Progress, divide, offsets_of, place_in_group, stable_order
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import degrees, symmetric
 from lspool_cli.pooling.cover import Partition

@@ -6,12 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from lspool_cli.core.arrays import (
-    Csr,
     Floats,
     Index,
     Mask,
     best_in_groups,
-    one_hot,
     owners_of,
     place_in_group,
     reduce_runs,
@@ -19,6 +17,7 @@ from lspool_cli.core.arrays import (
     sum_by,
     taken,
 )
+from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.pooling.adjacency import components, contracted, strongest, within
 from lspool_cli.pooling.cover import Partition

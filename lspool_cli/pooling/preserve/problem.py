@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Csr, Floats, Index, Mask, count_by, running_totals, sum_by
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
+from lspool_cli.core.csr import Csr
 from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted
 from lspool_cli.pooling.cover import Partition, pieces_of
 

@@ -10,19 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import (
-    Csr,
-    Floats,
-    Index,
-    Mask,
-    Progress,
-    best_in_groups,
-    divide,
-    owners_of,
-    sum_by,
-    taken,
-    with_values,
-)
+from lspool_cli.core.arrays import Floats, Index, Mask, Progress, best_in_groups, divide, owners_of, sum_by, taken
+from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.threads import by_rows
 from lspool_cli.pooling.adjacency import contracted
 from lspool_cli.pooling.builtin.energy import Energy
