@@ -99,7 +99,7 @@ def select_cover(
     while (size > quota).any():
         leaving = np.minimum(size - quota, np.ceil(pace * size).astype(np.int64))
         leaving = np.where(size - quota < 1.3 * leaving, size - quota, leaving)  # spares a round for a few nodes
-        step = _round(*guide.choose(adjacency, piece), piece, leaving, admit, structure)
+        step = Partition.of(_round(*guide.choose(adjacency, piece), piece, leaving, admit, structure), structure)
         if len(step.centres) == len(piece):
             break
         whole = whole.then(step, structure) if whole else step
@@ -119,8 +119,8 @@ def pieces_of(piece: Array, nodes: Array, count: int, structure: Structure = HOS
 
 def _round(
     order: Array, choice: Array, piece: Array, leaving: Index, admit: Admit | None, structure: Structure
-) -> Partition:
-    """Goes through the nodes in `order`: each joins its choice, unless it was joined or its choice has left."""
+) -> Array:
+    """Each node's new centre. Taken in `order`, each joins its choice, unless it was joined or its choice has left."""
     candidates, place = _earliest(order, piece, POOL_FACTOR * leaving, structure)
     left, joined = _settle(candidates, choice, place, structure)
 
@@ -134,7 +134,7 @@ def _round(
     if admit:  # a follower comes after the node that it follows, so it is never admitted without it
         refused = np.setdiff1d(movers, admit(movers, home[home[movers]]))
         home[refused] = refused
-    return Partition.of(structure.take(home, home), structure)
+    return structure.take(home, home)
 
 
 def _earliest(nodes: Array, piece: Array, limit: Index, structure: Structure) -> tuple[Array, Array]:

@@ -1,10 +1,13 @@
 """The built-in cost of a merge: the energy that the signals gain when an edge is shorted."""
 
+from functools import partial
+from operator import matmul
+
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, ranges, reduce_runs, sum_by, taken
-from lspool_cli.core.csr import Csr, one_hot
-from lspool_cli.core.threads import by_rows, in_parallel, row_blocks
+from lspool_cli.core.csr import Csr, one_hot, with_values
+from lspool_cli.core.threads import by_rows, row_blocks, together
 from lspool_cli.pooling.adjacency import restricted
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
@@ -12,8 +15,6 @@ from lspool_cli.pooling.builtin.smoothing import Laplacian
 from lspool_cli.pooling.cover import Partition, pieces_of
 from lspool_cli.pooling.preserve.cheapest import BLOCK_CELLS
 from lspool_cli.pooling.preserve.problem import Arcs, Problem
-
-THREADED_NODES = 100_000  # below this, starting threads takes longer than a product
 
 
 def energies(adjacency: Csr, values: Floats) -> Floats:
@@ -50,20 +51,18 @@ class Energy:
 
     def merge(self, step: Partition, after: Problem) -> None:
         """Averages the signals by degree, and lets them settle on the contracted graph."""
-        count = len(step.centres)
-        volume = sum_by(step.cluster, self.degree, count).astype(np.float32)
-        average = one_hot(step.cluster, count, divide(self.degree, taken(volume, step.cluster))).T
-        is_first, self.component = not len(self.load), pieces_of(self.component, step.centres, len(self.eigenvalues))
-        total = one_hot(step.cluster, count, self.mass if is_first else None).T
-        sums = [(average, self.signals), (total, self.signals if is_first else self.load)]
-        self.signals, self.load = in_parallel(lambda pair: pair[0] @ pair[1], sums, worthwhile=count > THREADED_NODES)
+        count, is_first, laplacian = len(step.centres), not len(self.load), Laplacian(after.adjacency)
+        share = divide(self.degree, taken(sum_by(step.cluster, self.degree, count).astype(np.float32), step.cluster))
+        self.degree, self.component = laplacian.degree, pieces_of(self.component, step.centres, len(self.eigenvalues))
+        total = one_hot(step.cluster, count, self.mass if is_first else None)
+        average, signals, load = with_values(total, share).T, self.signals, self.signals if is_first else self.load
+        self.signals, self.load = together(partial(matmul, average, signals), partial(matmul, total.T, load), count)
         if is_first:  # MXΛ
             self.load *= self.eigenvalues if len(self.eigenvalues) == 1 else self.eigenvalues[self.component]
         if self.features is not None:
             self.features = average @ self.features
-        del average, total, sums
-        laplacian = Laplacian(after.adjacency)
-        self.degree, self.signals = laplacian.degree, laplacian.smoothed(self.signals, self.load, self.effort.relax)
+        del share, average, total, signals, load
+        laplacian.smoothed(self.signals, self.load, self.effort.relax)
         if self.effort.rotates:
             self._rotate(laplacian, after.mass)
 
