@@ -13,6 +13,7 @@ from lspool_cli.core.errors import LspoolError
 
 CHUNK_ROWS = 200_000
 CHUNK_CELLS = 100_000
+LEAST_CHUNK_ROWS = 500  # each chunk pays for planning every field
 SHORT = 1000  # a Polars expression has a fixed cost that only a longer column repays
 XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 XML_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
@@ -45,7 +46,7 @@ def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
         pieces = [pl.lit(field.before), pl.col(str(number)), pl.lit(field.after)]
         parts += [pl.concat_str(pieces)] if field.values.has_nulls() else pieces
     line = pl.concat_str([*parts, pl.lit(end)], ignore_nulls=True)
-    step = max(1, CHUNK_CELLS // max(len(fields), 1))
+    step = max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(len(fields), 1))
     for start in range(0, count, step):
         chunk = {
             str(number): values.slice(start, step) if rows is None else values.gather(rows[start : start + step])

@@ -20,7 +20,9 @@ def modularity(graph: Graph, shares: Csr) -> float | None:
     if not total.any():
         return None
     weights = divide(graph.weights, total[graph.edge_graph])
-    signed = _excess(graph, shares, np.maximum(weights, 0)) - _excess(graph, shares, np.maximum(-weights, 0))
+    signed = _excess(graph, shares, np.maximum(weights, 0))
+    if weights.min() < 0:
+        signed -= _excess(graph, shares, np.maximum(-weights, 0))
     return float(signed[total > 0].mean())
 
 

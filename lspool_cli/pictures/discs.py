@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, reduce_runs
+from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, reduce_runs, run_starts, stable_order
 from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points, touching_scales
 from lspool_cli.pictures.stress import centred_squares
@@ -82,6 +82,7 @@ def ringed(adjacency: Csr, cluster: Index, middles: Points, centres: Index) -> P
     counts, rows = np.bincount(cluster, minlength=len(middles)), owners_of(adjacency.indptr)
     owner = owners_of(offsets_of(counts))
     ring, slots = _ring_slots(np.arange(len(owner)) - offsets_of(counts)[owner], counts[owner])
+    circle = np.cumsum(run_starts(owner) | run_starts(ring))
     inside = cluster[rows] == cluster[adjacency.indices]
     bearing = np.exp(1j * np.angle(middles[cluster[adjacency.indices]] - middles[cluster[rows]]))
     outward = sum_points(rows, bearing * adjacency.data * ~inside, len(cluster)) * ring_radii(counts)[cluster]
@@ -92,9 +93,15 @@ def ringed(adjacency: Csr, cluster: Index, middles: Points, centres: Index) -> P
         wished -= divide(sum_points(cluster, wished, len(counts)), counts)[cluster]
         remoteness = np.abs(wished)
         remoteness[centres] = -1
-        order = np.lexsort((remoteness, cluster))
-        offset[order[np.lexsort((np.angle(wished[order]), ring, owner))]] = slots
+        order = _order_within(cluster, remoteness)
+        offset[order[_order_within(circle, np.angle(wished[order]))]] = slots
     return middles[cluster] + offset
+
+
+def _order_within(group: Index, values: Floats) -> Index:
+    """By group and then by value, in single precision. It is several times as fast as `np.lexsort`."""
+    rising = stable_order((values - values.min(initial=0)).astype(np.float32).view(np.int32))
+    return rising[stable_order(group[rising])]
 
 
 def _ring_slots(place: Index, count: Index) -> tuple[Index, Points]:

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order, sum_by
 from lspool_cli.core.csr import Csr
+from lspool_cli.core.threads import BLOCK_ENTRIES, core_count
 from lspool_cli.pooling.adjacency import components, restricted
 
 Points: TypeAlias = NDArray[np.complex128]
@@ -33,7 +34,8 @@ def bounds(points: Points, radii: Floats) -> tuple[complex, complex]:
 
 def touching_scales(points: Points, radii: Floats) -> Floats:
     """For each of two or more discs, the factor on all radii at which it would touch one of its nearest neighbours."""
-    gaps, nearest = KDTree(pairs_of(points)).query(pairs_of(points), range(2, min(len(points), 7) + 1))
+    ranks, workers = range(2, min(len(points), 7) + 1), core_count() if len(points) > BLOCK_ENTRIES else 1
+    gaps, nearest = KDTree(pairs_of(points)).query(pairs_of(points), ranks, workers=workers)
     return (gaps / (radii[:, None] + radii[nearest])).min(axis=1)
 
 

@@ -90,7 +90,7 @@ def _draw_graph(axes: Any, panel: Panel, points: Points, radii: Floats, colours:
         axes.add_collection(PatchCollection(wedges, match_original=True, zorder=2), autolim=False)
         return
     rims = np.where(radii[order] > 2, np.minimum(radii[order] / 6, 0.8), 0)
-    look = {"edgecolors": "white", "linewidths": rims, "rasterized": dense, "zorder": 2}
+    look = {"edgecolors": "white", "linewidths": rims if rims.any() else 0, "rasterized": dense, "zorder": 2}
     axes.scatter(*pairs_of(points[order]).T, (2 * radii[order]) ** 2, colours[order], **look)
 
 

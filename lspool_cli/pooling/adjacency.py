@@ -112,6 +112,17 @@ def members(cluster: Index, count: int, values: Floats | None = None) -> Csr:
     return one_hot(cluster, count, values).T.tocsr()
 
 
+class Places:
+    """Finds where entries lie in a matrix's `data`."""
+
+    def __init__(self, matrix: Csr) -> None:
+        self.numbers = with_values(matrix, np.arange(1, matrix.nnz + 1)).sorted_indices()
+
+    def of(self, rows: Index, columns: Index) -> Index:
+        """−1 where there is no entry."""
+        return self.numbers[rows, columns] - 1 if len(rows) else np.zeros(0, np.int64)
+
+
 def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Index]]:
     """Nodes of like degree, with their neighbours as a table of about `entries` cells. Short rows repeat their last."""
     degree = np.diff(adjacency.indptr)

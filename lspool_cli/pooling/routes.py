@@ -1,5 +1,6 @@
 """Real routes between the centres of neighbouring clusters, found by searching only the clusters around each."""
 
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from lspool_cli.core.arrays import (
 )
 from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import in_parallel, row_blocks
-from lspool_cli.pooling.adjacency import symmetric, within
+from lspool_cli.pooling.adjacency import Places, symmetric, within
 from lspool_cli.pooling.cover import Partition
 
 BLOCK_ARCS = 200_000
@@ -106,16 +107,19 @@ class _Finder:
         self.cluster, self.arcs = owners_of(self.offsets), np.diff(roads.lengths.indptr[self.offsets])
         self.edge_offsets = offsets_of(np.bincount(start, minlength=len(self.sizes)))
 
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.roads.lengths)
+
     def across_borders(self) -> Floats:
         """The shortest routes that stay within their two clusters and cross over once."""
         lengths, clusters = self.roads.lengths, len(self.sizes)
         inside = within(lengths, self.cluster)
         out, home = (csgraph.dijkstra(roads, indices=self.centres, min_only=True) for roads in (inside, inside.T))
         source, target = owners_of(lengths.indptr), lengths.indices
-        keys = pair_keys(self.cluster[source], self.cluster[target], clusters, True)
-        wanted = pair_keys(self.start, self.end, clusters, True)
-        edge = np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)
-        best, crossing = np.full(len(wanted), np.inf), wanted[edge] == keys
+        wanted = sparse.csr_array((np.ones(len(self.end), bool), self.end, self.edge_offsets), (clusters, clusters))
+        edge = Places(wanted).of(self.cluster[source], self.cluster[target])
+        best, crossing = np.full(len(self.end), np.inf), np.flatnonzero(edge >= 0)
         np.minimum.at(best, edge[crossing], (out[source] + lengths.data + home[target])[crossing])
         return best
 
@@ -127,13 +131,12 @@ class _Finder:
     def _searched(self, seekers: Index, ball: Csr, traces: bool) -> tuple[Index, Floats, Index]:
         """Gives each seeker its own copy of the clusters in its ball, so that one search serves them all."""
         holder, held = owners_of(ball.indptr), ball.indices
-        keys, starts = pair_keys(holder, held, len(self.sizes), True), offsets_of(self.sizes[held])
+        pairs, starts = Places(ball), offsets_of(self.sizes[held])
 
         def copy_of(seeker: Index, node: Index) -> Index:
             """Or −1 if the node is outside the seeker's ball."""
-            wanted = pair_keys(seeker, self.cluster.take(node), len(self.sizes), True)
-            pair = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-            return np.where(keys.take(pair) == wanted, node + (starts[:-1] - self.offsets[held]).take(pair), -1)
+            pair = pairs.of(seeker, self.cluster.take(node))
+            return np.where(pair >= 0, node + (starts[:-1] - self.offsets[held]).take(pair), -1)
 
         original = ranges(self.offsets[held], self.sizes[held])
         rows = self.roads.lengths[original]
@@ -157,8 +160,4 @@ class _Finder:
             steps.append(np.stack([edges, original[parent[goals]], original[goals]]))
             goals = parent[goals]
         edge, source, target = np.concatenate(steps[::-1], axis=1)
-        lengths = self.roads.lengths
-        keys = pair_keys(owners_of(lengths.indptr), lengths.indices, len(self.cluster), True)
-        return np.stack(
-            [edge, self.roads.arcs[np.searchsorted(keys, pair_keys(source, target, len(self.cluster), True))]]
-        )
+        return np.stack([edge, self.roads.arcs[self.places.of(source, target)]])

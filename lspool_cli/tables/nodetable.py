@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from lspool_cli.core.columns import Columns, find, gather_or_null, listing
+from lspool_cli.core.columns import Columns, find, listing
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.graph import Graph
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.tables import ends
 from lspool_cli.tables.cells import NUMBER, names_of, typed, without_points
 from lspool_cli.tables.declared import with_nodes
@@ -15,6 +16,7 @@ from lspool_cli.tables.table import TITLE_ROWS, Header, Table
 
 KEY_NAMES = (*ends.KEY_NAMES, "label")
 MOST_KEYS = 20  # columns that are tried as the key, beside those with a likely name
+THREADED_ROWS = 5000
 
 
 def attach(graph: Graph, table: Table, asked: str | None = None) -> Graph:
@@ -50,9 +52,13 @@ def attach(graph: Graph, table: Table, asked: str | None = None) -> Graph:
         nodes = pl.concat([nodes, unknown])
 
     found = nodes.join(keys.with_row_index("row").filter(first), on=keys.columns, how="left", maintain_order="left")
-    places = found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
-    added = {name: gather_or_null(cells if table.is_typed else typed(cells), places) for name, cells in columns.items()}
-    unlisted = f", {(places < 0).sum():,} nodes not listed" if (places < 0).any() else ""
+    places = found["row"]
+
+    def column(cells: pl.Series) -> pl.Series:
+        return (cells if table.is_typed else typed(cells)).rechunk().gather(places)
+
+    added = dict(zip(columns, in_parallel(column, list(columns.values()), len(table) > THREADED_ROWS), strict=True))
+    unlisted = f", {places.null_count():,} nodes not listed" if places.has_nulls() else ""
     graph = replace(graph, node_data=graph.node_data | added)
     return graph.noting(f"node table with {len(added):,} attributes{unlisted}")
 

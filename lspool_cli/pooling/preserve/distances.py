@@ -11,18 +11,16 @@ from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import (
     Floats,
-    Index,
     Progress,
     divide,
     offsets_of,
     owners_of,
-    pair_keys,
     stable_order,
     subtree_sums,
     sum_by,
 )
 from lspool_cli.core.csr import Csr, with_values
-from lspool_cli.pooling.adjacency import degrees, within
+from lspool_cli.pooling.adjacency import Places, degrees, within
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import Cheapest
 from lspool_cli.pooling.preserve.problem import Arcs, Problem
@@ -30,19 +28,6 @@ from lspool_cli.pooling.preserve.problem import Arcs, Problem
 TINY = 1e-20  # keeps an edge without traffic an edge
 ONE_WAY = 5  # a one-way street counts as this many times its length, for the way back around the block
 NEARBY = 0.2  # of the mean trip; shorter trips count no more than one of this length
-
-
-class Places:
-    """Finds where arcs lie in a matrix."""
-
-    def __init__(self, matrix: Csr) -> None:
-        self.count = matrix.shape[0]
-        keys = pair_keys(owners_of(matrix.indptr), matrix.indices, self.count, True)
-        self.order = stable_order(keys)
-        self.keys = keys[self.order]
-
-    def of(self, source: Index, target: Index) -> Index:
-        return self.order[np.searchsorted(self.keys, pair_keys(source, target, self.count, True))]
 
 
 class Detour:
@@ -97,17 +82,14 @@ def _traffic(problem: Problem, roads: Csr, places: Places, trees: int, seed: int
     look like highways (Geisberger et al., 2008).
     """
     members, sizes = stable_order(problem.piece), problem.piece_sizes
-    flow, ends = np.zeros(problem.adjacency.nnz), np.zeros(problem.size)
+    flow, ends, ways = np.zeros(problem.adjacency.nnz), np.zeros(problem.size), (roads.T.tocsr(), roads)
     for number, chance in enumerate(np.random.default_rng(seed).random(2 * trees)):
         roots = members[offsets_of(sizes)[:-1] + ((number + chance) / (2 * trees) * sizes).astype(np.int64)]
-        distance, parent, _ = csgraph.dijkstra(
-            roads if number % 2 else roads.T, indices=roots, min_only=True, return_predecessors=True
-        )
+        distance, parent, _ = csgraph.dijkstra(ways[number % 2], indices=roots, min_only=True, return_predecessors=True)
         typical = (sum_by(problem.piece, distance, len(sizes)) / sizes)[problem.piece]
         trips = divide(problem.mass, distance + NEARBY * typical)
         child = np.flatnonzero(parent >= 0)
         along = (subtree_sums(parent, divide(trips, distance)) * distance)[child]
         flow[places.of(child, parent[child])] += along
-        flow[places.of(parent[child], child)] += along
         ends += trips
-    return flow, ends
+    return flow + flow[places.of(problem.adjacency.indices, owners_of(problem.adjacency.indptr))], ends
