@@ -8,6 +8,7 @@ from typer import Argument, Option
 from lspool_cli.commands import options
 from lspool_cli.core.errors import about
 from lspool_cli.files.streams import STDOUT, descriptor_of
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.reports.terminal import print_json, print_line, print_notes
 
@@ -45,7 +46,7 @@ def lift(
     is_piped = descriptor_of(output) == STDOUT
     suffix = ".jsonl" if as_json and is_piped else table_suffix(output)
     check_outputs([output], [values, assignment])
-    rows = AssignmentFile.load(assignment, encoding).at(options.level_number(level))
+    rows = AssignmentFile.load(assignment, encoding).at(DrawOptions.of({"level": level}).level)
     source = Source.load(values, ReadOptions(encoding=encoding))
     with about(source.name):
         table, lacking = lift_table(

@@ -18,12 +18,6 @@ Jobs = Annotated[int | None, batches("--jobs", "-j", metavar="N", help="Most pro
 Scheduler = Annotated[str | None, batches(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
-def level_number(level: str) -> int | None:
-    if level.lower() != "last" and not level.isdecimal():
-        raise UsageError(f"--level is a number or last, not {level}")
-    return None if level.lower() == "last" else int(level)
-
-
 def check_stdout(as_json: bool, *outputs: str | Path | None) -> None:
     if as_json and any(descriptor_of(output) == STDOUT for output in outputs if output):
         raise UsageError("--json takes stdout, so no output can be -; name a file")

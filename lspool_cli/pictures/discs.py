@@ -82,7 +82,7 @@ def ringed(adjacency: Csr, cluster: Index, middles: Points, centres: Index) -> P
     counts, rows = np.bincount(cluster, minlength=len(middles)), owners_of(adjacency.indptr)
     owner = owners_of(offsets_of(counts))
     ring, slots = _ring_slots(np.arange(len(owner)) - offsets_of(counts)[owner], counts[owner])
-    circle = np.cumsum(run_starts(owner) | run_starts(ring))
+    circle = np.cumsum(run_starts(owner) | run_starts(ring), dtype=np.int32)
     inside = cluster[rows] == cluster[adjacency.indices]
     bearing = np.exp(1j * np.angle(middles[cluster[adjacency.indices]] - middles[cluster[rows]]))
     outward = sum_points(rows, bearing * adjacency.data * ~inside, len(cluster)) * ring_radii(counts)[cluster]

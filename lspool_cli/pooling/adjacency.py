@@ -138,8 +138,12 @@ def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Inde
         start = stop
 
 
-def restricted(adjacency: Csr, nodes: Index) -> Csr:
-    """The adjacency among `nodes`, in their order. They must be whole components."""
+def restricted(adjacency: Csr, nodes: Index | slice) -> Csr:
+    """The adjacency among `nodes`, in their order. They must be whole components. A leading run is not copied."""
+    if isinstance(nodes, slice):
+        arcs, offsets = arcs_of(adjacency, nodes)
+        indices = adjacency.indices[arcs] - nodes.start if nodes.start else adjacency.indices[arcs]
+        return _part(adjacency.data[arcs], indices, offsets, len(offsets) - 1)
     place = inverse_of(nodes, adjacency.shape[0])
 
     def block(rows: slice) -> Csr:

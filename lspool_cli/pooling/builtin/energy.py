@@ -5,12 +5,12 @@ from operator import matmul
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, ranges, reduce_runs, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, divide, reduce_runs, sum_by, taken
 from lspool_cli.core.csr import Csr, one_hot, with_values
 from lspool_cli.core.threads import by_rows, row_blocks, together
 from lspool_cli.pooling.adjacency import restricted
 from lspool_cli.pooling.builtin.effort import Effort
-from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
+from lspool_cli.pooling.builtin.signals import Signals, nodes_of, rayleigh_ritz
 from lspool_cli.pooling.builtin.smoothing import Laplacian
 from lspool_cli.pooling.cover import Partition, pieces_of
 from lspool_cli.pooling.preserve.cheapest import BLOCK_CELLS
@@ -41,6 +41,14 @@ class Energy:
     @property
     def width(self) -> int:
         return self.signals.shape[1]
+
+    def part(self, nodes: slice) -> "Energy":
+        """Before any round, the cost within a run of whole components."""
+        first, last = self.component[nodes][[0, -1]]
+        signals = Signals(self.signals[nodes], self.eigenvalues[first : last + 1])
+        features = None if self.features is None else self.features[nodes]
+        component = self.component[nodes] - first if first else self.component[nodes]
+        return Energy(self.degree[nodes], self.mass[nodes], signals, component, features, self.effort)
 
     def of(self, arcs: Arcs) -> Floats:
         gaps = arcs.squared_gaps(self.signals)
@@ -75,8 +83,8 @@ class Energy:
         large = sizes > 2 * self.width
         if not large.any():
             return
-        nodes = slice(None) if large.all() else ranges(offsets_of(sizes)[:-1][large], sizes[large])
-        laplacian = laplacian if isinstance(nodes, slice) else Laplacian(restricted(laplacian.adjacency, nodes))
+        nodes = nodes_of(large, sizes)
+        laplacian = laplacian if large.all() else Laplacian(restricted(laplacian.adjacency, nodes))
         mass, sizes, stress = mass[nodes], sizes[large], self.effort.emphasis
         turned = rayleigh_ritz(laplacian, mass, sizes, self.signals[nodes] / stress)
         drift = np.sqrt(divide(turned.eigenvalues, self.eigenvalues[large]))

@@ -45,16 +45,11 @@ class Scorer:
         strength = weight if weight.min(initial=0) >= 0 else np.abs(weight)
         self.unit = reduce_runs(np.maximum, strength, graph.edge_offsets)
         adjacency = self._unordered(strength)
-        self.order: Index = np.arange(graph.node_count, dtype=np.int32)
-        connected = False
-        if graph.graph_count == 1 and graph.node_count > REORDER_NODES:
-            self.order, connected = _breadth_first(adjacency)
+        is_large = graph.graph_count == 1 and graph.node_count > REORDER_NODES
+        self.order, self.component = _breadth_first(adjacency) if is_large else _by_component(components(adjacency))
+        if is_large or (self.order[1:] < self.order[:-1]).any():
             adjacency = restricted(adjacency, self.order)
-        component = np.zeros(graph.node_count, np.int32) if connected else components(adjacency)
-        if (component[1:] < component[:-1]).any():
-            grouped = stable_order(component)
-            self.order, adjacency, component = self.order[grouped], restricted(adjacency, grouped), component[grouped]
-        self.laplacian, self.component, self.sizes = Laplacian(adjacency), component, count_by(component)
+        self.laplacian, self.sizes = Laplacian(adjacency), count_by(self.component)
         self.mass = taken(mass.astype(np.float32), self.order)
 
     def _unordered(self, strength: Floats) -> Csr:
@@ -166,11 +161,23 @@ def affinity_scores(means: Floats, graph: Graph) -> Scores:
     return scores
 
 
-def _breadth_first(adjacency: Csr) -> tuple[Index, bool]:
-    """The component of the busiest node in breadth-first order, then any other nodes; and whether there are none."""
-    reached = csgraph.breadth_first_order(
-        pattern(adjacency), np.diff(adjacency.indptr).argmax(), return_predecessors=False
-    )
-    missed = np.ones(adjacency.shape[0], bool)
-    missed[reached] = False
-    return np.concatenate([reached, np.flatnonzero(missed).astype(np.int32)]), not missed.any()
+def _by_component(component: Index) -> tuple[Index, Index]:
+    """An order of the nodes, and the component of each in turn."""
+    order = stable_order(component).astype(np.int32)
+    return order, component.take(order)
+
+
+def _breadth_first(adjacency: Csr) -> tuple[Index, Index]:
+    """The same, with the busiest node's component in breadth-first order, and then the others from the largest down."""
+    busiest, count = np.diff(adjacency.indptr).argmax(), adjacency.shape[0]
+    reached = csgraph.breadth_first_order(pattern(adjacency), busiest, return_predecessors=False)
+    component = np.zeros(count, np.int32)
+    if len(reached) == count:
+        return reached, component
+    is_missed = np.ones(count, bool)
+    is_missed[reached] = False
+    missed = np.flatnonzero(is_missed).astype(np.int32)
+    own = components(restricted(adjacency, missed))
+    rank = inverse_of(np.argsort(-np.bincount(own), kind="stable"))
+    order, component[len(reached) :] = _by_component(1 + rank.take(own))
+    return np.concatenate([reached, missed.take(order)]), component

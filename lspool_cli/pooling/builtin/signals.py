@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csgraph
 
-from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, ranges, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, Mask, divide, offsets_of, owners_of, ranges, sum_by, taken
 from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.threads import by_rows, in_parallel, row_blocks, row_runs
 from lspool_cli.pooling.adjacency import arcs_of, contracted, pattern, restricted, strongest
@@ -49,16 +49,23 @@ def low_signals(laplacian: Laplacian, mass: Floats, sizes: Index, effort: Effort
     result = Signals(*(np.zeros((rows, effort.signals), np.float32) for rows in (len(mass), len(sizes))))
     starts = offsets_of(sizes)[:-1]
     if large.any():
-        nodes = ranges(starts[large], sizes[large])
+        nodes = nodes_of(large, sizes)
         part = _multilevel(Laplacian(restricted(adjacency, nodes)), mass[nodes], sizes[large], effort, seed)
         result.values[nodes], result.eigenvalues[large] = part.values, part.eigenvalues
     for size in np.unique(sizes[~large & (sizes > 1)]).tolist():
         alike = np.flatnonzero(sizes == size)
         for stack in np.array_split(alike, -(-len(alike) * size**2 // STACK_ENTRIES)):
-            nodes = starts[stack, None] + np.arange(size)
-            values, eigenvalues = _exact(adjacency, mass, nodes, min(effort.signals, size - 1))
-            result.values[nodes, : values.shape[2]], result.eigenvalues[stack, : values.shape[2]] = values, eigenvalues
+            rows = starts[stack, None] + np.arange(size)
+            values, eigenvalues = _exact(adjacency, mass, rows, min(effort.signals, size - 1))
+            result.values[rows, : values.shape[2]], result.eigenvalues[stack, : values.shape[2]] = values, eigenvalues
     return result
+
+
+def nodes_of(chosen: Mask, sizes: Index) -> Index | slice:
+    """The nodes of the chosen ones among consecutive components: a slice if these come first."""
+    if chosen[: chosen.sum()].all():
+        return slice(0, int(sizes[chosen].sum()))
+    return ranges(offsets_of(sizes)[:-1][chosen], sizes[chosen])
 
 
 def _exact(adjacency: Csr, mass: Floats, nodes: Index, count: int) -> tuple[Floats, Floats]:

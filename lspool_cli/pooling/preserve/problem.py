@@ -1,13 +1,14 @@
 """A graph to be covered, with everything that limits which of its nodes may merge."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
 from lspool_cli.core.csr import Csr
-from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted
+from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted, restricted
 from lspool_cli.pooling.cover import Partition, pieces_of
 
 
@@ -57,9 +58,20 @@ class Problem:
     def size(self) -> int:
         return len(self.piece)
 
-    @property
+    @cached_property
     def piece_sizes(self) -> Index:
         return count_by(self.piece, len(self.quota))
+
+    def part(self, pieces: slice) -> tuple["Problem", slice]:
+        """A run of the pieces, which must be consecutive components; and its nodes."""
+        nodes = slice(*self.piece.searchsorted(np.array([pieces.start, pieces.stop], self.piece.dtype)).tolist())
+        piece = self.piece[nodes] - pieces.start if pieces.start else self.piece[nodes]
+        pinned, cap = (
+            None if self.pinned is None else self.pinned[nodes],
+            None if self.cap is None else self.cap[pieces],
+        )
+        adjacency = restricted(self.adjacency, nodes)
+        return Problem(adjacency, piece, self.quota[pieces], self.mass[nodes], False, pinned, cap), nodes
 
     def after(self, step: Partition, adjacency: Csr | None = None) -> "Problem":
         """The problem that is left when each of the step's clusters is one node."""

@@ -10,7 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, Progress, best_in_groups, divide, owners_of, sum_by, taken
+from lspool_cli.core.arrays import (
+    Floats,
+    Index,
+    Mask,
+    Progress,
+    best_in_groups,
+    divide,
+    no_progress,
+    owners_of,
+    sum_by,
+    taken,
+)
 from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.threads import by_rows
 from lspool_cli.pooling.adjacency import contracted
@@ -33,6 +44,7 @@ CALM = 0.15  # among small clusters, a node moves only if its share of the signa
 SWEEPS, HURRIED_SWEEPS = 12, 4
 HURRIED_ARCS, HURRIED_MEAN = 400_000, 32  # on more arcs and with larger clusters, nodes first gather by modularity
 HURRIED_RUNGS = 2  # of those levels, only the finest repay the moves on the way back
+PARTED_NODES = 100_000  # more than in any dataset of small graphs that are pooled together
 
 
 class Rung(NamedTuple):
@@ -97,18 +109,53 @@ def structure_cover(
 
     `held` is the signals' energy at each node, and `degree` counts the weight inside nodes too.
     """
-    mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
-    guided = (mean >= SMALL_MEAN) & (problem.quota <= FEW)
-    ruled = guided & (mean >= LARGE_MEAN)
-    gentle = np.where(guided, BALANCE, np.minimum(BALANCE, GENTLE * problem.quota))
-    balance, pace = total * np.where(ruled, LARGE_BALANCE, gentle), energy.effort.pace
-    if not guided.any():
-        degree = degree / taken(total, problem.piece)
-        guide = Cheapest(problem, Balanced(problem, energy, balance, _sizes(problem, degree), None, liked))
-        del problem, degree
-        found, means = guide.rounds(pace, progress)
+    guided = _is_guided(problem)
+    lead = int(guided.argmax()) if guided.any() else len(guided)
+    may_part = liked is None and not problem.fenced and problem.piece_sizes[:lead].sum() > PARTED_NODES
+    if guided.any() and not may_part:
+        return _guided_cover(problem, energy, held, degree, liked, seed, progress)
+    crumbs = None
+    if guided.any():  # small components need not take a giant one through the search for communities
+        rest, nodes = problem.part(slice(lead, len(guided)))
+        crumbs = _guided_cover(rest, energy.part(nodes), held[nodes], degree[nodes], None, seed, no_progress)
+        problem, nodes = problem.part(slice(0, lead))
+        energy, degree = energy.part(nodes), degree[nodes]
+        del rest
+    total = sum_by(problem.piece, degree, len(problem.quota))
+    degree = degree / taken(total, problem.piece)
+    guide = Cheapest(
+        problem, Balanced(problem, energy, total * _balance(problem), _sizes(problem, degree), None, liked)
+    )
+    del problem, degree
+    found, means = guide.rounds(energy.effort.pace, progress)
+    if crumbs is None:
         return found.cluster, means
+    return np.append(found.cluster, crumbs[0] + len(found.centres)), np.append(means, crumbs[1])
 
+
+def _is_guided(problem: Problem) -> Mask:
+    return (problem.piece_sizes / problem.quota >= SMALL_MEAN) & (problem.quota <= FEW)
+
+
+def _is_ruled(problem: Problem) -> Mask:
+    return _is_guided(problem) & (problem.piece_sizes / problem.quota >= LARGE_MEAN)
+
+
+def _balance(problem: Problem) -> Floats:
+    gentle = np.where(_is_guided(problem), BALANCE, np.minimum(BALANCE, GENTLE * problem.quota))
+    return np.where(_is_ruled(problem), LARGE_BALANCE, gentle)
+
+
+def _guided_cover(
+    problem: Problem, energy: Energy, held: Floats, degree: Floats, liked: Csr | None, seed: int, progress: Progress
+) -> tuple[Index, Floats]:
+    mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
+    guided, ruled, balance, pace = (
+        _is_guided(problem),
+        _is_ruled(problem),
+        total * _balance(problem),
+        energy.effort.pace,
+    )
     tension: Floats = np.zeros(problem.size)
     if (guided & ~ruled).any():
         tension = divide(held, sum_by(problem.piece, held, len(total))[problem.piece]) * ~ruled[problem.piece]
