@@ -61,8 +61,8 @@ def pool(
     """
     from lspool_cli.jobs.ahead import read_ahead
 
-    is_single = inputs and len(inputs) == 1 and not (files_from or out_dir or scheduler or skip_existing)
-    ahead = read_ahead(inputs[0], reading) if inputs and is_single else None
+    is_batch = bool(files_from or out_dir or scheduler or skip_existing)
+    ahead = read_ahead(inputs[0], reading) if inputs and len(inputs) == 1 and not is_batch else None
 
     from lspool_cli.core.workers import Workers
     from lspool_cli.files.source import STDIO

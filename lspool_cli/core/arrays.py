@@ -163,6 +163,13 @@ def count_by(group: Index, count: int = 0) -> Index:
     return sum_by(group, None, count).astype(np.int64)
 
 
+def squared_lengths(rows: Floats, is_alone: bool) -> Floats:
+    """Uses `rows` up. BLAS is twice as fast on short ones, but rounds each by its place, so it is for a lone graph."""
+    if is_alone and rows.shape[1] <= 8:
+        return np.square(rows, out=rows) @ np.ones(rows.shape[1], rows.dtype)
+    return np.einsum("ij,ij->i", rows, rows)
+
+
 def divide(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
     """top / bottom, and `otherwise` where bottom is 0."""
     result = np.full(np.broadcast(top, bottom).shape, otherwise, np.result_type(top, bottom, np.float32))

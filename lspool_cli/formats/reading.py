@@ -29,10 +29,10 @@ def read_graph(path: str | Path, options: ReadOptions, strict: bool = True) -> G
     return read_dataset([str(path)], options, strict)
 
 
-def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True) -> Graph:
-    """Several inputs as one dataset, whose graphs are named after their files."""
+def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True, loaded: Source | None = None) -> Graph:
+    """Several inputs as one dataset, whose graphs are named after their files. A lone file may be `loaded` already."""
     files = [file for path in paths for file in (graph_files(Path(path)) if is_collection(path) else [path])]
-    parts = [_read_input(file, options, is_alone=len(files) == 1) for file in files]
+    parts = [_read_input(file, options, len(files) == 1, loaded) for file in files]
     if strict:
         _check_options(options, parts)
     stems = [bare_name(file).stem for file in files]
@@ -98,11 +98,11 @@ def _is_one_input(folder: Place) -> bool:
     return bool(_datasets(folder) or walking.edges_with_nodes(folder))
 
 
-def _read_input(path: str, options: ReadOptions, is_alone: bool) -> Graph:
+def _read_input(path: str, options: ReadOptions, is_alone: bool, loaded: Source | None) -> Graph:
     wanted = input_named(options.format) if options.format else None
     place = _fetched(path, wanted) if is_bare_name(path) else Path(path)
     if path == STDIO or not place.is_dir():
-        source = Source.load(path, options)
+        source = loaded or Source.load(path, options)
         format = wanted or _detected(source)
         if not archives.is_archive(source.data) or _signed(source):  # some formats are zips inside
             return _read_file(source, format, is_named=is_alone)

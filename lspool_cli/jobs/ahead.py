@@ -2,22 +2,29 @@
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from lspool_cli.core.graph import Graph
-from lspool_cli.files.source import suffix_of
+from lspool_cli.files.source import Source, suffix_of
 from lspool_cli.formats import DEFAULT_INPUT, TEXT_TABLE, by_suffix
-from lspool_cli.formats.reading import read_graph
 from lspool_cli.options.reading import ReadOptions
 
-LEAST_BYTES, MOST_BYTES = 2_000_000, 200_000_000  # a mistake in the options, or Ctrl-C, waits for the read to end
+if TYPE_CHECKING:
+    from lspool_cli.core.graph import Graph
+
+LEAST_BYTES, MOST_BYTES = 2_000_000, 100_000_000  # a mistake in the options, or Ctrl-C, waits for the read to end
 
 
-def read_ahead(path: str, options: ReadOptions) -> Future[Graph] | None:
+def read_ahead(path: str, options: ReadOptions) -> "Future[Graph] | None":
     """Only text tables are read so, because their readers import no library that the caller may be importing."""
     format = by_suffix(suffix_of(path)) or DEFAULT_INPUT
     if options.format or format.reads != TEXT_TABLE or not os.path.isfile(path):
         return None
     if not LEAST_BYTES < os.path.getsize(path) < MOST_BYTES:
         return None
-    format.module  # noqa: B018  # imports it
-    return ThreadPoolExecutor(1).submit(read_graph, path, options)
+    thread = ThreadPoolExecutor(1)
+    loading = thread.submit(Source.load, path, options)
+    from lspool_cli.formats.reading import read_dataset
+
+    import_module("lspool_cli.formats.edgelist")
+    return thread.submit(lambda: read_dataset([path], options, loaded=loading.result()))

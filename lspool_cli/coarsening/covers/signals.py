@@ -32,14 +32,13 @@ def structure(stage: Stage, favoured: Index | None) -> Covering:
     """Communities follow the summed weights, even where an earlier run left a `spectral_weight`."""
     graph, is_reweighted = stage.graph, SPECTRAL in stage.graph.edge_data
     scorer = replace(stage, graph=replace(graph, edge_data={})).scorer(merging=True)
-    (steering, fenced), cost = _steered(stage, scorer, favoured), scorer.cost(stage.likeness())
+    (steering, fenced), features = _steered(stage, scorer, favoured), stage.likeness()
     liked = scorer.matrix_of(np.maximum(graph.weights, 0)) if graph.weights.min(initial=0) < 0 else None
-    degree, held = together(partial(carry.weighted_degrees, graph), lambda: scorer.energy, graph.node_count)
+    cost, degree = together(partial(scorer.cost, features), partial(carry.weighted_degrees, graph), graph.node_count)
     capped = steering.problem(scorer.adjacency, fenced, scorer) if steering.cap else None
     cluster, means = structure_cover(
         steering.problem(scorer.released(), fenced, scorer),
         cost,
-        held,
         scorer.scaled_at_nodes(degree),
         liked,
         stage.settings.seed,

@@ -5,7 +5,7 @@ from operator import matmul
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, divide, reduce_runs, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, divide, sum_by, taken
 from lspool_cli.core.csr import Csr, one_hot, with_values
 from lspool_cli.core.threads import by_rows, row_blocks, together
 from lspool_cli.pooling.adjacency import restricted
@@ -22,7 +22,7 @@ def energies(adjacency: Csr, values: Floats) -> Floats:
 
     def block(rows: slice) -> Floats:
         arcs = Arcs.of(adjacency, rows)
-        return reduce_runs(np.add, arcs.squared_gaps(values) * arcs.weight, arcs.offsets)
+        return arcs.weighted_sums(arcs.squared_gaps(values))
 
     return by_rows(block, len(values), row_blocks(adjacency.indptr, BLOCK_CELLS // values.shape[1]))
 
@@ -31,10 +31,18 @@ class Energy:
     """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · (wᵢⱼ + ab/(a + b)), where a and b are the rest of the two degrees."""
 
     def __init__(
-        self, degree: Floats, mass: Floats, signals: Signals, component: Index, features: Floats | None, effort: Effort
+        self,
+        degree: Floats,
+        mass: Floats,
+        signals: Signals,
+        component: Index,
+        features: Floats | None,
+        effort: Effort,
+        held: Floats,
     ) -> None:
+        """The first round leaves the signals' `energies` in `held`, which saves a pass over the edges."""
         self.signals, self.eigenvalues, self.features = signals.values, signals.eigenvalues, features
-        self.mass = mass
+        self.mass, self.held = mass, held
         self.load: Floats = np.zeros(0, np.float32)  # first needed after a round
         self.component, self.effort, self.degree = component, effort, degree
 
@@ -48,10 +56,12 @@ class Energy:
         signals = Signals(self.signals[nodes], self.eigenvalues[first : last + 1])
         features = None if self.features is None else self.features[nodes]
         component = self.component[nodes] - first if first else self.component[nodes]
-        return Energy(self.degree[nodes], self.mass[nodes], signals, component, features, self.effort)
+        return Energy(self.degree[nodes], self.mass[nodes], signals, component, features, self.effort, self.held[nodes])
 
     def of(self, arcs: Arcs) -> Floats:
         gaps = arcs.squared_gaps(self.signals)
+        if not len(self.load):
+            self.held[arcs.rows] = arcs.weighted_sums(gaps)
         if self.features is not None:
             gaps += arcs.squared_gaps(self.features)
         a, b = (degree - arcs.weight for degree in arcs.ends(self.degree))

@@ -81,11 +81,15 @@ class Scorer:
         return energies(self.adjacency, self.signals.values)
 
     def cost(self, features: Floats | None) -> Energy:
+        """From here on, `energy` is right only once the cost has been asked about every arc."""
         if features is not None:
             features = features[self.order]
             own, other = (np.bincount(self.component, e) for e in (self.energy, energies(self.adjacency, features)))
             features *= np.sqrt(divide(FEATURE_ENERGY * own, other))[self.component, None]
-        return Energy(self.laplacian.degree, self.mass, self.signals, self.component, features, self.effort)
+        self.energy = np.empty(len(self.order), np.float32)
+        return Energy(
+            self.laplacian.degree, self.mass, self.signals, self.component, features, self.effort, self.energy
+        )
 
     def scores(self, features: Floats | None) -> Scores:
         problem = Problem(self.adjacency, self.component, self.sizes, self.mass)
@@ -93,7 +97,7 @@ class Scorer:
 
     def released(self) -> Csr:
         """Hands over the adjacency, so that the first round can free it. Of the rest, only `reweighting` works on."""
-        adjacency, _ = self.adjacency, self.energy
+        adjacency = self.adjacency
         del self.laplacian
         return adjacency
 

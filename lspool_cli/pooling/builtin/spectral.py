@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, divide, sum_by, taken
+from lspool_cli.core.arrays import Floats, Index, divide, squared_lengths, sum_by, taken
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.threads import by_rows, row_runs
+from lspool_cli.core.threads import BLOCK_ENTRIES, by_rows, row_runs
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
@@ -65,7 +65,7 @@ def energy_factors(source: Index, target: Index, strength: Floats, means: Floats
     def block(edges: slice) -> Floats:
         gaps = means.take(source[edges], axis=0)
         gaps -= means.take(target[edges], axis=0)
-        return np.einsum("ij,ij->i", gaps, gaps) * strength[edges]
+        return squared_lengths(gaps, len(means) > BLOCK_ENTRIES) * strength[edges]
 
     energy = by_rows(block, len(source), row_runs(len(source), -(-means.shape[1] // 4)))
     both = np.stack([fine, sum_by(source, energy, len(fine)) + sum_by(target, energy, len(fine))], axis=1)

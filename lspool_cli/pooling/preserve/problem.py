@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, reduce_runs, running_totals, squared_lengths, sum_by
 from lspool_cli.core.csr import Csr
+from lspool_cli.core.threads import BLOCK_ENTRIES
 from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted, restricted
 from lspool_cli.pooling.cover import Partition, pieces_of
 
@@ -37,11 +38,15 @@ class Arcs(NamedTuple):
         """The nodes' values at the start of each arc, and at its end."""
         return self.spread(values[self.rows]), values.take(self.neighbours, axis=0)
 
+    def weighted_sums(self, values: Floats) -> Floats:
+        """Σ wᵢⱼ · valueᵢⱼ over the arcs of each row."""
+        return reduce_runs(np.add, values * self.weight, self.offsets)
+
     def squared_gaps(self, values: Floats) -> Floats:
         """‖Xᵢ − Xⱼ‖² for each arc."""
         start, gaps = self.ends(values)
         gaps -= start
-        return np.einsum("ij,ij->i", gaps, gaps)
+        return squared_lengths(gaps, len(values) > BLOCK_ENTRIES)
 
 
 @dataclass(frozen=True)

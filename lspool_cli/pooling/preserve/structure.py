@@ -25,7 +25,7 @@ from lspool_cli.core.arrays import (
 from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.threads import by_rows
 from lspool_cli.pooling.adjacency import contracted
-from lspool_cli.pooling.builtin.energy import Energy
+from lspool_cli.pooling.builtin.energy import Energy, energies
 from lspool_cli.pooling.cover import Partition
 from lspool_cli.pooling.preserve.cheapest import Cheapest, affinities
 from lspool_cli.pooling.preserve.communities import communities, gathered, ties_of
@@ -103,21 +103,18 @@ class Balanced:
 
 
 def structure_cover(
-    problem: Problem, energy: Energy, held: Floats, degree: Floats, liked: Csr | None, seed: int, progress: Progress
+    problem: Problem, energy: Energy, degree: Floats, liked: Csr | None, seed: int, progress: Progress
 ) -> tuple[Index, Floats]:
-    """Each node's cluster, and its mean affinity.
-
-    `held` is the signals' energy at each node, and `degree` counts the weight inside nodes too.
-    """
+    """Each node's cluster, and its mean affinity. `degree` counts the weight inside nodes too."""
     guided = _is_guided(problem)
     lead = int(guided.argmax()) if guided.any() else len(guided)
     may_part = liked is None and not problem.fenced and problem.piece_sizes[:lead].sum() > PARTED_NODES
     if guided.any() and not may_part:
-        return _guided_cover(problem, energy, held, degree, liked, seed, progress)
+        return _guided_cover(problem, energy, degree, liked, seed, progress)
     crumbs = None
     if guided.any():  # small components need not take a giant one through the search for communities
         rest, nodes = problem.part(slice(lead, len(guided)))
-        crumbs = _guided_cover(rest, energy.part(nodes), held[nodes], degree[nodes], None, seed, no_progress)
+        crumbs = _guided_cover(rest, energy.part(nodes), degree[nodes], None, seed, no_progress)
         problem, nodes = problem.part(slice(0, lead))
         energy, degree = energy.part(nodes), degree[nodes]
         del rest
@@ -147,7 +144,7 @@ def _balance(problem: Problem) -> Floats:
 
 
 def _guided_cover(
-    problem: Problem, energy: Energy, held: Floats, degree: Floats, liked: Csr | None, seed: int, progress: Progress
+    problem: Problem, energy: Energy, degree: Floats, liked: Csr | None, seed: int, progress: Progress
 ) -> tuple[Index, Floats]:
     mean, total = problem.piece_sizes / problem.quota, sum_by(problem.piece, degree, len(problem.quota))
     guided, ruled, balance, pace = (
@@ -158,6 +155,7 @@ def _guided_cover(
     )
     tension: Floats = np.zeros(problem.size)
     if (guided & ~ruled).any():
+        held = energies(problem.adjacency, energy.signals)
         tension = divide(held, sum_by(problem.piece, held, len(total))[problem.piece]) * ~ruled[problem.piece]
     rungs: list[Rung] = []
     first_means = None
