@@ -56,6 +56,8 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhil
                 results[number] = work(item)
             except BaseException as error:
                 errors[number] = error
+                if not isinstance(error, Exception):  # Ctrl-C waits for nobody
+                    raise
             if errors:
                 return
 

@@ -18,7 +18,7 @@ LEAST_BYTES, MOST_BYTES = 2_000_000, 100_000_000  # a mistake in the options, or
 def read_ahead(path: str, options: ReadOptions) -> "Future[Graph] | None":
     """Only text tables are read so, because their readers import no library that the caller may be importing."""
     format = by_suffix(suffix_of(path)) or DEFAULT_INPUT
-    if options.format or format.reads != TEXT_TABLE or not os.path.isfile(path):
+    if options.format or options.node_table or format.reads != TEXT_TABLE or not os.path.isfile(path):
         return None
     if not LEAST_BYTES < os.path.getsize(path) < MOST_BYTES:
         return None
