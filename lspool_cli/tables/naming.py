@@ -8,7 +8,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index, inverse_of, offsets_of, stable_order, taken
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import together
+from lspool_cli.core.threads import in_parallel, row_runs, together
 
 RowError = Callable[[str, int], LspoolError]
 BLOCK_ROWS = 1 << 18  # keeps temporary arrays in the cache
@@ -72,7 +72,8 @@ def _keys(columns: Sequence[pl.Series]) -> tuple[pl.Series | None, list[Index]]:
         frames = (pl.DataFrame({"name": key}).cast(pl.Int64) for key in keys)
         found = [frame.join(distinct, on="name", maintain_order="left")["index"].to_numpy() for frame in frames]
         return distinct["name"], found
-    every = pl.concat([column.cast(pl.String) for column in columns]).cast(pl.Categorical(pl.Categories.random()))
+    every, kind = pl.concat([column.cast(pl.String) for column in columns]), pl.Categorical(pl.Categories.random())
+    every = pl.concat(in_parallel(lambda rows: every[rows].cast(kind), row_runs(len(every))), rechunk=True)
     key = every.to_physical().to_numpy()
     example = np.zeros(int(key.max(initial=0)) + 1, np.uint32)
     example[key] = np.arange(len(key), dtype=np.uint32)
