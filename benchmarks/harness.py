@@ -19,6 +19,7 @@ sys.path.insert(0, str(SAMPLES))  # for its generator
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak resident size of the largest process
+    cores: float  # CPU time over wall time
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -30,7 +31,8 @@ def once(command):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed with wait status {status}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    seconds = time.perf_counter() - started
+    return Cost(seconds, usage.ru_maxrss / 1024, (usage.ru_utime + usage.ru_stime) / seconds)
 
 
 def side_by_side(*commands, runs=3):

@@ -24,6 +24,12 @@ def mesh(count):
     return triangulated(RANDOM.random((count, 2)))
 
 
+def holes(count):
+    """A mesh with three fifths of its edges, in random order: one giant component, and many small ones."""
+    ends = RANDOM.permutation(mesh(count))
+    return ends[: len(ends) * 3 // 5]
+
+
 def lattice(count):
     """Triangles in rows, with shuffled numbers. It is quick to make at any size."""
     side = int(count**0.5)

@@ -7,7 +7,7 @@ from harness import SAMPLES, lspool, made, once, peer, side_by_side
 
 def report(name, ours, theirs):
     ratios = f"{theirs.seconds / ours.seconds:.2f}x as fast, {ours.megabytes / theirs.megabytes:.2f}x the memory"
-    print(f"{name:34} {ours!s:20} peer {theirs!s:20} {ratios}", flush=True)
+    print(f"{name:34} {ours!s:20} peer {theirs!s:20} {ratios}, {ours.cores:.2f} cores busy", flush=True)
 
 
 def small():
@@ -30,11 +30,10 @@ def graphml():
 
 
 def mesh():
-    source = made("mesh-1000000.edges")
-    report(
-        "Edge list, million-node mesh",
-        *side_by_side(lspool("pool", source, "-o", "out.edges"), peer("networkit", source, "peer.edges"), runs=5),
-    )
+    for name, kind in (("million-node mesh", "mesh"), ("the same with holes", "holes")):
+        source = made(f"{kind}-1000000.edges")
+        ours, theirs = lspool("pool", source, "-o", "out.edges"), peer("networkit", source, "peer.edges")
+        report(f"Edge list, {name}", *side_by_side(ours, theirs, runs=15))
 
 
 def scalefree():
@@ -63,7 +62,7 @@ def scaling():
 
 
 def huge():
-    """100 million edges. It needs 13 GB of memory, so it runs only by name."""
+    """100 million edges. It needs 9 GB of memory, so it runs only by name."""
     print(f"{'100 million edges':34} {once(lspool('pool', made('lattice-33400000.edges'), '-o', 'out.edges'))}")
 
 
