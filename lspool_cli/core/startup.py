@@ -32,4 +32,4 @@ def _keep_freed_memory() -> None:
         trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
         libc.mallopt(most_arenas, 1)  # so that threads reuse what others have freed
         libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 24)
+        libc.mallopt(mmap_threshold, 1 << 25)

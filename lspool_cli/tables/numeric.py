@@ -17,7 +17,7 @@ from lspool_cli.tables.delimited import SAMPLE_BYTES, read_table
 from lspool_cli.tables.headers import headed
 from lspool_cli.tables.table import Table
 
-BLOCK_BYTES = 1 << 21  # repays Polars' cost for each call, and stays in the cache for the checks
+BLOCK_BYTES = 1 << 22  # repays Polars' cost for each call, and stays in the cache for the checks
 MOST_COLUMNS = 8  # a wider table may be a matrix
 WHOLE = r"^\d{1,18}$"
 NUMPY_TYPES: dict[object, type] = {pl.UInt32: np.uint32, pl.Int64: np.int64, pl.Float64: np.float64}
@@ -54,7 +54,7 @@ def _parsed(data: bytes, start: int, separator: str, types: list[type[pl.DataTyp
     cuts = {data.find(b"\n", place, stop) + 1 or stop for place in range(start + BLOCK_BYTES, stop, BLOCK_BYTES)}
     blocks = list(pairwise(sorted({start, stop, *cuts})))
     text = np.frombuffer(data, np.uint8)
-    rows = offsets_of([np.count_nonzero(text[first : last - 1] == 10) + 1 for first, last in blocks])
+    rows = offsets_of(in_parallel(lambda block: np.count_nonzero(text[block[0] : block[1] - 1] == 10) + 1, blocks))
     arrays = [np.empty(rows[-1], NUMPY_TYPES[dtype]) for dtype in types]
     schema = {str(number): dtype for number, dtype in enumerate(types)}
     faults: list[int] = []
@@ -78,11 +78,12 @@ def _parsed(data: bytes, start: int, separator: str, types: list[type[pl.DataTyp
 
 def _is_plain(block: bytes, separator: str) -> bool:
     """Whether every number is spelt as it would be written. 007 and +7 are names of their own."""
-    text = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    text = np.frombuffer(block, np.uint8)
     ends, is_digit = (text == 10) | (text == ord(separator)), text - np.uint8(ord("0")) < 10
-    if (ends[:-2] & (text[1:-1] == ord("0")) & is_digit[2:]).any():
+    opens = np.append(True, ends[:-1])
+    if (opens[:-1] & (text[:-1] == ord("0")) & is_digit[1:]).any():
         return False
     if (ends | is_digit).all():
         return True
-    is_signed = (ends[:-1] & (text[1:] == ord("+"))).any()
+    is_signed = (opens & (text == ord("+"))).any()
     return not is_signed and not block.translate(None, b"0123456789.eE+-\r\n" + separator.encode())
