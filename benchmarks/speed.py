@@ -62,7 +62,7 @@ def scaling():
 
 
 def huge():
-    """100 million edges. It needs 9 GB of memory, so it runs only by name."""
+    """100 million edges. It needs 8 GB of memory, so it runs only by name."""
     print(f"{'100 million edges':34} {once(lspool('pool', made('lattice-33400000.edges'), '-o', 'out.edges'))}")
 
 
