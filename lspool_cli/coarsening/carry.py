@@ -28,6 +28,7 @@ from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.graph import Graph
 from lspool_cli.core.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
 from lspool_cli.core.threads import in_parallel, row_runs
+from lspool_cli.pooling.adjacency import Places
 from lspool_cli.tables.assignments import Clustering
 
 
@@ -55,20 +56,20 @@ class Contraction:
     """The edges between the clusters of a partition, each with the fine edges that make it up."""
 
     def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
-        self.graph = graph
-        directed, are_alike = graph.edge_directed, graph.weight is None and not graph.edge_data
+        self.graph, self.are_alike = graph, graph.weight is None and not graph.edge_data
+        directed = graph.edge_directed
 
         def block(edges: slice) -> tuple[Index, Index]:
             source, target = cluster.take(graph.source[edges]), cluster.take(graph.target[edges])
             keys = pair_keys(source, target, count, directed if isinstance(directed, bool) else directed[edges])
             crossing = np.flatnonzero(source != target)
-            return keys.take(crossing), (crossing[:0] if are_alike else crossing + edges.start).astype(np.int32)
+            return keys.take(crossing), (crossing[:0] if self.are_alike else crossing + edges.start).astype(np.int32)
 
         keys, crossing = map(np.concatenate, zip(*in_parallel(block, row_runs(graph.edge_count)), strict=True))
         if graph.edge_data and graph.weight is not None:
             order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
             keys, crossing = keys.take(order), crossing.take(order)
-        if are_alike:
+        if self.are_alike:
             sort_in_place(keys)
         else:
             order = stable_order(keys)
@@ -85,7 +86,7 @@ class Contraction:
         in_parallel(unpack, row_runs(len(starts)))
 
     def summed(self, values: Floats) -> Floats:
-        if self.graph.weight is None and not self.graph.edge_data:
+        if self.are_alike:
             return np.subtract(self.groups.offsets[1:], self.groups.offsets[:-1], dtype=np.float64)
         return self.groups.reduce(np.add, taken(values, self.groups.item))
 
@@ -120,9 +121,7 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     if graph.edge_data:
         firm = Contraction(graph, largest_in_rows(shares), count)
         rows = np.full(len(source), -1)
-        rows[
-            np.searchsorted(pair_keys(source, target, count, True), pair_keys(firm.source, firm.target, count, True))
-        ] = np.arange(len(firm.source))
+        rows[Places(pattern).of(firm.source, firm.target)] = np.arange(len(firm.source))
         data = {name: gather_or_null(column, rows) for name, column in firm.edges(rules).data.items()}
     return Edges(source, target, weight, data)
 

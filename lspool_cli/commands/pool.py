@@ -61,8 +61,8 @@ def pool(
     """
     from lspool_cli.jobs.ahead import read_ahead
 
-    is_batch = bool(files_from or out_dir or scheduler or skip_existing)
-    ahead = read_ahead(inputs[0], reading) if inputs and len(inputs) == 1 and not is_batch else None
+    is_batch = bool(out_dir or scheduler or skip_existing)
+    ahead = read_ahead(inputs[0], reading) if inputs and len(inputs) == 1 and not (files_from or is_batch) else None
 
     from lspool_cli.core.workers import Workers
     from lspool_cli.files.source import STDIO
@@ -81,7 +81,7 @@ def pool(
 
     others = [*pooling.paths().values(), *reading.paths().values(), files_from]
     work = plan_jobs(listed_inputs(inputs or [], files_from, out_dir), wanted, out_dir, others)
-    if len(work) != 1 or out_dir or scheduler or skip_existing:
+    if len(work) != 1 or is_batch:
         raise Exit(_report_batch(run_batch(task, work, workers, skip_existing), len(work), as_json, quiet))
     with about("stdin" if work[0].input == STDIO else work[0].input), progress_bar(work[0].input, quiet) as update:
         outcome = run_job(task, work[0], update, workers, ahead)

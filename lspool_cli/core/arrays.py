@@ -163,9 +163,12 @@ def count_by(group: Index, count: int = 0) -> Index:
     return sum_by(group, None, count).astype(np.int64)
 
 
-def squared_lengths(rows: Floats, is_alone: bool) -> Floats:
-    """Uses `rows` up. BLAS is twice as fast on short ones, but rounds each by its place, so it is for a lone graph."""
-    if is_alone and rows.shape[1] <= 8:
+def squared_lengths(rows: Floats, nodes: int) -> Floats:
+    """Uses `rows` up. BLAS is twice as fast on short ones, but rounds each by its place.
+
+    So it is only for more `nodes` than small graphs have when they are pooled together.
+    """
+    if nodes > BLOCK_ENTRIES and rows.shape[1] <= 8:
         return np.square(rows, out=rows) @ np.ones(rows.shape[1], rows.dtype)
     return np.einsum("ij,ij->i", rows, rows)
 

@@ -11,6 +11,7 @@ from lspool_cli.core.arrays import (
     Index,
     inverse_of,
     offsets_of,
+    pair_keys,
     reduce_runs,
     run_starts,
     sort_in_place,
@@ -42,11 +43,11 @@ def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr
 def _counted(source: Index, target: Index, count: int, dtype: np.dtype) -> Csr:
     """How many edges join each two nodes. With no values to carry along, sorting is twice as fast as SciPy."""
     keys = np.empty(2 * len(source), np.int64)
+    forward, backward = np.split(keys, 2)
 
     def pack(edges: slice) -> None:
-        for key, (row, column) in zip(keys.reshape(2, -1)[:, edges], [(source, target), (target, source)], strict=True):
-            np.left_shift(row[edges], 32, out=key, dtype=np.int64)
-            key |= column[edges]
+        forward[edges] = pair_keys(source[edges], target[edges], 1 << 32, True)
+        backward[edges] = pair_keys(target[edges], source[edges], 1 << 32, True)
 
     def block(rows: slice) -> Csr:
         arcs = keys[slice(*keys.searchsorted([rows.start << 32, rows.stop << 32]))]
@@ -107,11 +108,6 @@ def arc_rows(offsets: Index) -> Index:
     return np.cumsum(rows, out=rows)
 
 
-def members(cluster: Index, count: int, values: Floats | None = None) -> Csr:
-    """The clusters × nodes matrix with each node's value, or 1, in its cluster's row."""
-    return one_hot(cluster, count, values).T.tocsr()
-
-
 class Places:
     """Finds where entries lie in a matrix's `data`."""
 
@@ -168,7 +164,7 @@ def within(adjacency: Csr, group: Index) -> Csr:
 
 def contracted(adjacency: Csr, cluster: Index, count: int) -> Csr:
     """PᵀAP without its diagonal, for the partition P."""
-    listed = members(cluster, count, np.ones(len(cluster), bool))
+    listed = one_hot(cluster, count, np.ones(len(cluster), bool)).T.tocsr()  # each cluster's nodes
     order, offsets = listed.indices, listed.indptr
 
     def block(rows: slice) -> Csr:

@@ -11,7 +11,6 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import in_parallel, row_runs, together
 
 RowError = Callable[[str, int], LspoolError]
-BLOCK_ROWS = 1 << 18  # keeps temporary arrays in the cache
 FEW = 5000  # below this many names, a dictionary beats the fixed cost of Polars' calls
 
 
@@ -21,9 +20,9 @@ def numbered(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, In
     labels, keys = _keys([source, target if absent is None else target.fill_null(source)])
     rows = 2 * len(source)
     first = np.full(_key_count(keys), rows, np.uint32)
-    for start in range(0, len(source), BLOCK_ROWS):
-        for side, key in enumerate(key[start : start + BLOCK_ROWS] for key in keys):
-            np.minimum.at(first, key, np.arange(2 * start + side, 2 * (start + len(key)), 2, dtype=np.uint32))
+    for run in row_runs(len(source)):
+        for side, key in enumerate(keys):
+            np.minimum.at(first, key[run], np.arange(2 * run.start + side, 2 * run.stop, 2, dtype=np.uint32))
     names, (starts, stops) = _in_order(first, rows, labels, keys)
     if absent is not None:
         stops[absent] = -1

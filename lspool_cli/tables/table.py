@@ -136,8 +136,9 @@ class Table:
         decimal = {mark for place, marks in enumerate(self.decimal_marks) if place not in names for mark in marks}
         mark = {",": ".", ".": ","}.get("".join(decimal))
         pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
-        is_likely = mark and all(re.match(pattern, cell) for cell in cells.head(20).drop_nulls())
-        if mark and is_likely and cells.str.contains(mark, literal=True).any() and cells.str.contains(pattern).all():
+        if not mark or not all(re.match(pattern, cell) for cell in cells.head(20).drop_nulls()):
+            return cells
+        if cells.str.contains(mark, literal=True).any() and cells.str.contains(pattern).all():
             return cells.str.replace_all(mark, "", literal=True)
         return cells
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, divide, squared_lengths, sum_by, taken
 from lspool_cli.core.graph import Graph
-from lspool_cli.core.threads import BLOCK_ENTRIES, by_rows, row_runs
+from lspool_cli.core.threads import by_rows, row_runs
 from lspool_cli.pooling.adjacency import symmetric
 from lspool_cli.pooling.builtin.effort import Effort
 from lspool_cli.pooling.builtin.signals import Signals, rayleigh_ritz
@@ -48,7 +48,8 @@ class Reweighting:
         """
         if not coarse.edge_count or self.means is None:
             return np.ones(coarse.edge_count)
-        source, target = (taken(self.number[clusters], end) for end in (coarse.source, coarse.target))
+        number = self.number[clusters]
+        source, target = taken(number, coarse.source), taken(number, coarse.target)
         strength = scaled(strength, self.unit, coarse.edge_offsets)
         factor = energy_factors(source, target, strength, self.means.values, self.energy)
         if self.effort.fits:
@@ -65,7 +66,7 @@ def energy_factors(source: Index, target: Index, strength: Floats, means: Floats
     def block(edges: slice) -> Floats:
         gaps = means.take(source[edges], axis=0)
         gaps -= means.take(target[edges], axis=0)
-        return squared_lengths(gaps, len(means) > BLOCK_ENTRIES) * strength[edges]
+        return squared_lengths(gaps, len(means)) * strength[edges]
 
     energy = by_rows(block, len(source), row_runs(len(source), -(-means.shape[1] // 4)))
     both = np.stack([fine, sum_by(source, energy, len(fine)) + sum_by(target, energy, len(fine))], axis=1)

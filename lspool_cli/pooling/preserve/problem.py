@@ -8,7 +8,6 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, reduce_runs, running_totals, squared_lengths, sum_by
 from lspool_cli.core.csr import Csr
-from lspool_cli.core.threads import BLOCK_ENTRIES
 from lspool_cli.pooling.adjacency import arc_rows, arcs_of, contracted, restricted
 from lspool_cli.pooling.cover import Partition, pieces_of
 
@@ -46,7 +45,7 @@ class Arcs(NamedTuple):
         """‖Xᵢ − Xⱼ‖² for each arc."""
         start, gaps = self.ends(values)
         gaps -= start
-        return squared_lengths(gaps, len(values) > BLOCK_ENTRIES)
+        return squared_lengths(gaps, len(values))
 
 
 @dataclass(frozen=True)
