@@ -14,6 +14,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # DATA is a folder with tu/ and splits/; see docs/benchmarks.md.
 benchmarks: .venv/installed

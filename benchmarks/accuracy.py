@@ -12,11 +12,11 @@ import statistics
 from pathlib import Path
 
 import lspool_cli
-from lspool_cli.files.source import Source
+from lspool_cli.io.files.source import Source
 from lspool_cli.learning.folds import fold_result
-from lspool_cli.methods import TRAINED_METHODS
 from lspool_cli.models.config import Config
 from lspool_cli.models.task import read_folds
+from lspool_cli.options.methods import TRAINED_METHODS
 
 WORK = Path(__file__).parent / "work" / "accuracy"
 SETTINGS = {
@@ -29,7 +29,7 @@ SETTINGS = {
 
 
 def fold_results(data, name, method):
-    graph, config = lspool_cli.read(data / "tu" / f"{name}.zip"), Config(method=method).changed(SETTINGS[name])
+    graph, config = lspool_cli.read(data / "tu" / f"{name}.zip"), Config(method=method).with_settings(SETTINGS[name])
     for number, split in enumerate(read_folds(Source.load(data / "splits" / f"{name}.json"), graph)):
         saved = WORK / f"{name}-{method}-{number}.json"
         if not saved.exists() or json.loads(saved.read_text())["config"] != config.as_dict():

@@ -33,7 +33,7 @@ def padded(graph, most):
     from torch_geometric.nn import DenseGCNConv, dense_diff_pool
     from torch_geometric.transforms import ToDense
 
-    from lspool_cli.interop.pyg import to_pyg
+    from lspool_cli.io.interop.pyg import to_pyg
 
     class Gnn(nn.Module):
         def __init__(self, *widths):

@@ -11,7 +11,7 @@ import polars as pl
 from harness import WORK, made
 
 import lspool_cli
-from lspool_cli.formats import FORMATS, READ
+from lspool_cli.options.formats import FORMATS, READ
 
 MATRIX_SIDE = 1414  # a dense symmetric matrix of this side has a million edges
 

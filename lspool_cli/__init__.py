@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from lspool_cli.api.pooling import pool as pool
     from lspool_cli.api.predicting import predict as predict
     from lspool_cli.api.training import train as train
-    from lspool_cli.coarsening.result import Result as Result
+    from lspool_cli.coarsen.result import Result as Result
     from lspool_cli.comparing.rows import Comparison as Comparison
     from lspool_cli.core.errors import LspoolError as LspoolError
-    from lspool_cli.core.graph import Graph as Graph
+    from lspool_cli.graph.graph import Graph as Graph
     from lspool_cli.models.model import Model as Model
     from lspool_cli.models.model import load_model as load_model
 
 _HOMES = {
     "Comparison": "comparing.rows",
-    "Graph": "core.graph",
+    "Graph": "graph.graph",
     "LspoolError": "core.errors",
     "Model": "models.model",
-    "Result": "coarsening.result",
+    "Result": "coarsen.result",
     "compare": "api.comparing",
     "draw": "api.drawing",
     "load_model": "models.model",

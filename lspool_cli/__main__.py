@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from lspool_cli.core.errors import LspoolError, UsageError, explained
+from lspool_cli.core.errors import LspoolError, UsageError, explain_error
 from lspool_cli.core.startup import tune_process
 
 
@@ -18,8 +18,8 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    from lspool_cli.commands.app import app
-    from lspool_cli.reports.terminal import print_error
+    from lspool_cli.cli.commands.app import app
+    from lspool_cli.cli.output.terminal import print_error
 
     try:
         status = app(arguments or ["--help"], prog_name="lspool", standalone_mode=False)
@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> int:
             return 2
         if os.environ.get("LSPOOL_DEBUG") and not isinstance(error, LspoolError):
             raise
-        print_error(explained(error))
+        print_error(explain_error(error))
         _drop_stdout()
         return 2 if isinstance(error, UsageError) else 1
     _drop_stdout()

@@ -5,7 +5,7 @@ from typing import Any
 from torch_geometric.transforms import BaseTransform
 
 from lspool_cli.api.pooling import pool
-from lspool_cli.coarsening.settings import Settings
+from lspool_cli.coarsen.settings import Settings
 from lspool_cli.options.pooling import PoolOptions
 
 __all__ = ["Coarsen"]

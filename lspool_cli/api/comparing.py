@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from lspool_cli.comparing.documents import report_suffix, write_report
 from lspool_cli.comparing.graphs import compare_on_graph
 from lspool_cli.comparing.rows import Comparison
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.files.outputs import check_outputs
-from lspool_cli.interop.convert import as_graph
+from lspool_cli.io.files.outputs import check_outputs
+from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.comparing import Request
-from lspool_cli.reports.documents import report_suffix, write_report
 
 
 def compare(

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import UsageError
-from lspool_cli.files.outputs import Outputs, check_outputs
-from lspool_cli.interop.convert import as_graph
+from lspool_cli.io.files.outputs import Outputs, check_outputs
+from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.drawing import DrawOptions
+from lspool_cli.options.pictures import PICTURES, picture_kind
 from lspool_cli.pictures.writing import write_picture
-from lspool_cli.reports.kinds import PICTURES, picture_kind
 
 
 def draw(drawn: Any, path: str | Path, /, *, format: str | None = None, **options: Any) -> list[str]:

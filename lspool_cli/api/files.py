@@ -5,12 +5,12 @@ import reprlib
 from pathlib import Path
 from typing import Any
 
-from lspool_cli.core.errors import UsageError, explained
-from lspool_cli.core.graph import Graph
-from lspool_cli.files.outputs import Outputs
-from lspool_cli.formats.reading import read_graph
-from lspool_cli.formats.writing import output_format, write_graph
-from lspool_cli.interop.convert import as_graph
+from lspool_cli.core.errors import UsageError, explain_error
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.outputs import Outputs
+from lspool_cli.io.formats.reading import read_graph
+from lspool_cli.io.formats.writing import output_format, write_graph
+from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.reading import ReadOptions
 
 
@@ -22,7 +22,7 @@ def read(path: str | Path, *, strict: bool = True, **options: Any) -> Graph:
     try:
         return read_graph(_path(path), ReadOptions.of(options), strict)
     except OSError as error:  # a folder that cannot be listed, or a name that is too long
-        raise explained(error, path) from None
+        raise explain_error(error, path) from None
 
 
 def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[str]:

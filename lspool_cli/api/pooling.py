@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from lspool_cli.coarsening.result import Result
-from lspool_cli.coarsening.run import Mapper, coarsen
-from lspool_cli.coarsening.settings import Settings
+from lspool_cli.coarsen.result import Result
+from lspool_cli.coarsen.run import Mapper, coarsen
+from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
-from lspool_cli.interop.convert import as_graph
+from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.pooling import PoolOptions
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
-from lspool_cli.interop.convert import as_graph
+from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.models.model import Model, load_model
-from lspool_cli.models.prediction import Prediction, predicted
+from lspool_cli.models.prediction import Prediction, run_prediction
 
 
 def predict(graph: Any, weights: Any = None, *, progress: Progress = no_progress, **others: Any) -> Prediction:
@@ -15,4 +15,4 @@ def predict(graph: Any, weights: Any = None, *, progress: Progress = no_progress
         raise UsageError(f"no option is called {next(iter(others))}; predict takes weights")
     if not callable(progress):
         raise UsageError(f"progress must be a function, not {type(progress).__name__}")
-    return predicted(as_graph(graph)[0], weights if isinstance(weights, Model) else load_model(weights), progress)
+    return run_prediction(as_graph(graph)[0], weights if isinstance(weights, Model) else load_model(weights), progress)

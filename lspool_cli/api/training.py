@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.graph import Graph
-from lspool_cli.files.outputs import check_outputs
-from lspool_cli.files.source import STDIO
-from lspool_cli.interop.convert import as_graph
-from lspool_cli.methods import NETWORKS, TRAINED_METHODS, method_named
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.outputs import check_outputs
+from lspool_cli.io.files.source import STDIO
+from lspool_cli.io.interop.convert import as_graph
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config, config_of
 from lspool_cli.models.given_split import find_problem
 from lspool_cli.models.model import Model
 from lspool_cli.models.records import Epoch, Stop
+from lspool_cli.options.methods import NETWORKS, TRAINED_METHODS
 from lspool_cli.options.training import TrainOptions
 
 
@@ -73,8 +74,8 @@ def training_config(options: TrainOptions) -> Config:
     config = config_of(options)
     if config.method not in TRAINED_METHODS:
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")
-    others = frozenset().union(*(method_named(name).config_keys for name in NETWORKS))
-    for key in sorted(others - method_named(config.method).config_keys):
+    others = frozenset().union(*(load_architecture(name).config_keys for name in NETWORKS))
+    for key in sorted(others - load_architecture(config.method).config_keys):
         if getattr(config, key) != getattr(Config, key):
             raise UsageError(f"the setting {key} has no effect with --method {config.method}")
     return config
@@ -97,5 +98,9 @@ def _check_effects(config: Config, graph: Graph, head: str) -> None:
     if head not in ("graph", "node") and any(config.direct) and config.direct != Config.direct:
         raise UsageError("the setting direct has no effect without labels")
     for name in config.features:
-        if name in graph.edge_columns and name not in graph.node_data and not method_named(config.method).scores_nodes:
+        if (
+            name in graph.edge_columns
+            and name not in graph.node_data
+            and not load_architecture(config.method).scores_nodes
+        ):
             raise UsageError(f"{config.method} uses no edge features, so --features {name} has no effect")

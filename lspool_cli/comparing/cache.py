@@ -11,8 +11,8 @@ import polars as pl
 
 from lspool_cli import __version__
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.files.outputs import write_bytes
-from lspool_cli.files.source import cache_folder
+from lspool_cli.io.files.outputs import write_bytes
+from lspool_cli.io.files.source import cache_folder
 from lspool_cli.models.records import FoldResult
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lspool_cli.coarsening.settings import Settings
+from lspool_cli.coarsen.methods import load_method
+from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.errors import UsageError
-from lspool_cli.methods import METHODS, method_named
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.comparing import Request
+from lspool_cli.options.methods import METHODS
 from lspool_cli.options.pooling import PoolOptions
 
 DEFAULT_METHODS = ("lspool-cover", "lspool", "louvain", "heavy-edge", "random")
@@ -33,7 +34,7 @@ class Entrant(NamedTuple):
 
     @property
     def takes(self) -> frozenset[str]:
-        return method_named(self.method).takes(self.model is not None)
+        return load_method(self.method).takes(self.model is not None)
 
     def settings(self, options: Mapping[str, Any]) -> Settings:
         taken = {name: value for name, value in options.items() if name in self.takes}
@@ -67,7 +68,7 @@ def short_names(paths: Sequence[str]) -> list[str]:
 
 def _entrants(request: Request) -> list[Entrant]:
     methods, weights = request.own.method or DEFAULT_METHODS, request.own.weights or ()
-    if idle := [name for name in methods if not METHODS[name].pools]:
+    if idle := [name for name in methods if not METHODS[name].pooling]:
         raise UsageError(f"--method {idle[0]} makes no coarse graph, so it needs --folds or --splits")
     names = short_names([item if isinstance(item, str) else f"model {n}" for n, item in enumerate(weights, 1)])
     models = [load_model(item) if isinstance(item, str) else item for item in weights]
@@ -83,7 +84,7 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
             continue
         if not takers:
             others = [
-                method for method, entry in METHODS.items() if entry.pools and name in method_named(method).options
+                method for method, entry in METHODS.items() if entry.pooling and name in load_method(method).options
             ]
             raise UsageError(f"{PoolOptions.flag(name)} works only with --method {' or '.join(others)}")
         if name not in SHOWN_IN_ROWS and any(not (entrant.model or name in entrant.takes) for entrant in entrants):

@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 from lspool_cli.comparing.cache import FoldCache, fingerprint
 from lspool_cli.comparing.hubs import reason_to_skip
-from lspool_cli.comparing.ranking import ranked_folds
+from lspool_cli.comparing.ranking import rank_fold_rows
 from lspool_cli.comparing.rows import Comparison, FoldRow, skip_notes
-from lspool_cli.comparing.scoring import guessing_row, scored, with_p_values
+from lspool_cli.comparing.scoring import guessing_row, score_row, with_p_values
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.graph import Graph
 from lspool_cli.core.workers import Workers
-from lspool_cli.files.source import Source
-from lspool_cli.methods import NETWORKS, method_named
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config, config_of
 from lspool_cli.models.records import FoldResult
 from lspool_cli.models.task import Split, Task, find_task, make_folds, read_folds
 from lspool_cli.options.comparing import Request
+from lspool_cli.options.methods import NETWORKS
 
 RATIO = 0.5  # for every method, though `train` gives some another
 # Rough costs on one core, which only decide whether workers are worth starting. A worker imports torch.
@@ -45,9 +46,9 @@ def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progre
     ]
     outcomes, notes = _run(graph, trials, request, progress)
     in_order, splits = iter(outcomes), [split for _, split in folds]
-    rows = [scored(row, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
+    rows = [score_row(row, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
     rows = [*sorted(rows, key=lambda row: not row.is_sized), guessing_row(blank, graph, task, splits)]
-    rows = ranked_folds(with_p_values(rows, splits, are_fixed=bool(request.training.splits)))
+    rows = rank_fold_rows(with_p_values(rows, splits, are_fixed=bool(request.training.splits)))
     if base.clusters and not request.own.ratio:
         notes += [f"{config.method} keeps the cluster counts of --config" for config in entries if config.clusters]
     return Comparison(name, rows, [*notes, *skip_notes(rows)])
@@ -58,7 +59,7 @@ def _configs(request: Request, base: Config) -> list[Config]:
     methods = request.own.method or NETWORKS
     if idle := [name for name in methods if name not in NETWORKS]:
         raise UsageError(f"--method {idle[0]} has no network to train; on folds there are {', '.join(NETWORKS)}")
-    sizes = [base.changed({"ratio": float(ratio)}) for ratio in request.own.ratio or ()]
+    sizes = [base.with_settings({"ratio": float(ratio)}) for ratio in request.own.ratio or ()]
     sizes = sizes or [base if base.nodes else replace(base, ratio=base.ratio or RATIO)]
     return [replace(size, method=name) for size in sizes for name in methods]
 
@@ -75,13 +76,13 @@ def _folds(graph: Graph, task: Task, base: Config, request: Request) -> list[tup
 
 def _entered(blank: FoldRow, config: Config, graph: Graph, was_asked_for: bool) -> tuple[Config, FoldRow]:
     """The configuration as the method settles it, which for one without a size is the same at every ratio."""
-    method, row = method_named(config.method), replace(blank, method=config.method)
+    method, row = load_architecture(config.method), replace(blank, method=config.method)
     try:
-        config = method.sized(config, graph)
+        config = method.settle_sizes(config, graph)
     except LspoolError as error:
-        row = replace(row, error=f"{method.name}: {error}") if was_asked_for else replace(row, skipped=error.cause)
+        row = replace(row, error=f"{config.method}: {error}") if was_asked_for else replace(row, skipped=error.cause)
     if method.squares and not was_asked_for:
-        row = replace(row, skipped=reason_to_skip(method, graph, list(map(config.keep, range(config.levels)))))
+        row = replace(row, skipped=reason_to_skip(config.method, graph, list(map(config.keep, range(config.levels)))))
     return config, replace(row, ratio=config.ratio, asked_nodes=config.nodes)
 
 

@@ -3,30 +3,30 @@
 import time
 from dataclasses import replace
 
-from lspool_cli.coarsening.carry import graph_of_clustering
-from lspool_cli.coarsening.preparing import prepared
-from lspool_cli.coarsening.run import coarsen
-from lspool_cli.coarsening.travel import routed
+from lspool_cli.coarsen.carry import graph_of_clustering
+from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.run import coarsen
+from lspool_cli.coarsen.travel import route_edges
 from lspool_cli.comparing.contenders import Contender, contenders, short_names
 from lspool_cli.comparing.hubs import reason_to_skip
-from lspool_cli.comparing.ranking import ranked_graphs
+from lspool_cli.comparing.ranking import rank_graph_rows
 from lspool_cli.comparing.rows import Comparison, GraphRow, skip_notes
 from lspool_cli.core.arrays import Progress
-from lspool_cli.core.assignment import Assignment
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.graph import Graph
-from lspool_cli.metrics.quality import Judge
+from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.tables.assignments import AssignmentFile, Clustering, named_centres
+from lspool_cli.local_sets.builtin.effort import effort_for
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.local_sets.routes import Search
+from lspool_cli.measures.quality import Judge
 from lspool_cli.options.comparing import EIGENVALUES, Request
-from lspool_cli.pooling.builtin.effort import effort_for
-from lspool_cli.pooling.cover import Partition
-from lspool_cli.pooling.routes import Search
-from lspool_cli.tables.assignments import AssignmentFile, Clustering, named_centres
 
 
 def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[GraphRow]:
     (field, notes), paths = contenders(request), request.own.assignment or ()
-    ready = prepared(graph, request.pooling)
-    partitions = [AssignmentFile.load(path, request.own.encoding).matched(ready, None) for path in paths]
+    ready = prepare_graph(graph, request.pooling)
+    partitions = [AssignmentFile.load(path, request.own.encoding).match(ready, None) for path in paths]
     judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, request.pooling)
     blank = GraphRow(
         input=name,
@@ -43,7 +43,7 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
     for title, clustering in zip(short_names(paths), partitions, strict=True):
         measures = judge.measure(*_contracted(ready, clustering, judge.cost))
         rows.append(replace(blank, method=title, **vars(measures)))
-    rows, unrivalled = ranked_graphs(rows)
+    rows, unrivalled = rank_graph_rows(rows)
     return Comparison(name, rows, [*_notes(rows), *notes, *unrivalled])
 
 
@@ -54,7 +54,7 @@ def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> G
         row = replace(row, ratio=float(settings.ratio) if settings.ratio else None, asked_nodes=settings.nodes)
     keeps = list(map(settings.keep, range(settings.levels)))
     is_spare = settings.method.squares and not contender.was_asked_for
-    if is_spare and (reason := reason_to_skip(settings.method, graph, keeps)):
+    if is_spare and (reason := reason_to_skip(settings.method.name, graph, keeps)):
         return replace(row, skipped=reason)
     started = time.perf_counter()
     try:
@@ -74,7 +74,7 @@ def _contracted(graph: Graph, clustering: Clustering, cost: str | None) -> tuple
     if cost is None or not assignment.is_partition or (centres < 0).any():
         return assignment, coarse
     effort, partition = effort_for(graph.node_count + graph.edge_count), Partition(assignment.shares.indices, centres)
-    costs = routed(graph, partition, coarse.source, coarse.target, [cost], Search(effort.hops, effort.allowance))
+    costs = route_edges(graph, partition, coarse.source, coarse.target, [cost], Search(effort.hops, effort.allowance))
     return replace(assignment, centres=centres), replace(coarse, edge_data=costs)
 
 

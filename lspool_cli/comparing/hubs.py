@@ -3,21 +3,20 @@
 import numpy as np
 
 from lspool_cli.core.arrays import divide, sum_by
-from lspool_cli.core.graph import Graph
-from lspool_cli.methods.base import Method
-from lspool_cli.pooling.select import Keep
-from lspool_cli.pooling.topology import Topology
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.select import Keep
+from lspool_cli.local_sets.topology import Topology
 
 # Pooling and measuring take about 140 bytes for each coarse edge.
 FREE_EDGES, EDGES_PER_EDGE = 1_000_000, 20
 
 
-def reason_to_skip(method: Method, graph: Graph, keeps: list[Keep]) -> str | None:
+def reason_to_skip(method: str, graph: Graph, keeps: list[Keep]) -> str | None:
     """`keeps` has each level's size."""
     edges = _squared_edges(graph, keeps)
     if edges <= FREE_EDGES + EDGES_PER_EDGE * graph.edge_count:
         return None
-    return f"it would make about {edges:,.0f} edges around this graph's hubs; --method {method.name} runs it anyway"
+    return f"it would make about {edges:,.0f} edges around this graph's hubs; --method {method} runs it anyway"
 
 
 def _squared_edges(graph: Graph, keeps: list[Keep]) -> float:

@@ -38,11 +38,11 @@ def on_folds(metric: str) -> Badness:
     return {**scores, **_high("macro_f1", "roc_auc"), **_low("parameters", "seconds_per_epoch")}
 
 
-def ranked_folds(rows: Sequence[FoldRow]) -> list[FoldRow]:
+def rank_fold_rows(rows: Sequence[FoldRow]) -> list[FoldRow]:
     return _with_best(rows, [0] * len(rows), on_folds(rows[0].metric))
 
 
-def ranked_graphs(rows: Sequence[GraphRow]) -> tuple[list[GraphRow], list[str]]:
+def rank_graph_rows(rows: Sequence[GraphRow]) -> tuple[list[GraphRow], list[str]]:
     """Rows compete with those that were asked for the same size. One with a size of its own joins the nearest."""
     sizes = {(row.ratio, row.asked_nodes): row.nodes for row in reversed(rows) if row.nodes and row.is_sized}
     leagues, notes = list[object](), []

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
-from lspool_cli.metrics.quality import Measures
+from lspool_cli.measures.quality import Measures
 
 
 @dataclass(frozen=True, kw_only=True)

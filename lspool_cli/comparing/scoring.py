@@ -9,13 +9,13 @@ import numpy as np
 from lspool_cli.comparing.ranking import on_folds
 from lspool_cli.comparing.rows import FoldRow
 from lspool_cli.core.arrays import Floats, Index
-from lspool_cli.core.graph import Graph
-from lspool_cli.metrics.prediction import holm_adjusted, macro_f1, paired_p_value, roc_auc
+from lspool_cli.graph.graph import Graph
+from lspool_cli.measures.prediction import holm_adjusted, macro_f1, paired_p_value, roc_auc
 from lspool_cli.models.records import FoldResult
 from lspool_cli.models.task import Split, Task
 
 
-def scored(row: FoldRow, outcomes: Sequence[FoldResult | str]) -> FoldRow:
+def score_row(row: FoldRow, outcomes: Sequence[FoldResult | str]) -> FoldRow:
     """A text among the outcomes is the cause of a failure."""
     results = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
     if causes := [outcome for outcome in outcomes if isinstance(outcome, str)]:
@@ -41,7 +41,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 def guessing_row(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
     """What ignoring the graph scores: the training set's commonest class, or its median."""
-    row = scored(
+    row = score_row(
         replace(blank, method="majority" if task.classes else "median"),
         [_guess(graph, task, split) for split in splits],
     )

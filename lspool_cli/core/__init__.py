@@ -1,1 +1,1 @@
-"""What every other folder builds on: the data types, attribute roles, errors, limits, threads and workers."""
+"""What every other folder builds on: array helpers, errors, limits, threads and workers."""

@@ -21,7 +21,7 @@ class UsageError(LspoolError):
     """Options that make no sense together, whatever the input holds."""
 
 
-def explained(error: BaseException, file: object = None) -> LspoolError:
+def explain_error(error: BaseException, file: object = None) -> LspoolError:
     """Any error as one of ours, about `file` unless it names its own."""
     if isinstance(error, LspoolError):
         error.file = error.file or (None if isinstance(error, UsageError) else file)
@@ -39,4 +39,4 @@ def about(file: object) -> Iterator[None]:
     try:
         yield
     except LspoolError as error:
-        raise explained(error, file) from None
+        raise explain_error(error, file) from None

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lspool_cli.core.arrays import Index
-from lspool_cli.pooling.structure import Array
+from lspool_cli.local_sets.structure import Array
 
 
 class PoolResult:

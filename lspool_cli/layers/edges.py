@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lspool_cli.layers.calling import longs
-from lspool_cli.pooling.topology import Topology
+from lspool_cli.local_sets.topology import Topology
 
 
 class Arcs:
@@ -36,7 +36,7 @@ class Arcs:
     def means(self, edge_index: Tensor, values: Tensor) -> Tensor:
         """For each arc, the mean of the rows of the edges that join its ends in either direction."""
         sums, structure = self.sums(self.between(*edge_index), _counted(values)), self.structure
-        mirror = structure.transposed(structure.with_values(self.matrix, structure.arange(len(self)))).data
+        mirror = structure.transpose(structure.with_values(self.matrix, structure.arange(len(self)))).data
         return _means(sums + sums.index_select(0, longs(mirror, sums)))
 
     def node_means(self, values: Tensor) -> Tensor:

@@ -12,12 +12,12 @@ from lspool_cli.layers.calling import PoolResult, check_weights, graph_sizes, lo
 from lspool_cli.layers.edges import Arcs, Routes, crossings, meetings
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import ScoreVectors
+from lspool_cli.local_sets.layer import Pooled
+from lspool_cli.local_sets.select import Keep
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import SetView
 from lspool_cli.models.layers import LocalSetLayer
 from lspool_cli.options.kinds import exact_ratio
-from lspool_cli.pooling.layer import Pooled
-from lspool_cli.pooling.select import Keep
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import SetView
 
 
 class InputEdges:
@@ -68,7 +68,7 @@ class LocalSetResult(PoolResult):
         pooled, structure = self._pooled, self._pooled.before.structure
         if pooled.cluster is not None:
             return crossings(self._edges.arcs, self._arcs, longs(pooled.cluster, self.x))
-        held = structure.transposed(pooled.selection.sets)
+        held = structure.transpose(pooled.selection.sets)
         sets = longs(structure.rows_of(held), self.x), longs(held.indices, self.x)
         return meetings(self._edges.arcs, self._arcs, self.kept, sets)
 
@@ -129,7 +129,7 @@ class LSPool(ScoreVectors):
             edge_index.long(),
         )  # half precision ties scores
         ops = ops_for(x)
-        structure, (source, target) = ops.structure, ops.detached(edge_index)
+        structure, (source, target) = ops.structure, ops.detach(edge_index)
         links = structure.symmetric(source, target, structure.full(len(source), 1, "float32"), len(x))
         topology = Topology(
             structure.with_values(links, structure.full(links.nnz, 1, "float32")), offsets_of(sizes), structure

@@ -7,11 +7,11 @@ from lspool_cli.core.arrays import Index
 from lspool_cli.layers.calling import PoolResult, check_weights, graph_sizes, longs
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import TorchKit
-from lspool_cli.methods import diffpool, mincut
-from lspool_cli.methods.soft import SoftMethod
+from lspool_cli.local_sets.soft import check_size
+from lspool_cli.local_sets.views import DenseView, WeightedView
+from lspool_cli.models.architectures import diffpool, mincut
+from lspool_cli.models.architectures.soft import SoftArchitecture
 from lspool_cli.models.layers import Softened, SoftShape
-from lspool_cli.pooling.soft import check_size
-from lspool_cli.pooling.views import DenseView, WeightedView
 
 
 class SoftResult(PoolResult):
@@ -34,7 +34,7 @@ class SoftResult(PoolResult):
 class SoftPool(nn.Module):
     """Pools `x` as it is given into a fixed number of clusters. Add the result's two losses to your own."""
 
-    def __init__(self, method: SoftMethod, shape: SoftShape) -> None:
+    def __init__(self, method: SoftArchitecture, shape: SoftShape) -> None:
         super().__init__()
         self.shape, self.clusters, self.layer = shape, shape.clusters, method.soft_layer(TorchKit(self), shape)
 
@@ -64,7 +64,7 @@ class SoftPool(nn.Module):
         check_weights(weight, "edge_attr" if edge_weight is None else "edge_weight", edge_index)
         with torch.autocast(x.device.type, enabled=False):  # the losses are differences of large sums
             view = _EdgeView(x, edge_index.long(), weight, sizes)
-            return SoftResult(self.layer.softened(x, x, view), longs(view.graph, x))
+            return SoftResult(self.layer.soften(x, x, view), longs(view.graph, x))
 
     def __repr__(self) -> str:
         balance = ", balance=True" if self.shape.balance else ""
@@ -78,14 +78,16 @@ class DiffPool(SoftPool):
         self, in_channels: int, clusters: int, hidden_channels: int = 64, layers: int = 2, balance: bool = False
     ) -> None:
         shape = SoftShape(in_channels, in_channels, clusters, hidden_channels, layers, balance)
-        super().__init__(diffpool.METHOD, shape)
+        super().__init__(diffpool.DiffPooling(), shape)
 
 
 class MinCutPool(SoftPool):
     """MinCut pooling (Bianchi et al., 2020). An MLP assigns the nodes."""
 
     def __init__(self, in_channels: int, clusters: int, hidden_channels: int = 64, balance: bool = False) -> None:
-        super().__init__(mincut.METHOD, SoftShape(in_channels, in_channels, clusters, hidden_channels, balance=balance))
+        super().__init__(
+            mincut.MinCutPooling(), SoftShape(in_channels, in_channels, clusters, hidden_channels, balance=balance)
+        )
 
 
 class _EdgeView(WeightedView):
@@ -96,9 +98,9 @@ class _EdgeView(WeightedView):
 
         super().__init__(ops_for(x), sizes)
         self.ends, self.weight = to_undirected(edge_index, weight.reshape(-1, 1).to(x).abs(), len(x), reduce="mean")
-        self.degree = self.linked(x.new_ones(len(x), 1))[:, 0]
+        self.degree = self.propagate(x.new_ones(len(x), 1))[:, 0]
         owner = longs(self.graph, x)[self.ends[0]]
         self.square_norm = x.new_zeros(len(sizes)).index_add(0, owner, self.weight[:, 0] ** 2)
 
-    def linked(self, x: Tensor) -> Tensor:
+    def propagate(self, x: Tensor) -> Tensor:
         return torch.zeros_like(x).index_add(0, self.ends[0], self.weight * x[self.ends[1]])

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from lspool_cli.core.arrays import offsets_of
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import SetView
 from lspool_cli.models.network import Step
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import SetView
 
 
 class PygLayer(nn.Module):
@@ -28,8 +28,8 @@ class PygLayer(nn.Module):
         )
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls its sparse tensors beta
             x, edge_index, _weight, batch, kept, *_rest = self.layer(z, torch.stack([rows, columns]), batch=batch)
-        source, target = ops.detached(edge_index)
-        offsets = offsets_of(structure.get(structure.count_by(ops.detached(batch), len(view.sizes))))
+        source, target = ops.detach(edge_index)
+        offsets = offsets_of(structure.get(structure.count_by(ops.detach(batch), len(view.sizes))))
         links = structure.symmetric(source, target, structure.full(len(source), 1, "float32"), len(x))
         coarse = SetView(ops, Topology(links, offsets, structure), None)
         return Step(x, coarse, lambda x: x.new_zeros(len(z), x.shape[1]).index_copy(0, kept, x))

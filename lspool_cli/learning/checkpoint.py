@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.files.outputs import write_bytes
-from lspool_cli.files.source import Source
+from lspool_cli.io.files.outputs import write_bytes
+from lspool_cli.io.files.source import Source
 from lspool_cli.learning.trainer import Best, Trainer
 from lspool_cli.models.config import Config
 from lspool_cli.models.records import Epoch
-from lspool_cli.models.storage import FORMAT, packed, unpacked
+from lspool_cli.models.storage import FORMAT, pack_tensors, unpack_tensors
 
 MAY_CHANGE = ("epochs", "patience")
 
@@ -20,7 +20,7 @@ MAY_CHANGE = ("epochs", "patience")
 def check_checkpoint(path: Path) -> None:
     """Refuses to go on if another file has the checkpoint's name."""
     try:
-        is_ours = not os.path.lexists(path) or (path.is_file() and "history" in unpacked(Source.load(path))[1])
+        is_ours = not os.path.lexists(path) or (path.is_file() and "history" in unpack_tensors(Source.load(path))[1])
     except LspoolError:
         is_ours = False
     if not is_ours:
@@ -35,15 +35,17 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
         f"{group}/{name}": values.cpu().numpy() for group, state in groups.items() for name, values in state.items()
     }
     progress = {"history": [epoch.as_dict() for epoch in trainer.history], "best_epoch": trainer.best.epoch}
-    write_bytes(path, packed(tensors, {"config": trainer.config.as_dict(), "data": trainer.data.digest, **progress}))
+    write_bytes(
+        path, pack_tensors(tensors, {"config": trainer.config.as_dict(), "data": trainer.data.digest, **progress})
+    )
 
 
 def restore_checkpoint(trainer: Trainer, path: Path) -> None:
     source = Source.load(path)
-    tensors, saved = unpacked(source)
+    tensors, saved = unpack_tensors(source)
     if saved["format"] != FORMAT:
         raise source.error("an earlier version of lspool began that run; leave out --resume")
-    changed = differences(trainer.config, Config().changed(saved["config"]))
+    changed = differences(trainer.config, Config().with_settings(saved["config"]))
     if changed or saved.get("data") != trainer.data.digest:
         raise source.error(
             f"that run had other {', '.join(changed) or 'data'}; repeat its command, or leave out --resume"

@@ -12,18 +12,18 @@ import torch
 from torch import Tensor
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of
-from lspool_cli.core.graph import Graph
+from lspool_cli.graph.graph import Graph
 from lspool_cli.learning.device import ops_for
-from lspool_cli.methods import method_named
+from lspool_cli.local_sets.structure import Array
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
 from lspool_cli.models.direct import tallies
 from lspool_cli.models.features import STRUCTURAL, Schema, fit_schema
-from lspool_cli.models.given_split import marked
+from lspool_cli.models.given_split import mark_items
 from lspool_cli.models.network import Inputs, Shape
-from lspool_cli.models.scaling import moments, standardised
+from lspool_cli.models.scaling import moments, standardise
 from lspool_cli.models.task import Split, Task
-from lspool_cli.pooling.structure import Array
-from lspool_cli.pooling.topology import Topology
 
 
 class Minibatch(NamedTuple):
@@ -39,9 +39,9 @@ class Dataset:
         self.by_node = task.head in ("node", "rebuild")
         if task.head == "graph":  # under its own name, the target could be taken for an attribute of the nodes
             graph = replace(graph, graph_data={"label": graph.graph_data[str(task.target)]})
-        training = marked(graph, split, split.train, by_node=True)
+        training = mark_items(graph, split, split.train, by_node=True)
         schema = fit_schema(graph, self.topology, config.features, task.target if self.by_node else None, training)
-        schema = schema if method_named(config.method).scores_nodes else replace(schema, edge=())
+        schema = schema if load_architecture(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = schema.matrices(graph, self.topology)
         self.schema, x = _without_blanks(schema, x, np.isin(graph.node_graph, self.graphs_of("train")))
         kept = set(self.schema.node)
@@ -54,7 +54,7 @@ class Dataset:
             self.mean, self.scale = moments(task.values[self.known("train")])
         self.target = self.x if task.head == "rebuild" else None
         if task.values is not None:
-            self.target = self.ops.constant(standardised(task.values, self.mean, self.scale))
+            self.target = self.ops.constant(standardise(task.values, self.mean, self.scale))
 
         put, adjacency = self.ops.structure.put, self.topology.adjacency
         self.weights, self.indices, self.lengths = map(
@@ -78,7 +78,7 @@ class Dataset:
 
     def known(self, part: str) -> np.ndarray:
         """Marks the graphs or nodes that a part's loss counts."""
-        mask = marked(self.graph, self.split, self.split.parts[part], self.by_node)
+        mask = mark_items(self.graph, self.split, self.split.parts[part], self.by_node)
         return mask if self.task.values is None else mask & ~np.isnan(self.task.values)
 
     def graphs_of(self, part: str) -> Index:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from lspool_cli.learning.device_matrix import DeviceMatrix
 from lspool_cli.learning.ops import TorchOps
-from lspool_cli.pooling.structure import LAST, Array, Structure
+from lspool_cli.local_sets.structure import LAST, Array, Structure
 
 RESIDENT = {"cuda"}  # the kinds of device that hold structure; the others lack torch's sparse product, or are slower
 
@@ -84,8 +84,8 @@ class DeviceStructure(Structure):
     def row_sums(self, matrix: DeviceMatrix) -> Tensor:
         return self.sum_by(matrix.rows, matrix.data, matrix.shape[0])
 
-    def transposed(self, matrix: DeviceMatrix) -> DeviceMatrix:
-        return matrix.transposed
+    def transpose(self, matrix: DeviceMatrix) -> DeviceMatrix:
+        return matrix.transpose
 
     def sorted(self, matrix: DeviceMatrix) -> DeviceMatrix:
         return matrix
@@ -98,13 +98,13 @@ class DeviceStructure(Structure):
         return DeviceMatrix(matrix.data.new_ones(total).scatter_(0, slots, matrix.data), indices, indptr, matrix.shape)
 
     def off_diagonal(self, matrix: DeviceMatrix) -> DeviceMatrix:
-        return matrix.filtered(matrix.rows != matrix.indices)
+        return matrix.filter(matrix.rows != matrix.indices)
 
     def symmetric(self, source: Tensor, target: Tensor, strength: Tensor, count: int) -> DeviceMatrix:
         ends = torch.cat([source, target]), torch.cat([target, source])
         return self.off_diagonal(DeviceMatrix.summed(strength.repeat(2), *ends, (count, count)))
 
-    def contracted(self, adjacency: DeviceMatrix, cluster: Tensor, count: int) -> DeviceMatrix:
+    def contract(self, adjacency: DeviceMatrix, cluster: Tensor, count: int) -> DeviceMatrix:
         ends = cluster[adjacency.rows], cluster[adjacency.indices]
         return self.off_diagonal(DeviceMatrix.summed(adjacency.data, *ends, (count, count)))
 
@@ -140,7 +140,7 @@ class DeviceOps(TorchOps):
     def constant(self, values: Array) -> Tensor:
         return (self.structure.put(values) if isinstance(values, np.ndarray) else values).to(self.dtype)
 
-    def detached(self, values: Tensor) -> Tensor:
+    def detach(self, values: Tensor) -> Tensor:
         return values.detach()
 
     def largest_gap(self, adjacency: DeviceMatrix, x: Tensor) -> Tensor:

@@ -41,11 +41,11 @@ class DeviceMatrix:
         return torch.repeat_interleave(self.indptr.diff(), output_size=self.nnz)
 
     @cached_property
-    def transposed(self) -> "DeviceMatrix":
+    def transpose(self) -> "DeviceMatrix":
         columns, order = self.indices.sort(stable=True)
         return self.in_order(self.data[order], columns, self.rows[order], self.shape[::-1])
 
-    def filtered(self, wanted: Tensor) -> Self:
+    def filter(self, wanted: Tensor) -> Self:
         entries = wanted.nonzero()[:, 0]
         return self.in_order(self.data[entries], self.rows[entries], self.indices[entries], self.shape)
 
@@ -62,7 +62,7 @@ class DeviceMatrix:
         pairs = (self.data, other.data), (self.rows, other.rows), (self.indices, other.indices)
         data, rows, columns = map(torch.cat, pairs)
         total = self.summed(data, rows, columns, self.shape)
-        return total.filtered(total.data != 0)
+        return total.filter(total.data != 0)
 
     def __matmul__(self, other: "DeviceMatrix") -> Self:
         shape = self.shape[0], other.shape[1]

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from lspool_cli.learning.data import Dataset, Minibatch
 from lspool_cli.learning.network import Network
-from lspool_cli.learning.objectives import averaged, predictions, task_loss, task_measure
+from lspool_cli.learning.objectives import average_measures, predictions, task_loss, task_measure
 from lspool_cli.learning.parts import Norm
 
 PENALTIES = (100, 30, 10, 3, 1, 0.3, 0.1)  # on the squared weights, against the summed loss: scikit-learn's 1 / C
@@ -31,7 +31,10 @@ def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minib
         rows = [cast(Tensor, batch.inputs.tallies)[batch.scored] for batch in validation]
         direct = linear(norm(torch.cat(rows).cpu().double()))
     # By the loss alone, a weak direct path would win a large share merely by tempering an overconfident network.
-    tried = {share: averaged([task_measure(deep.lerp(direct, share), target, metric)], data) for share in config.direct}
+    tried = {
+        share: average_measures([task_measure(deep.lerp(direct, share), target, metric)], data)
+        for share in config.direct
+    }
     share = min(tried, key=lambda share: tried[share].standing)
     if not share:
         return network

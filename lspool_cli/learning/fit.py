@@ -8,19 +8,19 @@ import torch
 from lspool_cli.core.arrays import Floats, Progress, divide
 from lspool_cli.learning.ops import TorchOps, reproducibly
 from lspool_cli.learning.parts import TorchKit
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import SparseView
 from lspool_cli.models.layers import SoftShape
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import SparseView
 
 if TYPE_CHECKING:
-    from lspool_cli.methods.soft import SoftMethod
+    from lspool_cli.models.architectures.soft import SoftArchitecture
 
 STEPS = 60
 LEARNING_RATE = 0.01
 
 
-def fitted_shares(
-    method: "SoftMethod", x: Floats, topology: Topology, clusters: int, seed: int, progress: Progress
+def fit_shares(
+    method: "SoftArchitecture", x: Floats, topology: Topology, clusters: int, seed: int, progress: Progress
 ) -> Floats:
     """The nodes × clusters shares. `x` must tell the nodes apart, as the built-in signals do."""
     if clusters <= 1 or clusters == len(x):
@@ -30,14 +30,14 @@ def fitted_shares(
         return _fitted(method, x, topology, clusters, progress)
 
 
-def _fitted(method: "SoftMethod", x: Floats, topology: Topology, clusters: int, progress: Progress) -> Floats:
+def _fitted(method: "SoftArchitecture", x: Floats, topology: Topology, clusters: int, progress: Progress) -> Floats:
     features = torch.tensor(divide(x, np.sqrt((x**2).sum(axis=1, keepdims=True))), dtype=torch.float32)
     features[~features.any(1)] = torch.randn(int((~features.any(1)).sum()), x.shape[1])  # isolated nodes
     view, parts = SparseView(TorchOps(features), topology), torch.nn.Module()
     layer = method.soft_layer(TorchKit(parts), SoftShape(x.shape[1], x.shape[1], clusters))
     optimiser = torch.optim.Adam(parts.parameters(), LEARNING_RATE, fused=True)
     for number in range(STEPS):
-        s, step = layer.softened(features, features, view)
+        s, step = layer.soften(features, features, view)
         optimiser.zero_grad()
         method.fitting_loss(step.losses, number, STEPS).sum().backward()
         optimiser.step()

@@ -5,7 +5,7 @@ import statistics
 import numpy as np
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
+from lspool_cli.graph.graph import Graph
 from lspool_cli.learning.objectives import predictions
 from lspool_cli.learning.ops import reproducibly
 from lspool_cli.learning.trainer import Trainer, choose_device
@@ -20,7 +20,7 @@ def fold_result(graph: Graph, config: Config, split: Split, device: str | None =
     trainer = Trainer(graph, task, split._replace(test=np.sort(split.test)), config, choose_device(device))
     if (stopped := trainer.run()) == Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    model, network = trainer.finished(stopped)
+    model, network = trainer.finish(stopped)
     assert model.card is not None
     if "test" not in model.card.metrics.parts:
         raise LspoolError(f"a fold has no labelled test {split.unit}")
@@ -29,7 +29,7 @@ def fold_result(graph: Graph, config: Config, split: Split, device: str | None =
     if task.values is not None:
         truth = task.values[trainer.data.known("test")]
         outputs = predictions(network, trainer.data.batches("test"))[0].cpu().double().numpy()
-        truth, predicted = truth.astype(np.int64) if task.classes else truth, model.card.objective.interpreted(outputs)
+        truth, predicted = truth.astype(np.int64) if task.classes else truth, model.card.objective.interpret(outputs)
     return FoldResult(
         test=model.card.metrics.parts["test"].value,
         validation=model.card.metrics.parts["validation"].value,

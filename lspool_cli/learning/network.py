@@ -8,13 +8,13 @@ from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import TorchKit
 from lspool_cli.models.config import Config
 from lspool_cli.models.model import Model
-from lspool_cli.models.network import Architecture, Inputs, Output, Shape
+from lspool_cli.models.network import Inputs, Output, Shape, Stack
 
 
 class Network(nn.Module):
     def __init__(self, config: Config, shape: Shape) -> None:
         super().__init__()
-        self.architecture = Architecture(TorchKit(self), config, shape)
+        self.architecture = Stack(TorchKit(self), config, shape)
 
     @classmethod
     def of(cls, model: Model) -> "Network":

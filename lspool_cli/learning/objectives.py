@@ -47,7 +47,7 @@ def measure(network: Network, batch: Minibatch, metric: str) -> Measure:
     return own._replace(loss=own.loss + loss)
 
 
-def averaged(measures: Iterable[Measure], data: Dataset) -> Performance:
+def average_measures(measures: Iterable[Measure], data: Dataset) -> Performance:
     losses, totals, counts = zip(*((item.loss.detach(), *item[1:]) for item in measures), strict=True)
     count, metric = max(sum(counts), 1), data.task.metric
     loss = sum(mean * items for mean, items in zip(torch.stack(losses).tolist(), counts, strict=True)) / count
@@ -58,7 +58,7 @@ def averaged(measures: Iterable[Measure], data: Dataset) -> Performance:
 @torch.no_grad()
 def evaluate(network: Network, batches: Iterable[Minibatch], data: Dataset) -> Performance:
     network.eval()
-    return averaged((measure(network, batch, data.task.metric) for batch in batches), data)
+    return average_measures((measure(network, batch, data.task.metric) for batch in batches), data)
 
 
 @torch.no_grad()

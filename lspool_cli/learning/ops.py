@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lspool_cli.pooling.adjacency import neighbour_tables
-from lspool_cli.pooling.ops import TABLE_CELLS, Ops
-from lspool_cli.pooling.structure import Array, Matrix, Structure
+from lspool_cli.graph.adjacency import neighbour_tables
+from lspool_cli.local_sets.ops import TABLE_CELLS, Ops
+from lspool_cli.local_sets.structure import Array, Matrix, Structure
 
 _SEED_IN_USE = threading.Lock()
 
@@ -39,7 +39,7 @@ class TorchOps(Ops):
     def constant(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=self.dtype, device=self.device)
 
-    def detached(self, values: Tensor) -> Array:
+    def detach(self, values: Tensor) -> Array:
         values = values.detach().cpu()
         return (values.double() if values.is_floating_point() else values).numpy()
 
@@ -86,5 +86,5 @@ class _SparseProduct(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        transposed = context.transposer.transposed(context.matrix) if context.transposer else context.matrix
+        transposed = context.transposer.transpose(context.matrix) if context.transposer else context.matrix
         return _SparseProduct.apply(gradient, transposed, context.transposer), None, None

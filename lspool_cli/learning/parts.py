@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lspool_cli.learning.baselines import PygLayer
+from lspool_cli.local_sets.score import Vectors
+from lspool_cli.local_sets.soft import LOGIT_SPREAD
 from lspool_cli.models.network import NORM_EPSILON
-from lspool_cli.pooling.score import Vectors
-from lspool_cli.pooling.soft import LOGIT_SPREAD
 
 Part = TypeVar("Part", bound=nn.Module)
 
@@ -99,8 +100,8 @@ class TorchKit:
     def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
         return self._mounted(ScoreVectors(width, edge_width)).vectors
 
-    def foreign(self, make: Callable[[], Any]) -> Any:
-        return self._mounted(make())
+    def pyg_layer(self, name: str, width: int, size: float) -> Any:
+        return self._mounted(PygLayer(name, width, size))
 
     def _mounted(self, part: Part) -> Part:
         holder = self.root

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lspool_cli.core.columns import listing
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.files.outputs import write_bytes
-from lspool_cli.files.parts import sweep
+from lspool_cli.graph.columns import list_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.outputs import write_bytes
+from lspool_cli.io.files.parts import sweep
 from lspool_cli.learning.checkpoint import check_checkpoint, differences, restore_checkpoint, save_checkpoint
 from lspool_cli.learning.ops import reproducibly
 from lspool_cli.learning.trainer import Trainer, choose_device
@@ -39,7 +39,7 @@ def train_model(
         check_checkpoint(checkpoint)
     trainer = Trainer(graph, problem.task, problem.split, config, choose_device(device))
     if trainer.data.left_out:
-        notes.append(f"left out what never varies in the training set: {listing(trainer.data.left_out)}")
+        notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
     if checkpoint and resume and checkpoint.exists():
         restore_checkpoint(trainer, checkpoint)
         notes.append(f"resumed after epoch {len(trainer.history)}")
@@ -52,7 +52,7 @@ def train_model(
         on_epoch(trainer.history[-1])
 
     stopped = trainer.run(after_epoch)
-    model, network = trainer.finished(stopped)
+    model, network = trainer.finish(stopped)
     assert model.card is not None
     written = None
     if path and checkpoint:
@@ -70,7 +70,7 @@ def train_model(
         objective=problem.task.name,
         target=problem.task.target,
         metric=problem.task.metric,
-        features=listing(dict.fromkeys(STRUCTURAL if item.kind == STRUCTURAL else item.name for item in features)),
+        features=list_names(dict.fromkeys(STRUCTURAL if item.kind == STRUCTURAL else item.name for item in features)),
         parameters=network.parameter_count,
         direct=model.card.objective.direct,
         device=trainer.data.x.device.type,

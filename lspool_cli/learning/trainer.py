@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
+from lspool_cli.graph.graph import Graph
 from lspool_cli.learning.data import Dataset
 from lspool_cli.learning.direct import with_direct_path
 from lspool_cli.learning.network import Network
-from lspool_cli.learning.objectives import Measure, averaged, evaluate, measure
-from lspool_cli.methods import method_named
+from lspool_cli.learning.objectives import Measure, average_measures, evaluate, measure
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.card import Card, Objective, fingerprint
 from lspool_cli.models.config import Config
 from lspool_cli.models.model import Model
@@ -42,7 +42,7 @@ class Trainer:
     """Every epoch is seeded by its number, so a resumed run equals one that was never stopped."""
 
     def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
-        self.config = config = method_named(config.method).sized(config, graph)
+        self.config = config = load_architecture(config.method).settle_sizes(config, graph)
         self.data = data = Dataset(graph, task, split, config, device)
         torch.manual_seed(config.seed)
         self.network = Network(config, data.shape).to(device)
@@ -69,7 +69,7 @@ class Trainer:
 
     def train_epoch(self) -> Epoch:
         number, started = len(self.history) + 1, time.perf_counter()
-        train = averaged(self.steps(number), self.data)
+        train = average_measures(self.steps(number), self.data)
         seconds = time.perf_counter() - started
         validation, weights = evaluate(self.average, self.validation, self.data), self.average.state_dict()
         is_finite = torch.cat([values.flatten() for values in weights.values()]).isfinite().all()
@@ -99,7 +99,7 @@ class Trainer:
             torch.optim.swa_utils.get_ema_multi_avg_fn(1 - pull)(average, current, None)
             yield result
 
-    def finished(self, stopped: Stop) -> tuple[Model, Network]:
+    def finish(self, stopped: Stop) -> tuple[Model, Network]:
         """The best epoch's network with its direct path, measured on all three sets."""
         if not self.best.epoch:
             if stopped == Stop.INTERRUPTED:

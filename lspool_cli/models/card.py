@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
-from lspool_cli.core.graph import Graph
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.ops import NUMPY
+from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.features import STRUCTURAL, Schema
 from lspool_cli.models.records import Metrics, Stop
 from lspool_cli.models.task import Split
-from lspool_cli.pooling.ops import NUMPY
-from lspool_cli.pooling.topology import Topology
 
 LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because safetensors limits its header
 
@@ -30,7 +30,7 @@ class Objective:
     scale: float | None = None
     direct: float = 0.0  # the direct path's share of the output
 
-    def interpreted(self, outputs: Floats) -> Floats:
+    def interpret(self, outputs: Floats) -> Floats:
         """The network's outputs as each class's probability, or as one quantity for each row."""
         if self.mean is None or self.scale is None:
             return np.exp(NUMPY.log_softmax(outputs))

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.files.source import Source
-from lspool_cli.methods import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
+from lspool_cli.io.files.source import Source
+from lspool_cli.local_sets.select import Keep
 from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.methods import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
 from lspool_cli.options.training import TrainOptions
-from lspool_cli.pooling.select import Keep
 
 SHIPPED = Path(__file__).parent / "configs"
 
@@ -44,7 +44,7 @@ class Config:
     split: tuple[float, ...] = (0.8, 0.1, 0.1)
     seed: int = 0
 
-    def changed(self, settings: Mapping[str, Any]) -> "Config":
+    def with_settings(self, settings: Mapping[str, Any]) -> "Config":
         """A copy with these settings, which are checked. A size among them replaces the other ways to give one."""
         values = {key: _checked(key, value) for key, value in settings.items()}
         sizes = [key for key in ("ratio", "nodes") if values.get(key)]
@@ -160,7 +160,7 @@ def load_config(path: str | Path) -> Config:
         shipped if not Path(path).exists() and Path(path).parent == Path() and shipped.exists() else path
     )
     try:
-        return Config().changed(read_yaml(source))
+        return Config().with_settings(read_yaml(source))
     except LspoolError as error:
         error.file = source.name
         raise
@@ -170,4 +170,4 @@ def config_of(options: TrainOptions) -> Config:
     """The `config` file, or the defaults, with the other options over it."""
     settings = {name: value for name, value in options.given().items() if name in RULES}
     settings |= {"ratio": float(options.ratio)} if options.ratio else {}
-    return (load_config(options.config) if options.config else Config()).changed(settings)
+    return (load_config(options.config) if options.config else Config()).with_settings(settings)

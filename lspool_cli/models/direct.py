@@ -6,11 +6,11 @@ With few labels such a model is hard to beat, and a deep network does not find i
 import numpy as np
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.core.csr import run_members
+from lspool_cli.graph.csr import run_members
+from lspool_cli.local_sets.ops import NUMPY
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import SparseView
 from lspool_cli.models.structural import NAMES, structural_features
-from lspool_cli.pooling.ops import NUMPY
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import SparseView
 
 
 def tallies(x: Floats, topology: Topology, head: str) -> Floats:
@@ -20,7 +20,7 @@ def tallies(x: Floats, topology: Topology, head: str) -> Floats:
     """
     if head == "node":
         view = SparseView(NUMPY, topology)
-        return view.convolved(view.convolved(x))
+        return view.convolve(view.convolve(x))
     members, size = run_members(topology.sizes), np.maximum(topology.sizes, 1)[:, None]
     sums, structure = members @ x, members @ np.stack(list(structural_features(topology.adjacency).values()), 1)
     return np.hstack([sums, np.sign(sums) * np.log1p(np.abs(sums)), sums / size, np.log(size), structure / size])

@@ -9,14 +9,14 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Mask
-from lspool_cli.core.columns import LABEL, Columns, as_numbers, coordinates, listing, value_names
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import Role, edge_roles, node_roles
-from lspool_cli.models.layout import Layout, layout_of, unpacked_matrix
-from lspool_cli.models.scaling import moments, standardised
+from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, list_names, value_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import Role, edge_roles, node_roles
+from lspool_cli.local_sets.topology import Topology, edge_averager
+from lspool_cli.models.layout import Layout, layout_of, unpack_matrix
+from lspool_cli.models.scaling import moments, standardise
 from lspool_cli.models.structural import structural_features
-from lspool_cli.pooling.topology import Topology, edge_averager
 
 STRUCTURAL = "structural"
 CATEGORIES = 100  # text with more values than this is a feature only if it is asked for
@@ -58,11 +58,11 @@ class Schema:
 
     def node_columns(self, graph: Graph) -> Columns:
         wanted = [feature.name for feature in self.node if feature.kind != STRUCTURAL]
-        return unpacked_matrix(graph.node_data, "x", self.node_layout, wanted)
+        return unpack_matrix(graph.node_data, "x", self.node_layout, wanted)
 
     def edge_columns(self, graph: Graph) -> Columns:
         columns = {"weight": pl.Series(np.ascontiguousarray(graph.weights)), **graph.edge_data}
-        return unpacked_matrix(columns, "edge_attr", self.edge_layout, [feature.name for feature in self.edge])
+        return unpack_matrix(columns, "edge_attr", self.edge_layout, [feature.name for feature in self.edge])
 
     def check(self, graph: Graph) -> list[str]:
         """Refuses a graph that lacks a feature, and returns notes on categories that are new."""
@@ -82,7 +82,7 @@ class Schema:
                 if feature.kind == "category":
                     if new := sorted(set(value_names(column).drop_nulls().unique()) - set(feature.categories)):
                         notes.append(
-                            f"new categories of {name}, which count as none of the trained ones: {listing(new, 5)}"
+                            f"new categories of {name}, which count as none of the trained ones: {list_names(new, 5)}"
                         )
                 elif (numbers := as_numbers(column)) is None:
                     raise LspoolError(f"the weights need numbers in the {place} attribute {name}, but it holds text")
@@ -119,7 +119,7 @@ def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str
             known = ~np.isnan(values)
             matrix[start + values[known].astype(np.int64), known] = 1
         else:
-            values = standardised(values, feature.mean, feature.scale)
+            values = standardise(values, feature.mean, feature.scale)
             matrix[start] = np.where(np.isfinite(values), values, 0)
         start += feature.width
     return np.ascontiguousarray(matrix.T)
@@ -131,7 +131,7 @@ def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: s
     node_role, edge_role = node_roles(graph, target), {"weight": Role.FEATURE} | edge_roles(graph)
     for name in names:
         if name not in nodes and name not in edges and name != STRUCTURAL:
-            raise LspoolError(f"no attribute is called {name}; there are {listing([*nodes, *edges, STRUCTURAL])}")
+            raise LspoolError(f"no attribute is called {name}; there are {list_names([*nodes, *edges, STRUCTURAL])}")
         if (role := node_role.get(name) or edge_role.get(name)) in NO_FEATURE:
             raise LspoolError(f"{name} {'is the target' if name == target else NO_FEATURE[role]}, so it is no feature")
     if not names:

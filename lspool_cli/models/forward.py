@@ -6,18 +6,18 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.models.frozen import rounded
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.layer import Pooled, pool_layer
+from lspool_cli.local_sets.ops import NUMPY
+from lspool_cli.local_sets.score import Scores, lssmp
+from lspool_cli.local_sets.select import Keep
+from lspool_cli.local_sets.soft import check_size
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import SetView, SparseView, WeightedView
+from lspool_cli.models.frozen import round_to_trained_precision
 from lspool_cli.models.layers import Softened, SoftLayer
 from lspool_cli.models.model import Model
 from lspool_cli.models.network import Step
-from lspool_cli.pooling.layer import Pooled, pool_layer
-from lspool_cli.pooling.ops import NUMPY
-from lspool_cli.pooling.score import Scores, lssmp
-from lspool_cli.pooling.select import Keep
-from lspool_cli.pooling.soft import check_size
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import SetView, SparseView, WeightedView
 
 
 def local_set_level(
@@ -35,7 +35,7 @@ def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[
     else:
         x, topology, edge_mean = before.x, before.topology, before.topology.mean_weight()
     if not model.is_bare:
-        x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean).convolved)
+        x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean).convolve)
     with np.errstate(over="ignore", invalid="ignore"):
         scores = lssmp(NUMPY, finite(x), topology.adjacency, edge_mean, model.vectors(level))
     finite(scores.raw)
@@ -53,8 +53,8 @@ def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened
         x, view = before.x, cast(WeightedView, before.view)
     encoder, layer = model.network().tiers[level]
     with np.errstate(over="ignore", invalid="ignore"):
-        s, step = cast(SoftLayer, layer).softened(x, finite(encoder(x, view.convolved)), view)
-    return Softened(finite(s), step._replace(x=rounded(step.x))), view.graph
+        s, step = cast(SoftLayer, layer).soften(x, finite(encoder(x, view.convolve)), view)
+    return Softened(finite(s), step._replace(x=round_to_trained_precision(step.x))), view.graph
 
 
 def finite(values: Floats) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats
 from lspool_cli.core.threads import in_parallel
+from lspool_cli.local_sets.score import Vectors
 from lspool_cli.models.network import NORM_EPSILON, Function
-from lspool_cli.pooling.score import Vectors
 
 BLOCK_ROWS = 4096  # of 64 columns fit the cache
 
@@ -49,7 +49,7 @@ class FrozenKit:
         w = self._tensor("w", 3 if edge_width else 2)
         return partial(Vectors, self._tensor("w1", width), self._tensor("w2", width), w3, w)
 
-    def foreign(self, make: Callable[[], Any]) -> Any:
+    def pyg_layer(self, name: str, width: int, size: float) -> Any:
         raise ValueError("this part runs in torch alone")
 
     def _gain_and_shift(self, width: int) -> tuple[Floats, Floats]:
@@ -70,14 +70,14 @@ def _block(maps: Sequence[tuple[Floats, Floats]], logits: bool, x: Floats) -> Fl
         for matrix, shift in maps:
             part = part @ matrix + shift
             part = part if logits else np.maximum(part, 0, out=part)
-        result[start : start + BLOCK_ROWS] = rounded(part)
+        result[start : start + BLOCK_ROWS] = round_to_trained_precision(part)
 
     result = np.empty((len(x), len(maps[-1][1])))
     in_parallel(rows, range(0, len(x), BLOCK_ROWS))
     return result
 
 
-def rounded(x: Floats) -> Floats:
+def round_to_trained_precision(x: Floats) -> Floats:
     """To the trained precision. This sheds the noise that BLAS adds by position, so that like nodes tie exactly."""
     with np.errstate(over="ignore"):
         return x.astype(np.float32).astype(np.float64)

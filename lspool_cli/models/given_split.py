@@ -6,9 +6,9 @@ import numpy as np
 
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import Part, mask_names, parts_of, split_number
-from lspool_cli.files.source import Source
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import Part, mask_names, parts_of, split_number
+from lspool_cli.io.files.source import Source
 from lspool_cli.models.config import Config
 from lspool_cli.models.task import Split, Task, find_task, head_and_target, make_split, read_folds
 
@@ -29,7 +29,7 @@ def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
         return Problem(task, split, [] if len(split.test) else [few])
     if not len(split.train):
         raise LspoolError(f"the masks put none of the {split.unit} in the training set")
-    task = find_task(graph, config, marked(graph, split, split.train, by_node=head == "node"))
+    task = find_task(graph, config, mark_items(graph, split, split.train, by_node=head == "node"))
     if _labelled(graph, task, split, split.validation):
         if config.split != Config.split:
             raise UsageError("the split setting has no effect when --splits or the data's masks give the split")
@@ -42,7 +42,7 @@ def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
     return Problem(task, split._replace(train=np.sort(items[held:]), validation=np.sort(items[:held])), notes)
 
 
-def marked(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
+def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
     """Items of the split as a mask over the graphs, or over the nodes."""
     mask = np.zeros(graph.graph_count if split.unit == "graphs" else graph.node_count, bool)
     mask[items] = True
@@ -52,7 +52,7 @@ def marked(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
 def _labelled(graph: Graph, task: Task, split: Split, items: Index) -> bool:
     if task.values is None:
         return len(items) > 0
-    return not np.isnan(task.values[marked(graph, split, items, by_node=task.head == "node")]).all()
+    return not np.isnan(task.values[mark_items(graph, split, items, by_node=task.head == "node")]).all()
 
 
 def _from_file(graph: Graph, path: str, head: str) -> tuple[Split, list[str]]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from lspool_cli.local_sets.layer import Pooled, pool_layer
+from lspool_cli.local_sets.score import Scores, Vectors, lssmp
+from lspool_cli.local_sets.select import Keep
+from lspool_cli.local_sets.soft import Loss, Reduced, balance_logits, reduce
+from lspool_cli.local_sets.structure import Array
+from lspool_cli.local_sets.views import DenseView, SetView, WeightedView
 from lspool_cli.models.network import Step
-from lspool_cli.pooling.layer import Pooled, pool_layer
-from lspool_cli.pooling.score import Scores, Vectors, lssmp
-from lspool_cli.pooling.select import Keep
-from lspool_cli.pooling.soft import Loss, Reduced, balanced, reduce
-from lspool_cli.pooling.structure import Array
-from lspool_cli.pooling.views import DenseView, SetView, WeightedView
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,12 @@ class SoftLayer:
     losses: Mapping[str, Loss]
     balance: bool
 
-    def softened(self, x: Array, z: Array, view: WeightedView) -> Softened:
+    def soften(self, x: Array, z: Array, view: WeightedView) -> Softened:
         logits = self.logits(x, z, view)
-        reduced = reduce(view, z, balanced(view, logits) if self.balance else logits)
+        reduced = reduce(view, z, balance_logits(view, logits) if self.balance else logits)
         losses = {name: loss(view, reduced) for name, loss in self.losses.items()}
         coarse = DenseView(view, reduced.s, self.connect(view, reduced))
-        return Softened(reduced.s, Step(reduced.x, coarse, partial(view.lifted, reduced.s), losses))
+        return Softened(reduced.s, Step(reduced.x, coarse, partial(view.lift, reduced.s), losses))
 
     def __call__(self, x: Array, z: Array, view: WeightedView) -> Step:
-        return self.softened(x, z, view).step
+        return self.soften(x, z, view).step

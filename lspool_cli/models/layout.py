@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.columns import LABEL, Columns, listing
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import LABEL, Columns, list_names
 
 ATTRIBUTE = r"attribute_\d+"
 LOADER_FLAGS = {"x": "use_node_attr", "edge_attr": "use_edge_attr"}
@@ -36,7 +36,7 @@ def layout_of(columns: Columns, names: Sequence[str]) -> Layout:
     return tuple(spans)
 
 
-def unpacked_matrix(columns: Columns, matrix: str, layout: Layout, wanted: Sequence[str]) -> Columns:
+def unpack_matrix(columns: Columns, matrix: str, layout: Layout, wanted: Sequence[str]) -> Columns:
     """The columns, with those that are `wanted` and missing taken from `matrix`_0, `matrix`_1, … if they are there."""
     missing = [name for name in wanted if name not in columns]
     if not missing or f"{matrix}_0" not in columns or not set(missing) <= {span.name for span in layout}:
@@ -49,7 +49,7 @@ def unpacked_matrix(columns: Columns, matrix: str, layout: Layout, wanted: Seque
         raise LspoolError(f"the weights were trained on data whose {matrix} has {whole} columns, and this has {width}")
     if lacking := set(missing) - {span.name for span in spans}:
         raise LspoolError(
-            f"the weights need {listing(sorted(lacking), 3)}, which this {matrix} leaves out; "
+            f"the weights need {list_names(sorted(lacking), 3)}, which this {matrix} leaves out; "
             f"load the dataset with {LOADER_FLAGS[matrix]}=True"
         )
     found, start = {}, 0

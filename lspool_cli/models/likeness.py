@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, divide, sum_by
-from lspool_cli.core.columns import codes, value_names
-from lspool_cli.core.graph import Graph
+from lspool_cli.graph.columns import codes, value_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.features import STRUCTURAL, as_quantities
 from lspool_cli.models.scaling import magnitude
 from lspool_cli.models.structural import structural_features
-from lspool_cli.pooling.topology import Topology
 
 WIDTH = 32  # two random directions of this length are rarely within 60° of each other
 

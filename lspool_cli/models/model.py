@@ -10,20 +10,21 @@ from typing import Any, cast
 
 import numpy as np
 
-from lspool_cli.core.columns import listing
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.files.source import Source, suffix_of
-from lspool_cli.methods import TRAINED_METHODS, method_named
+from lspool_cli.graph.columns import list_names
+from lspool_cli.io.files.source import Source, suffix_of
+from lspool_cli.local_sets.score import Vectors
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.card import Card
 from lspool_cli.models.config import Config, read_yaml, yaml_number
 from lspool_cli.models.features import Feature, Schema
 from lspool_cli.models.frozen import FrozenKit
 from lspool_cli.models.layers import LocalSetLayer
 from lspool_cli.models.layout import Span
-from lspool_cli.models.network import Architecture, Shape
+from lspool_cli.models.network import Shape, Stack
 from lspool_cli.models.records import Report
-from lspool_cli.models.storage import FORMAT, migrated, packed, unpacked
-from lspool_cli.pooling.score import Vectors
+from lspool_cli.models.storage import FORMAT, migrate_metadata, pack_tensors, unpack_tensors
+from lspool_cli.options.methods import TRAINED_METHODS
 
 BARE_KEYS = ("method", "ratio", "levels", "node_features", "edge_features", *Vectors._fields)
 BARE_METHOD = "lspool"  # unless the file names one
@@ -50,9 +51,9 @@ class Model:
         objective = self.card.objective
         return Shape(*self.schema.widths, objective.head, objective.outputs, objective.direct)
 
-    def network(self) -> Architecture:
+    def network(self) -> Stack:
         """The trained network in NumPy."""
-        return Architecture(FrozenKit(self.tensors), self.config, self.shape)
+        return Stack(FrozenKit(self.tensors), self.config, self.shape)
 
     def vectors(self, level: int) -> Vectors:
         """For a method that `scores_nodes`."""
@@ -71,13 +72,13 @@ class Model:
         summary = {"method": self.config.method, **self.description(), "format": self.format}
         if self.card:
             summary["split"] |= {name: len(items) for name, items in self.card.split.parts.items()}
-        if method_named(self.config.method).scores_nodes:
+        if load_architecture(self.config.method).scores_nodes:
             levels = (self.vectors(level)._asdict() for level in range(self.config.levels))
             summary["vectors"] = [{name: v.tolist() for name, v in level.items() if v is not None} for level in levels]
         return summary
 
     def to_bytes(self) -> bytes:
-        return packed(self.tensors, self.description())
+        return pack_tensors(self.tensors, self.description())
 
     def __repr__(self) -> str:
         return f"Model({self.config.method}, levels={self.config.levels})"
@@ -90,10 +91,10 @@ def load_model(path: str | Path) -> Model:
     source = Source.load(path)
     if suffix_of(path) in (".yaml", ".yml") or (suffix_of(path) != ".safetensors" and b"w1:" in source.data[:4096]):
         return _bare(source)
-    tensors, description = unpacked(source)
+    tensors, description = unpack_tensors(source)
     try:
-        description = migrated(description)
-        config, schema = Config().changed(description["config"]), _schema(description["features"])
+        description = migrate_metadata(description)
+        config, schema = Config().with_settings(description["config"]), _schema(description["features"])
         model = Model(config, schema, tensors, Card.from_dict(description), format=description["format"])
         if config.method not in TRAINED_METHODS:
             raise ValueError("a baseline makes no model")
@@ -115,8 +116,8 @@ def _schema(features: dict[str, Any]) -> Schema:
 def _bare(source: Source) -> Model:
     content = read_yaml(source)
     if unknown := [key for key in content if key not in BARE_KEYS]:
-        raise source.error(f"unknown key {unknown[0]}; hand-written weights have {listing(BARE_KEYS, 9)}")
-    by_hand = [name for name in TRAINED_METHODS if method_named(name).scores_nodes]
+        raise source.error(f"unknown key {unknown[0]}; hand-written weights have {list_names(BARE_KEYS, 9)}")
+    by_hand = [name for name in TRAINED_METHODS if load_architecture(name).scores_nodes]
     if content.setdefault("method", BARE_METHOD) not in by_hand:
         raise source.error(f"only {' and '.join(sorted(by_hand))} weights can be written by hand; use lspool train")
     names = [content.get(key) or [] for key in ("node_features", "edge_features")]
@@ -133,7 +134,7 @@ def _bare(source: Source) -> Model:
         if length or key != "w3":
             tensors[key] = np.array(values, np.float64)
     try:
-        config = Config(levels=1).changed({key: content[key] for key in BARE_KEYS[:3] if key in content})
+        config = Config(levels=1).with_settings({key: content[key] for key in BARE_KEYS[:3] if key in content})
     except LspoolError as error:
         raise source.error(error.cause) from None
     return Model(config, Schema(node, edge, exact=True), tensors)

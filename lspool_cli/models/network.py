@@ -7,17 +7,17 @@ A `Kit` supplies the parts that hold weights. `models.frozen` reads them from a 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
-from lspool_cli.methods import method_named
+from lspool_cli.local_sets.ops import Ops
+from lspool_cli.local_sets.score import Vectors
+from lspool_cli.local_sets.structure import Array
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.local_sets.views import View
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
 from lspool_cli.models.direct import tally_width
-from lspool_cli.pooling.ops import Ops
-from lspool_cli.pooling.score import Vectors
-from lspool_cli.pooling.structure import Array
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.pooling.views import View
 
 if TYPE_CHECKING:
-    from lspool_cli.methods.base import Method
+    from lspool_cli.models.architectures.base import Architecture
 
 NORM_EPSILON = 1e-5  # torch's default
 
@@ -40,8 +40,8 @@ class Kit(Protocol):
     def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
         """Those of LSPool's score."""
 
-    def foreign(self, make: Callable[[], Any]) -> Any:
-        """Another library's torch module."""
+    def pyg_layer(self, name: str, width: int, size: float) -> Any:
+        """The pooling layer of PyTorch Geometric that has this name."""
 
 
 class Encoder:
@@ -104,10 +104,10 @@ class Tier(NamedTuple):
     pool: Layer
 
 
-class Architecture:
+class Stack:
     def __init__(self, kit: Kit, config: Config, shape: Shape) -> None:
         self.config, self.shape, hidden = config, shape, config.hidden
-        self.method: Method = method_named(config.method)
+        self.method: Architecture = load_architecture(config.method)
         steps, self.tiers = self.method.dense_steps, []
         for number in range(config.levels):
             inputs, edge_width = (hidden, 1) if number else (shape.features, shape.edge_features)
@@ -145,7 +145,7 @@ class Architecture:
         x, view = inputs.x, self.method.view(ops, inputs.topology, inputs.edge_mean)
         seen, steps = [(x, view)], []
         for tier in self.tiers:
-            seen.append((z := tier.encoder(x, view.convolved), view))
+            seen.append((z := tier.encoder(x, view.convolve), view))
             steps.append(step := tier.pool(x, z, view))
             x, view = step.x, step.view
         terms = [self.method.loss_weight(name, self.config) * loss for s in steps for name, loss in s.losses.items()]
@@ -153,7 +153,7 @@ class Architecture:
         if self.shape.head == "none":
             return Output(None, None, penalty)
 
-        x = self.top(x, view.convolved)
+        x = self.top(x, view.convolve)
         embedding = (
             self._of_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._of_nodes(x, steps, seen)
         )
@@ -172,7 +172,7 @@ class Architecture:
     def _of_nodes(self, x: Array, steps: list[Step], seen: list[tuple[Array, View]]) -> Array:
         for decoder, step, (z, view) in reversed(list(zip(self.decoders, steps, seen[1:], strict=True))):
             x = step.unpool(x)
-            x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view.convolved)
+            x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view.convolve)
         return x
 
 

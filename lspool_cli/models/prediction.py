@@ -7,16 +7,16 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Progress, offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
 from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.ops import NUMPY
+from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.card import Card
 from lspool_cli.models.direct import tallies
 from lspool_cli.models.features import Schema
 from lspool_cli.models.forward import finite
 from lspool_cli.models.model import Model
-from lspool_cli.models.network import Architecture, Inputs, Output
-from lspool_cli.pooling.ops import NUMPY
-from lspool_cli.pooling.topology import Topology
+from lspool_cli.models.network import Inputs, Output, Stack
 
 PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
 
@@ -33,23 +33,23 @@ class Prediction:
         return keys.hstack(pl.from_numpy(self.embeddings, names, orient="row"))
 
 
-def predicted(graph: Graph, model: Model, progress: Progress) -> Prediction:
+def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction:
     if model.card is None or model.card.objective.target is None:
         raise LspoolError("these weights were not trained on labels, so they predict nothing; pool -w gives features")
     card, notes, network, outputs = model.card, model.schema.check(graph), model.network(), []
-    network.method.sized(model.config, graph)  # refuses a graph that is past the method's limit
+    network.method.settle_sizes(model.config, graph)  # refuses a graph that is past the method's limit
     run = offsets_of(graph.sizes)[:-1] // PART_NODES
     parts = np.split(np.arange(graph.graph_count), 1 + np.flatnonzero(np.diff(run)))
     with SERIAL_BLAS, np.errstate(over="ignore", invalid="ignore"):
         for part in parts:
             outputs.append(_output(graph.subset(part) if len(parts) > 1 else graph, model, network))
             progress(len(outputs) / len(parts))
-    values = card.objective.interpreted(finite(np.concatenate([output.prediction for output in outputs])))
+    values = card.objective.interpret(finite(np.concatenate([output.prediction for output in outputs])))
     embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
     return Prediction(_table(graph, card, model.schema, values), embeddings, tuple(notes))
 
 
-def _output(graph: Graph, model: Model, network: Architecture) -> Output:
+def _output(graph: Graph, model: Model, network: Stack) -> Output:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
     tallied = tallies(x, topology, network.shape.head) if network.shape.direct else None

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lspool_cli.core.columns import LABEL
-from lspool_cli.files.source import Source
+from lspool_cli.graph.columns import LABEL
+from lspool_cli.io.files.source import Source
 from lspool_cli.models.layout import ATTRIBUTE, Span
 
 FORMAT = 2
 
 
-def packed(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> bytes:
+def pack_tensors(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> bytes:
     """A safetensors file whose metadata values are JSON, with a checksum of the tensors."""
     from safetensors.numpy import save
 
@@ -28,7 +28,7 @@ def packed(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> bytes
     return data[:8] + text.ljust(size) + data[8 + size :]
 
 
-def unpacked(source: Source) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def unpack_tensors(source: Source) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tensors, and the metadata as the file has it."""
     from safetensors import SafetensorError
     from safetensors.numpy import load
@@ -61,7 +61,7 @@ def _checksum(tensors: dict[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def migrated(description: dict[str, Any]) -> dict[str, Any]:
+def migrate_metadata(description: dict[str, Any]) -> dict[str, Any]:
     """A model's metadata as the present format would hold it."""
     if description["format"] > 1:
         return description

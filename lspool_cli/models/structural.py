@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from lspool_cli.core.arrays import Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
-from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import row_blocks
+from lspool_cli.graph.csr import Csr
 
 NAMES = (
     "degree",

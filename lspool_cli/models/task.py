@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
-from lspool_cli.core.columns import as_numbers, find, listing
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import PART_WORDS, Part, graph_label, mask_names, node_label
-from lspool_cli.files.source import Source
-from lspool_cli.methods import method_named
+from lspool_cli.graph.columns import as_numbers, find, list_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import PART_WORDS, Part, graph_label, mask_names, node_label
+from lspool_cli.io.files.source import Source
+from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
 
 TU_QUANTITY = "attribute_0"  # the target of a TU dataset for regression
@@ -52,7 +52,7 @@ def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
     if target is not None and target in graph.node_data:
         return "node", target
     if target is not None and not (is_dataset and target in graph.graph_data):
-        known = listing([*graph.node_data, *(graph.graph_data if is_dataset else ())])
+        known = list_names([*graph.node_data, *(graph.graph_data if is_dataset else ())])
         raise LspoolError(
             f"--target {target} is not an attribute of the nodes or of a dataset's graphs; there are {known}"
         )
@@ -60,14 +60,14 @@ def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
         return "graph", label
     if mask_names(graph.node_data) and (label := node_label(graph)):
         return "node", label
-    return ("none" if method_named(config.method).losses else "rebuild"), None
+    return ("none" if load_architecture(config.method).losses else "rebuild"), None
 
 
 def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Task:
     """`training` marks the graphs or nodes whose labels may decide what the classes are; by default, all do."""
     head, target = head_and_target(graph, config)
     if target is None:
-        losses = " and ".join(method_named(config.method).losses)
+        losses = " and ".join(load_architecture(config.method).losses)
         return Task(f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})", head)
     column = (graph.node_data if head == "node" else graph.graph_data)[target]
     column = column.fill_nan(None) if column.dtype.is_float() else column

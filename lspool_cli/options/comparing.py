@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.methods import METHODS
 from lspool_cli.options.group import Options, check_names, option, same_as
 from lspool_cli.options.kinds import MODEL, PATH, RATIO, TEXT, one_of, several, whole
+from lspool_cli.options.methods import METHODS
 from lspool_cli.options.pooling import PURPOSES, PoolOptions
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
@@ -22,8 +22,8 @@ EIGENVALUES = 10
 how = partial(option, panel="Method")
 training = partial(option, panel="Training")
 METHODS_HELP = (
-    f"Repeatable: {', '.join(name for name, entry in METHODS.items() if entry.pools)}. "
-    f"On folds: {', '.join(name for name, entry in METHODS.items() if entry.trains)}."
+    f"Repeatable: {', '.join(name for name, entry in METHODS.items() if entry.pooling)}. "
+    f"On folds: {', '.join(name for name, entry in METHODS.items() if entry.network)}."
 )
 
 

@@ -5,9 +5,9 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lspool_cli.methods import DEFAULT_METHOD, POOLING_METHODS
 from lspool_cli.options.group import Options, option
 from lspool_cli.options.kinds import MODEL, NAMES, NODES, PARTITION, PATH, RATIO, RULES, SHARE, TEXT, one_of, whole
+from lspool_cli.options.methods import DEFAULT_METHOD, POOLING_METHODS
 
 if TYPE_CHECKING:
     from lspool_cli.models.model import Model

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.formats import FROM_HELP
+from lspool_cli.options.formats import FROM_HELP
 from lspool_cli.options.group import Options, option
 from lspool_cli.options.kinds import FLAG, NAMES, PATH, TEXT, Kind
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
-from lspool_cli.methods import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.group import Options, option, same_as
 from lspool_cli.options.kinds import PATH, TEXT, one_of, whole
+from lspool_cli.options.methods import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.pooling import PoolOptions
 
 training = partial(option, panel="Training")

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, divide
-from lspool_cli.core.assignment import largest_in_rows
-from lspool_cli.core.columns import as_numbers, listing
-from lspool_cli.core.csr import Csr, one_hot
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import Role, node_roles
+from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.columns import as_numbers, list_names
+from lspool_cli.graph.csr import Csr, one_hot
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import Role, node_roles
 from lspool_cli.pictures.plane import Points
 
 HUES = (
@@ -55,7 +55,9 @@ def colouring_of(graph: Graph, attribute: str | None) -> Colouring:
     if attribute is None:
         return Colouring()
     if attribute not in graph.node_data:
-        raise LspoolError(f"--color-by {attribute} is not a node attribute; the nodes have {listing(graph.node_data)}")
+        raise LspoolError(
+            f"--color-by {attribute} is not a node attribute; the nodes have {list_names(graph.node_data)}"
+        )
     column = graph.node_data[attribute]
     numbers = None if column.dtype == pl.Boolean else as_numbers(column)
     if numbers is None or _holds_codes(numbers, node_roles(graph)[attribute]):

@@ -5,10 +5,10 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, owners_of, reduce_runs, run_starts, stable_order
-from lspool_cli.core.csr import Csr, with_values
-from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points, touching_scales
+from lspool_cli.graph.adjacency import degrees
+from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.pictures.plane import Points, pack_components, pairs_of, sum_points, touching_scales
 from lspool_cli.pictures.stress import centred_squares
-from lspool_cli.pooling.adjacency import degrees
 
 MOST_DISCS = 1000  # that have links; the layout looks at every pair of them
 PAIR_WORK = 30_000_000  # pairs × iterations: about a second
@@ -28,7 +28,7 @@ def fits_discs(links: Csr) -> bool:
 def disc_layout(links: Csr, radii: Floats) -> Points:
     """Where the discs' middles go. `links` is symmetric and positive."""
     room = radii + np.minimum(MARGIN * np.sqrt((radii**2).mean()), np.where(np.diff(links.indptr), np.inf, 1.5 * radii))
-    return packed(links, room, lambda part, nodes: _parted(_stretched(part, room[nodes]), room[nodes]))
+    return pack_components(links, room, lambda part, nodes: _parted(_stretched(part, room[nodes]), room[nodes]))
 
 
 def _stretched(links: Csr, room: Floats) -> Points:
@@ -77,7 +77,7 @@ def ring_radii(counts: Index) -> Floats:
     return np.sqrt(counts / np.pi) + 0.3
 
 
-def ringed(adjacency: Csr, cluster: Index, middles: Points, centres: Index) -> Points:
+def place_on_rings(adjacency: Csr, cluster: Index, middles: Points, centres: Index) -> Points:
     """Each node on a ring around its cluster's centre, near its neighbours and on the side of its outward links."""
     counts, rows = np.bincount(cluster, minlength=len(middles)), owners_of(adjacency.indptr)
     owner = owners_of(offsets_of(counts))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.patches import Circle, Rectangle
 
+from lspool_cli.core.text import printable
 from lspool_cli.pictures.colours import Colouring
 from lspool_cli.pictures.labels import text_size
 from lspool_cli.pictures.scene import Panel
 from lspool_cli.pictures.strokes import INK, NEGATIVE, full_width
-from lspool_cli.reports.terminal import printable
 
 FONT, LINE, GAP = 8, 15, 10
 SAMPLE_LENGTH, RAMP_LENGTH, LARGEST_SAMPLE = 20, 120, 22

@@ -9,8 +9,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from lspool_cli.core.arrays import Floats, Index, Mask
+from lspool_cli.core.text import printable
 from lspool_cli.pictures.plane import Points
-from lspool_cli.reports.terminal import printable
 
 MOST_TRIED, MOST_BESIDE = 100, 30  # beyond the largest few dozen, only a name that fits on its node is no clutter
 FEWEST_LABELS = 8  # in a crowd, the first few are named even though they hide other nodes
@@ -34,7 +34,7 @@ class Label(NamedTuple):
     node: int
 
 
-def placed_labels(names: list[str], nodes: Index, points: Points, radii: Floats, frame: complex) -> list[Label]:
+def place_labels(names: list[str], nodes: Index, points: Points, radii: Floats, frame: complex) -> list[Label]:
     """Names `nodes`, in their order, within a frame that starts at 0. A name that finds no room is left out."""
     labels: list[Label] = []
     for rank, (name, node) in enumerate(zip(map(printable, names), nodes.tolist(), strict=True)):

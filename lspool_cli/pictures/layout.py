@@ -6,13 +6,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Floats, Index, divide, inverse_of
-from lspool_cli.core.columns import coordinates
-from lspool_cli.core.csr import Csr
-from lspool_cli.core.graph import Graph
-from lspool_cli.pictures.discs import disc_layout, fits_discs, ring_radii, ringed
-from lspool_cli.pictures.plane import Points, packed, pairs_of, sum_points
+from lspool_cli.graph.adjacency import contract
+from lspool_cli.graph.columns import coordinates
+from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.graph import Graph
+from lspool_cli.pictures.discs import disc_layout, fits_discs, place_on_rings, ring_radii
+from lspool_cli.pictures.plane import Points, pack_components, pairs_of, sum_points
 from lspool_cli.pictures.stress import stress_layout
-from lspool_cli.pooling.adjacency import contracted
 
 RING_NODES = 3  # components this small are just rings
 # Clusters lie apart if this share of the nodes is nearest its own. Dense social graphs have 0.3, folded meshes 0.65.
@@ -38,9 +38,9 @@ def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None,
     rank = np.append(inverse_of(np.argsort(centres, kind="stable")), count)  # the same in any order of the clusters
     group = rank[cluster]
     sizes = np.bincount(group, minlength=count)
-    if not fits_discs(links := contracted(adjacency, group, len(sizes))):
+    if not fits_discs(links := contract(adjacency, group, len(sizes))):
         return Layout(points)
-    return Layout(ringed(adjacency, group, disc_layout(links, ring_radii(sizes)), centres))
+    return Layout(place_on_rings(adjacency, group, disc_layout(links, ring_radii(sizes)), centres))
 
 
 def _mapped(graph: Graph, adjacency: Csr) -> Points | None:
@@ -70,7 +70,7 @@ def _stressed(adjacency: Csr) -> Points:
             points = stress_layout(part, count / total)
         return points * (np.sqrt(count) - 0.5) / np.ptp(pairs_of(points), axis=0).max()
 
-    return packed(adjacency, np.full(total, 0.5), lay_out)
+    return pack_components(adjacency, np.full(total, 0.5), lay_out)
 
 
 def _share_at_home(points: Points, cluster: Index, count: int) -> float:

@@ -16,7 +16,7 @@ def cluster_names(own: pl.Series, shown: pl.Series, centres: Index, strongest: I
     return leaders.zip_with(pl.Series(centres >= 0), (own + ": " + leaders).zip_with(says_little, own))
 
 
-def shortened(names: pl.Series) -> pl.Series:
+def shorten_names(names: pl.Series) -> pl.Series:
     """Without the last words that many of the names share, as long as the names stay about as distinct."""
     while len(common := names.str.extract(r"\S(\s+\S+)$").drop_nulls().mode().sort()):
         shorter = names.str.strip_suffix(common[0])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lspool_cli.core.csr import Csr
+from lspool_cli.graph.csr import Csr
 from lspool_cli.pictures.plane import pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.strokes import strokes_of

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order, sum_by
-from lspool_cli.core.csr import Csr
 from lspool_cli.core.threads import BLOCK_ENTRIES, core_count
-from lspool_cli.pooling.adjacency import components, restricted
+from lspool_cli.graph.adjacency import components, restrict
+from lspool_cli.graph.csr import Csr
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -39,14 +39,14 @@ def touching_scales(points: Points, radii: Floats) -> Floats:
     return (gaps / (radii[:, None] + radii[nearest])).min(axis=1)
 
 
-def packed(adjacency: Csr, room: Floats, lay_out: Callable[[Csr, Index], Points]) -> Points:
+def pack_components(adjacency: Csr, room: Floats, lay_out: Callable[[Csr, Index], Points]) -> Points:
     """Lays out each component by itself, and sets them in rows from the largest down.
 
     `room` is the radius that each node needs. `lay_out` gets a component's adjacency and its nodes.
     """
     component = components(adjacency)
     order, starts = stable_order(component), offsets_of(np.bincount(component)).tolist()
-    grouped, points, boxes = restricted(adjacency, order), np.zeros(len(order), complex), []
+    grouped, points, boxes = restrict(adjacency, order), np.zeros(len(order), complex), []
     for span in map(slice, starts, starts[1:]):
         nodes = order[span]
         local = lay_out(grouped[span, span], nodes) if len(nodes) > 1 else np.zeros(1, complex)

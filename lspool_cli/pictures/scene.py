@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsening.carry import mass_of, weighted_degrees
-from lspool_cli.coarsening.preparing import prepared
+from lspool_cli.coarsen.carry import mass_of, weighted_degrees
+from lspool_cli.coarsen.preparing import prepare_graph
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
-from lspool_cli.core.assignment import largest_in_rows
-from lspool_cli.core.csr import Csr, with_values
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
-from lspool_cli.core.roles import shown_names
+from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import shown_names
+from lspool_cli.io.tables.assignments import named_centres
+from lspool_cli.local_sets.topology import Topology
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Layout, layout_of
-from lspool_cli.pictures.names import cluster_names, shortened
+from lspool_cli.pictures.names import cluster_names, shorten_names
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
-from lspool_cli.pooling.topology import Topology
-from lspool_cli.tables.assignments import named_centres
 
 # Lengths are shares of the picture's longer side. All were chosen by eye.
 LARGEST_RADIUS, LARGEST_DOT = 0.075, 0.014  # of a node that stands for others, and of one that does not
@@ -86,7 +86,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     """Of one graph. The last grouping decides the layout."""
     for drawn in (graph, *(grouping.coarse for grouping in groupings)):
         _check_size(drawn)
-    graph = prepared(graph)
+    graph = prepare_graph(graph)
     colouring, adjacency = colouring_of(graph, color_by), Topology.of(graph).adjacency
     mass, strength, names = mass_of(graph).astype(np.float64), weighted_degrees(graph), shown_names(graph)
     cluster = largest_in_rows(groupings[-1].shares) if groupings else None
@@ -97,7 +97,9 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     colour = np.zeros(graph.node_count, np.int64) if colouring.nodes is None else colouring.nodes
     unit = _dot_unit(layout.points, mass) if groupings or len(np.unique(mass)) < 2 else _disc_unit(layout.points, mass)
     edges = (*_linked_pairs(graph), graph.edge_count)
-    panels = [Panel(0, names, shortened(names), layout.points, mass, unit, *edges, np.arange(graph.node_count), colour)]
+    panels = [
+        Panel(0, names, shorten_names(names), layout.points, mass, unit, *edges, np.arange(graph.node_count), colour)
+    ]
     panels += [_coarse_panel(grouping, graph, panels[0], layout, strength, colouring) for grouping in groupings]
 
     corner, size = bounds(*(np.concatenate([getattr(p, part) for p in panels]) for part in ("points", "radii")))

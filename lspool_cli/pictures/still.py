@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
 from lspool_cli.core.arrays import Floats
+from lspool_cli.pictures.figures import STYLE, save_figure
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
-from lspool_cli.pictures.labels import LINE_SPACING, MOST_TRIED, placed_labels
+from lspool_cli.pictures.labels import LINE_SPACING, MOST_TRIED, place_labels
 from lspool_cli.pictures.plane import Points, pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.strokes import strokes_of
-from lspool_cli.reports.plots import STYLE, saved
 
 SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
 WIDE = 0.52  # a scene that is less tall than this for its width has its panels one above the other
@@ -50,7 +50,7 @@ def still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
             corner = 1j * (whole.imag - HEADING - frame.imag) + number * step
             _draw_panel(axes, scene, panel, corner, frame, scale)
         draw_key(axes, rows, whole.real / 2)
-        data = saved(figure, kind)
+        data = save_figure(figure, kind)
     lacking = kind == "png" and any("missing from font" in str(warning.message) for warning in caught)
     return data, ["the PNG's font lacks letters of some names; .svg and .html show them"] if lacking else []
 
@@ -113,7 +113,7 @@ def _draw_names(
         return
     nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_TRIED]
     nodes = nodes[panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)]
-    for label in placed_labels(panel.labels.gather(nodes).to_list(), nodes, points, radii, frame):
+    for label in place_labels(panel.labels.gather(nodes).to_list(), nodes, points, radii, frame):
         on_plain_fill = label.is_inside and panel.slices is None
         is_dark = on_plain_fill and fills[label.node, :3] @ (0.3, 0.59, 0.11) < 0.55
         backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.75}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from lspool_cli.core.arrays import Floats, divide, owners_of
-from lspool_cli.core.csr import Csr
+from lspool_cli.graph.csr import Csr
 from lspool_cli.pictures.plane import Points, sum_points
 
 # Together these hold a layout to about two seconds.

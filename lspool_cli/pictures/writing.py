@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lspool_cli.coarsening.carry import graph_of_clustering
-from lspool_cli.coarsening.preparing import prepared
-from lspool_cli.coarsening.result import Result
+from lspool_cli.coarsen.carry import graph_of_clustering
+from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.graph import Graph
 from lspool_cli.core.threads import SERIAL_BLAS
-from lspool_cli.files.outputs import Outputs
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.outputs import Outputs
+from lspool_cli.io.tables.assignments import AssignmentFile
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.pictures.page import page
 from lspool_cli.pictures.scene import Grouping, make_scene
-from lspool_cli.tables.assignments import AssignmentFile
 
 
 def write_picture(
@@ -49,9 +49,9 @@ def _groupings(drawn: Result | Graph, options: DrawOptions) -> Sequence[Grouping
         return [Grouping(n, assignment.shares, level.graph) for n, (assignment, level) in enumerate(pairs, 1)]
     if options.assignment is None:
         return []
-    file, graph = AssignmentFile.load(options.assignment, options.encoding), prepared(drawn)
+    file, graph = AssignmentFile.load(options.assignment, options.encoding), prepare_graph(drawn)
     last = file.levels[-1] if options.level is None else options.level
-    found = {level: file.matched(graph, level) for level in [*(n for n in file.levels if n < last), last]}
+    found = {level: file.match(graph, level) for level in [*(n for n in file.levels if n < last), last]}
     return [
         Grouping(n, clusters.assignment.shares, graph_of_clustering(graph, clusters)) for n, clusters in found.items()
     ]

@@ -1,0 +1,1 @@
+"""The command line: the commands, the batches that they run, and what they print."""

@@ -1,0 +1,67 @@
+"""lspool train."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from lspool_cli.cli.commands import options
+from lspool_cli.cli.output.terminal import print_json, progress_bar
+from lspool_cli.core.errors import about
+from lspool_cli.options.reading import ReadOptions
+from lspool_cli.options.training import TrainOptions
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
+    from lspool_cli.models.records import Epoch
+
+
+def train(
+    *,
+    datasets: Annotated[list[str], Argument(metavar="DATASET", help="TU datasets, graph files, or folders of them.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="The model.", rich_help_panel="Outputs")
+    ] = "model.safetensors",
+    training: TrainOptions,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with a run that was stopped.", rich_help_panel="Training")
+    ] = False,
+    reading: ReadOptions,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Learn weights for pool and predict to use.
+
+    \b
+    Examples:
+      lspool train PROTEINS.zip -o model.safetensors
+      lspool train PROTEINS.zip --config diffpool-reference -o diff.safetensors
+      lspool train cites.csv --node-table papers.csv --target topic
+      lspool train graphs/ --features structural
+    """
+    from lspool_cli.api import training as api
+    from lspool_cli.cli.output.training import figure, show_training
+    from lspool_cli.io.files.outputs import check_outputs
+    from lspool_cli.io.formats.reading import input_files, read_dataset
+
+    def show(model: "Model") -> None:
+        assert model.report is not None
+        if as_json:
+            print_json(model.report.as_dict())
+        elif not quiet:
+            show_training(model.report)
+
+    api.training_config(training)  # a mistake in the options shows before a long read
+    inputs = [*reading.paths().values(), *(file for path in datasets for file in input_files(path))]
+    check_outputs([api.model_path(output, training)], inputs)
+    try:
+        with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", quiet) as update:
+
+            def show_epoch(done: float, epoch: "Epoch") -> None:
+                update(done, f"epoch {epoch.epoch}, validation {epoch.validation.metric} {figure(epoch.validation)}")
+
+            graph = read_dataset(datasets, reading)
+            model = api.train(graph, output, resume=resume, progress=show_epoch, **training.given())
+    except (api.Interrupted, api.Diverged) as stop:
+        show(stop.model)
+        raise
+    show(model)

@@ -1,0 +1,56 @@
+"""The tables of `compare` at the terminal."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from rich.table import Table
+from rich.text import Text
+
+from lspool_cli.cli.output.terminal import make_table, print_notes, printable, show
+from lspool_cli.comparing.columns import RATIO, Column, cell, filled_groups, legend
+from lspool_cli.comparing.rows import Comparison, FoldRow, Row
+
+BEST, WIDTH = "*", 80
+
+
+def show_comparisons(comparisons: Sequence[Comparison], quiet: bool) -> None:
+    shown: list[Row] = []
+    for comparison in comparisons:
+        if rows := [row for row in comparison.rows if row.ran]:
+            tables = [part for columns in filled_groups(rows) for part in (_table(rows, columns), "")]
+            show(Text(printable(comparison.input), "bold"), *tables, data=True)
+        print_notes([] if quiet else comparison.notes)
+        shown += rows
+    if shown:
+        columns = [column for group in filled_groups(shown) for column in group]
+        show(*_lines(legend(shown, columns, BEST)), data=True)
+
+
+def _table(rows: Sequence[Row], columns: Sequence[Column]) -> Table:
+    """The size heads its rows, which leaves room for the rest. Stars stand to the right of the digits' edge."""
+    widths = [max(len(column.heading), *(len(cell(row, column).text) for row in rows)) for column in columns]
+    table = make_table("method")
+    for column, width in zip(columns, widths, strict=True):
+        table.add_column(column.heading.rjust(width), no_wrap=True)
+    for size, group in groupby(rows, _size):
+        table.add_row(size, style="italic")
+        for row in group:
+            cells = zip((cell(row, column) for column in columns), widths, strict=True)
+            texts = [Text(text.rjust(width) + BEST * best, "bold green" * best) for (text, best), width in cells]
+            table.add_row(f" {printable(row.title)}", *texts)
+    return table
+
+
+def _size(row: Row) -> str:
+    if row.is_sized:
+        return f"ratio {RATIO.text(row.ratio)}" if row.ratio else f"{row.asked_nodes:,} nodes"
+    return "no pooling" if isinstance(row, FoldRow) else "own size"
+
+
+def _lines(items: Sequence[str]) -> list[str]:
+    """As many whole items to a line as fit."""
+    lines = [items[0]]
+    for item in items[1:]:
+        joined = f"{lines[-1]}; {item}"
+        lines[-1:] = [joined] if len(joined) <= WIDTH else [lines[-1], item]
+    return lines

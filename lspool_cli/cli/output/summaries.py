@@ -1,0 +1,55 @@
+"""The table that `pool` ends with."""
+
+from typing import TYPE_CHECKING
+
+from lspool_cli.cli.output.terminal import make_table, print_line, print_notes, show
+
+if TYPE_CHECKING:
+    from lspool_cli.cli.jobs.outcome import Outcome
+    from lspool_cli.measures.summary import Summary
+
+LISTED = 6  # attributes of one rule
+
+
+def show_pooling(outcome: "Outcome") -> None:
+    summary = outcome.summary
+    assert summary is not None
+    table = make_table("", *(f"  {heading}" for heading in ("nodes", "edges", "components", "coverage")))
+    stages = ["after"] if len(summary.levels) == 1 else [f"level {n + 1}" for n in range(len(summary.levels))]
+    coverages = ["", *(f"{level.coverage:.1%}" for level in summary.levels)]
+    for stage, counts, coverage in zip(["before", *stages], [summary.before, *summary.levels], coverages, strict=True):
+        table.add_row(stage, *(f"  {count:,}" for count in (counts.nodes, counts.edges, counts.components)), coverage)
+    heading = f"{outcome.input}: {summary.method}" + (f", preserving {summary.preserve}" if summary.preserve else "")
+    written = [path for path in outcome.written.values() if path and path != "-"]
+    lines = {
+        "Read as: ": "; ".join(summary.read_as),
+        "Largest clusters: ": _largest(summary),
+        "Inside clusters: ": "" if summary.weight_inside is None else f"{summary.weight_inside:.1%} of the weight",
+        "Node attributes: ": _by_rule(summary.node_rules),
+        "Edge attributes: ": _by_rule(summary.edge_rules),
+        "Wrote ": ", ".join(written),
+    }
+    graphs = f", on {summary.graphs:,} graphs" if summary.graphs > 1 else ""
+    show(heading + graphs, table, *(start + text for start, text in lines.items() if text))
+    print_notes(summary.notes)
+
+
+def _largest(summary: "Summary") -> str:
+    place = " in graph {}" if summary.graphs > 1 else ""
+    return ", ".join(f"{item.name}{place.format(item.graph)} ({round(item.size, 1):,})" for item in summary.largest)
+
+
+def _by_rule(rules: dict[str, str]) -> str:
+    from lspool_cli.graph.columns import list_names
+
+    names = {rule: [name for name in rules if rules[name] == rule] for rule in rules.values()}
+    return "; ".join(f"{list_names(listed, LISTED)} ({rule})" for rule, listed in names.items())
+
+
+def show_batch_line(outcome: "Outcome") -> None:
+    if outcome.summary is None:
+        print_line(f"{outcome.input}: skipped, its outputs exist")
+        return
+    before, after = outcome.summary.before, outcome.summary.after
+    counts = f"{before.nodes:,} -> {after.nodes:,} nodes, {before.edges:,} -> {after.edges:,} edges"
+    print_line("; ".join([f"{outcome.input}: {counts}", *outcome.summary.notes]))

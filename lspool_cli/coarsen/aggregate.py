@@ -1,0 +1,145 @@
+"""Combines the attribute values of the nodes or edges that merge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lspool_cli.core.arrays import (
+    Floats,
+    Index,
+    Mask,
+    divide,
+    offsets_of,
+    owners_of,
+    reduce_runs,
+    run_starts,
+    stable_order,
+)
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns, codes, gather_or_null
+from lspool_cli.graph.csr import Csr
+
+RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")
+NUMERIC_RULES = ("sum", "mean", "min", "max")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Items listed group by group. Within a group, the centre or the heaviest edge is first, and ties go forward."""
+
+    item: Index
+    offsets: Index
+    share: Floats | None = None  # how much of the item the group holds, if not all
+    size: Floats | None = None  # what the item counts for in a mean or a vote, if not 1
+
+    @cached_property
+    def group(self) -> Index:
+        return owners_of(self.offsets)
+
+    @cached_property
+    def vote(self) -> Floats:
+        return (
+            np.ones(len(self.item))
+            * (1 if self.share is None else self.share)
+            * (1 if self.size is None else self.size)
+        )
+
+    @cached_property
+    def votes(self) -> Csr:
+        """Groups × items."""
+        width = int(self.item.max(initial=-1)) + 1
+        return sparse.csr_array((self.vote, self.item, self.offsets), shape=(len(self.offsets) - 1, width))
+
+    @cached_property
+    def turnout(self) -> Floats:
+        return self.reduce(np.add, self.vote)
+
+    @cached_property
+    def are_single(self) -> bool:
+        return bool((np.diff(self.offsets) == 1).all())
+
+    def only(self, kept: Mask) -> "Groups":
+        share, size = (None if values is None else values[kept] for values in (self.share, self.size))
+        return Groups(self.item[kept], offsets_of(kept)[self.offsets], share, size)
+
+    def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return reduce_runs(operation, values, self.offsets)
+
+    def first(self, marked: np.ndarray) -> Index:
+        """Each group's first marked item, or −1."""
+        back = self.reduce(np.maximum, np.arange(len(marked), 0, -1) * marked)
+        return np.append(self.item, -1)[len(marked) - back]
+
+
+def aggregate_columns(columns: Columns, groups: Groups, rules: Mapping[str, str]) -> Columns:
+    """Each column by its rule. Missing values are passed over."""
+    return {name: aggregate_column(column, groups, rules[name]) for name, column in columns.items()}
+
+
+def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
+    if rule == "centre" or (rule == "mode" and groups.are_single):
+        return gather_or_null(column, groups.first(np.ones(len(groups.item), bool)))
+    if rule == "mode":
+        return gather_or_null(column, _commonest(_keys(column).take(groups.item), groups))
+    if rule in ("min", "max"):
+        rank = codes(column.fill_nan(None) if column.dtype.is_float() else column).take(groups.item)
+        rank = np.where(rank > 0, rank if rule == "max" else len(column) + 1 - rank, 0)
+        return gather_or_null(
+            column, groups.first((rank > 0) & (rank == groups.reduce(np.maximum, rank)[groups.group]))
+        )
+
+    if rule == "mean" and column.dtype != pl.Float64 and not column.has_nulls() and groups.turnout.all():
+        # Sums of these are exact in double precision, so one product will do. Wide feature matrices come this way.
+        means = groups.votes @ column.to_numpy()[: groups.votes.shape[1]].astype(np.float64) / groups.turnout
+        if np.isfinite(means).all():
+            return pl.Series(means)
+
+    values = column.cast(pl.Float64).to_numpy().take(groups.item)
+    known = ~np.isnan(values)
+    values[~known] = 0
+    with np.errstate(invalid="ignore", over="ignore"):
+        if rule == "mean":  # as a departure from the first value, so that equal values keep their last digit
+            base = np.nan_to_num(np.append(values, 0)[groups.offsets[:-1]], posinf=0, neginf=0)
+            departure = groups.reduce(np.add, (values - base[groups.group]) * known * groups.vote)
+            turnout = groups.reduce(np.add, known * groups.vote)
+            result = base + divide(departure, turnout)
+            if not np.isfinite(result).all():  # near the largest float, the departures overflow
+                parts = values * divide(groups.vote, turnout[groups.group]) / 2
+                result = np.where(np.isfinite(result), result, _doubled(groups.reduce(np.add, parts)))
+        elif groups.share is None and column.dtype.is_integer() and np.abs(values).sum() < 2**62:
+            result = groups.reduce(np.add, column.fill_null(0).to_numpy().take(groups.item))
+        else:
+            result = groups.reduce(np.add, values if groups.share is None else values * groups.share)
+            if np.isfinite(values).all() and not np.isfinite(result).all():
+                raise LspoolError("a sum of --aggregate is more than a float can hold; scale the attribute down")
+    empty = np.flatnonzero(~groups.reduce(np.logical_or, known))
+    return pl.Series(result).scatter(empty, None) if len(empty) else pl.Series(result)
+
+
+def _doubled(halves: Floats) -> Floats:
+    """Rounding must not carry a mean of finite numbers past the largest float."""
+    most = np.finfo(np.float64).max
+    return np.where(np.isfinite(halves), (2 * halves).clip(-most, most), halves)
+
+
+def _keys(column: pl.Series) -> Index:
+    """Small positive integers that are equal for equal values, and 0 for a missing one."""
+    if column.dtype.is_integer() and len(column) and not column.has_nulls():
+        values = column.to_numpy()
+        if int(values.max()) - int(values.min()) < 2**20:
+            return values - values.min() + 1
+    return codes(column)
+
+
+def _commonest(keys: Index, groups: Groups) -> Index:
+    ballots = groups.group * (np.int64(keys.max(initial=0)) + 1) + keys
+    order = stable_order(ballots)
+    run = np.cumsum(run_starts(ballots[order])) - 1
+    total = np.empty(len(keys))
+    total[order] = np.bincount(run, groups.vote[order])[run]
+    total *= keys > 0
+    return groups.first((keys > 0) & (total >= groups.reduce(np.maximum, total)[groups.group] * (1 - 1e-12)))

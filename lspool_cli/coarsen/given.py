@@ -1,0 +1,36 @@
+"""Each node's group under --group-by or --partition."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import list_names, value_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.tables.assignments import AssignmentFile
+from lspool_cli.options.pooling import PoolOptions
+
+
+def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series:
+    """As text, and null for a node that has none. What does not match is added to `notes`."""
+    if options.partition is None:
+        return value_names(graph.node_data[options.group_by or ""]).replace("", None)
+    nodes = pl.DataFrame({"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names})
+    if isinstance(options.partition, Mapping):
+        name, pairs = None, [(node, group) for node, group in options.partition.items()]
+        rows = pl.DataFrame(pairs, {"node": pl.String, "cluster": pl.String}, orient="row")
+    else:
+        file = AssignmentFile.load(options.partition)
+        name, rows = file.name, file.at(None).sort("share", descending=True, maintain_order=True)
+    keys = ["graph", "node"] if graph.graph_count > 1 and "graph" in rows and rows["graph"].n_unique() > 1 else ["node"]
+    rows = rows.unique(keys, keep="first", maintain_order=True)
+    unknown = rows.join(nodes, on=keys, how="anti", maintain_order="left")["node"]
+    if len(unknown) == rows.height and graph.node_count:
+        examples = f"it has {list_names(unknown.head(2))}, the graph {list_names(graph.names.head(2))}"
+        raise LspoolError(f"the partition names no node of the graph: {examples}", name)
+    group = nodes.join(rows, on=keys, how="left", maintain_order="left")["cluster"]
+    if len(unknown):
+        notes.append(f"the partition names {len(unknown):,} nodes that the graph lacks, such as {unknown[0]!r}")
+    if group.has_nulls():
+        notes.append(f"{group.null_count():,} nodes are in no group of the partition, and stay alone")
+    return group

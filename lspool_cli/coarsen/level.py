@@ -1,0 +1,76 @@
+"""One level of a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.score import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    graph: Graph
+    assignment: Assignment  # from the level before
+    scores: dict[str, Floats]  # of the nodes of the level before
+    components_before: Index | None = None  # of each graph, if the method has counted them
+    components: Index | None = None
+    offered: int = 0  # a soft method's clusters, used or not
+    carried: Any = None  # whatever the method needs for its next level
+
+    def with_features(self, x: Floats, carried: Any) -> "Level":
+        """Adds a model's collapsed features."""
+        self.graph.node_data.update({f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.copy())})
+        return replace(self, carried=carried)
+
+    def rename(self, names: pl.Series) -> "Level":
+        """Gives clusters these names. One without keeps its centre's, with underscores if that is taken."""
+        graph = self.graph
+        owner = pl.Series(graph.node_graph).cast(pl.String) + "/"
+        own, given, unnamed = graph.names, (owner + names).drop_nulls(), names.is_null()
+        while (clash := unnamed & ((owner + own).is_in(given.implode()))).any():
+            given = pl.concat([given, (owner + own).filter(unnamed & ~clash)])
+            own, unnamed = (own + "_").zip_with(clash, own), clash
+        return replace(self, graph=replace(graph, names=names.fill_null(own)))
+
+    def of_graph(self, number: int, entering: Graph) -> "Level":
+        """One graph's part of a level of disjoint clusters, which the dataset `entering` went into."""
+        nodes, clusters = (slice(*graph.node_offsets[number : number + 2]) for graph in (entering, self.graph))
+        assert self.assignment.centres is not None
+        cluster, centres = self.assignment.shares.indices[nodes], self.assignment.centres[clusters]
+        return Level(
+            self.graph.subset(np.array([number])),
+            Assignment.of_partition(cluster - np.int32(clusters.start), centres - nodes.start),
+            {name: values[nodes] for name, values in self.scores.items()},
+            None if self.components_before is None else self.components_before[[number]],
+            None if self.components is None else self.components[[number]],
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Level"]) -> "Level":
+        """The same level of consecutive parts of a dataset."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            Graph.join([part.graph for part in parts]),
+            Assignment.join([part.assignment for part in parts]),
+            {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores},
+            _chained([part.components_before for part in parts]),
+            _chained([part.components for part in parts]),
+            sum(part.offered for part in parts),
+        )
+
+
+def _chained(counts: list[Index | None]) -> Index | None:
+    known = [part for part in counts if part is not None]
+    return np.concatenate(known) if len(known) == len(counts) else None
+
+
+def score_columns(scores: Scores) -> dict[str, Floats]:
+    terms = {f"f{number}": term for number, term in enumerate(scores.terms.T, 1)}
+    return {**terms, "score": scores.score, "raw": scores.raw}

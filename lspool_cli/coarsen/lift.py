@@ -1,0 +1,67 @@
+"""Carries values from clusters back to their nodes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.coarsen.aggregate import Groups, aggregate_column
+from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, list_names
+from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.io.tables.assignments import share_matrix
+
+
+def lift_column(column: pl.Series, shares: Csr) -> pl.Series:
+    """Floats are mixed by share, and other values come from the largest share. A node without one gets null."""
+    if column.dtype.is_float():
+        return aggregate_column(column, Groups(shares.indices, shares.indptr, shares.data), "mean")
+    return gather_or_null(column, largest_in_rows(shares))
+
+
+def portions(shares: Csr, mass: Floats) -> Csr:
+    """Each node's part of each cluster's size, so that every column adds up to 1."""
+    sizes = shares.data * np.repeat(mass, np.diff(shares.indptr))
+    return with_values(shares, divide(sizes, (shares.T @ mass)[shares.indices]))
+
+
+def divide_totals(column: pl.Series, parts: Csr) -> pl.Series:
+    """Totals, split among the members by their `portions`."""
+    return aggregate_column(column, Groups(parts.indices, parts.indptr, parts.data), "sum")
+
+
+def lift_table(values: Columns, rows: pl.DataFrame, totals: Sequence[str] = ()) -> tuple[pl.DataFrame, int]:
+    """A table per coarse node as a table per node of an assignment's `rows`, and how many clusters it lacked.
+
+    The columns named in `totals` are split among the members, and the others copied.
+    """
+    if "node" not in values:
+        raise LspoolError(f"the values need a node column that names the coarse nodes; they have {list_names(values)}")
+    if "graph" not in values and rows["graph"].n_unique() > 1:
+        raise LspoolError("the assignment is of a dataset, so the values need a graph column")
+    keys = ["graph", "cluster"] if "graph" in values else ["cluster"]
+    given = pl.DataFrame({key: values["node" if key == "cluster" else key] for key in keys})
+    nodes = rows.select("graph", "node").unique(maintain_order=True)
+    placed = rows.join(nodes.with_row_index("place"), on=["graph", "node"], maintain_order="left")
+    shares, clusters = share_matrix(placed, len(nodes))
+    if len(twice := given.filter(given.is_duplicated())):
+        raise LspoolError(f"node {twice['cluster'][0]!r} has two rows; keep one")
+    if len(unknown := given.join(clusters, on=keys, how="anti", maintain_order="left")):
+        raise LspoolError(
+            f"node {unknown['cluster'][0]!r} is not a cluster at this level; check --level and --assignment"
+        )
+    found = clusters.join(given.with_row_index("row"), on=keys, how="left", maintain_order="left")["row"]
+    places = found.cast(pl.Int64).fill_null(-1).to_numpy()
+    own = {name: column for name, column in values.items() if name not in ("graph", "node")}
+    table: Columns = {name: nodes[name] for name in ("graph", "node") if name in values}
+    for name in totals:
+        if name not in own or (numbers := as_numbers(own[name])) is None:
+            raise LspoolError(f"--divide {name} must name a column of numbers; the values have {list_names(own)}")
+        own[name] = numbers
+    parts = portions(shares, np.ones(shares.shape[0])) if totals else shares  # a file gives no sizes
+    for name, column in own.items():
+        column = gather_or_null(column, places)
+        table[name] = divide_totals(column, parts) if name in totals else lift_column(column, shares)
+    return pl.DataFrame(table), int(np.sum(places < 0))

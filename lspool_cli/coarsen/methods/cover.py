@@ -1,0 +1,91 @@
+"""LSPool with the cover selection: a node is dropped only by joining a neighbour that stays."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from lspool_cli.coarsen.covers.groups import grouped
+from lspool_cli.coarsen.covers.spare import level_of
+from lspool_cli.coarsen.covers.steering import Covering, alike_edges, pieces
+from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.methods.lspool import LocalSetPooling
+from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.stage import Stage
+from lspool_cli.core.arrays import Index
+from lspool_cli.core.errors import UsageError
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.local_sets.layer import pool_partition
+from lspool_cli.local_sets.ops import NUMPY
+from lspool_cli.local_sets.select import best_first
+from lspool_cli.models.forward import local_set_level, local_set_scores
+from lspool_cli.options.pooling import DEFAULT_PURPOSE, PURPOSES, PoolOptions
+
+STEERING = frozenset({"keep", "keep_from", "max_size", "small_components"})
+GROUPING = frozenset({"group_by", "partition"})
+COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column"}
+
+
+class Cover(LocalSetPooling):
+    squares = False
+    options = LocalSetPooling.options | COVERING | GROUPING
+    weighted_options = LocalSetPooling.weighted_options | COVERING
+
+    def level(self, stage: Stage) -> Level:
+        options, before = stage.settings.options, stage.carried or stage.graph
+        if GROUPING & options.given().keys():
+            return grouped(stage)
+        if stage.model is None:
+            return level_of(stage, _purpose(options)(stage, None))
+        if options.preserve is None:
+            alike = alike_edges(stage)
+            piece = None if alike is None else pieces(stage.graph, alike)
+            pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, piece)
+            assert pooled.cluster is not None
+            partition = Partition(pooled.cluster, pooled.selection.centres)
+            level = stage.contract(partition, pooled.scores, stage.scorer().reweighting(partition))
+            return level.with_features(pooled.x, carried=pooled)
+        x, topology, scores = local_set_scores(stage.model, stage.number, before)
+        covering = _purpose(options)(stage, best_first(scores.raw))._replace(scores=scores)
+        pooled = pool_partition(NUMPY, x, topology, scores, covering.partition)
+        return level_of(stage, covering).with_features(pooled.x, carried=pooled)
+
+    def check(self, options: PoolOptions) -> None:
+        given = options.given().keys()
+        for name in sorted(GROUPING & given):
+            if idle := sorted(given - {name, "method", "target", "aggregate", "distance_column"}):
+                raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
+        if options.weights and not options.preserve and (steering := sorted(STEERING & given)):
+            raise UsageError(f"{options.flag(steering[0])} cannot steer the weights' own clusters; add --preserve")
+        if options.small_components and (options.weights or options.preserve == "features"):
+            cause = "--weights" if options.weights else "--preserve features, which merges across components"
+            raise UsageError(f"--small-components does not work with {cause}")
+        if options.small_components == "merge" and options.separate_by:
+            raise UsageError("--small-components merge would join nodes that --separate-by keeps apart; use drop")
+        if options.features and options.preserve == "distances":
+            raise UsageError("--features has no effect with --preserve distances")
+
+    def purpose(self, options: PoolOptions) -> str | None:
+        is_given = options.weights or GROUPING & options.given().keys()
+        return options.preserve or (None if is_given else DEFAULT_PURPOSE)
+
+    def ignores_company(self, options: PoolOptions) -> bool:
+        """Searches break ties between equally short paths by what else is in their queue."""
+        searches = options.preserve == "distances" or options.max_size
+        return not (searches or options.preserve == "features" or options.weights or options.small_components)
+
+    def size_note(self, settings: Settings, level: Level, asked: int) -> str | None:
+        options, kept = settings.options, level.graph.node_count
+        if kept <= asked or GROUPING & options.given().keys():
+            return None
+        causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
+        causes += ["one-way links keep some nodes apart"] if options.preserve == "distances" else []
+        if options.separate_by:
+            causes.append(f"each connected piece of one {options.separate_by} keeps its share")
+        elif level.components is not None and level.components.max() > 1 and options.small_components in (None, "keep"):
+            remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
+            causes = [f"each component keeps its share{remedy}", *causes[: bool(options.max_size)]]
+        return f"kept {kept:,} nodes, not {asked:,}, because {', and '.join(causes or ['--keep names so many'])}"
+
+
+def _purpose(options: PoolOptions) -> Callable[[Stage, Index | None], Covering]:
+    name = options.preserve or DEFAULT_PURPOSE
+    return getattr(import_module(f"lspool_cli.coarsen.covers.{PURPOSES[name]}"), name)

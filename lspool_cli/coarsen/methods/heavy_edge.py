@@ -1,0 +1,17 @@
+"""Heavy-edge matching, the classic coarsening, as a baseline."""
+
+from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
+from lspool_cli.coarsen.stage import Stage
+from lspool_cli.graph.adjacency import components
+from lspool_cli.local_sets.matching import heavy_edge
+from lspool_cli.local_sets.topology import Topology
+
+
+class HeavyEdge(Method):
+    options = COMMON_OPTIONS | {"seed", "distance_column"}
+
+    def level(self, stage: Stage) -> Level:
+        adjacency = Topology.of(stage.graph).adjacency
+        piece = components(adjacency)
+        return stage.contract(heavy_edge(adjacency, piece, stage.quotas(piece), stage.random))

@@ -1,0 +1,173 @@
+"""The result of pooling: coarse graphs, their reports, and the way back to the input."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, count
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.coarsen import tables
+from lspool_cli.coarsen.aggregate import aggregate_column
+from lspool_cli.coarsen.carry import mass_of, members_of
+from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.lift import divide_totals, lift_column, portions
+from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.rules import Rules
+from lspool_cli.coarsen.settings import Settings
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.graph.assignment import Assignment, largest_in_rows
+from lspool_cli.graph.columns import from_values, shares_of
+from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import categories, name_attribute, shown_names
+from lspool_cli.io.interop import convert, pyg
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    source: Graph
+    levels: tuple[Level, ...]
+    settings: Settings
+    rules: Rules
+    notes: tuple[str, ...] = ()
+    labels: list[Any] | None = None  # the input's own node labels, if it came from NetworkX
+
+    @property
+    def graph(self) -> Graph:
+        """The coarse graph of the last level."""
+        return self.levels[-1].graph
+
+    @cached_property
+    def assignments(self) -> list[Assignment]:
+        """From the input's nodes to each level's clusters."""
+        return list(accumulate((level.assignment for level in self.levels), Assignment.then))
+
+    @property
+    def assignment(self) -> Csr:
+        """The sparse input nodes × clusters matrix of the last level."""
+        return self.assignments[-1].shares
+
+    @property
+    def graphs(self) -> list[Graph]:
+        """The coarse graph of every level."""
+        return [level.graph for level in self.levels]
+
+    def assignment_table(self) -> pl.DataFrame:
+        """`graph, level, node, cluster, share, role`, with every input node at every level."""
+        return pl.concat(map(partial(tables.assignment_table, self.source), count(1), self.graphs, self.assignments))
+
+    def scores_table(self) -> pl.DataFrame:
+        """For each node that enters a level: LSSMP's terms, score and rank, or the top share and entropy."""
+        if self.source.node_count and not self.levels[0].scores:
+            raise UsageError("these clusters were not chosen by scores, so there are none to write")
+        return pl.concat(map(tables.scores_table, [self.source, *self.graphs], count(1), self.levels))
+
+    def clusters_table(self) -> pl.DataFrame:
+        """`graph, level, cluster, size, internal_weight, top_members` and the attributes, for every level's nodes."""
+        levels = map(partial(tables.clusters_table, self.source), count(1), self.graphs, self.assignments)
+        return pl.concat(levels, how="vertical_relaxed")
+
+    def shown_names(self) -> pl.Series:
+        """What people call the coarse nodes: one that is named after its centre goes by the centre's name attribute."""
+        centres = self.assignments[-1].centres
+        if centres is None or name_attribute(self.graph) is None:
+            return self.graph.names
+        return shown_names(self.graph).zip_with(self.graph.names == self.source.names.gather(centres), self.graph.names)
+
+    def for_training(self, level: int | None = None) -> Graph:
+        """A coarse graph in which each kind of node, such as an atom's type, also has its share of every cluster."""
+        index = self._index(level)
+        graph, data = self.levels[index].graph, dict[str, pl.Series]()
+        kinds = [name for name in categories(graph) if name not in (self.settings.options.aggregate or {})]
+        if self.settings.model or not kinds:
+            return graph
+        members = members_of(self.assignments[index], mass_of(prepare_graph(self.source)))
+        for name in kinds:
+            data |= {
+                key: aggregate_column(part, members, "mean")
+                for key, part in shares_of(self.source.node_data, name).items()
+            }
+        return replace(graph, node_data=graph.node_data | data)
+
+    def _index(self, level: int | None) -> int:
+        if level is not None and level not in range(1, len(self.levels) + 1):
+            raise LspoolError(f"level must be from 1 to {len(self.levels)}, not {level!r}")
+        return -1 if level is None else int(level) - 1
+
+    def lift(self, values: Any, level: int | None = None, divide: bool = False) -> Any:
+        """Values per coarse node as values per input node. Floats are mixed by share; others come from the largest.
+
+        An array or tensor with a row for each coarse node gives one with a row for each input node. A mapping from
+        coarse nodes gives a mapping from input nodes. A node without a cluster gets NaN or None. With `divide`, the
+        values are totals, which are split among the members by size.
+        """
+        index = self._index(level)
+        shares = self.assignments[index].shares
+        shares = portions(shares, mass_of(prepare_graph(self.source))) if divide else shares
+        if isinstance(values, Mapping):
+            return self._lift_mapping(values, shares, self._labels(index), divide)
+        try:
+            array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+            array = array.astype(np.float64) if divide and array.dtype.kind != "f" else array
+        except (ValueError, TypeError):
+            raise LspoolError(f"expected a mapping, or an array of {'numbers' if divide else 'equal rows'}") from None
+        if array.shape[:1] != shares.shape[1:]:
+            raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {array.shape}")
+        top = largest_in_rows(shares)
+        if array.dtype.kind == "f":
+            result = (shares @ array.reshape(len(array), -1)).reshape(-1, *array.shape[1:]).astype(array.dtype)
+        else:
+            result = array[top].astype(
+                array.dtype if (top >= 0).all() else float if array.dtype.kind in "iub" else object
+            )
+        if (top < 0).any():
+            result[top < 0] = None
+        if hasattr(values, "detach"):
+            import torch
+
+            return torch.from_numpy(result).to(values.device)
+        return result
+
+    def _lift_mapping(
+        self, values: Mapping[Any, Any], shares: Csr, clusters: list[Any], divide: bool
+    ) -> dict[Any, Any]:
+        if self.source.graph_count > 1:
+            raise LspoolError("a dataset's node names repeat from graph to graph; lift an array instead")
+        if unknown := values.keys() - set(clusters):
+            raise LspoolError(f"{unknown.pop()!r} is not a coarse node of this level")
+        listed = [values.get(cluster) for cluster in clusters]
+        column = from_values(listed)
+        if divide and not column.dtype.is_numeric():
+            raise LspoolError("only numbers can be divided")
+        if divide:
+            result = divide_totals(column, shares).to_list()
+        elif column.dtype.is_float():
+            result = lift_column(column, shares).to_list()
+        else:
+            result = [None if top < 0 else listed[top] for top in largest_in_rows(shares).tolist()]
+        return dict(zip(self.labels or self.source.names.to_list(), result, strict=True))
+
+    def _labels(self, index: int) -> list[Any]:
+        centres = self.assignments[index].centres
+        if self.labels is None or centres is None:
+            return self.levels[index].graph.names.to_list()
+        names = zip(self.levels[index].graph.names, centres.tolist(), strict=True)
+        return [self.labels[centre] if name == str(self.labels[centre]) else name for name, centre in names]
+
+    def to_networkx(self, level: int | None = None) -> Any:
+        """A level's coarse graph for NetworkX, by default the last; or a list of them for a dataset."""
+        return convert.to_networkx(self.graphs[self._index(level)], self._labels(self._index(level)))
+
+    def to_scipy(self, level: int | None = None) -> Csr:
+        """A level's weighted adjacency matrix."""
+        return convert.to_scipy(self.graphs[self._index(level)])
+
+    def to_pyg(self, level: int | None = None) -> Any:
+        """A level's coarse graph as a PyG `Data`, or a list of them for a dataset."""
+        return pyg.to_pyg(self.for_training(level))
+
+    def __repr__(self) -> str:
+        return f"Result({self.settings.method.name}, {self.source!r} -> {self.graph!r})"

@@ -1,0 +1,144 @@
+"""Runs a method over a graph or a dataset."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import default_rng
+
+from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.preparing import kept_nodes, prepare_graph
+from lspool_cli.coarsen.result import Result
+from lspool_cli.coarsen.rules import Rules, rules_for
+from lspool_cli.coarsen.seen import with_seen_labels
+from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.stage import Stage
+from lspool_cli.coarsen.travel import GEOMETRY
+from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.graph.graph import Graph
+from lspool_cli.local_sets.builtin.effort import SMALL
+
+PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
+FITTED_PART_SIZE = 2_000  # a second or so of work where each graph is fitted by itself
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class Ready(NamedTuple):
+    """An input, checked and prepared."""
+
+    source: Graph
+    graph: Graph
+    rules: Rules
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Graph, settings: Settings) -> "Ready":
+        graph = prepare_graph(source, settings.options)
+        _check_kept(graph, settings)
+        rules = rules_for(graph, settings)
+        notes = (*graph.notes, *rules.notes, *(settings.model.schema.check(graph) if settings.model else ()))
+        return cls(source, graph, rules, notes)
+
+    def result(self, levels: Iterable[Level], settings: Settings) -> Result:
+        return with_seen_labels(Result(self.source, tuple(levels), settings, self.rules, self.notes))
+
+
+def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, mapper: Mapper = map) -> Result:
+    """`mapper` may spread a dataset's parts over processes. The parts, and so the result, do not depend on it."""
+    ready, parts, results = Ready.of(graph, settings), split(graph, settings), []
+    if len(parts) == 1:
+        return ready.result(_levels(settings, ready.rules, ready.graph, progress), settings)
+    for levels in mapper(partial(_levels, settings, ready.rules), map(ready.graph.subset, parts)):
+        results.append(levels)
+        progress(len(results) / len(parts))
+    return ready.result(map(Level.join, zip(*results, strict=True)), settings)
+
+
+def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | None]:
+    """Pools small graphs with the same attributes as one dataset, which is several times faster than one by one.
+
+    Each result is what `coarsen` would give. It is None for a graph that needs a run of its own.
+    """
+    results: list[Result | None] = [None] * len(graphs)
+    groups: dict[str, list[tuple[int, Ready]]] = {}
+    for number, graph in enumerate(graphs if settings.method.ignores_company(settings.options) else ()):
+        if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
+            ready = Ready.of(graph, settings)
+            if GEOMETRY not in ready.rules.routed:
+                groups.setdefault(_make_up(ready), []).append((number, ready))
+    for members in groups.values():
+        whole = Graph.join([ready.graph for _, ready in members])
+        levels = _levels(settings, members[0][1].rules, whole)
+        entering = [whole, *(level.graph for level in levels)]
+        for place, (number, ready) in enumerate(members):
+            results[number] = ready.result(map(Level.of_graph, levels, repeat(place), entering), settings)
+    return results
+
+
+def _make_up(ready: Ready) -> str:
+    """The same for graphs that can be joined and parted again without a trace."""
+    graph = ready.graph
+    types = [
+        {name: column.dtype for name, column in data.items()}
+        for data in (graph.node_data, graph.edge_columns, graph.graph_data)
+    ]
+    return repr((types, ready.rules, graph.node_roles, graph.pyg))
+
+
+def _check_kept(graph: Graph, settings: Settings) -> None:
+    if not settings.options.keep:
+        return
+    counts = graph.sizes
+    for level in range(settings.levels):
+        counts = settings.keep(level).counts(counts)
+    kept = np.bincount(graph.node_graph[kept_nodes(graph, settings.options.keep)], minlength=graph.graph_count)
+    if (kept > counts).any():
+        worst = (kept - counts).argmax()
+        raise LspoolError(
+            f"--keep names {kept[worst]:,} nodes, but only {counts[worst]:,} remain; raise --nodes or --ratio"
+        )
+
+
+def split(graph: Graph, settings: Settings) -> list[Index]:
+    """Runs of small graphs, and each larger graph by itself."""
+    size = _sizes(graph)
+    is_fitted = settings.method.seconds_per_graph(settings) > 0
+    run = offsets_of(size)[:-1] // (FITTED_PART_SIZE if is_fitted else PART_SIZE)
+    cuts = 1 + np.flatnonzero((np.diff(run) > 0) | (size[1:] > SMALL) | (size[:-1] > SMALL))
+    return [np.arange(*pair) for pair in pairwise([0, *cuts.tolist(), graph.graph_count])]
+
+
+def _sizes(graph: Graph) -> Index:
+    return graph.sizes + np.diff(graph.edge_offsets)
+
+
+def _levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress = no_progress) -> list[Level]:
+    levels: list[Level] = []
+
+    def report(done: float) -> None:
+        progress((len(levels) + done) / settings.levels)
+
+    is_small = bool(_sizes(graph).max() <= SMALL)
+    stage = Stage(graph, settings, rules, 0, None, None, is_small, default_rng(settings.seed), report)
+    with SERIAL_BLAS:
+        while True:
+            level = settings.method.level(stage)
+            levels.append(replace(level, carried=None))
+            if len(levels) == settings.levels:
+                return levels
+            centres = level.assignment.centres
+            strength = weighted_degrees(stage.graph) if stage.strength is None else stage.strength
+            stage = replace(
+                stage,
+                graph=level.graph,
+                number=len(levels),
+                carried=level.carried,
+                strength=None if centres is None else strength[centres],
+            )

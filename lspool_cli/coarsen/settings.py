@@ -1,0 +1,108 @@
+"""The options of `pool` with their defaults filled in, and checked against each other once."""
+
+import csv
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from lspool_cli.coarsen.aggregate import RULES
+from lspool_cli.coarsen.methods import load_method
+from lspool_cli.coarsen.methods.base import Method
+from lspool_cli.core.errors import UsageError
+from lspool_cli.graph.roles import OWN_NAMES
+from lspool_cli.io.files.source import Source
+from lspool_cli.local_sets.select import Keep
+from lspool_cli.models.architectures import load_architecture
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
+from lspool_cli.options.pooling import PoolOptions
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: PoolOptions  # as they were given
+    method: Method
+    model: Model | None
+    ratio: Fraction | None
+    nodes: int | None
+    levels: int
+
+    @classmethod
+    def of(cls, options: PoolOptions) -> "Settings":
+        """The defaults come from the weights if there are any."""
+        model = load_model(options.weights) if isinstance(options.weights, str) else options.weights
+        method = load_method(options.method or (model.config.method if model else DEFAULT_METHOD))
+        options = replace(options, weights=model, aggregate=_checked_rules(options))
+        _check_effects(options, method, model)
+        method.check(options)
+        if options.keep_from:
+            options = replace(options, keep=(*(options.keep or ()), *_listed_names(options.keep_from)), keep_from=None)
+        ratio, nodes = options.ratio, options.nodes
+        if ratio and nodes:
+            raise UsageError("give --ratio or --nodes, not both")
+        if not (ratio or nodes):
+            nodes = model.config.nodes if model else None
+            ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
+        return cls(options, method, model, ratio, nodes, _levels(model, options.levels))
+
+    @property
+    def seed(self) -> int:
+        return self.options.seed or 0
+
+    def keep(self, level: int) -> Keep:
+        """For a level counted from 0."""
+        return Keep(self.ratio, self.nodes, self.levels - level)
+
+
+def _listed_names(path: str) -> list[str]:
+    """One to a line. A spreadsheet puts quotes around some."""
+    source = Source.load(path)
+    rows = csv.reader(source.text().splitlines(), delimiter="\t")
+    names = [row[0].strip() for row in rows if row and row[0].strip()]
+    if not names:
+        raise source.error("--keep-from found no names here; list one node to a line")
+    return names
+
+
+def _checked_rules(options: PoolOptions) -> dict[str, str]:
+    rules = {name: rule.lower().replace("center", "centre") for name, rule in (options.aggregate or {}).items()}
+    if not set(rules.values()) <= set(RULES):
+        raise UsageError(f"an --aggregate rule is one of {', '.join(RULES)}")
+    if any(name == "weight" or OWN_NAMES.fullmatch(name) for name in rules):
+        raise UsageError("--aggregate cannot change weight or the pool_ attributes")
+    if rules.get(options.separate_by or "", "histogram") != "histogram":
+        raise UsageError("--aggregate cannot change the --separate-by attribute")
+    return rules
+
+
+def _check_effects(options: PoolOptions, method: Method, model: Model | None) -> None:
+    """Refuses an option that the method would pass over."""
+    if model and not _can_run(method, model):
+        raise UsageError(f"these are {model.config.method} weights, which --method {method.name} cannot use")
+    for name in options.given():
+        if name in method.takes(model is not None):
+            continue
+        if model and (refusal := method.refusal(name, model)):
+            raise refusal
+        if name in method.takes(model is None):
+            raise UsageError(f"{options.flag(name)} has no effect {'with' if model else 'without'} --weights")
+        takers = [other for other in POOLING_METHODS if name in load_method(other).options]
+        raise UsageError(f"{options.flag(name)} works only with --method {' or '.join(takers)}")
+
+
+def _can_run(method: Method, model: Model) -> bool:
+    family = load_architecture(method.name).family if METHODS[method.name].network else None
+    return family == load_architecture(model.config.method).family
+
+
+def _levels(model: Model | None, asked: int | None) -> int:
+    if model is None:
+        return asked or 1
+    levels = asked or model.config.levels
+    if not model.is_bare and levels > model.config.levels:
+        raise UsageError(
+            f"--levels {levels} is more than the {model.config.levels} that these weights were trained with"
+        )
+    if model.is_bare and levels > 1 and len(model.schema.edge) > 1:
+        raise UsageError("a pooled graph has one edge feature, so weights with more cannot go past --levels 1")
+    return levels

@@ -1,8 +1,0 @@
-"""An edge list with commas, which holds edge attributes and a dataset's graphs. It is read like any other."""
-
-from functools import partial
-
-from lspool_cli.formats.edgelist import read as read
-from lspool_cli.formats.edgelist import write_table
-
-write = partial(write_table, separator=",")

@@ -1,0 +1,1 @@
+"""The data types: `Graph` and `Assignment`, attribute columns and their roles, and the sparse adjacency."""

@@ -1,0 +1,221 @@
+"""The one graph type: columnar, and able to hold a whole dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, pair_keys, ranges, run_starts
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns, gather_rows, list_names, stack_tables
+
+
+class PygForm(NamedTuple):
+    """What a graph needs to go to PyG in the form of its original."""
+
+    place: str | None = None  # node, edge or graph, if its label came as `y`
+    shape: tuple[int, ...] = ()
+    dtype: str = ""
+    classes: tuple[str, ...] = ()  # the values of a label of text, in the order of their numbers
+    loops: bool = False  # whether each cluster gets the self-loop that a GCN needs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """One graph, or several side by side.
+
+    Graph g owns the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its edges. Edges are
+    positions in `names`. An undirected edge is stored once; parallel edges and self-loops are allowed.
+    """
+
+    names: pl.Series  # text, unique within each graph
+    source: Index
+    target: Index
+    weight: Floats | None
+    directed: Mask  # for each graph
+    graph_names: pl.Series
+    node_offsets: Index
+    edge_offsets: Index
+    node_data: Columns = field(default_factory=dict)
+    edge_data: Columns = field(default_factory=dict)
+    graph_data: Columns = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # how the input was read
+    format: str | None = None  # that it was read from
+    node_roles: Mapping[str, str] = field(default_factory=dict)  # those that are settled; see `roles`
+    pyg: PygForm = field(default_factory=PygForm)
+
+    def __post_init__(self) -> None:
+        for what, count in (("nodes", self.node_count), ("edges", self.edge_count)):
+            if count > limits.GRAPH_ITEMS:
+                raise LspoolError(
+                    f"{count:,} {what} are past the limit of {limits.GRAPH_ITEMS:,}; split the graph first"
+                )
+
+    @classmethod
+    def single(
+        cls, names: pl.Series, source: Index, target: Index, weight: Floats | None, directed: bool, **rest: Any
+    ) -> "Graph":
+        offsets = offsets_of([len(names)]), offsets_of([len(source)])
+        return cls(names, source, target, weight, np.array([directed]), pl.Series(["1"]), *offsets, **rest)
+
+    @classmethod
+    def join(cls, parts: Sequence["Graph"]) -> "Graph":
+        """The graphs of all the parts as one dataset."""
+        if len(parts) == 1:
+            return parts[0]
+        starts = offsets_of([part.node_count for part in parts]).tolist()
+        weighted = any(part.weight is not None for part in parts)
+        return cls(
+            names=pl.concat([part.names for part in parts], rechunk=True),
+            source=np.concatenate([part.source + start for part, start in zip(parts, starts, strict=False)]),
+            target=np.concatenate([part.target + start for part, start in zip(parts, starts, strict=False)]),
+            weight=np.concatenate([part.weights for part in parts]) if weighted else None,
+            directed=np.concatenate([part.directed for part in parts]),
+            graph_names=pl.concat([part.graph_names for part in parts], rechunk=True),
+            node_offsets=offsets_of(np.concatenate([part.sizes for part in parts])),
+            edge_offsets=offsets_of(np.concatenate([np.diff(part.edge_offsets) for part in parts])),
+            node_data=stack_tables([part.node_data for part in parts], [part.node_count for part in parts]),
+            edge_data=stack_tables([part.edge_data for part in parts], [part.edge_count for part in parts]),
+            graph_data=stack_tables([part.graph_data for part in parts], [part.graph_count for part in parts]),
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            node_roles={name: role for part in parts for name, role in part.node_roles.items()},
+            pyg=parts[0].pyg if len({part.pyg for part in parts}) == 1 else PygForm(),
+        )
+
+    @property
+    def node_count(self) -> int:
+        return len(self.names)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.source)
+
+    @property
+    def graph_count(self) -> int:
+        return len(self.directed)
+
+    @property
+    def sizes(self) -> Index:
+        """The node count of each graph."""
+        return np.diff(self.node_offsets)
+
+    @property
+    def weights(self) -> Floats:
+        """The edge weights, which are 1 in an unweighted graph."""
+        return np.broadcast_to(1.0, self.edge_count) if self.weight is None else self.weight
+
+    @property
+    def edge_columns(self) -> Columns:
+        """The edge attributes, led by the weight if there is one."""
+        return self.edge_data if self.weight is None else {"weight": pl.Series(self.weight), **self.edge_data}
+
+    @cached_property
+    def node_graph(self) -> Index:
+        """The graph that each node is in."""
+        return owners_of(self.node_offsets)
+
+    @property
+    def edge_graph(self) -> Index:
+        return owners_of(self.edge_offsets)
+
+    @property
+    def has_parallel_edges(self) -> bool:
+        return not run_starts(np.sort(pair_keys(self.source, self.target, self.node_count, self.edge_directed))).all()
+
+    @property
+    def edge_directed(self) -> Mask | bool:
+        """Whether each edge is directed, or one answer for them all."""
+        return bool(self.directed[0]) if self.directed.all() == self.directed.any() else self.directed[self.edge_graph]
+
+    def number_of(self, name: str) -> int:
+        """The place of the graph that is called so."""
+        if (number := self.graph_names.index_of(name)) is None:
+            raise LspoolError(f"no graph is called {name}; there are {list_names(self.graph_names)}")
+        return number
+
+    def with_notes(self, *notes: str) -> "Graph":
+        return replace(self, notes=self.notes + notes)
+
+    def in_double_precision(self) -> "Graph":
+        """With only the four types of attribute that files hold."""
+        nodes, edges = (
+            {name: column.cast(pl.Float64) if column.dtype == pl.Float32 else column for name, column in data.items()}
+            for data in (self.node_data, self.edge_data)
+        )
+        return replace(self, node_data=nodes, edge_data=edges)
+
+    def subset(self, graphs: Index) -> "Graph":
+        """The dataset of just these graphs."""
+        sizes, edge_counts = self.sizes[graphs], np.diff(self.edge_offsets)[graphs]
+        nodes, edges = ranges(self.node_offsets[graphs], sizes), ranges(self.edge_offsets[graphs], edge_counts)
+        node_offsets = offsets_of(sizes)
+        shift = np.repeat(node_offsets[:-1] - self.node_offsets[graphs], edge_counts).astype(np.int32)
+        return Graph(
+            names=gather_rows({"": self.names}, nodes)[""],
+            source=self.source[edges] + shift,
+            target=self.target[edges] + shift,
+            weight=None if self.weight is None else self.weight[edges],
+            directed=self.directed[graphs],
+            graph_names=gather_rows({"": self.graph_names}, graphs)[""],
+            node_offsets=node_offsets,
+            edge_offsets=offsets_of(edge_counts),
+            node_data=gather_rows(self.node_data, nodes),
+            edge_data=gather_rows(self.edge_data, edges),
+            graph_data=gather_rows(self.graph_data, graphs),
+            notes=self.notes,
+            node_roles=self.node_roles,
+            pyg=self.pyg,
+        )
+
+    def with_edges(self, edges: Index, flipped: Mask | bool = False) -> "Graph":
+        """Keeps these edges, which are in graph order and may repeat, turning the flipped ones around."""
+        source, target = self.source[edges], self.target[edges]
+        return replace(
+            self,
+            source=np.where(flipped, target, source),
+            target=np.where(flipped, source, target),
+            weight=None if self.weight is None else self.weight[edges],
+            edge_data=gather_rows(self.edge_data, edges),
+            edge_offsets=offsets_of(np.bincount(self.edge_graph[edges], minlength=self.graph_count)),
+        )
+
+    def with_nodes(self, kept: Mask) -> "Graph":
+        """Keeps the marked nodes, which must include the ends of every edge."""
+        number = offsets_of(kept).astype(np.int32)
+        return replace(
+            self,
+            names=self.names.filter(kept),
+            source=number[self.source],
+            target=number[self.target],
+            node_offsets=number[self.node_offsets].astype(np.int64),
+            node_data=gather_rows(self.node_data, np.flatnonzero(kept)),
+        )
+
+    def as_arcs(self, two_way: Mask | None = None) -> "Graph":
+        """Follows each undirected edge, or each edge marked `two_way`, with its mirror. Self-loops stay single."""
+        two_way = ~self.directed[self.edge_graph] if two_way is None else two_way
+        edges = np.repeat(np.arange(self.edge_count), 1 + (two_way & (self.source != self.target)))
+        return self.with_edges(edges, np.diff(edges, prepend=-1) == 0)
+
+    def flatten(self) -> "Graph":
+        """A dataset as one graph, with nodes named `graph/node` and a `graph` attribute."""
+        if self.graph_count == 1:
+            return self
+        owner = self.graph_names.gather(self.node_graph)
+        edges = self.as_arcs() if self.directed.any() else self
+        return Graph.single(
+            owner + "/" + self.names,
+            edges.source,
+            edges.target,
+            edges.weight,
+            bool(self.directed.any()),
+            node_data={"graph": owner, **self.node_data},
+            edge_data=edges.edge_data,
+        )
+
+    def __repr__(self) -> str:
+        return f"Graph(graphs={self.graph_count}, nodes={self.node_count}, edges={self.edge_count})"

@@ -1,0 +1,1 @@
+"""Reading and writing: files, tables, graph formats, and the graphs of other libraries."""

@@ -1,0 +1,61 @@
+"""Finds the graph files in a folder or an archive, and the node tables that belong to them."""
+
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from lspool_cli.io.files.archives import Place
+from lspool_cli.io.files.source import suffix_of
+
+NOT_GRAPHS = (".md", ".rst", ".log", ".py", ".sh", ".yaml", ".yml", ".safetensors", ".png", ".svg", ".html", ".pdf")
+PASSED_OVER = re.compile(r"(?i)\.|__MACOSX$|~\$|(?:readme|licen[cs]e)(?:\.|$)")
+KONECT_EXTRAS = re.compile(r"(?:meta|ent|rel)\.")  # beside its out.NAME
+EDGES_WORD = re.compile(r"(?i)(?<![a-z])(?:edge|link|tie|arc|rel(?:ationship)?)s?([ _-]?list)?(?![a-z])")
+NODE_WORDS = ("nodes", "node", "nodelist", "node_list", "node-list", "vertices")
+
+
+def entries(folder: Place) -> list[Place]:
+    """What a folder holds, in order, without hidden files and READMEs."""
+    found = folder.iterdir() if folder.is_dir() else ()
+    return sorted((entry for entry in found if not PASSED_OVER.match(entry.name)), key=lambda entry: entry.name)
+
+
+def main_files(folder: Place, pattern: str) -> list[Place]:
+    """The files of this name in a folder or its `raw/`; or else those of its only entry, as in a PyG root."""
+    own = entries(folder)
+    found = [file for file in [*own, *entries(folder / "raw")] if fnmatchcase(file.name, pattern)]
+    return main_files(own[0], pattern) if not found and len(own) == 1 and not own[0].is_symlink() else found
+
+
+def walk(folder: Place, is_one_input: Callable[[Place], bool]) -> list[Place]:
+    """The graph files in a folder and below it, and the folders that are one input each."""
+    found: list[Place] = []
+    own = entries(folder)
+    node_tables = {table.name for entry in own if (table := node_table_beside(entry))}
+    is_konect = any(entry.name.startswith("out.") for entry in own)
+    for entry in own:
+        if entry.name in node_tables or (is_konect and KONECT_EXTRAS.match(entry.name)):
+            continue
+        if entry.is_dir():
+            found += [entry] if is_one_input(entry) else [] if entry.is_symlink() else walk(entry, is_one_input)
+        elif entry.is_file() and suffix_of(entry.name) not in NOT_GRAPHS:
+            found.append(entry)
+    return found
+
+
+def node_table_beside(edges: Place) -> Place | None:
+    """For `edges.csv`, `nodes.csv`; for `Quaker-Links.tsv`, `Quaker-Nodes.tsv`; and so on."""
+    stem, dot, suffix = edges.name.rpartition(".")
+    for match in islice(EDGES_WORD.finditer(stem), 2):
+        for word in dict.fromkeys(case(w) for w in NODE_WORDS for case in (str.lower, str.title, str.upper)):
+            table = edges.parent / f"{stem[: match.start()]}{word}{stem[match.end() :]}{dot}{suffix}"
+            if table.is_file():
+                return table
+    return None
+
+
+def edges_with_nodes(folder: Place) -> Place | None:
+    """The edge table of a folder that holds just that and its node table."""
+    own = [entry for entry in entries(folder) if suffix_of(entry.name) not in NOT_GRAPHS]
+    return next((entry for entry in own if node_table_beside(entry) in own), None) if len(own) == 2 else None

@@ -1,0 +1,31 @@
+"""Adjacency lists, as NetworkX and Gephi write them: each row is a node and its neighbours."""
+
+import polars as pl
+
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.tables import edgerows
+from lspool_cli.io.tables.delimited import separator_of
+from lspool_cli.io.tables.naming import in_turn
+from lspool_cli.io.tables.words import Words, strip_quotes
+
+
+def read(source: Source) -> Graph:
+    separator = separator_of(source)
+    rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=True).filled()
+    words, owners = rows.after(0)
+    texts, is_first = rows.texts(words), words == rows.firsts[owners]
+    if separator != " ":
+        texts = texts.str.strip_chars()
+    if texts.filter(is_first).str.ends_with(":").all():  # a: b c
+        texts = texts.str.strip_suffix(":").zip_with(pl.Series(is_first), texts)
+    texts = strip_quotes(texts)
+    is_named = (texts != "").to_numpy()
+    for word in words[is_first & ~is_named][:1]:
+        raise rows.error("this row does not start with a node", word)
+    names, (places,) = in_turn([texts.filter(is_named)])
+    is_first, owners = is_first[is_named], owners[is_named]
+    if is_first.all():
+        raise source.error("no edge was found: a row is a node and then its neighbours")
+    graph = Graph.single(names, places[is_first][owners[~is_first]], places[~is_first], None, False)
+    return edgerows.settle_direction(graph.with_notes("adjacency list"), edgerows.Direction(), source.options.directed)

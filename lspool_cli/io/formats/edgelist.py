@@ -1,0 +1,50 @@
+"""Edge lists: one edge to a row, separated by blanks, tabs, commas, semicolons or bars.
+
+The written form is separated by spaces, and holds source, target and weight.
+"""
+
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.threads import together
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats import metis
+from lspool_cli.io.tables import edgerows
+from lspool_cli.io.tables.cells import escape_cells, write_header, write_rows, write_runs
+from lspool_cli.io.tables.delimited import read_table
+from lspool_cli.io.tables.dictform import split_dicts
+from lspool_cli.io.tables.edgetable import graph_of_table
+from lspool_cli.io.tables.numeric import read_numbers
+
+
+def read(source: Source) -> Graph:
+    options = source.options
+    if not (options.format or options.columns or options.header is not None) and (graph := metis.read_if_sound(source)):
+        return graph
+    if (table := read_numbers(source)) is not None:
+        return graph_of_table(table, options)
+    data, dicts = split_dicts(source.lines(), source)
+    table = read_table(source, data)
+    del data
+    return graph_of_table(table, options, dicts)
+
+
+def write(graph: Graph, file: IO[bytes]) -> None:
+    names, lone = together(lambda: escape_cells(graph.names, " "), lambda: edgerows.lone_nodes(graph), graph.node_count)
+    file.write(f"# {edgerows.direction_mark(graph)}\n# source target weight\n".encode())
+
+    def cells(edges: slice) -> list[pl.Series]:
+        weight = pl.Series(np.ascontiguousarray(graph.weights[edges]))
+        return [names.gather(graph.source[edges]), names.gather(graph.target[edges]), weight]
+
+    write_runs(file, graph.edge_count, cells, " ")
+    write_rows(file, [names.gather(lone)], " ")
+
+
+def write_table(graph: Graph, file: IO[bytes], separator: str) -> None:
+    table = edgerows.table_of(graph, lambda column: escape_cells(column, separator))
+    write_header(file, list(table), separator)
+    write_rows(file, list(table.values()), separator)

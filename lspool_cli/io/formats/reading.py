@@ -1,0 +1,185 @@
+"""Reads a path as a graph: finds its format, and attaches any node table."""
+
+import os
+import re
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import polars as pl
+
+from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.graph.columns import list_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files import archives, walking
+from lspool_cli.io.files.archives import Place
+from lspool_cli.io.files.source import STDIO, Source, bare_name, near_match, no_such_file, suffix_of
+from lspool_cli.io.formats import load_format
+from lspool_cli.io.tables import nodetable
+from lspool_cli.io.tables.plain import load_table
+from lspool_cli.options.formats import (
+    DEFAULT_INPUT,
+    DEFAULT_OUTPUT,
+    FORMATS,
+    READ,
+    WRITTEN,
+    Format,
+    by_suffix,
+    input_named,
+)
+from lspool_cli.options.reading import ReadOptions
+
+SIGNATURE_BYTES = 1 << 14  # room for the comments that open a file
+FOR_EVERY_FORMAT = {"format", "node_table", "node_key"}
+OTHER_GRAPH_FORMATS = (".gdf", ".xls", ".ods", ".dl", ".tlp", ".gt", ".rds", ".rdata", ".mat", ".pkl", ".gpickle")
+
+
+def read_graph(path: str | Path, options: ReadOptions, strict: bool = True) -> Graph:
+    """The graph or dataset at `path`. If `strict`, an option that its format has no use for is an error."""
+    return read_dataset([str(path)], options, strict)
+
+
+def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True, loaded: Source | None = None) -> Graph:
+    """Several inputs as one dataset, whose graphs are named after their files. A lone file may be `loaded` already."""
+    files = [file for path in paths for file in (graph_files(Path(path)) if is_collection(path) else [path])]
+    parts = [_read_input(file, options, len(files) == 1, loaded) for file in files]
+    if strict:
+        _check_options(options, parts)
+    stems = [bare_name(file).stem for file in files]
+    for number, (part, name) in enumerate(zip(parts, stems if len(set(stems)) == len(stems) else files, strict=True)):
+        if len(parts) > 1:
+            names = pl.Series([name]) if part.graph_count == 1 else f"{name}/" + part.graph_names
+            parts[number] = replace(part, graph_names=names)
+    graph = Graph.join(parts)
+    return graph if options.node_table is None else _with_node_table(graph, options.node_table, options)
+
+
+def is_collection(path: str | Path) -> bool:
+    """Whether this is a folder of several inputs, rather than a file or the folder of one dataset."""
+    return str(path) != STDIO and os.path.isdir(path) and not _is_one_input(Path(path))
+
+
+def graph_files(folder: Path) -> list[str]:
+    """The graph files and datasets in a folder and below it. Hidden files, documents and node tables are left out."""
+    if not (found := walking.walk(folder, _is_one_input)):
+        raise LspoolError("this folder holds no graph files", folder)
+    return list(map(str, found))
+
+
+def input_files(path: str | Path) -> list[str | Path]:
+    """Every file that reading `path` opens."""
+    if str(path) == STDIO:
+        return []
+    if is_collection(path):
+        return [path, *(file for entry in graph_files(Path(path)) for file in input_files(entry))]
+    members = [file for format, main in _datasets(Path(path)) for file in load_format(format).members(main).values()]
+    edges = walking.edges_with_nodes(Path(path)) or Path(path)
+    beside = [file for file in (edges, walking.node_table_beside(edges)) if file and file != Path(path)]
+    return [path, *map(str, members or beside)]
+
+
+def output_named_after(input: str, path: Path) -> tuple[Path, Path]:
+    """For an output at `path`, which has the input's name: that without suffixes, and a name for its own format."""
+    dataset = next((format for format, _ in _datasets(Path(input))), None)
+    ending = Path(dataset.main).stem.lstrip("*") if dataset and dataset.main else ""
+    stem = path if os.path.isdir(input) else path.with_name(bare_name(path).stem.removesuffix(ending) or path.name)
+    if dataset in WRITTEN:
+        return stem, stem
+    is_written = (by_suffix(suffix_of(path)) or DEFAULT_INPUT) in WRITTEN and suffix_of(path) not in archives.TARS
+    return stem, path if is_written and not os.path.isdir(input) else Path(f"{stem}{DEFAULT_OUTPUT.suffixes[0]}")
+
+
+def is_bare_name(path: str | Path) -> bool:
+    """Whether this names no file, and could name a public dataset."""
+    return not os.path.lexists(path) and re.fullmatch(r"[A-Za-z][\w-]*", str(path)) is not None
+
+
+def _datasets(place: Place) -> list[tuple[Format, Place]]:
+    return [
+        (format, main)
+        for format in READ
+        if format.main
+        for main in (walking.main_files(place, format.main) if place.is_dir() else [place])
+        if fnmatchcase(main.name, format.main) and load_format(format).members(main)
+    ]
+
+
+def _is_one_input(folder: Place) -> bool:
+    return bool(_datasets(folder) or walking.edges_with_nodes(folder))
+
+
+def _read_input(path: str, options: ReadOptions, is_alone: bool, loaded: Source | None) -> Graph:
+    wanted = input_named(options.format) if options.format else None
+    place = _fetched(path, wanted) if is_bare_name(path) else Path(path)
+    if path == STDIO or not place.is_dir():
+        source = loaded or Source.load(path, options)
+        format = wanted or _detected(source)
+        if not archives.is_archive(source.data) or _signed(source):  # some formats are zips inside
+            return _read_file(source, format, is_named=is_alone)
+        return _read_folder(archives.unpack_archive(source.data, source.name), wanted, options)
+    return _read_folder(place, wanted, options)
+
+
+def _read_folder(folder: Place, wanted: Format | None, options: ReadOptions) -> Graph:
+    """The one graph or dataset in a folder or an archive."""
+    found = [main for _, main in _datasets(folder)] or walking.walk(folder, lambda inner: bool(_datasets(inner)))
+    if len(found) != 1:
+        held = f"{len(found):,} files that could be graphs ({list_names((file.name for file in found), 3)})"
+        raise LspoolError(f"it holds {held}; unpack it if it is an archive, and name one", folder)
+    if found[0].is_dir():
+        return _read_folder(found[0], wanted, options)
+    source = Source.load(found[0], options)
+    return _read_file(source, wanted or _detected(source), is_named=False)
+
+
+def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
+    """If the user named just this file, the node table beside it is left alone."""
+    if format.reads is None:
+        raise source.error(f"lspool writes {format.name} but does not read it; save it as GraphML")
+    if format.main and not (source.place and any(found == format for found, _ in _datasets(source.place))):
+        raise source.error(f"no {format.name} dataset is here: expected {format.main} and the files that go with it")
+    graph = replace(load_format(format).read(source), format=format.name)
+    if source.options.node_table or not (nodes := source.place and walking.node_table_beside(source.place)):
+        return graph
+    if is_named:
+        return graph.with_notes(f"{nodes.name} was not read: add --node-table")
+    return _with_node_table(graph, nodes, source.options)
+
+
+def _with_node_table(graph: Graph, table: str | Place, options: ReadOptions) -> Graph:
+    source = Source.load(table, ReadOptions(encoding=options.encoding))
+    return nodetable.attach(graph, load_table(source, advice="call the sheet of nodes Nodes"), options.node_key)
+
+
+def _fetched(name: str, wanted: Format | None) -> Path:
+    """A name is downloaded unasked only if it has a capital, as most public ones do, and is like no file here."""
+    format = next(format for format in READ if format.fetches)
+    if wanted in (None, format) and (folder := load_format(format).cache_path(name)):
+        return folder
+    if wanted == format or (wanted is None and not name.islower() and not near_match(name)):
+        return load_format(format).fetch(name)
+    raise no_such_file(name, f"to download a public dataset of this name, add --from {format.name}")
+
+
+def _detected(source: Source) -> Format:
+    suffix = suffix_of(source.name)
+    if suffix in OTHER_GRAPH_FORMATS:
+        raise source.error(f"lspool does not read {suffix} files; save it as GraphML or CSV")
+    if suffix == ".safetensors":
+        raise source.error("this is a model, not a graph; pass it with --weights")
+    for format, _ in _datasets(source.place) if source.place else ():
+        return format
+    return _signed(source) or by_suffix(suffix) or DEFAULT_INPUT
+
+
+def _signed(source: Source) -> Format | None:
+    head = source.data[:SIGNATURE_BYTES]
+    return next((f for f in reversed(FORMATS.values()) if f.signature and re.match(f.signature, head)), None)
+
+
+def _check_options(options: ReadOptions, parts: list[Graph]) -> None:
+    formats = [FORMATS[name] for name in dict.fromkeys(part.format or "" for part in parts)]
+    used = FOR_EVERY_FORMAT.union(*(format.reads or () for format in formats), ["encoding"] * bool(options.node_table))
+    if unused := [name for name in options.given() if name not in used]:
+        kinds = list_names(format.name for format in formats)
+        raise UsageError(f"{options.flag(unused[0])} has no effect on {kinds} input; leave it out")

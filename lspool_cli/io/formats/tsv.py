@@ -1,0 +1,8 @@
+"""An edge list with tabs, which holds edge attributes and a dataset's graphs. It is read like any other."""
+
+from functools import partial
+
+from lspool_cli.io.formats.edgelist import read as read
+from lspool_cli.io.formats.edgelist import write_table
+
+write = partial(write_table, separator="\t")

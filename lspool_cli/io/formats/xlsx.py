@@ -1,0 +1,16 @@
+"""An Excel workbook. A sheet is read like any other table, and one called Nodes describes those of the edges."""
+
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.tables import nodetable
+from lspool_cli.io.tables.edgetable import graph_of_table
+from lspool_cli.io.tables.sheets import EDGE_SHEET, NODE_SHEET, choose_sheet, read_sheets
+
+
+def read(source: Source) -> Graph:
+    sheets = read_sheets(source)
+    edges = choose_sheet(sheets, source, EDGE_SHEET, "choose the sheet of edges with --sheet")
+    graph = graph_of_table(sheets[edges], source.options)
+    nodes = [name for name in sheets if name != edges and NODE_SHEET.fullmatch(name)]
+    is_whole_book = len(nodes) == 1 and source.options.sheet is None and source.options.node_table is None
+    return nodetable.attach(graph, sheets[nodes[0]]) if is_whole_book else graph

@@ -1,0 +1,117 @@
+"""Assignment files: lspool's own report, or anyone's partition as two columns, node and cluster."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lspool_cli.core.arrays import Index, owners_of, sum_by
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import as_numbers, find, list_names
+from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.tables.cells import floats, names_of
+from lspool_cli.io.tables.plain import read_columns
+from lspool_cli.options.reading import ReadOptions
+
+NODE_NAMES = ("node", "id", "node_id", "vertex", "name")
+CLUSTER_NAMES = ("cluster", "community", "partition", "part", "group", "modularity_class", "label")
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """One level of an assignment, matched to a graph."""
+
+    assignment: Assignment
+    names: pl.Series  # of the clusters
+    owner: Index  # each cluster's graph
+
+
+@dataclass(frozen=True)
+class AssignmentFile:
+    name: str
+    rows: pl.DataFrame  # graph, level, node, cluster, share, outside
+
+    @classmethod
+    def load(cls, path: str | Path, encoding: str | None = None) -> "AssignmentFile":
+        source = Source.load(path, ReadOptions(encoding=encoding))
+        columns = read_columns(source, NODE_NAMES + CLUSTER_NAMES, ("graph", *NODE_NAMES, *CLUSTER_NAMES))
+        node, cluster = find(columns, *NODE_NAMES), find(columns, *CLUSTER_NAMES)
+        if len(columns) == 2:
+            node = node or next(name for name in columns if name != cluster)
+            cluster = next(name for name in columns if name != node)
+        if node is None or cluster is None:
+            raise source.error(f"an assignment needs a node and a cluster column, and this has {list_names(columns)}")
+        count = len(columns[node])
+        numbers = {}
+        for name in ("level", "share"):
+            cells = columns.get(find(columns, name) or "", pl.repeat(1, count, eager=True))
+            numbers[name] = floats(cells) if as_numbers(cells) is None else cells.cast(pl.Float64, strict=False)
+            if not numbers[name].is_between(0, 1e9).fill_null(False).all():
+                raise source.error(f"every {name} must be a number from 0 up")
+        role = columns.get(find(columns, "role") or "", pl.repeat("", count, eager=True)).cast(pl.String)
+        rows = pl.DataFrame({"node": names_of(columns[node]), "cluster": names_of(columns[cluster]), **numbers})
+        rows = rows.with_columns(graph=columns.get("graph", pl.lit("1")), outside=role.eq_missing("outside"))
+        if rows["node"].has_nulls() or rows["graph"].has_nulls():
+            raise source.error("a row names no node or no graph; fill it in or remove it")
+        if "share" not in map(str.lower, columns):
+            rows = rows.unique(maintain_order=True)
+            if len(twice := rows.filter(pl.struct("graph", "level", "node").is_duplicated())):
+                raise source.error(f"node {twice['node'][0]!r} is in two clusters; keep one, or add a share column")
+        return cls(source.name, rows.with_columns(pl.col("level").cast(pl.Int64)))
+
+    @property
+    def levels(self) -> list[int]:
+        return self.rows["level"].unique().sort().to_list() or [1]
+
+    def at(self, level: int | None) -> pl.DataFrame:
+        """The rows of a level, by default the last."""
+        if level is not None and level not in self.levels:
+            raise LspoolError(f"there is no level {level}; this assignment has {list_names(self.levels)}", self.name)
+        return self.rows.filter(pl.col("level") == (self.levels[-1] if level is None else level))
+
+    def match(self, graph: Graph, level: int | None) -> Clustering:
+        rows = self.at(level)
+        if graph.graph_count == 1 and rows["graph"].n_unique() == 1:
+            rows = rows.with_columns(graph=pl.lit(graph.graph_names[0]))
+        nodes = pl.DataFrame({"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names})
+        keys = ["node"] if rows["graph"].n_unique() == 1 and graph.names.is_unique().all() else ["graph", "node"]
+        if len(unknown := rows.join(nodes, on=keys, how="anti", maintain_order="left")):
+            raise LspoolError(f"node {unknown['node'][0]!r} is not in the graph; is this its assignment?", self.name)
+        if len(absent := nodes.join(rows, on=keys, how="anti", maintain_order="left")):
+            raise LspoolError(
+                f"{len(absent):,} of the graph's nodes are not listed, such as {absent['node'][0]!r}", self.name
+            )
+        rows = nodes.with_row_index("place").join(rows, on=keys, maintain_order="left_right")
+        outside = np.zeros(graph.node_count, bool)
+        outside[rows.filter(pl.col("outside") | pl.col("cluster").is_null())["place"].to_numpy()] = True
+        shares, clusters = share_matrix(rows, graph.node_count)
+        return Clustering(
+            Assignment(shares, None, outside), clusters["cluster"], graph.node_graph[clusters["place"].to_numpy()]
+        )
+
+
+def share_matrix(rows: pl.DataFrame, count: int) -> tuple[Csr, pl.DataFrame]:
+    """From rows whose nodes are numbered by `place`: the shares, and the first row of each cluster."""
+    rows = rows.filter(pl.col("cluster").is_not_null() & (pl.col("share") > 0))
+    clusters = rows.unique(["graph", "cluster"], keep="first", maintain_order=True)
+    numbered = clusters.select("graph", "cluster").with_row_index("column")
+    column = rows.join(numbered, on=["graph", "cluster"], maintain_order="left")["column"].to_numpy().astype(np.int32)
+    place, share = rows["place"].to_numpy().astype(np.int32), rows["share"].to_numpy()
+    return sparse.csr_array(
+        (share / sum_by(place, share, count)[place], (place, column)), (count, len(clusters))
+    ), clusters
+
+
+def named_centres(graph: Graph, names: pl.Series, shares: Csr) -> Index:
+    """The member that each cluster is named after, or −1. Where most have none, the likeness of the rest is chance."""
+    node = owners_of(shares.indptr)
+    is_namesake = (graph.names.gather(node) == names.gather(shares.indices)).to_numpy()
+    centres = np.full(len(names), -1)
+    if is_namesake.sum() > len(names) / 2:
+        centres[shares.indices[is_namesake]] = node[is_namesake]
+    return centres

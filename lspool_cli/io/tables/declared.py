@@ -1,0 +1,138 @@
+"""Builds a graph from a file that declares its nodes, and settles its weights and direction."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Index, Mask, offsets_of
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.render import Field, json_text, write_lines
+from lspool_cli.io.tables import edgerows
+from lspool_cli.io.tables.edgerows import Direction
+from lspool_cli.io.tables.naming import RowError, in_turn
+from lspool_cli.options.reading import ReadOptions
+
+ADDED_NODES = "nodes that only edges name were added"
+NAME_COMMENT = "% node "
+
+
+def number_nodes(count: int, first: int = 1) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).cast(pl.String)
+
+
+def write_names(graph: Graph, file: IO[bytes]) -> None:
+    """Keeps the names in comments, for a format that numbers its nodes from 1."""
+    if not graph.names.equals(number_nodes(graph.node_count)):
+        write_lines(file, graph.node_count, [Field(NAME_COMMENT, json_text(graph.names))])
+
+
+def written_names(comments: bytes, count: int) -> pl.Series:
+    """The names that `write_names` kept, or else the numbers."""
+    try:
+        listed = json.loads(b"[%s]" % b",".join(re.findall(f"(?m)^{NAME_COMMENT}(.*)".encode(), comments)))
+        names = pl.Series(listed, dtype=pl.String)
+    except (ValueError, TypeError, RecursionError):  # someone else's comments
+        return number_nodes(count)
+    return names if len(names) == count and are_names(names) else number_nodes(count)
+
+
+def are_names(labels: pl.Series | None) -> bool:
+    """Whether labels can stand in for a file's node numbers."""
+    return (
+        labels is not None
+        and not labels.has_nulls()
+        and labels.is_unique().all()
+        and (labels.cast(pl.String) != "").all()
+    )
+
+
+def build_from_positions(file: str, names: pl.Series, source: Index, target: Index, edge_data: Columns) -> Graph:
+    """For ends that are positions among `names`."""
+    if names.has_nulls() or (names == "").any():
+        raise LspoolError("a node has no name; give it one", file)
+    if names.n_unique() < len(names):
+        raise LspoolError(f"two nodes are called {names.filter(names.is_duplicated())[0]!r}; rename one", file)
+    return Graph.single(names, source.astype(np.int32), target.astype(np.int32), None, False, edge_data=edge_data)
+
+
+def build_from_ids(
+    file: str, ids: pl.Series, starts: pl.Series, stops: pl.Series, nodes: Columns, edges: Columns
+) -> Graph:
+    """For ends that are among `ids`, or else new nodes."""
+    if (lacking := starts.is_null() | stops.is_null()).any():
+        raise LspoolError(f"edge {(lacking.arg_max() or 0) + 1} lacks its source or its target", file)
+    unknown = np.zeros(len(starts), np.int32)
+    graph = build_from_positions(file, ids.cast(pl.String), unknown, unknown, edges)
+    names, (_, source, target) = in_turn([ids, starts, stops])
+    graph = with_nodes(replace(graph, source=source, target=target, node_data=nodes), names.slice(len(ids)))
+    if (graph.names == "").any():
+        raise LspoolError("an edge has an end with an empty name; give it one", file)
+    return graph.with_notes(ADDED_NODES) if 0 < len(ids) < len(names) else graph
+
+
+def with_nodes(graph: Graph, names: pl.Series) -> Graph:
+    """Adds nodes without attributes to a single graph."""
+    return replace(
+        graph,
+        names=pl.concat([graph.names, names], rechunk=True),
+        node_offsets=offsets_of([graph.node_count + len(names)]),
+        node_data={name: column.extend_constant(None, len(names)) for name, column in graph.node_data.items()},
+    )
+
+
+def two_kinds(file: str, rows: pl.Series, columns: pl.Series, source: Index, target: Index, edges: Columns) -> Graph:
+    """For a matrix whose rows and columns are different nodes."""
+    sides = ("row", "column")
+    names = pl.concat(edgerows.kept_apart(rows, columns, sides))
+    side = pl.Series(sides).gather(np.repeat([0, 1], [len(rows), len(columns)]))
+    return replace(
+        build_from_positions(file, names, source, target + len(rows), edges), node_data={edgerows.SIDE: side}
+    )
+
+
+def finish_graph(
+    graph: Graph,
+    file: str,
+    options: ReadOptions,
+    direction: Direction | Mask | None,
+    error: RowError | None = None,
+    weights: Sequence[str] = (),
+) -> Graph:
+    """Takes the weight from the edge attributes, and gives the edges their direction.
+
+    `direction` may say of each edge whether it is directed; None leaves each graph its own.
+    `weights` name the weight if nothing is called weight.
+    """
+    name = edgerows.weight_name(graph.edge_data, options, file, weights)
+    graph = take_weight(graph, name, error or (lambda cause, row: LspoolError(f"edge {row + 1}: {cause}", file)))
+    if direction is None and options.directed is None:
+        return graph.with_notes("directed" if graph.directed.any() else "undirected")
+    if direction is None:
+        direction = Direction(recorded=bool(graph.directed.any()))
+    if isinstance(direction, Direction):
+        return edgerows.settle_direction(graph, direction, options.directed)
+    if options.directed is None and direction.any() and not direction.all():
+        return edgerows.settle_mixed_direction(graph, ~direction)
+    return edgerows.settle_direction(graph, Direction(recorded=bool(direction.any())), options.directed)
+
+
+def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
+    """Makes an edge attribute the weight. NaN is how R and NumPy write a missing value, there and elsewhere."""
+    node_data, edge_data, graph_data = (
+        {key: column.fill_nan(None) if _has_nan(column) else column for key, column in columns.items()}
+        for columns in (graph.node_data, graph.edge_data, graph.graph_data)
+    )
+    weight = edgerows.take_weight(edge_data, name, error)
+    graph = replace(graph, weight=weight, node_data=node_data, edge_data=edge_data, graph_data=graph_data)
+    return graph.with_notes(edgerows.weight_note(graph, name))
+
+
+def _has_nan(column: pl.Series) -> bool:
+    return column.dtype == pl.Float64 and int(np.isnan(column.to_numpy()).sum()) > column.null_count()

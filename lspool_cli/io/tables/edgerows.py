@@ -1,0 +1,205 @@
+"""Turns rows of edges into a graph: names, weights and direction. Every edge-list format ends here."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.tables.cells import THOUSANDS_OR_DECIMAL, floats
+from lspool_cli.io.tables.naming import RowError, number_ends
+from lspool_cli.options.reading import ReadOptions
+
+MARKER = "lspool:"
+SIDE = "side"
+NO_WEIGHT = re.compile(r"(?i)^(?:key|label|osmid|(?:edge_attr|label)_\d+)$|(?:^|[ _])id$")
+
+
+@dataclass
+class Direction:
+    """What a file says about its direction."""
+
+    recorded: bool | None = None  # lspool's own marker, which is exact
+    banner: bool = False  # another tool's word that it is directed, which mirrored rows overrule
+    unmirrored: list[str] = field(default_factory=list)  # columns that differ between a row and its mirror
+
+
+def direction_mark(graph: Graph) -> str:
+    return f"{MARKER} {'directed' if graph.directed[0] else 'undirected'}"
+
+
+def marked_direction(comments: Sequence[str]) -> bool | None:
+    """What `direction_mark` says in a comment, if it is there."""
+    marks = (re.fullmatch(rf"[#%]\s*{MARKER}\s*(un)?directed\s*", comment) for comment in comments)
+    return next((not mark[1] for mark in marks if mark), None)
+
+
+def weight_name(columns: Columns, options: ReadOptions, file: str, others: Sequence[str] = ()) -> str | None:
+    """The attribute that is the edge weight. One of `others` is, if it holds numbers and nothing is called weight."""
+    if options.weight_column is None:
+        other = find(columns, *others)
+        is_numeric = other is not None and floats(columns[other]).count() == columns[other].count()
+        return find(columns, "weight") or (other if is_numeric else None)
+    if options.weight_column.lower() == "none":
+        return None
+    name = options.weight_column if options.weight_column in columns else find(columns, options.weight_column.lower())
+    if name is None:
+        cause = f"--weight-column {options.weight_column} is not among the edge attributes ({list_names(columns)})"
+        raise LspoolError(cause, file)
+    return name
+
+
+def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats | None:
+    """Removes the weight from `columns`. A missing weight is 1, and a rival called weight is renamed."""
+    cells = None if name is None else columns.pop(name)
+    for rival in [other for other in columns if other.lower() == "weight"]:
+        columns[f"original_{rival}"] = columns.pop(rival)
+    if cells is None or cells.null_count() == len(cells):
+        return None
+    values = floats(cells) if cells.dtype == pl.String else cells.cast(pl.Float64)
+    weight = values.to_numpy()
+    absent = cells.is_null().to_numpy() if cells.has_nulls() else False
+    if (bad := ~(np.isfinite(weight) | absent)).any():
+        row = int(bad.argmax())
+        if cells.cast(pl.String).str.contains(THOUSANDS_OR_DECIMAL)[row]:
+            raise error(
+                f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
+            )
+        raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
+    return np.where(absent, 1.0, weight) if cells.has_nulls() else weight
+
+
+def weight_note(graph: Graph, name: str | None) -> str:
+    """For the summary. Without a weight, it names the columns that could have been one."""
+    if name is not None and graph.weight is not None:
+        return f"weights from {name.replace('column_', 'column ')}"
+    rivals = [key for key, column in graph.edge_data.items() if column.dtype.is_numeric() and not NO_WEIGHT.search(key)]
+    return f"unweighted (--weight-column could name {list_names(rivals, 4)})" if rivals else "unweighted"
+
+
+def kept_apart(first: pl.Series, second: pl.Series, sides: tuple[str, str]) -> tuple[pl.Series, pl.Series]:
+    """The names of two kinds of node, with their sides as prefixes if a name is on both."""
+    first, second = first.cast(pl.String), second.cast(pl.String)
+    if not first.is_in(second.unique().implode()).any():
+        return first, second
+    return f"{sides[0]}:" + first, f"{sides[1]}:" + second
+
+
+def with_sides(graph: Graph, sides: tuple[str, str]) -> Graph:
+    side = np.zeros(graph.node_count, np.int32)
+    side[graph.target] = 1
+    graph = replace(graph, node_data={SIDE: pl.Series(sides).gather(side)})
+    return graph.with_notes(f"bipartite ({sides[0]}, {sides[1]})")
+
+
+def graph_of_rows(
+    source: pl.Series, target: pl.Series, weight: Floats | None, columns: Columns, owner: pl.Series | None = None
+) -> Graph:
+    """A row without a target is just a node. `owner` names each row's graph in a dataset."""
+    if owner is None or not len(owner):
+        names, starts, stops = number_ends(source, target)
+        graph = Graph.single(names, starts, stops, weight, False, edge_data=columns)
+        return graph.with_edges(np.flatnonzero(stops >= 0)) if target.has_nulls() else graph
+    graph_names, number, _ = number_ends(owner, owner)
+    rows = stable_order(number)
+    rows = rows[source.is_not_null().to_numpy()[rows]]  # a row without a source is an empty graph
+    prefix = pl.Series(number[rows]).cast(pl.String) + "/"
+    keys, starts, stops = number_ends(*(prefix + end.cast(pl.String).gather(rows) for end in (source, target)))
+    parts = keys.str.splitn("/", 2).struct.unnest()
+    edges, count = rows[stops >= 0], len(graph_names)
+    return Graph(
+        names=parts.to_series(1),
+        source=starts[stops >= 0],
+        target=stops[stops >= 0],
+        weight=None if weight is None else weight[edges],
+        directed=np.zeros(count, bool),
+        graph_names=graph_names,
+        node_offsets=offsets_of(np.bincount(parts.to_series(0).cast(pl.Int64).to_numpy(), minlength=count)),
+        edge_offsets=offsets_of(np.bincount(number[edges], minlength=count)),
+        edge_data=gather_rows(columns, edges),
+    )
+
+
+def settle_direction(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
+    """Settles the direction. `wanted` is --directed or --undirected."""
+    known = direction.recorded if wanted is None else wanted
+    is_exact = known is True or direction.recorded is False
+    if not is_exact and is_mirrored(graph, direction.unmirrored):
+        once = graph.with_edges(np.flatnonzero(graph.source <= graph.target))
+        return replace(once, directed=np.zeros(graph.graph_count, bool)).with_notes(
+            "undirected: every edge is listed both ways, and counts once"
+        )
+    directed = direction.banner if known is None else known
+    graph = replace(graph, directed=np.full(graph.graph_count, directed))
+    return graph.with_notes("directed" if directed else "undirected")
+
+
+def is_mirrored(graph: Graph, ignored: list[str]) -> bool:
+    """Whether every edge has an equal one that runs the other way."""
+    if graph.source.sum() != graph.target.sum():
+        return False
+    forward, backward = graph.source < graph.target, graph.source > graph.target
+    if not forward.any() or forward.sum() != backward.sum():
+        return False
+    compared = [column for name, column in graph.edge_columns.items() if name not in ignored]
+    ends = np.minimum(graph.source, graph.target), np.maximum(graph.source, graph.target)
+    frame = pl.DataFrame({str(number): column for number, column in enumerate([*ends, *compared])})
+    rows = frame.hash_rows().to_numpy()
+    return np.array_equal(np.sort(rows[forward]), np.sort(rows[backward]))
+
+
+def recorded_direction(columns: Columns) -> pl.Series | None:
+    """Removes and returns the `directed` column that lspool writes."""
+    name = find(columns, "directed")
+    if name is None:
+        return None
+    words = columns[name].cast(pl.String).str.to_lowercase()
+    if words.has_nulls() or not words.is_in(["true", "false"]).all():
+        return None
+    del columns[name]
+    return words == "true"
+
+
+def with_recorded_direction(graph: Graph, flags: pl.Series, edge_rows: pl.Series, owner: pl.Series | None) -> Graph:
+    """Gives each graph the direction of its rows. Where they differ, an undirected row runs both ways."""
+    if owner is not None:
+        directed = (
+            pl.DataFrame({"owner": owner, "flag": flags}).group_by("owner", maintain_order=True).agg(pl.any("flag"))
+        )
+        return replace(graph, directed=directed["flag"].to_numpy()).with_notes("a dataset, by its graph column")
+    if flags.all() or not flags.any():
+        return settle_direction(graph, Direction(recorded=bool(flags.any())), None)
+    return settle_mixed_direction(graph, ~flags.filter(edge_rows).to_numpy())
+
+
+def settle_mixed_direction(graph: Graph, undirected: np.ndarray) -> Graph:
+    """Makes directed every graph that has a directed edge, and its undirected edges two arcs."""
+    directed = graph.directed | (np.bincount(graph.edge_graph[~undirected], minlength=graph.graph_count) > 0)
+    graph = replace(graph, directed=directed).as_arcs(undirected & directed[graph.edge_graph])
+    return graph.with_notes("mixed direction: an undirected edge among directed ones is two arcs")
+
+
+def lone_nodes(graph: Graph) -> Index:
+    lone = np.ones(graph.node_count, bool)
+    lone[graph.source] = lone[graph.target] = False
+    return np.flatnonzero(lone)
+
+
+def table_of(graph: Graph, cells: Callable[[pl.Series], pl.Series] = lambda column: column) -> Columns:
+    """A row for every edge, lone node and empty graph, with `cells` applied to the values."""
+    names, nodes = cells(graph.names), lone_nodes(graph)
+    empty = np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))
+    owner = np.concatenate([graph.edge_graph, graph.node_graph[nodes], empty])
+    table = {"graph": cells(graph.graph_names).gather(owner)} if graph.graph_count > 1 else {}
+    table |= {"source": names.gather(np.append(graph.source, nodes)), "target": names.gather(graph.target)}
+    table |= {
+        name: cells(column) for name, column in avoid_reserved_names(graph.edge_columns, [*table, "directed"]).items()
+    }
+    table = {name: column.extend_constant(None, len(owner) - len(column)) for name, column in table.items()}
+    table["directed"] = pl.Series(graph.directed[owner])
+    return gather_rows(table, stable_order(owner)) if graph.graph_count > 1 else table

@@ -1,0 +1,173 @@
+"""Cover selection: a node is dropped only by joining a neighbour that stays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Protocol
+
+import numpy as np
+
+from lspool_cli.core.arrays import Index, Progress, no_progress, place_in_group, sum_by
+from lspool_cli.local_sets.structure import HOST, LAST, Array, Matrix, Structure
+
+POOL_FACTOR = 2  # candidates looked at for each node that a round drops
+
+Admit = Callable[[Index, Index], Index]  # from movers in order and their new centres, those that find room
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Disjoint clusters: each node's cluster, and each cluster's centre, in ascending order."""
+
+    cluster: Index
+    centres: Index
+
+    @classmethod
+    def of(cls, home: Index, structure: Structure = HOST) -> "Partition":
+        """From each node's centre."""
+        stays = home == structure.arange(len(home))
+        return cls(structure.take(structure.scan(stays) - 1, home), structure.cast(structure.nonzero(stays), "index"))
+
+    def then(self, later: "Partition", structure: Structure = HOST) -> "Partition":
+        return Partition(structure.take(later.cluster, self.cluster), structure.take(self.centres, later.centres))
+
+
+class Guide(Protocol):
+    """Says which nodes leave first, and whom they join."""
+
+    def choose(self, adjacency: Matrix, piece: Index) -> tuple[Index, Index]:
+        """The nodes that may leave, the first to leave first; and each node's best neighbour within its piece."""
+
+    def merge(self, step: Partition, adjacency: Matrix) -> None:
+        """Follows a round, which left the contracted `adjacency`."""
+
+
+class FixedRanks:
+    """The guide for given scores: the lowest leave first, for their highest-scoring neighbour."""
+
+    def __init__(self, best_first: Index, structure: Structure = HOST) -> None:
+        self.standing, self.structure = len(best_first) - structure.inverse_of(best_first), structure
+
+    def choose(self, adjacency: Matrix, piece: Index) -> tuple[Index, Index]:
+        structure = self.structure
+        allowed = structure.repeat(piece, structure.lengths(adjacency), adjacency.nnz) == piece.take(adjacency.indices)
+        strength = self.standing.take(adjacency.indices) * allowed
+        return structure.stable_order(self.standing), structure.strongest(adjacency, strength)
+
+    def merge(self, step: Partition, adjacency: Matrix) -> None:
+        self.standing = self.standing[step.centres]
+
+
+def quotas(piece: Index, graph: Index, kept: Index, ratio: Fraction | None, structure: Structure = HOST) -> Index:
+    """The clusters that each connected piece keeps: at least max(1, ⌊ratio · size⌋), and `kept` per graph if possible.
+
+    Without a ratio, a graph's ratio is its kept nodes over its nodes.
+    """
+    count = int(piece.max()) + 1 if len(piece) else 0
+    size, owner = structure.get(structure.count_by(piece, count)), structure.full(count, 0, "index")
+    owner[piece] = graph
+    owner = structure.get(owner)
+    if ratio is None:
+        top, bottom = kept[owner] * size, sum_by(owner, size, len(kept)).astype(np.int64)[owner]
+    else:
+        top, bottom = size.astype(object) * ratio.numerator, np.array(ratio.denominator, object)
+    quota = np.maximum((top // bottom).astype(np.int64), 1)
+    spare = kept - sum_by(owner, quota, len(kept))
+    shortfall = (top / bottom).astype(np.float64) - quota
+    order = np.lexsort((-size, -shortfall))
+    quota[order] += place_in_group(owner[order]) < spare[owner[order]]
+    return quota
+
+
+def select_cover(
+    adjacency: Matrix,
+    piece: Index,
+    quota: Index,
+    guide: Guide,
+    pace: float = 0.2,
+    progress: Progress = no_progress,
+    admit: Admit | None = None,
+    structure: Structure = HOST,
+) -> Partition:
+    """Contracts in rounds, each dropping at most `pace` of a piece's nodes, until every piece meets its quota.
+
+    It stops short if no node may leave. The quotas, like all counts, are on the host.
+    """
+    whole = None
+    size = structure.get(structure.count_by(piece, len(quota)))
+    surplus = int((size - quota).sum())
+    while (size > quota).any():
+        leaving = np.minimum(size - quota, np.ceil(pace * size).astype(np.int64))
+        leaving = np.where(size - quota < 1.3 * leaving, size - quota, leaving)  # spares a round for a few nodes
+        step = Partition.of(_round(*guide.choose(adjacency, piece), piece, leaving, admit, structure), structure)
+        if len(step.centres) == len(piece):
+            break
+        whole = whole.then(step, structure) if whole else step
+        piece = pieces_of(piece, step.centres, len(quota), structure)
+        size = structure.get(structure.count_by(piece, len(quota)))
+        progress(1 - (size - quota).sum() / surplus)
+        if (size > quota).any():
+            adjacency = structure.contract(adjacency, step.cluster, len(piece))
+            guide.merge(step, adjacency)
+    return whole or Partition.of(structure.arange(len(piece)), structure)
+
+
+def pieces_of(piece: Array, nodes: Array, count: int, structure: Structure = HOST) -> Array:
+    """The piece of each of these nodes, where there are `count` pieces."""
+    return piece[: len(nodes)] if count == 1 else structure.take(piece, nodes)
+
+
+def _round(
+    order: Array, choice: Array, piece: Array, leaving: Index, admit: Admit | None, structure: Structure
+) -> Array:
+    """Each node's new centre. Taken in `order`, each joins its choice, unless it was joined or its choice has left."""
+    candidates, place = _earliest(order, piece, POOL_FACTOR * leaving, structure)
+    left, joined = _settle(candidates, choice, place, structure)
+
+    # Nodes whose choice has left may follow it. They come last, but without them a star could lose one node a round.
+    follows = ~left & ~joined & structure.take(left, choice)
+    movers = [candidates[structure.nonzero(structure.take(kind, candidates))] for kind in (left, follows)]
+    movers = _earliest(structure.library.concatenate(movers), piece, leaving, structure)[0]
+
+    home = structure.arange(len(piece))
+    home[movers] = structure.take(choice, movers)
+    if admit:  # a follower comes after the node that it follows, so it is never admitted without it
+        refused = np.setdiff1d(movers, admit(movers, home[home[movers]]))
+        home[refused] = refused
+    return structure.take(home, home)
+
+
+def _earliest(nodes: Array, piece: Array, limit: Index, structure: Structure) -> tuple[Array, Array]:
+    """The first of each piece's nodes up to its limit, and each one's place among them."""
+    if len(limit) == 1:
+        return nodes[: limit[0]], structure.arange(min(len(nodes), int(limit[0])))
+    own = structure.take(piece, nodes)
+    place = structure.place_in_group(own)
+    early = structure.nonzero(place < structure.put(limit)[own])
+    return nodes[early], place[early]
+
+
+def _settle(candidates: Array, choice: Array, place: Array, structure: Structure) -> tuple[Array, Array]:
+    """Which nodes leave and which are joined: every candidate that outranks those it conflicts with, repeatedly."""
+    count, priority, take = len(choice), structure.cast(place, "index"), structure.take
+    left, joined = structure.full(count, False, "bool"), structure.full(count, False, "bool")
+    for attempt in range(6):
+        if attempt == 3:  # a chain of rising scores settles one link a pass, so the rest go in scrambled order
+            priority = structure.cast(_scrambled(structure.cast(priority, "int64")), "index")
+        target, own = take(choice, candidates), structure.full(count, LAST, "index")
+        own[candidates] = priority
+        wins = priority < take(structure.least_by(target, priority, count), candidates)
+        wins &= priority < take(own, target)
+        left[candidates] = wins
+        joined |= structure.marks(structure.library.where(wins, target, count), count + 1)[:count]
+        waiting = structure.nonzero(~(wins | take(joined, candidates) | take(left, target)))
+        candidates, priority = take(candidates, waiting), take(priority, waiting)
+        if not len(candidates):
+            break
+    return left, joined
+
+
+def _scrambled(values: Array) -> Array:
+    """A one-to-one hash of 32-bit words, held in 64 bits, into the range of signed ones."""
+    values = values * 0x9E3779B1 & 0xFFFFFFFF
+    return ((values ^ (values >> 15)) * 0x85EBCA6B & 0xFFFFFFFF) - 2**31

@@ -1,0 +1,46 @@
+"""Heavy-edge matching, the classic coarsening, as a baseline for `compare`."""
+
+import numpy as np
+
+from lspool_cli.core.arrays import Index, owners_of, place_in_group
+from lspool_cli.graph.adjacency import contract, degrees
+from lspool_cli.graph.csr import Csr
+from lspool_cli.local_sets.cover import FixedRanks, Partition, select_cover
+from lspool_cli.local_sets.select import best_first
+
+STALLED = 0.05
+
+
+def heavy_edge(adjacency: Csr, piece: Index, quota: Index, random: np.random.Generator) -> Partition:
+    """Contracts greedy matchings. Around hubs, where a matching drops few nodes, leaves join the hub instead."""
+    whole = Partition.of(np.arange(len(piece), dtype=np.int32))
+    while (surplus := np.bincount(piece, minlength=len(quota)) - quota).any():
+        stays, leaves = _matching(adjacency, random)
+        wanted = place_in_group(piece[leaves]) < surplus[piece[leaves]]
+        if wanted.sum() < STALLED * surplus.sum():
+            return whole.then(select_cover(adjacency, piece, quota, FixedRanks(best_first(degrees(adjacency)))))
+        home = np.arange(len(piece), dtype=np.int32)
+        home[leaves[wanted]] = stays[wanted]
+        step = Partition.of(home)
+        whole, piece = whole.then(step), piece[step.centres]
+        adjacency = contract(adjacency, step.cluster, len(step.centres))
+    return whole
+
+
+def _matching(adjacency: Csr, random: np.random.Generator) -> tuple[Index, Index]:
+    """The greedy matching by weight over the larger degree, heaviest first, with ties broken at random."""
+    rows, degree = owners_of(adjacency.indptr), degrees(adjacency)
+    arcs = random.permutation(np.flatnonzero(rows < adjacency.indices))
+    arcs = arcs[best_first(adjacency.data[arcs] / np.maximum(degree[rows[arcs]], degree[adjacency.indices[arcs]]))]
+    low, high = rows[arcs], adjacency.indices[arcs]
+    matched, taken, waiting = np.zeros(len(degree), bool), np.zeros(len(arcs), bool), np.arange(len(arcs))
+    for _ in range(32):
+        best = np.full(len(degree), len(arcs))
+        for end in (low, high):
+            np.minimum.at(best, end[waiting], waiting)
+        wins = waiting[(best[low[waiting]] == waiting) & (best[high[waiting]] == waiting)]
+        taken[wins] = matched[low[wins]] = matched[high[wins]] = True
+        waiting = waiting[~matched[low[waiting]] & ~matched[high[waiting]]]
+        if not len(waiting):
+            break
+    return low[taken], high[taken]

@@ -1,0 +1,66 @@
+"""How good clusters are as communities. `shares` is nodes × clusters, and a dataset's figure is its graphs' mean."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of, reduce_runs, sum_by
+from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.columns import codes
+from lspool_cli.graph.csr import Csr, one_hot
+from lspool_cli.graph.graph import Graph
+
+
+def modularity(graph: Graph, shares: Csr) -> float | None:
+    """Newman's, which for a directed graph is Leicht and Newman's. Negative edges count against it, as in Gómez et al.
+
+    Q = (m⁺Q⁺ − m⁻Q⁻) / (m⁺ + m⁻), where mQ = Σ_c (weight inside c − out(c) · in(c) / m).
+    """
+    total = sum_by(graph.edge_graph, np.abs(graph.weights), graph.graph_count)
+    if not total.any():
+        return None
+    weights = divide(graph.weights, total[graph.edge_graph])
+    signed = _excess(graph, shares, np.maximum(weights, 0))
+    if weights.min() < 0:
+        signed -= _excess(graph, shares, np.maximum(-weights, 0))
+    return float(signed[total > 0].mean())
+
+
+def _excess(graph: Graph, shares: Csr, weights: Floats) -> Floats:
+    """For each graph, the weight inside clusters beyond what chance would put there."""
+    links = sparse.csr_array((weights, (graph.source, graph.target)), (graph.node_count,) * 2)
+    inside = sum_by(graph.node_graph, shares.multiply(links @ shares).sum(axis=1), graph.graph_count)
+    owner, leaving, entering = _owners(graph, shares), shares.T @ links.sum(axis=1), shares.T @ links.sum(axis=0)
+    chance = np.where(graph.directed[owner], leaving * entering, ((leaving + entering) / 2) ** 2)
+    return inside - divide(
+        sum_by(owner, chance, graph.graph_count), sum_by(graph.edge_graph, weights, graph.graph_count)
+    )
+
+
+def _owners(graph: Graph, shares: Csr) -> Index:
+    """Each cluster's graph."""
+    owner = np.zeros(shares.shape[1], np.int64)
+    owner[shares.indices] = graph.node_graph[owners_of(shares.indptr)]
+    return owner
+
+
+def largest_share(graph: Graph, shares: Csr, mass: Floats) -> float | None:
+    largest, total = np.zeros(graph.graph_count), sum_by(graph.node_graph, mass, graph.graph_count)
+    np.maximum.at(largest, _owners(graph, shares), shares.T @ mass)
+    return float(divide(largest, total)[total > 0].mean()) if total.any() else None
+
+
+def purity(labels: pl.Series, shares: Csr) -> float | None:
+    """The share of labelled nodes that have their cluster's commonest label."""
+    label = codes(labels)
+    votes = shares.T.tocsr() @ one_hot(label, label.max(initial=0) + 1, (label > 0).astype(np.float64))
+    return float(reduce_runs(np.maximum, votes.data, votes.indptr).sum() / votes.sum()) if votes.nnz else None
+
+
+def agreement(labels: pl.Series, shares: Csr) -> float | None:
+    """The normalised mutual information of the labels and each node's largest cluster, where it has both."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    label, cluster = codes(labels), largest_in_rows(shares)
+    known = (label > 0) & (cluster >= 0)
+    return float(normalized_mutual_info_score(label[known], cluster[known])) if known.any() else None

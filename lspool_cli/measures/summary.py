@@ -1,0 +1,111 @@
+"""What `pool` did: the JSON line, and the source of the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lspool_cli.coarsen.carry import mass_of, weight_inside
+from lspool_cli.coarsen.result import Result
+from lspool_cli.core.arrays import Index
+from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.graph import Graph
+from lspool_cli.measures.quality import component_count
+
+LARGEST = 5
+
+
+@dataclass(frozen=True)
+class Counts:
+    nodes: int
+    edges: int
+    components: int
+
+    @classmethod
+    def of(cls, graph: Graph, components: Index | None) -> "Counts":
+        count = component_count(graph) if components is None else int(components.sum())
+        return cls(graph.node_count, graph.edge_count, count)
+
+
+@dataclass(frozen=True)
+class LevelCounts(Counts):
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Cluster:
+    graph: str
+    cluster: str
+    name: str  # what people call it, which may be its centre's name attribute
+    size: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    method: str
+    preserve: str | None
+    graphs: int
+    directed: bool
+    before: Counts
+    after: Counts
+    coverage: float
+    weight_inside: float | None
+    levels: list[LevelCounts]
+    largest: list[Cluster]
+    node_rules: dict[str, str]
+    edge_rules: dict[str, str]
+    read_as: list[str]
+    notes: list[str]
+
+
+def summarise(result: Result) -> Summary:
+    source, coarse, settings = result.source, result.graph, result.settings
+    counts = [Counts.of(level.graph, level.components) for level in result.levels]
+    return Summary(
+        method=settings.method.name,
+        preserve=settings.method.purpose(settings.options),
+        graphs=source.graph_count,
+        directed=bool(coarse.directed.any()),
+        before=Counts.of(source, result.levels[0].components_before),
+        after=counts[-1],
+        coverage=result.assignments[-1].coverage,
+        weight_inside=weight_inside(source, result.assignments[-1]),
+        levels=[
+            LevelCounts(level.nodes, level.edges, level.components, assignment.coverage)
+            for level, assignment in zip(counts, result.assignments, strict=True)
+        ],
+        largest=_largest(result),
+        node_rules=_shown(result.rules.node, result, coarse.node_data),
+        edge_rules=_shown(result.rules.edge, result, coarse.edge_data),
+        read_as=list(source.notes),
+        notes=[*result.notes, *_size_notes(result)],
+    )
+
+
+def _shown(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:
+    """A histogram stands for the columns of its shares."""
+    histograms = {name: rule for name, rule in (result.settings.options.aggregate or {}).items() if rule == "histogram"}
+    return {
+        name: histograms.get(name, rule)
+        for name, rule in rules.items()
+        if name in carried and not ("=" in name and name.partition("=")[0] in histograms)
+    }
+
+
+def _largest(result: Result) -> list[Cluster]:
+    graph, size = result.graph, mass_of(result.graph)
+    count = min(LARGEST, graph.node_count)
+    high = np.flatnonzero(size >= np.partition(size, -count)[-count]) if count else np.zeros(0, np.int64)
+    high, names = high[np.argsort(-size[high], kind="stable")[:count]], result.shown_names()
+    return [
+        Cluster(graph.graph_names[int(graph.node_graph[node])], graph.names[node], names[node], size[node].item())
+        for node in high.tolist()
+    ]
+
+
+def _size_notes(result: Result) -> list[str]:
+    settings, notes, sizes = result.settings, [], result.source.sizes
+    for number, level in enumerate(result.levels):
+        if note := settings.method.size_note(settings, level, int(settings.keep(number).counts(sizes).sum())):
+            notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
+        sizes = level.graph.sizes
+    return notes

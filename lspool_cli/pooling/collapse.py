@@ -1,8 +1,0 @@
-"""Collapse (LSCMP): x′ᵢ = Σ scoreⱼ·xⱼ over j in the set of kept node i."""
-
-from lspool_cli.pooling.ops import Ops
-from lspool_cli.pooling.structure import Array, Matrix
-
-
-def lscmp(ops: Ops, x: Array, score: Array, sets: Matrix) -> Array:
-    return ops.product(sets, score[:, None] * x)
