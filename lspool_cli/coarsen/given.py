@@ -11,10 +11,19 @@ from lspool_cli.io.tables.assignments import AssignmentFile
 from lspool_cli.options.pooling import PoolOptions
 
 
+def _name_combinations(columns: list[pl.Series]) -> pl.Series:
+    """Each node's values joined by slashes, as in `ann/liver`, and null if it lacks one of them."""
+    texts = [value_names(column).replace("", None) for column in columns]
+    if len(texts) > 1:  # a value that holds a slash is quoted, so that different combinations never share a name
+        quoted = ['"' + text.str.replace_all('"', '""') + '"' for text in texts]
+        texts = [safe.zip_with(text.str.contains('[/"]'), text) for safe, text in zip(quoted, texts, strict=True)]
+    return pl.select(pl.concat_str(texts, separator="/")).to_series()
+
+
 def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series:
     """As text, and null for a node that has none. What does not match is added to `notes`."""
     if options.partition is None:
-        return value_names(graph.node_data[options.group_by or ""]).replace("", None)
+        return _name_combinations([graph.node_data[name] for name in options.group_by or ()])
     nodes = pl.DataFrame({"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names})
     if isinstance(options.partition, Mapping):
         name, pairs = None, [(node, group) for node, group in options.partition.items()]

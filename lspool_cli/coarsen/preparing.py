@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
-from lspool_cli.core.arrays import Mask
+from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, as_numbers, coordinates, find, list_names, shares_of
+from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, list_names, match_column, shares_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import (
     INTERNAL,
@@ -26,6 +26,7 @@ from lspool_cli.graph.roles import (
     node_roles,
     split_number,
 )
+from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
@@ -38,13 +39,14 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
 
     The notes of the graph that it returns are about these steps.
     """
+    options = match_options(graph, options)
     graph, notes = _with_weight_as_cost(graph, options)
     nodes, edges = dict(graph.node_data), dict(graph.edge_data)
     if graph.node_count:
         _check_names(graph, options)
     nodes |= {name: axis for name, axis in coordinates(nodes).items() if nodes[name].dtype == pl.String}
     for name in options.features or ():
-        if name in nodes and name != options.separate_by and nodes[name].dtype == pl.String:
+        if name in nodes and name not in (options.separate_by or ()) and nodes[name].dtype == pl.String:
             nodes[name] = nodes[name] if (numbers := as_numbers(nodes[name])) is None else numbers
     for name, role in edge_roles(graph, options.distance_column).items():
         if role == Role.COST and name not in (options.aggregate or {}):
@@ -61,7 +63,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     if options.max_size and SIZE in nodes and (nodes[SIZE] > options.max_size).any():
         raise LspoolError(f"some nodes already stand for more than --max-size {options.max_size:,}; raise it")
     notes += _settle_masks(nodes) + _leak_notes(graph, options)
-    if options.group_by in nodes or options.partition is not None:
+    if (options.group_by and set(options.group_by) <= nodes.keys()) or options.partition is not None:
         from lspool_cli.coarsen.given import groups_of
 
         nodes[GROUP] = groups_of(graph, options, notes)
@@ -71,6 +73,38 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     classes = graph.pyg.classes or (class_names(ready, label) if label and nodes[label].dtype == pl.String else ())
     place = graph.pyg.place if options.target in (None, "label") else None
     return replace(ready, pyg=graph.pyg._replace(place=place, classes=classes, loops=options.preserve == "features"))
+
+
+def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
+    """The options, with each attribute that they name spelt as the graph spells it."""
+    nodes, edges = graph.node_data, graph.edge_columns
+
+    def match_attributes(names: Sequence[str] | None) -> tuple[str, ...]:
+        cut = ([name] if match_column(nodes, name) in nodes else split_at_commas([name]) for name in names or ())
+        return tuple(match_column(nodes, name) for parts in cut for name in parts)
+
+    return replace(
+        options,
+        features=tuple(name if name == "structural" else match_column(nodes, name) for name in options.features or ()),
+        group_by=match_attributes(options.group_by),
+        separate_by=match_attributes(options.separate_by),
+        target=options.target and match_column(nodes | graph.graph_data, options.target),
+        aggregate={match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()},
+        distance_column=options.distance_column and match_column(edges, options.distance_column),
+    )
+
+
+def separating_codes(graph: Graph, options: PoolOptions) -> Index | None:
+    """An integer from 0 for each node, equal where --separate-by lets nodes merge; or None if it lets them all.
+
+    A missing value counts as one more value.
+    """
+    if not options.separate_by:
+        return None
+    combined = np.zeros(graph.node_count, np.int64)
+    for name in (match_options(graph, options).separate_by or ()) if graph.node_count else ():
+        combined = codes(pl.Series(combined * (graph.node_count + 1) + codes(graph.node_data[name]))) - 1
+    return combined
 
 
 def kept_nodes(graph: Graph, names: Sequence[str]) -> Mask:
@@ -94,7 +128,7 @@ def _with_weight_as_cost(graph: Graph, options: PoolOptions) -> tuple[Graph, lis
 def _check_names(graph: Graph, options: PoolOptions) -> None:
     nodes, edges = graph.node_data, graph.edge_data
     features = [name for name in options.features or () if name != "structural"]
-    for name in filter(None, (*features, options.separate_by, options.group_by)):
+    for name in (*features, *(options.separate_by or ()), *(options.group_by or ())):
         if name not in nodes:
             raise LspoolError(f"no node attribute is called {name}; the nodes have {list_names(nodes)}")
     if options.target and options.target not in nodes | graph.graph_data:
@@ -146,8 +180,8 @@ def _settle_masks(nodes: Columns) -> list[str]:
 
 
 def _leak_notes(graph: Graph, options: PoolOptions) -> list[str]:
-    name = options.separate_by or options.group_by
-    if name in graph.node_data and mask_names(graph.node_data) and name == node_label(graph, options.target):
+    names = options.separate_by or options.group_by
+    if names and mask_names(graph.node_data) and (name := node_label(graph, options.target)) in names:
         return [f"these clusters follow the {name} of validation and test nodes too, so do not evaluate on them"]
     return []
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from lspool_cli.coarsen.preparing import GROUP
+from lspool_cli.coarsen.preparing import GROUP, match_options
 from lspool_cli.coarsen.travel import GEOMETRY, has_geometry
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import list_names
@@ -33,7 +33,7 @@ class Rules:
 
 def rules_for(graph: Graph, settings: "Settings") -> Rules:
     """For a graph that `prepared` has seen."""
-    options, is_cover = settings.options, "distance_column" in settings.method.options
+    options, is_cover = match_options(graph, settings.options), "distance_column" in settings.method.options
     asked = {name: "mode" if rule == "histogram" else rule for name, rule in (options.aggregate or {}).items()}
     roles, averaged = edge_roles(graph, options.distance_column), options.preserve == "features"
     costs = sorted((name for name in roles if roles[name] == Role.COST), key=lambda n: n != options.distance_column)
@@ -59,7 +59,7 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
             node[name] = asked.get(name, "centre")
         elif role != Role.OWN and name != GROUP:
             is_quantity = Role(role).is_input and column.dtype != pl.String and name not in kinds
-            is_mean = averaged and is_quantity and name != options.separate_by
+            is_mean = averaged and is_quantity and name not in (options.separate_by or ())
             node[name] = asked.get(name, "mean" if is_mean else _usual(column))
     edge = {name: _usual(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}
     if is_cover and (routed := [name for name in costs if name not in asked]):

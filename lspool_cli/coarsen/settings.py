@@ -70,7 +70,7 @@ def _checked_rules(options: PoolOptions) -> dict[str, str]:
         raise UsageError(f"an --aggregate rule is one of {', '.join(RULES)}")
     if any(name == "weight" or OWN_NAMES.fullmatch(name) for name in rules):
         raise UsageError("--aggregate cannot change weight or the pool_ attributes")
-    if rules.get(options.separate_by or "", "histogram") != "histogram":
+    if any(rules.get(name, "histogram") != "histogram" for name in options.separate_by or ()):
         raise UsageError("--aggregate cannot change the --separate-by attribute")
     return rules
 

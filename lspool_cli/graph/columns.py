@@ -117,6 +117,16 @@ def find(columns: Iterable[str], *wanted: str) -> str | None:
     return next((name if name in names else folded[name] for name in wanted if name in folded), None)
 
 
+def match_column(columns: Iterable[str], name: str) -> str:
+    """The column that an option means by `name`: the one spelt so, or else the only one that differs just in case.
+
+    If none fits, or several do, `name` comes back as it is, so that the caller reports it as the user typed it.
+    """
+    names = set(columns)
+    fitting = [name] if name in names else [other for other in names if other.casefold() == name.casefold()]
+    return fitting[0] if len(fitting) == 1 else name
+
+
 def avoid_reserved_names(columns: Columns, reserved: Sequence[str]) -> Columns:
     """Adds underscores to the names that a format keeps for itself."""
     result = {}

@@ -12,7 +12,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, find
+from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, find, match_column
 from lspool_cli.graph.graph import Graph
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
@@ -72,9 +72,13 @@ def graph_label(graph: Graph) -> str | None:
     return name if name and (graph.graph_count > 1 or graph.graph_data[name].dtype != pl.String) else None
 
 
+def _match_target(graph: Graph, target: str | None) -> str | None:
+    return target and match_column(graph.node_data | graph.graph_data, target)
+
+
 def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
     """`target` names the label. Labels of nodes are features, such as atom types, where whole graphs are classified."""
-    columns = graph.node_data
+    columns, target = graph.node_data, _match_target(graph, target)
     if target is None and columns.keys() <= graph.node_roles.keys():
         return {name: Role(graph.node_roles[name]) for name in columns}
     axes = coordinates(columns)
@@ -101,6 +105,7 @@ def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
 
 def node_label(graph: Graph, target: str | None = None) -> str | None:
     """The one node attribute that becomes `y`, if there is one."""
+    target = _match_target(graph, target)
     labels = [name for name, role in node_roles(graph, target).items() if role == Role.LABEL and "=" not in name]
     named = [name for name in labels if name.lower() not in LABEL_NAMES and not LABEL_COLUMNS.fullmatch(name)]
     return target if target in labels else next(iter(named), None) or find(labels, *LABEL_NAMES)
@@ -144,6 +149,7 @@ def class_names(graph: Graph, label: str) -> tuple[str, ...]:
 
 def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Role]:
     """`distance_column` names one more cost of travel."""
+    distance_column = distance_column and match_column(graph.edge_data, distance_column)
 
     def role(name: str, column: pl.Series) -> Role:
         is_cost = name == distance_column or name.lower() in COST_NAMES

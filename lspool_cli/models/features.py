@@ -10,7 +10,7 @@ import polars as pl
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Mask
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, list_names, value_names
+from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, list_names, match_column, value_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles, node_roles
 from lspool_cli.local_sets.topology import Topology, edge_averager
@@ -129,6 +129,7 @@ def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: s
     """The features called `names`, or every attribute that a model may see, as the `training` nodes show them."""
     nodes, edges = graph.node_data, graph.edge_columns
     node_role, edge_role = node_roles(graph, target), {"weight": Role.FEATURE} | edge_roles(graph)
+    names = [name if name == STRUCTURAL else match_column(nodes | edges, name) for name in names]
     for name in names:
         if name not in nodes and name not in edges and name != STRUCTURAL:
             raise LspoolError(f"no attribute is called {name}; there are {list_names([*nodes, *edges, STRUCTURAL])}")

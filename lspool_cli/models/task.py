@@ -9,7 +9,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import as_numbers, find, list_names
+from lspool_cli.graph.columns import as_numbers, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import PART_WORDS, Part, graph_label, mask_names, node_label
 from lspool_cli.io.files.source import Source
@@ -48,7 +48,8 @@ class Split(NamedTuple):
 
 def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
     """The target; or else a dataset's graph labels, or the labels of nodes that have masks; or else no labels."""
-    target, is_dataset = config.target, graph.graph_count > 1
+    target = config.target and match_column(graph.node_data | graph.graph_data, config.target)
+    is_dataset = graph.graph_count > 1
     if target is not None and target in graph.node_data:
         return "node", target
     if target is not None and not (is_dataset and target in graph.graph_data):

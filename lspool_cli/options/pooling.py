@@ -6,7 +6,20 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lspool_cli.options.group import Options, option
-from lspool_cli.options.kinds import MODEL, NAMES, NODES, PARTITION, PATH, RATIO, RULES, SHARE, TEXT, one_of, whole
+from lspool_cli.options.kinds import (
+    MODEL,
+    NAMES,
+    NODES,
+    PARTITION,
+    PATH,
+    RATIO,
+    RULES,
+    SHARE,
+    TEXT,
+    one_of,
+    several,
+    whole,
+)
 from lspool_cli.options.methods import DEFAULT_METHOD, POOLING_METHODS
 
 if TYPE_CHECKING:
@@ -20,6 +33,7 @@ PURPOSES = {
     "features": "features",
 }  # in coarsening/covers/
 DEFAULT_PURPOSE = "structure"
+ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut
 
 size = partial(option, panel="Size")
 how = partial(option, panel="Method")
@@ -42,14 +56,16 @@ class PoolOptions(Options):
     seed: int | None = how(whole(0), "N", "Random seed; 0 by default.")
     min_share: float | None = how(SHARE, "S", "Soft clusters: drop smaller shares; 0.05 by default.")
 
-    group_by: str | None = steering(TEXT, "ATTR", "One coarse node for each value.")
+    group_by: tuple[str, ...] | None = steering(ATTRIBUTES, "ATTR", "One coarse node for each value. Repeatable.")
     partition: str | dict[str, str | None] | None = steering(
         PARTITION, "FILE", "The same, from a table of node and group."
     )
     keep: tuple[str, ...] | None = steering(NODES, "NAME", "This node stays, as a centre. Repeatable.")
     keep_from: str | None = steering(PATH, "FILE", "More such nodes, one to a line.")
     max_size: int | None = steering(whole(1), "N", "No cluster stands for more nodes.")
-    separate_by: str | None = steering(TEXT, "ATTR", "Never merge nodes that differ in it.")
+    separate_by: tuple[str, ...] | None = steering(
+        ATTRIBUTES, "ATTR", "Never merge nodes that differ in it. Repeatable."
+    )
     small_components: str | None = steering(
         one_of(("keep", "merge", "drop")), "HOW", "keep (the default), merge or drop those too small to earn a cluster."
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lspool_cli.coarsen.covers.steering import Covering, Steering
+from lspool_cli.coarsen.preparing import separating_codes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.graph.columns import codes
@@ -18,7 +19,7 @@ from lspool_cli.local_sets.topology import Topology
 def features(stage: Stage, favoured: Index | None) -> Covering:
     """Nodes need not be linked to merge, so each graph, or each --separate-by value in it, is one piece."""
     graph, options, seed = stage.graph, stage.settings.options, stage.settings.seed
-    value = codes(graph.node_data[options.separate_by]) if options.separate_by else 0
+    value = 0 if (separating := separating_codes(graph, options)) is None else separating
     piece = np.unique(graph.node_graph * np.int64(graph.node_count + 1) + value, return_inverse=True)[1]
     adjacency = Topology.of(graph).adjacency
     adjacency = (

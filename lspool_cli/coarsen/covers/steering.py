@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lspool_cli.coarsen.carry import mass_of
-from lspool_cli.coarsen.preparing import kept_nodes
+from lspool_cli.coarsen.preparing import kept_nodes, separating_codes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, Mask, running_totals, sum_by, taken
 from lspool_cli.graph.adjacency import components, symmetric
-from lspool_cli.graph.columns import codes
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.builtin.scorer import Scorer
@@ -78,11 +77,8 @@ class Steering:
 
 def alike_edges(stage: Stage) -> Mask | None:
     """The edges that --separate-by lets a cluster hold, or None for all."""
-    graph, name = stage.graph, stage.settings.options.separate_by
-    if name is None:
-        return None
-    value = codes(graph.node_data[name])
-    return value[graph.source] == value[graph.target]
+    graph, value = stage.graph, separating_codes(stage.graph, stage.settings.options)
+    return None if value is None else value[graph.source] == value[graph.target]
 
 
 def pieces(graph: Graph, edges: Mask) -> Index:

@@ -79,7 +79,7 @@ class Cover(LocalSetPooling):
         causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
         causes += ["one-way links keep some nodes apart"] if options.preserve == "distances" else []
         if options.separate_by:
-            causes.append(f"each connected piece of one {options.separate_by} keeps its share")
+            causes.append(f"each connected piece of one {' and '.join(options.separate_by)} keeps its share")
         elif level.components is not None and level.components.max() > 1 and options.small_components in (None, "keep"):
             remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
             causes = [f"each component keeps its share{remedy}", *causes[: bool(options.max_size)]]

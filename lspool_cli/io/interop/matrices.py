@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.graph.columns import Columns, plain, shares_of
+from lspool_cli.graph.columns import Columns, match_column, plain, shares_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, is_category, node_roles
 
@@ -29,7 +29,8 @@ def feature_columns(graph: Graph, names: Sequence[str] | None = None) -> Columns
         return {name: column for name, column in matrix.items() if roles[name] != Role.LABEL}
     if not names:
         return input_columns(columns, roles)
-    named = {name: columns[name] for name in names if name in columns}
+    matched = (match_column(columns, name) for name in names)
+    named = {name: columns[name] for name in matched if name in columns}
     return {
         key: part for name in named for key, part in _as_inputs(columns, name, named[name].dtype == pl.String).items()
     }
