@@ -1,21 +1,26 @@
-"""The reports of one level: which node went where, how each scored, and what each cluster holds."""
+"""The reports: which node went where, how each scored, and what each cluster holds."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.coarsen.carry import internal_weight, weighted_degrees
+from lspool_cli.coarsen.distinctive import describe_clusters
 from lspool_cli.coarsen.level import Level
-from lspool_cli.core.arrays import Index, owners_of, place_in_group, stable_order
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of, place_in_group, stable_order
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import avoid_reserved_names, gather_or_null, plain
+from lspool_cli.graph.columns import as_numbers, avoid_reserved_names, gather_or_null, plain
+from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, shown_names
 from lspool_cli.local_sets.select import best_first
 
 ROLES = ["member", "centre", "outside"]
 TOP_MEMBERS = 5
+EXPLAINING = ("parent", "distinctive", "cohesion")
 
 
 def assignment_table(source: Graph, number: int, coarse: Graph, assignment: Assignment) -> pl.DataFrame:
@@ -45,20 +50,68 @@ def scores_table(entering: Graph, number: int, level: Level) -> pl.DataFrame:
     return _report(entering, number, np.arange(entering.node_count), "node", columns)
 
 
+def hierarchy_table(source: Graph, graphs: Sequence[Graph], assignments: Sequence[Assignment]) -> pl.DataFrame:
+    """Every level's clusters, from the finest. Each assignment is of the nodes of `source`."""
+    levels = []
+    for number, (coarse, assignment) in enumerate(zip(graphs, assignments, strict=True), 1):
+        parent = pl.repeat(None, coarse.node_count, dtype=pl.String, eager=True)
+        if number < len(graphs):
+            parent = gather_or_null(graphs[number].names, find_parents(assignment.shares, assignments[number].shares))
+        phrases = describe_clusters(source, largest_in_rows(assignment.shares), coarse.node_graph)
+        cohesion = pl.Series(measure_cohesion(source, assignment), nan_to_null=True)
+        columns = dict(zip(EXPLAINING, (parent, phrases.list.join("; ").replace("", None), cohesion), strict=True))
+        levels.append(clusters_table(source, number, coarse, assignment).with_columns(**columns))
+    return pl.concat(levels, how="vertical_relaxed")
+
+
 def clusters_table(source: Graph, number: int, coarse: Graph, assignment: Assignment) -> pl.DataFrame:
-    """The top members are those of greatest weighted degree."""
-    order = best_first(weighted_degrees(source))
-    members = pl.DataFrame({"cluster": largest_in_rows(assignment.shares)[order], "name": shown_names(source)[order]})
-    top = members.group_by("cluster").agg(pl.col("name").head(TOP_MEMBERS).str.join("; "))
-    clusters = pl.DataFrame({"cluster": np.arange(coarse.node_count, dtype=np.int32)})
+    """One level's clusters, with their sizes, top members and attributes."""
+    top = list_top_members(source, largest_in_rows(assignment.shares), coarse.node_count, TOP_MEMBERS)
     data = {name: plain(column) for name, column in coarse.node_data.items()}
-    columns = {
-        "size": data.pop(SIZE),
-        "internal_weight": data.pop(INTERNAL),
-        "top_members": clusters.join(top, on="cluster", how="left", maintain_order="left")["name"],
-    }
-    columns |= avoid_reserved_names(data, ["graph", "level", "cluster", *columns])
+    columns = {"size": data.pop(SIZE), "internal_weight": data.pop(INTERNAL), "top_members": top.list.join("; ")}
+    columns |= avoid_reserved_names(data, ["graph", "level", "cluster", *columns, *EXPLAINING])
     return _report(coarse, number, np.arange(coarse.node_count), "cluster", columns)
+
+
+def members_table(source: Graph, graphs: Sequence[Graph], assignments: Sequence[Assignment]) -> pl.DataFrame:
+    """A row for each node of `source`: its attributes, and at each level the cluster that holds most of it."""
+    keys = {"graph": source.graph_names.gather(source.node_graph), "node": source.names}
+    clusters = {
+        f"cluster_{number}": gather_or_null(coarse.names, largest_in_rows(assignment.shares))
+        for number, (coarse, assignment) in enumerate(zip(graphs, assignments, strict=True), 1)
+    }
+    data = {name: plain(column) for name, column in source.node_data.items()}
+    return pl.DataFrame(keys | avoid_reserved_names(data, [*keys, *clusters]) | clusters)
+
+
+def find_parents(shares: Csr, above: Csr) -> Index:
+    """The cluster of the level above that holds most of each cluster, or −1. Both are original nodes × clusters."""
+    overlap = shares.T.tocsr() @ above
+    overlap.sort_indices()
+    return largest_in_rows(overlap)
+
+
+def measure_cohesion(source: Graph, assignment: Assignment) -> Floats:
+    """The share of the |weight| at each cluster's members that stays inside it, or NaN where they have no edge."""
+    held = as_numbers(source.node_data[INTERNAL]) if INTERNAL in source.node_data else None
+    absolute = replace(
+        source,
+        weight=None if source.weight is None else np.abs(source.weight),
+        node_data={} if held is None else {INTERNAL: held.fill_null(0).abs()},
+    )
+    volume = assignment.shares.T @ weighted_degrees(absolute)
+    return np.minimum(2 * divide(internal_weight(absolute, assignment), volume, np.nan), 1)
+
+
+def list_top_members(source: Graph, cluster: Index, count: int, most: int) -> pl.Series:
+    """For each cluster, the names of its members of greatest weighted degree, or null if it has no member."""
+    order = best_first(weighted_degrees(source))
+    order = order[place_in_group(cluster[order] + 1) < most]
+    members = pl.DataFrame({"cluster": cluster[order], "name": shown_names(source)[order]})
+    clusters = pl.DataFrame({"cluster": np.arange(count, dtype=cluster.dtype)})
+    return clusters.join(members.group_by("cluster").agg("name"), on="cluster", how="left", maintain_order="left")[
+        "name"
+    ]
 
 
 def _report(graph: Graph, level: int, nodes: Index, heading: str, columns: dict[str, Any]) -> pl.DataFrame:
