@@ -12,6 +12,7 @@ from lspool_cli.layers.calling import PoolResult, check_weights, graph_sizes, lo
 from lspool_cli.layers.edges import Arcs, Routes, crossings, meetings
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import ScoreVectors
+from lspool_cli.local_sets.collapse import normalise_sums
 from lspool_cli.local_sets.layer import Pooled
 from lspool_cli.local_sets.select import Keep
 from lspool_cli.local_sets.topology import Topology
@@ -95,22 +96,29 @@ class LocalSetResult(PoolResult):
 
 
 class LSPool(ScoreVectors):
-    """Local Set Pooling, as published. Give a `ratio` or a count of `nodes`.
+    """Local Set Pooling. Give a `ratio` or a count of `nodes`.
 
     With `edge_dim`, the width of `edge_attr`, edge features enter the score. Without it they are only carried along.
+    With `normalize`, a pooled row is the mean of scoreⱼ·xⱼ over its set, divided by √(1 + its degree in the pooled
+    graph). `normalize=False` gives the published sum, which lspool's own models use.
     """
 
     cover = False
 
     def __init__(
-        self, in_channels: int, ratio: float | None = None, edge_dim: int | None = None, nodes: int | None = None
+        self,
+        in_channels: int,
+        ratio: float | None = None,
+        edge_dim: int | None = None,
+        nodes: int | None = None,
+        normalize: bool = True,
     ) -> None:
         if nodes is not None and (ratio is not None or nodes < 1):
             raise ValueError("expected a ratio or a positive count of nodes, not both")
         if ratio is not None and not 0 < ratio <= 1:
             raise ValueError(f"expected a ratio above 0 and at most 1, got {ratio}; `nodes` takes a count")
         super().__init__(in_channels, edge_dim or 0)
-        self.in_channels, self.edge_dim = in_channels, edge_dim
+        self.in_channels, self.edge_dim, self.normalize = in_channels, edge_dim, normalize
         self.keep = Keep(nodes=nodes) if nodes else Keep(exact_ratio(0.5 if ratio is None else ratio))
 
     @torch.compiler.disable  # the shapes follow from the values, so there is nothing to compile
@@ -124,10 +132,8 @@ class LSPool(ScoreVectors):
     ) -> LocalSetResult:
         sizes = graph_sizes(x, edge_index, batch)
         self._check(x, edge_index, edge_attr, edge_weight)
-        x, edge_index = (
-            x.to(torch.promote_types(x.dtype, self.w.dtype)),
-            edge_index.long(),
-        )  # half precision ties scores
+        x = x.to(torch.promote_types(x.dtype, self.w.dtype))  # in half precision, many scores would tie
+        edge_index = edge_index.long()
         ops = ops_for(x)
         structure, (source, target) = ops.structure, ops.detach(edge_index)
         links = structure.symmetric(source, target, structure.full(len(source), 1, "float32"), len(x))
@@ -137,7 +143,11 @@ class LSPool(ScoreVectors):
         edges = InputEdges(topology, edge_index, edge_attr, edge_weight, x)
         with torch.autocast(x.device.type, enabled=False):
             view = SetView(ops, topology, edges.arcs.node_means(edges.arc_features) if self.edge_dim else None)
-            return LocalSetResult(LocalSetLayer(self.vectors, self.keep, self.cover).pooled(x, view), edges)
+            pooled = LocalSetLayer(self.vectors, self.keep, self.cover).pooled(x, view)
+            if self.normalize:
+                sets, coarse = pooled.selection.sets, pooled.topology.adjacency
+                pooled = pooled._replace(x=normalise_sums(ops, pooled.x, sets, coarse))
+            return LocalSetResult(pooled, edges)
 
     def _check(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor | None, edge_weight: Tensor | None) -> None:
         width = None if edge_attr is None or not self.edge_dim else edge_attr.shape[1:].numel()
@@ -150,7 +160,8 @@ class LSPool(ScoreVectors):
 
     def extra_repr(self) -> str:
         size = f"ratio={float(self.keep.ratio):g}" if self.keep.ratio else f"nodes={self.keep.nodes}"
-        return f"{self.in_channels}, {size}" + (f", edge_dim={self.edge_dim}" if self.edge_dim else "")
+        edge_dim = f", edge_dim={self.edge_dim}" if self.edge_dim else ""
+        return f"{self.in_channels}, {size}{edge_dim}" + ("" if self.normalize else ", normalize=False")
 
 
 class LSPoolCover(LSPool):

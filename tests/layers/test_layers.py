@@ -11,6 +11,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import (
     GCNConv,
     GINEConv,
+    GraphConv,
     Sequential,
     TopKPooling,
     dense_diff_pool,
@@ -168,6 +169,32 @@ def test_compile_autocast_copies_and_resets(method):
     assert torch.equal(run(twin, data).x, before) and not torch.equal(run(layer, data).x, before)
 
 
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover])
+def test_rows_are_normalised_unless_the_published_sum_is_asked_for(kind):
+    data, layer, published = sample(14), kind(4).double(), kind(4, normalize=False).double()
+    published.load_state_dict(layer.state_dict())
+    result, sums = run(layer, data), run(published, data).x
+    graph, cluster = nx.Graph(data.edge_index.T.tolist()), result.assignment.to_dense().argmax(1)
+    for place, node in enumerate(result.kept.tolist()):
+        members = [node, *graph[node]] if kind is LSPool else (cluster == place).nonzero()[:, 0].tolist()
+        total, degree = sum(result.score[j] * data.x[j] for j in members), (result.edge_index[0] == place).sum().item()
+        assert torch.allclose(sums[place], total)
+        assert torch.allclose(result.x[place], total / len(members) / (1 + degree) ** 0.5)
+    assert repr(published).endswith("(4, ratio=0.5, normalize=False)")
+
+
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover])
+def test_activations_do_not_grow_through_three_blocks(kind):
+    def growth(**options):
+        torch.manual_seed(0)
+        x, edge_index = torch.ones(60, 128), from_networkx(nx.random_geometric_graph(60, 0.18, seed=0)).edge_index
+        for _ in range(3):
+            x, edge_index, *_ = kind(128, 0.8, **options)(GraphConv(128, 128)(x, edge_index).relu(), edge_index)
+        return x.abs().mean()
+
+    assert growth() < 1 < growth(normalize=False)
+
+
 def test_a_layer_prints_its_settings():
     assert [repr(make()) for make in LAYERS.values()] == [
         "LSPool(4, ratio=0.5, edge_dim=1)",
@@ -181,7 +208,7 @@ def test_hand_written_weights_load_into_the_layer():
     weights = "node_features: [x_0, x_1, x_2, x_3]\nedge_features: [edge_attr_0]\n"
     weights += "w1: [1, -1, 0.5, 0]\nw2: [0.1, 0.2, 0.3, -0.4]\nw3: [-0.5]\nw: [0.8, 0.5, 0.3]\n"
     lspool("export", put("w.yaml", weights), "-o", "w.pt")
-    data, layer = sample(20), LSPool(4, edge_dim=1).double()
+    data, layer = sample(20), LSPool(4, edge_dim=1, normalize=False).double()
     layer.load_state_dict(torch.load("w.pt"))
     ours, theirs = lspool_cli.pool(data, weights="w.yaml").to_pyg(), run(layer, data)
     assert torch.allclose(ours.x.double(), theirs.x, atol=1e-5)
