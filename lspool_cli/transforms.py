@@ -6,9 +6,15 @@ from torch_geometric.transforms import BaseTransform
 
 from lspool_cli.api.pooling import pool
 from lspool_cli.coarsen.settings import Settings
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.options.pooling import PoolOptions
 
 __all__ = ["Coarsen"]
+
+
+@fork_safe
+def _coarsen_data(data: Any, **options: Any) -> Any:
+    return pool(data, **options).to_pyg()
 
 
 class Coarsen(BaseTransform):
@@ -19,7 +25,7 @@ class Coarsen(BaseTransform):
         self.options = Settings.of(PoolOptions.of(options)).options.given()
 
     def forward(self, data: Any) -> Any:
-        return pool(data, **self.options).to_pyg()
+        return _coarsen_data(data, **self.options)
 
     def __repr__(self) -> str:
         """PyG compares this to tell whether a cached dataset was made with the same `pre_transform`."""

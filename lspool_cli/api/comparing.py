@@ -7,11 +7,13 @@ from lspool_cli.comparing.graphs import compare_on_graph
 from lspool_cli.comparing.rows import Comparison
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.io.files.outputs import check_outputs
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.comparing import Request
 
 
+@fork_safe
 def compare(
     graph: Any, *, name: str = "graph", strict: bool = True, progress: Progress = no_progress, **options: Any
 ) -> Comparison:

@@ -4,11 +4,13 @@ from typing import Any
 
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.models.prediction import Prediction, run_prediction
 
 
+@fork_safe
 def predict(graph: Any, weights: Any = None, *, progress: Progress = no_progress, **others: Any) -> Prediction:
     """Runs a trained model, or the file of one, on anything that `pool` takes. It imports no torch."""
     if others:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.forks import fork_safe
+from lspool_cli.graph.columns import match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import check_outputs
 from lspool_cli.io.files.source import STDIO
@@ -31,6 +33,7 @@ class Diverged(LspoolError):
     model: Model
 
 
+@fork_safe
 def train(
     graph: Any,
     output: str | Path | None = None,
@@ -53,13 +56,16 @@ def train(
     data = as_graph(graph)[0]
     problem = find_problem(data, config, given.splits)
     _check_effects(config, data, problem.task.head)
+    from lspool_cli.learning.ops import isolate_torch
     from lspool_cli.learning.session import train_model
+    from lspool_cli.learning.trainer import choose_device
 
     def on_epoch(epoch: Epoch) -> None:
         if progress:
             progress(epoch.epoch / config.epochs, epoch)
 
-    model = train_model(data, problem, config, given.device, path, resume, on_epoch)
+    with isolate_torch(device := choose_device(given.device)):
+        model = train_model(data, problem, config, device, path, resume, on_epoch)
     assert model.report is not None
     if model.report.stopped.is_complete:
         return model
@@ -97,7 +103,7 @@ def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
 def _check_effects(config: Config, graph: Graph, head: str) -> None:
     if head not in ("graph", "node") and any(config.direct) and config.direct != Config.direct:
         raise UsageError("the setting direct has no effect without labels")
-    for name in config.features:
+    for name in (match_column({**graph.node_data, **graph.edge_columns}, name) for name in config.features):
         if (
             name in graph.edge_columns
             and name not in graph.node_data

@@ -97,6 +97,9 @@ def _run(
     waiting = [(key, trial) for key, trial in zip(keys, trials, strict=True) if key not in outcomes]
     seconds = sum(SECONDS_PER_NODE_EPOCH * graph.node_count * trial.config.epochs for _, trial in waiting)
     workers = Workers(request.own.jobs or (None if request.own.scheduler else 1), request.own.scheduler)
+    if (workers.jobs or 1) > 1 and _uses_gpu(device):
+        workers = Workers(1)
+        notes.append("the folds ran in one process, because they share a GPU; --device cpu spreads them over the cores")
     with workers.mapper(len(waiting), seconds - START_SECONDS, ordered=False) as mapper:
         for key, outcome in mapper(partial(_attempt, graph, device), waiting):
             outcomes[key] = outcome
@@ -106,6 +109,14 @@ def _run(
     cache.forget(keys)
     notes += [f"an interrupted run could not have resumed: {cache.failure}"] if cache.failure else []
     return [outcomes[key] for key in keys], notes
+
+
+def _uses_gpu(device: str) -> bool:
+    if device == "cpu":  # spares the import of torch
+        return False
+    from lspool_cli.learning.trainer import choose_device
+
+    return choose_device(device).type == "cuda"
 
 
 def _attempt(graph: Graph, device: str, keyed: tuple[str, Trial]) -> tuple[str, FoldResult | str]:

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from lspool_cli.coarsen.carry import graph_of_clustering
-from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.preparing import match_options, prepare_graph
 from lspool_cli.coarsen.run import coarsen
 from lspool_cli.coarsen.travel import route_edges
 from lspool_cli.comparing.contenders import Contender, contenders, short_names
@@ -27,7 +27,7 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
     (field, notes), paths = contenders(request), request.own.assignment or ()
     ready = prepare_graph(graph, request.pooling)
     partitions = [AssignmentFile.load(path, request.own.encoding).match(ready, None) for path in paths]
-    judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, request.pooling)
+    judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, match_options(graph, request.pooling))
     blank = GraphRow(
         input=name,
         method="",

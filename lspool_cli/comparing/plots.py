@@ -1,6 +1,5 @@
 """The plots of an HTML comparison."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from lspool_cli.core.text import printable
+from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.roles import SPECTRAL
 from lspool_cli.pictures.figures import STYLE, save_figure
 
@@ -20,7 +20,7 @@ PLOTTED = {"eigenvalue_error": "Eigenvalue error against ratio", "modularity": "
 def comparison_plots(comparison: "Comparison") -> str:
     """Inline SVG: each measure against the size and the spectra, or each fold's test score."""
     rows = [row for row in comparison.rows if row.ran]
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # on glyphs
+    with matplotlib.rc_context(STYLE), NO_WARNINGS:  # Matplotlib warns of glyphs that its font lacks
         figure = Figure(figsize=(12, 4.2), layout="constrained")
         (_draw_folds if hasattr(rows[0], "folds") else _draw_measures)(rows, figure)
         text = save_figure(figure, "svg").decode()

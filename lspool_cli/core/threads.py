@@ -3,9 +3,11 @@
 import operator
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -26,6 +28,11 @@ def core_count() -> int:
     if os.environ.get(THREADS_VARIABLE, "").isdecimal():
         return max(1, int(os.environ[THREADS_VARIABLE]))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """Returns the environment variables that hold a new process to this many threads."""
+    return dict.fromkeys((THREADS_VARIABLE, "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
 
 
 def row_blocks(indptr: np.ndarray, entries: int = BLOCK_ENTRIES) -> list[slice]:
@@ -116,23 +123,37 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class SerialBlas:
-    """Holds BLAS to one thread while any thread is inside, because its last bits vary with the thread count."""
+class SharedSetting:
+    """A setting of the whole process that holds while any thread is inside, and is undone when the last one leaves.
 
-    def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
+    If each thread saved and restored the setting for itself, one could restore what another had set, for good.
+    """
+
+    def __init__(self, apply: Callable[[], AbstractContextManager[Any]]) -> None:
+        self.apply, self.applied = apply, ExitStack()
+        self.lock, self.users = threading.Lock(), list[int]()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_other_threads)
 
     def __enter__(self) -> None:
         with self.lock:
             if not self.users:
-                self.limit = _libraries().limit(limits=1, user_api="blas")
-            self.users += 1
+                self.applied.enter_context(self.apply())
+            self.users.append(threading.get_ident())
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
-            self.users -= 1
+            self.users.remove(threading.get_ident())
             if not self.users:
-                self.limit.restore_original_limits()
+                self.applied.close()
+
+    def _forget_other_threads(self) -> None:
+        """Only the forking thread lives on in a child, so the others will never leave or release the lock."""
+        self.lock, self.users = threading.Lock(), [user for user in self.users if user == threading.get_ident()]
+        if not self.users:
+            self.applied.close()
 
 
-SERIAL_BLAS = SerialBlas()
+# The last bits of BLAS's results vary with its thread count.
+SERIAL_BLAS = SharedSetting(lambda: _libraries().limit(limits=1, user_api="blas"))
+NO_WARNINGS = SharedSetting(lambda: warnings.catch_warnings(action="ignore"))

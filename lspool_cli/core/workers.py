@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.startup import tune_process
-from lspool_cli.core.threads import THREADS_VARIABLE, core_count
+from lspool_cli.core.threads import core_count, thread_limits
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -25,11 +27,12 @@ WORKER_SECONDS = 30  # how long a cluster may be without workers: enough for one
 POLL_SECONDS = 1
 MOST_ON_WINDOWS = 61  # the limit of ProcessPoolExecutor there
 QUEUED_PER_WORKER = 16
+DASK_LOGGERS = ("distributed", "tornado", "asyncio")
 
 
 @dataclass(frozen=True)
 class Workers:
-    """--jobs and --scheduler."""
+    """Where the options --jobs and --scheduler say that work should run."""
 
     jobs: int | None = None
     scheduler: str | None = None
@@ -42,12 +45,12 @@ class Workers:
 
     @contextmanager
     def mapper(self, tasks: int, seconds: float, ordered: bool = True) -> Iterator[Callable[..., Iterable[Any]]]:
-        """A lazy `map` for this many tasks, which would take about `seconds` in one process."""
+        """Yields a lazy `map` for this many tasks, which would take about `seconds` in one process."""
         count = min(
             self.jobs or core_count(), core_count(), tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks
         )
         if self.scheduler:
-            with _without_logs(), _cluster(self.scheduler) as (executor, count, check_alive):
+            with _silence_dask(), _cluster(self.scheduler) as (executor, count, check_alive):
                 yield partial(_spread, executor, count, ordered, check_alive)
         elif count > 1 and seconds >= WORTHWHILE_SECONDS:
             with _processes(count) as executor:
@@ -86,12 +89,21 @@ def _spread(
 
 @contextmanager
 def _processes(count: int) -> Iterator["Executor"]:
+    """Starts local workers. They are spawned, because Polars' threads do not survive a fork."""
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing.context import SpawnContext
 
-    names = (THREADS_VARIABLE, "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
-    os.environ.update(dict.fromkeys(names, str(core_count() // count)))
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)  # Polars cannot fork
+    started, start_method = [], multiprocessing.get_start_method(allow_none=True)
+
+    class RecordingContext(SpawnContext):
+        """Tells our workers apart from the caller's other children."""
+
+        def Process(self, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+            started.append(super().Process(*arguments, **keywords))
+            return started[-1]
+
+    executor = ProcessPoolExecutor(count, RecordingContext(), _prepare_worker, (core_count() // count,))
     try:
         yield executor
     except BrokenProcessPool:
@@ -99,15 +111,17 @@ def _processes(count: int) -> Iterator["Executor"]:
             "a worker was killed, perhaps for memory; run again with fewer --jobs and --skip-existing"
         ) from None
     except BaseException:
-        for child in multiprocessing.active_children():
-            child.kill()
+        for worker in started:
+            if worker.is_alive():
+                worker.kill()
         raise
     finally:
         executor.shutdown(cancel_futures=True)
+        multiprocessing.set_start_method(start_method, force=True)  # spawning settles a default that was still open
 
 
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends with it."""
+def _prepare_worker(threads: int) -> None:
+    """Makes a worker keep to its share of the cores, leave Ctrl-C to its parent, and end with its parent."""
     import multiprocessing
 
     def watch() -> None:
@@ -115,33 +129,40 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    os.environ.update(thread_limits(threads))
+    threadpool_limits(threads)  # for the libraries that have read the environment already
     tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
-def _without_logs() -> Iterator[None]:
+def _silence_dask() -> Iterator[None]:
     """Dask and its event loop log a traceback for each lost connection, which would bury our one line."""
     import logging
 
-    before = logging.root.manager.disable
-    logging.disable()
+    try:
+        import distributed  # noqa: F401  # sets its loggers' levels as it loads
+    except ImportError:
+        raise LspoolError('--scheduler needs Dask; install lspool with its extra: pip install ".[cluster]"') from None
+    names = [name for name in [*DASK_LOGGERS, *logging.root.manager.loggerDict] if name.split(".")[0] in DASK_LOGGERS]
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logging.disable(before)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
     from concurrent.futures import CancelledError
 
-    try:
-        from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
-    except ImportError:
-        raise LspoolError('--scheduler needs Dask; install lspool with its extra: pip install ".[cluster]"') from None
+    from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
+
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

@@ -1,11 +1,10 @@
 """A pooling layer of PyTorch Geometric as a layer of lspool's network."""
 
-import warnings
-
 import torch
 from torch import Tensor, nn
 
 from lspool_cli.core.arrays import offsets_of
+from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.local_sets.views import SetView
 from lspool_cli.models.network import Step
@@ -26,7 +25,7 @@ class PygLayer(nn.Module):
             torch.as_tensor(part, dtype=torch.int64, device=z.device)
             for part in (structure.rows_of(adjacency), adjacency.indices, view.graph)
         )
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls its sparse tensors beta
+        with NO_WARNINGS:  # torch calls its sparse tensors beta
             x, edge_index, _weight, batch, kept, *_rest = self.layer(z, torch.stack([rows, columns]), batch=batch)
         source, target = ops.detach(edge_index)
         offsets = offsets_of(structure.get(structure.count_by(ops.detach(batch), len(view.sizes))))

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from lspool_cli.learning.device_matrix import DeviceMatrix
 from lspool_cli.learning.ops import TorchOps
 from lspool_cli.local_sets.structure import LAST, Array, Structure
 
 RESIDENT = {"cuda"}  # the kinds of device that hold structure; the others lack torch's sparse product, or are slower
+GAP_CELLS = 2**24  # edges × features that are compared at once, which take about 300 MB
 
 
 def ops_for(like: Tensor) -> TorchOps:
@@ -144,14 +144,26 @@ class DeviceOps(TorchOps):
         return values.detach()
 
     def largest_gap(self, adjacency: DeviceMatrix, x: Tensor) -> Tensor:
-        """The farthest neighbour is the greatest or the least, which bags of embeddings find without an edge's row."""
+        """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded.
+
+        Unlike the maximum of an embedding bag, a gather has a deterministic gradient on CUDA, and a second derivative.
+        """
         if not adjacency.nnz or not x.numel():
             return x * 0
-        high, low = (
-            functional.embedding_bag(adjacency.indices, rows, adjacency.indptr, mode="max", include_last_offset=True)
-            for rows in (x.contiguous(), -x.contiguous())
-        )
-        return torch.maximum(high - x, low + x) * (adjacency.indptr.diff() > 0)[:, None]
+        with torch.no_grad():
+            blocks = x.split(max(1, GAP_CELLS // adjacency.nnz), 1)
+            farthest = torch.cat([_find_farthest(adjacency, block) for block in blocks], 1)
+        return (x.gather(0, farthest) - x).abs()
+
+
+def _find_farthest(adjacency: DeviceMatrix, x: Tensor) -> Tensor:
+    """Returns each node's farthest neighbour in each feature: the last on a tie, and the node itself if it has none."""
+    gaps = (x[adjacency.indices] - x[adjacency.rows]).abs_()
+    rows = adjacency.rows[:, None].expand_as(gaps)
+    largest = torch.zeros_like(x).scatter_reduce_(0, rows, gaps, "amax")
+    candidates = adjacency.indices[:, None] * (gaps >= largest[adjacency.rows])
+    nodes = torch.arange(len(x), device=x.device)[:, None].repeat(1, x.shape[1])
+    return nodes.scatter_reduce_(0, rows, candidates, "amax", include_self=False)
 
 
 def _dtype(name: str) -> Any:

@@ -1,12 +1,13 @@
 """A CSR matrix of tensors, which spells what it can do as SciPy does."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
+
+from lspool_cli.core.threads import NO_WARNINGS
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class DeviceMatrix:
         shape = self.shape[0], other.shape[1]
         if not self.nnz or not other.nnz:
             return self.in_order(self.data[:0], self.indices[:0], self.indices[:0], shape)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls its sparse tensors beta
+        with NO_WARNINGS:  # torch calls its sparse tensors beta
             product = torch.sparse.mm(self.as_tensor(), other.as_tensor()).coalesce()
         rows, columns = product.indices()
         return self.in_order(product.values(), rows, columns, shape)

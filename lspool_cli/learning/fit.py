@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from lspool_cli.core.arrays import Floats, Progress, divide
-from lspool_cli.learning.ops import TorchOps, reproducibly
+from lspool_cli.learning.ops import TorchOps, isolate_torch, seed_torch
 from lspool_cli.learning.parts import TorchKit
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.local_sets.views import SparseView
@@ -22,15 +22,15 @@ LEARNING_RATE = 0.01
 def fit_shares(
     method: "SoftArchitecture", x: Floats, topology: Topology, clusters: int, seed: int, progress: Progress
 ) -> Floats:
-    """The nodes × clusters shares. `x` must tell the nodes apart, as the built-in signals do."""
+    """Returns the nodes × clusters shares. `x` must tell the nodes apart, as the built-in signals do."""
     if clusters <= 1 or clusters == len(x):
         return np.eye(len(x)) if clusters == len(x) else np.ones((len(x), 1))
-    with reproducibly():
-        torch.manual_seed(seed)
-        return _fitted(method, x, topology, clusters, progress)
+    with isolate_torch():
+        seed_torch(seed)
+        return _fit_layer(method, x, topology, clusters, progress)
 
 
-def _fitted(method: "SoftArchitecture", x: Floats, topology: Topology, clusters: int, progress: Progress) -> Floats:
+def _fit_layer(method: "SoftArchitecture", x: Floats, topology: Topology, clusters: int, progress: Progress) -> Floats:
     features = torch.tensor(divide(x, np.sqrt((x**2).sum(axis=1, keepdims=True))), dtype=torch.float32)
     features[~features.any(1)] = torch.randn(int((~features.any(1)).sum()), x.shape[1])  # isolated nodes
     view, parts = SparseView(TorchOps(features), topology), torch.nn.Module()

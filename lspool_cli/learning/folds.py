@@ -3,21 +3,27 @@
 import statistics
 
 import numpy as np
+import torch
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
 from lspool_cli.learning.objectives import predictions
-from lspool_cli.learning.ops import reproducibly
+from lspool_cli.learning.ops import isolate_torch
 from lspool_cli.learning.trainer import Trainer, choose_device
 from lspool_cli.models.config import Config
 from lspool_cli.models.records import FoldResult, Stop
 from lspool_cli.models.task import Split, find_task
 
 
-@reproducibly()
 def fold_result(graph: Graph, config: Config, split: Split, device: str | None = "cpu") -> FoldResult:
+    chosen = choose_device(device)
+    with isolate_torch(chosen):
+        return _train_and_test(graph, config, split, chosen)
+
+
+def _train_and_test(graph: Graph, config: Config, split: Split, device: torch.device) -> FoldResult:
     task = find_task(graph, config)
-    trainer = Trainer(graph, task, split._replace(test=np.sort(split.test)), config, choose_device(device))
+    trainer = Trainer(graph, task, split._replace(test=np.sort(split.test)), config, device)
     if (stopped := trainer.run()) == Stop.INTERRUPTED:
         raise KeyboardInterrupt
     model, network = trainer.finish(stopped)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from lspool_cli.learning.data import Dataset, Minibatch
 from lspool_cli.learning.network import Network
@@ -23,9 +22,9 @@ class Measure(NamedTuple):
 
 def task_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
     if metric == "accuracy":
-        return functional.cross_entropy(prediction, target.long(), ignore_index=OTHER_CLASS, reduction="sum") / len(
-            target
-        )
+        # This is the cross-entropy. Torch's own refuses to run on CUDA under deterministic algorithms.
+        chosen = prediction.log_softmax(1).gather(1, target.long().clamp(min=0)[:, None])[:, 0]
+        return -torch.where(target == OTHER_CLASS, 0, chosen).sum() / len(target)
     return (prediction - target.reshape(prediction.shape)).square().mean()
 
 

@@ -1,8 +1,10 @@
-"""The torch versions of the primitives in `pooling.ops`."""
+"""The torch versions of the primitives in `local_sets.ops`."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,19 +15,36 @@ from lspool_cli.graph.adjacency import neighbour_tables
 from lspool_cli.local_sets.ops import TABLE_CELLS, Ops
 from lspool_cli.local_sets.structure import Array, Matrix, Structure
 
-_SEED_IN_USE = threading.Lock()
+CPU = torch.device("cpu")
+
+
+@cache
+def _generator_lock(_process: int) -> "threading.RLock":
+    """A forked process gets its own lock, because the thread that held the parent's does not exist there."""
+    return threading.RLock()
 
 
 @contextmanager
-def reproducibly() -> Iterator[None]:
-    """Gives one caller at a time torch's random state and one thread, whose count would change the last bits."""
-    with _SEED_IN_USE, torch.random.fork_rng(devices=[]), torch.enable_grad():
+def isolate_torch(device: torch.device = CPU) -> Iterator[None]:
+    """Lends torch's generators for the CPU and `device` to one caller at a time, and restores them afterwards.
+
+    Inside, torch runs on one thread, because the thread count would change the last bits of the results.
+    """
+    gpus = [device] if device.type == "cuda" else []
+    with _generator_lock(os.getpid()), torch.random.fork_rng(gpus, device_type="cuda"), torch.enable_grad():
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
+
+
+def seed_torch(seed: int, device: torch.device = CPU) -> None:
+    """Seeds only the generators that `isolate_torch` restores. `torch.manual_seed` would reseed every GPU's."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 class TorchOps(Ops):

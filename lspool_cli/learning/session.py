@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import list_names
@@ -14,8 +15,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.parts import sweep
 from lspool_cli.learning.checkpoint import check_checkpoint, differences, restore_checkpoint, save_checkpoint
-from lspool_cli.learning.ops import reproducibly
-from lspool_cli.learning.trainer import Trainer, choose_device
+from lspool_cli.learning.trainer import Trainer
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import STRUCTURAL
 from lspool_cli.models.given_split import Problem
@@ -23,21 +23,20 @@ from lspool_cli.models.model import Model, load_model
 from lspool_cli.models.records import Epoch, Report, Stop
 
 
-@reproducibly()
 def train_model(
     graph: Graph,
     problem: Problem,
     config: Config,
-    device: str | None,
+    device: torch.device,
     path: Path | None,
     resume: bool,
     on_epoch: Callable[[Epoch], None],
 ) -> Model:
-    """The model, with the run's report, however the run stopped."""
+    """Returns the model with the run's report, however the run stopped. It reseeds torch's generators."""
     checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), list(problem.notes)
     if checkpoint:
         check_checkpoint(checkpoint)
-    trainer = Trainer(graph, problem.task, problem.split, config, choose_device(device))
+    trainer = Trainer(graph, problem.task, problem.split, config, device)
     if trainer.data.left_out:
         notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
     if checkpoint and resume and checkpoint.exists():

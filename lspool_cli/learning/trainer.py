@@ -17,6 +17,7 @@ from lspool_cli.learning.data import Dataset
 from lspool_cli.learning.direct import with_direct_path
 from lspool_cli.learning.network import Network
 from lspool_cli.learning.objectives import Measure, average_measures, evaluate, measure
+from lspool_cli.learning.ops import seed_torch
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.card import Card, Objective, fingerprint
 from lspool_cli.models.config import Config
@@ -44,7 +45,7 @@ class Trainer:
     def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
         self.config = config = load_architecture(config.method).settle_sizes(config, graph)
         self.data = data = Dataset(graph, task, split, config, device)
-        torch.manual_seed(config.seed)
+        seed_torch(config.seed, device)
         self.network = Network(config, data.shape).to(device)
         self.average = copy.deepcopy(self.network)
         self.optimiser = torch.optim.AdamW(
@@ -83,7 +84,7 @@ class Trainer:
 
     def steps(self, epoch: int) -> Iterator[Measure]:
         data, config, random = self.data, self.config, np.random.default_rng([self.config.seed, epoch])
-        torch.manual_seed(int(random.integers(2**62)))
+        seed_torch(int(random.integers(2**62)), data.x.device)
         self.network.train()
         current, average = (list(network.state_dict().values()) for network in (self.network, self.average))
         batches = math.ceil(len(data.graphs_of("train")) / config.batch_size)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, divide, sum_by
-from lspool_cli.graph.columns import codes, value_names
+from lspool_cli.graph.columns import codes, match_column, value_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.features import STRUCTURAL, as_quantities
@@ -19,6 +19,7 @@ WIDTH = 32  # two random directions of this length are rarely within 60° of eac
 
 def likeness(graph: Graph, names: Sequence[str]) -> Floats:
     """Each number, standardised within its graph, and each category, points in its own pseudo-random direction."""
+    names = [match_column(graph.node_data, name) for name in names]
     columns = {name: graph.node_data[name] for name in names if name in graph.node_data}
     if STRUCTURAL in names:
         columns |= {

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import networkx as nx
@@ -167,3 +168,14 @@ def test_the_cache_key_follows_the_data_and_not_polars_hash(monkeypatch):
     path = put("g.csv", "a,b\nb,c\n")
     graphs = [lspool_cli.read(path, directed=directed) for directed in (True, True, False)]
     assert fingerprint(graphs[0]) == fingerprint(graphs[1]) != fingerprint(graphs[2])
+
+
+@pytest.mark.parametrize(("device", "processes"), [("auto", []), ("cuda", []), ("cpu", [2])])
+def test_folds_on_a_gpu_share_one_process(device, processes, monkeypatch):
+    started = []
+    monkeypatch.setenv("LSPOOL_THREADS", "2")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("lspool_cli.core.workers._processes", lambda n: started.append(n) or ThreadPoolExecutor(n))
+    monkeypatch.setattr("lspool_cli.comparing.folds._attempt", lambda graph, device, keyed: (keyed[0], "not trained"))
+    found = lspool_cli.compare(MOTIFS, method="none", folds=2, epochs=10_000, jobs=2, device=device, strict=False)
+    assert started == processes and any("share a GPU" in note for note in found.notes) == (not processes)

@@ -19,7 +19,7 @@ from torch_geometric.utils import grid
 import lspool_cli
 from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, MinCutPool
 from lspool_cli.learning import device
-from lspool_cli.learning.objectives import average_measures
+from lspool_cli.learning.objectives import average_measures, task_loss
 from lspool_cli.learning.trainer import Trainer
 from lspool_cli.local_sets.structure import HOST
 from lspool_cli.models.config import Config
@@ -65,6 +65,35 @@ class Waits(TorchDispatchMode):
         if name in WAITS or is_masked or (name == "repeat_interleave" and keywords.get("output_size") is None):
             self.counts[name] += 1
         return function(*arguments, **keywords)
+
+
+class Nondeterministic(TorchDispatchMode):
+    """Collects the operations that the manual of `torch.use_deterministic_algorithms` lists as refused on CUDA."""
+
+    def __init__(self):
+        super().__init__()
+        self.refused, self.seen = set(), set()
+
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        name = function.overloadpacket.__name__.strip("_")
+        self.seen.add(name)
+        if (
+            name.startswith(("nll_loss", "embedding_bag_backward", "embedding_bag_dense_backward"))
+            or name in ("histc", "median", "put")
+            or (name == "cumsum" and arguments[0].is_floating_point())
+            or (name == "bincount" and len(arguments) > 1 and arguments[1] is not None)
+            or (name == "scatter_reduce" and arguments[4] == "prod")
+        ):
+            self.refused.add(name)
+        return function(*arguments, **keywords or {})
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    with resident(), Nondeterministic() as operations:
+        yield operations
+    torch.use_deterministic_algorithms(False)
 
 
 def as_data(graph):
@@ -163,3 +192,44 @@ def test_the_dataset_moves_once_and_an_epoch_sends_only_counts(method):
         with Transfers() as transfers:
             average_measures(trainer.steps(1), trainer.data)
     assert 0 < max(transfers.sizes) <= config.batch_size + 1
+
+
+@pytest.mark.parametrize("place", DEVICES)
+@pytest.mark.parametrize("kind", [LSPool, LSPoolCover, DiffPool, MinCutPool])
+def test_a_layer_has_deterministic_first_and_second_derivatives(kind, place, deterministic):
+    data = mesh(3).to(place)
+    layer = (kind(8) if kind in (LSPool, LSPoolCover) else kind(8, 2, 4)).double().to(place).eval()
+    x, weight = data.x.double().requires_grad_(), torch.ones(data.num_edges, device=place).double().requires_grad_()
+
+    def pool(x, weight):
+        result = layer(x, data.edge_index, edge_weight=weight)
+        return result.x, result.edge_weight
+
+    assert torch.autograd.gradcheck(pool, (x, weight), fast_mode=True)
+    assert torch.autograd.gradgradcheck(pool, (x, weight), fast_mode=True)
+    assert "index_add" in deterministic.seen and not deterministic.refused
+
+
+@pytest.mark.parametrize("place", DEVICES)
+@pytest.mark.parametrize("method", ["lspool", "lspool-cover", "diffpool"])
+def test_training_uses_only_deterministic_operations(method, place, deterministic):
+    graph = lspool_cli.read(SAMPLES / "MOTIFS").subset(np.arange(20))
+    lspool_cli.train(graph, method=method, device=place, config=put("c.yaml", "epochs: 1\ndirect: 0"))
+    assert "native_batch_norm_backward" in deterministic.seen and not deterministic.refused
+
+
+@pytest.mark.parametrize("cells", [1, 2**24])
+def test_the_largest_gap_and_its_gradient_on_a_star_beside_an_isolated_node(cells, monkeypatch):
+    monkeypatch.setattr(device, "GAP_CELLS", cells)
+    x = torch.tensor([[0.0, 5], [1, -2], [-3, 6], [9, 9]], requires_grad=True)
+    ops = device.DeviceOps(x)
+    gaps = ops.largest_gap(ops.structure.symmetric(torch.tensor([0, 0]), torch.tensor([1, 2]), torch.ones(2), 4), x)
+    gaps.sum().backward()
+    assert gaps.tolist() == [[3, 7], [1, 7], [3, 1], [0, 0]]
+    assert x.grad.tolist() == [[1, 1], [1, -2], [-2, 1], [0, 0]]
+
+
+def test_the_loss_is_the_cross_entropy_without_unknown_classes():
+    logits, target = torch.tensor([[1.0, 3], [2, -1], [0, 4]]), torch.tensor([1, 1, -1])
+    expected = torch.nn.functional.cross_entropy(logits[:2], target[:2], reduction="sum") / 3
+    assert task_loss(logits, target.float(), "accuracy") == pytest.approx(expected)
