@@ -33,7 +33,7 @@ class Format:
 
 ZIP = rb"(?s)PK\x03\x04.{26}"  # the first member's name follows
 XML = BOM + rb"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?graphml)|\xff\xfe<\0\?|\xfe\xff\0<\0\?"
-GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:)?gexf|.{0,200}<\0g\0e\0x\0f)"
+GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:|!DOCTYPE\s+)?gexf|.{0,200}<\0g\0e\0x\0f)"
 GML = BOM + rb"(?:\s|(?:Creator|Version|#).*)*+graph\s*\[\s*[A-Za-z#\]]"
 DOT = BOM + rb"(?:\s|//.*)*+(?:strict\s+)?(?:di)?graph\b[^\n{,]*\s*\{(?!['}])"
 JSON = BOM + rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'
@@ -58,7 +58,7 @@ FORMATS = {  # where two signatures match, the later one counts
         Format("dimacs", (".gr", ".dimacs", ".col", ".clq"), TEXT, None, DIMACS),
         Format("sif", (".sif",), frozenset({"directed", "encoding"}), None),
         Format("pajek", (".net", ".paj"), TEXT, None, PAJEK),
-        Format("gexf", (".gexf",), TEXT, "node edge", GEXF),
+        Format("gexf", (".gexf",), TEXT, "node edge graph", GEXF),
         Format("gml", (".gml",), TEXT, "node edge graph", GML),
         Format("dot", (".dot", ".gv"), None, "node edge graph", DOT),
         Format("json", (".json", ".cyjs"), TEXT, "node edge graph", JSON, ("node-link",)),

@@ -157,7 +157,7 @@ def test_attributes_that_formats_give_a_meaning():
         ("x.json", '{"graph": {"t": "\\ud800"}, "edges": []}', "surrogate"),
         ("x.json", json.dumps([{"data": {f"a{n}": 1}} for n in range(20_000)]), "past the limit"),
         ("x.gexf", "<gexf>" + "".join(f"<p{n}:a/>" for n in range(9999)) + "</gexf>", "kinds of tag"),
-        ("x.gexf", "<gexf><graph>" + "<nodes><node>" * 999, "nesting is past the limit"),
+        ("x.gexf", "<gexf><graph>" + '<nodes><node id="a">' * 999, "nesting is past the limit"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1\n", "line 4: this entry has 2"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n%\n2 2 1\n1 3 1\n", "line 4: column index"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "line 3: this entry is not"),

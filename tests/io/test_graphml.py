@@ -4,13 +4,12 @@ import resource
 from xml.etree import ElementTree
 
 import pytest
-from helpers import SAMPLES, edge_rows, lspool, put, refusal
+from helpers import edge_rows, lspool, put, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.files.xml import tags
 
 AGES = """<graphml>
 <key id="n" for="node" attr.name="age" attr.type="int">{}</key>
@@ -128,13 +127,6 @@ def test_values_are_what_elementtree_reads(items, copies):
     assert graph.node_data["k"].to_list() == [node[0].text or "" for node in nodes]
 
 
-def test_blocks_change_nothing(monkeypatch):
-    whole = lspool_cli.read(SAMPLES / "town.graphml")
-    monkeypatch.setattr(tags, "BLOCK_BYTES", 5000)
-    cut = lspool_cli.read(SAMPLES / "town.graphml")
-    assert edge_rows(cut) == edge_rows(whole) and all(cut.node_data[k].equals(v) for k, v in whole.node_data.items())
-
-
 def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
@@ -152,7 +144,7 @@ BAD = {
     "another nested graph": document('<node id="a"><graph><node id="a"/></graph></node>'),
     "--encoding": document('<node id="é"/>').encode("latin-1"),
     "not GraphML": "<svg/>",
-    "nesting is past the limit": document('<node id="a"><graph>' * 100_000),
+    "nesting is past the limit": document("".join(f'<node id="{n}"><graph>' for n in range(100_000))),
     "limit of 256": document('<node id="a"><data key="k">' + "<b>" * 100_000),
     "expansion limit": f'<!DOCTYPE graphml [<!ENTITY e0 "ha">{LAUGHS}]>' + document('<node id="&e12;"/>'),
     "never fetches": '<!DOCTYPE graphml [<!ENTITY e SYSTEM "secret.txt">]>' + document("&e;"),

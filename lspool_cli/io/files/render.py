@@ -1,8 +1,9 @@
 """Builds text output a column at a time, with no Python object per node or edge."""
 
 import io
+import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def emit(file: IO[bytes], write: Callable[..., Any], **options: Any) -> None:
 def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
     """`count` lines, a chunk at a time. Each is its fields, and then `end`."""
     if count and sum(max(count, len(field.values)) for field in fields) < 2 * SHORT:
-        yield pl.Series(["".join(row) + end for row in zip(*map(_pieces, fields), strict=True)], dtype=pl.String)
+        yield pl.Series(["".join(row) + end for row in zip(*map(_render_field, fields), strict=True)], dtype=pl.String)
         return
     parts: list[pl.Expr] = []
     for number, field in enumerate(fields):
@@ -55,19 +56,19 @@ def lines(count: int, fields: Sequence[Field], end: str) -> Iterator[pl.Series]:
         yield pl.DataFrame(chunk).select(line).to_series()
 
 
-def _pieces(field: Field) -> list[str]:
+def _render_field(field: Field) -> list[str]:
     before, values, after, rows = field
     pieces = ["" if text is None else before + text + after for text in values.cast(pl.String).to_list()]
     return pieces if rows is None else [pieces[row] for row in rows.tolist()]
 
 
-def _joined(chunk: pl.Series) -> bytes:
+def _join_lines(chunk: pl.Series) -> bytes:
     return "".join(chunk.to_list()).encode() if len(chunk) < SHORT else chunk.str.join().cast(pl.Binary).item()
 
 
 def write_lines(file: IO[bytes], count: int, fields: Sequence[Field], end: str = "\n") -> None:
     for chunk in lines(count, fields, end):
-        file.write(_joined(chunk))
+        file.write(_join_lines(chunk))
 
 
 class LineReader:
@@ -82,10 +83,10 @@ class LineReader:
             if self.done == len(self.ends) - 1:
                 chunk = next(self.chunks)
                 if len(chunk) <= count:
-                    file.write(_joined(chunk))
+                    file.write(_join_lines(chunk))
                     count -= len(chunk)
                     continue
-                self.text, self.done = memoryview(_joined(chunk)), 0
+                self.text, self.done = memoryview(_join_lines(chunk)), 0
                 self.ends = np.append(0, chunk.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
             taken = min(count, len(self.ends) - 1 - self.done)
             file.write(self.text[self.ends[self.done] : self.ends[self.done + taken]])
@@ -119,3 +120,14 @@ def json_text(column: pl.Series) -> pl.Series:
         return column
     encoded = pl.struct(v=pl.first()).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
     return column.to_frame().select(pl.when(pl.first().is_not_null()).then(encoded)).to_series()
+
+
+def json_object(columns: Mapping[str, pl.Series]) -> str:
+    """The first row as a JSON object in ASCII, without its missing values."""
+    values = {name: column[0] for name, column in columns.items()}
+    texts = {
+        name: json.dumps(value) if isinstance(value, str) else json.dumps(value).replace("Infinity", "1e999")
+        for name, value in values.items()
+    }
+    members = [f"{json.dumps(name)}: {text}" for name, text in texts.items() if text not in ("null", "NaN")]
+    return f"{{{', '.join(members)}}}"

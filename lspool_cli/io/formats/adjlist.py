@@ -7,12 +7,12 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.delimited import separator_of
 from lspool_cli.io.tables.naming import in_turn
-from lspool_cli.io.tables.words import Words, strip_quotes
+from lspool_cli.io.tables.words import QUOTED_WORD, Words, strip_quotes
 
 
 def read(source: Source) -> Graph:
     separator = separator_of(source)
-    rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=True).filled()
+    rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=QUOTED_WORD).filled()
     words, owners = rows.after(0)
     texts, is_first = rows.texts(words), words == rows.firsts[owners]
     if separator != " ":

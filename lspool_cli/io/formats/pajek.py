@@ -14,7 +14,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import declared
 from lspool_cli.io.tables.edgerows import SIDE, Direction
-from lspool_cli.io.tables.words import Words, is_count, strip_quotes
+from lspool_cli.io.tables.words import QUOTED_WORD, Words, is_count, strip_quotes
 
 LINKS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix")
 
@@ -27,7 +27,7 @@ class Links(NamedTuple):
 
 
 def read(source: Source) -> Graph:
-    rows = Words.of(source, "%", quotes=True).filled()
+    rows = Words.of(source, "%", quotes=QUOTED_WORD).filled()
     marks = [*np.flatnonzero(rows.initials() == ord("*")).tolist(), len(rows)]
     sections = [(rows.row(start), rows.rows(slice(start + 1, stop))) for start, stop in pairwise(marks)]
     if sum(head[0].lower() == "*network" for head, _ in sections) > 1:

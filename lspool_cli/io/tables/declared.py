@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -21,6 +21,7 @@ from lspool_cli.options.reading import ReadOptions
 
 ADDED_NODES = "nodes that only edges name were added"
 NAME_COMMENT = "% node "
+TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 def number_nodes(count: int, first: int = 1) -> pl.Series:
@@ -51,6 +52,21 @@ def are_names(labels: pl.Series | None) -> bool:
         and labels.is_unique().all()
         and (labels.cast(pl.String) != "").all()
     )
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name, with underscores added until it is not taken."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def read_flags(column: pl.Series, default: bool, name: str, file: str) -> Mask:
+    """A column of true and false, or of 1 and 0, with `default` where a value is missing."""
+    words = column.cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
+    if len(odd := column.filter(~words.is_in(list(TRUTH)))):
+        raise LspoolError(f"{name} is {odd[0]!r}; write true or false, or 1 or 0", file)
+    return words.is_in(["true", "1"]).fill_null(default).to_numpy()
 
 
 def build_from_positions(file: str, names: pl.Series, source: Index, target: Index, edge_data: Columns) -> Graph:

@@ -1,117 +1,141 @@
 """Attributes as GraphML and GEXF keep them: typed keys with defaults, and a value for each element that has one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index, offsets_of, stable_order
-from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, concatenate_series, gather_or_null
-from lspool_cli.io.files.xml.elements import Elements
+from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.cells import infer_type
+from lspool_cli.io.tables.declared import TRUTH
 
 TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(("int", "long", "integer", "short", "byte"), pl.Int64),
     **dict.fromkeys(("float", "double"), pl.Float64),
     **dict.fromkeys(("boolean", "bool"), pl.Boolean),
 }
-GUESSED = "guessed"  # the type of coordinates that no key declares
-TRUTH = {"true": True, "1": True, "false": False, "0": False}
+GUESSED = "guessed"  # the type of a value that no key declares, where it is likely to be a number
 
 
 class Key(NamedTuple):
     name: str
     type: str = "string"
     default: str | None = None
-    element: int = 0
+    line: int | None = None
+    repeats: Literal["agree", "last", "sum", "join"] = "agree"  # what becomes of several values in one row
 
 
-class Values(NamedTuple):
-    """What one key says about nodes, edges or graphs."""
+@dataclass(slots=True)
+class Cells:
+    """The values that a file gives under one key, each with its node, edge or graph and its line."""
 
-    key: Key
-    rows: Index
-    elements: Index  # that hold the values
-    texts: pl.Series
+    rows: list[int] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
 
-    @classmethod
-    def none(cls, key: Key) -> "Values":
-        return cls(key, *np.zeros((2, 0), np.int32), pl.Series([], dtype=pl.String))  # type: ignore[call-arg]
-
-
-def groups(words: list[str], numbers: Index) -> dict[str, Index]:
-    """For each word, the places that have its number, in order of first appearance."""
-    order, offsets = stable_order(numbers), offsets_of(np.bincount(numbers, minlength=len(words)))
-    found: dict[str, Index] = {}
-    for number, word in enumerate(words):
-        if len(places := order[offsets[number] : offsets[number + 1]]):
-            found[word] = np.union1d(found[word], places) if word in found else places
-    return dict(sorted(found.items(), key=lambda item: item[1][0]))
+    def add(self, row: int, text: str, line: int) -> None:
+        self.rows.append(row)
+        self.texts.append(text)
+        self.lines.append(line)
 
 
-def defaults_of(xml: Elements) -> dict[int, str]:
-    """The text of each <default>, by the key that it is in."""
-    elements = np.flatnonzero(xml.are("default"))
-    pairs = zip(xml.parents[elements].tolist(), xml.texts(elements).to_list(), strict=True) if len(elements) else ()
-    return {key: text for key, text in pairs if text.strip()}
+@dataclass(slots=True)
+class Table:
+    """What a file says about all its nodes, all its edges or all its graphs."""
+
+    by_id: defaultdict[str, Cells] = field(default_factory=lambda: defaultdict(Cells))  # under the id of a key
+    by_key: defaultdict[Key, Cells] = field(default_factory=lambda: defaultdict(Cells))  # in the format's own terms
 
 
-def columns_of(
-    xml: Elements, found: Sequence[Values], count: int, once: bool = False
-) -> tuple[Columns, dict[str, Index]]:
-    """The attributes, and the element that gave each value. Keys may share a name.
+Owner = tuple[Table, int]  # a node, an edge or a graph, as its table and its row
+Found = Sequence[tuple[Key, Cells]]
 
-    A row's last value counts. With `once`, a row with two different values is an error.
-    """
+
+def build_columns(source: Source, found: Found, count: int) -> Columns:
+    """Keys that share a name share a column. If they disagree about a row, the later name gains an underscore."""
     if len(found) * count > limits.TABLE_CELLS:
-        raise LspoolError(f"{len(found):,} attributes are past the limit of {limits.TABLE_CELLS:,} values", xml.name)
-    by_name: dict[str, list[Values]] = {}
-    for values in found:
-        by_name.setdefault(values.key.name, []).insert(0, values)
-    columns, origins = {}, {}
-    for name, uses in by_name.items():
-        defaults = [values.key for values in uses if values.key.default is not None][-1:]
-        parts = uses + [
-            Values(key, np.zeros(0, np.int32), np.array([key.element]), pl.Series([key.default])) for key in defaults
-        ]
-        converted = [_converted(xml, values) for values in parts]
-        column = converted[0] if len(converted) == 1 else concatenate_series(converted)
-        rows, elements = (np.concatenate(arrays) for arrays in zip(*((v.rows, v.elements) for v in parts), strict=True))
-        position = np.full(count, len(rows) if defaults else -1)
-        position[rows] = np.arange(len(rows))
-        if once and (differs := column.head(len(rows)).ne_missing(column.gather(position[rows]))).any():
-            element = elements[position[rows[differs.arg_max()]]]
-            raise xml.error(f"this node is declared again with another {name}; give each node its own id", element)
-        in_order = len(column) == count and bool((position == np.arange(count)).all())
-        columns[name], origins[name] = column if in_order else gather_or_null(column, position), elements[position]
-    return columns, origins
+        raise source.error(f"{len(found):,} attributes are past the limit of {limits.TABLE_CELLS:,} values")
+    columns: Columns = {}
+    for key, cells in found:
+        if not cells.rows and key.default is None:
+            continue
+        column = _spread(source, key, cells, count)
+        for name in (key.name, f"{key.name}_"):
+            first, second = _match_types(columns[name], column) if name in columns else (column, None)
+            if second is None or not (first != second).any():
+                columns[name] = first if second is None else first.fill_null(second)
+                break
+        else:
+            raise source.error(f"several keys are called {key.name}, and their values differ; rename one", key.line)
+    for key, _ in found:
+        if key.default is not None:
+            default = _convert(source, key, Cells([0], [key.default], [key.line or 0]))
+            column, default = _match_types(columns[key.name], default)
+            columns[key.name] = column.fill_null(default[0]) if default.count() else column
+    return columns
 
 
-def _converted(xml: Elements, found: Values) -> pl.Series:
-    key, text = found.key, found.texts
+def line_of(found: Found, name: str | None, row: int) -> int | None:
+    """The line that gives this row its value under this name."""
+    named = [(key, cells) for key, cells in found if key.name == name]
+    lines = [cells.lines[cells.rows.index(row)] for _, cells in named if row in cells.rows]
+    return next(iter(lines or [key.line for key, _ in named]), None)
+
+
+def _match_types(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
+    both = concatenate_series([first, second])
+    return both.slice(0, len(first)), both.slice(len(first))
+
+
+def _spread(source: Source, key: Key, cells: Cells, count: int) -> pl.Series:
+    """One value for each row, or null."""
+    values = _convert(source, key, cells)
+    if len(cells.rows) == count and cells.rows == list(range(count)):
+        return values
+    rows, position = np.array(cells.rows, np.int64), np.full(count, -1)
+    position[rows] = np.arange(len(rows))
+    is_repeated = np.count_nonzero(position >= 0) < len(rows)
+    if is_repeated and key.repeats in ("sum", "join"):
+        merge = pl.col("value").sum() if key.repeats == "sum" else pl.col("value").str.join("; ")
+        merged = pl.DataFrame({"row": rows, "value": values}).drop_nulls().group_by("row").agg(merge)
+        values, position = merged["value"], np.full(count, -1)
+        position[merged["row"].to_numpy()] = np.arange(len(merged))
+    elif is_repeated and key.repeats == "agree" and (differs := values.ne_missing(values.gather(position[rows]))).any():
+        line = cells.lines[position[rows[differs.arg_max()]]]
+        raise source.error(f"this element is declared again with another {key.name}; keep one of the values", line)
+    return gather_or_null(values, position)
+
+
+def _convert(source: Source, key: Key, cells: Cells) -> pl.Series:
+    """The texts in the key's type. A blank number or boolean is missing, and so is Gephi's `null`."""
+    text = pl.Series(cells.texts, dtype=pl.String)
     if key.type not in TYPES:
         return infer_type(text) if key.type == GUESSED else text
     dtype = TYPES[key.type]
+    if dtype == pl.Boolean and TRUTH.keys() >= set(cells.texts):
+        return pl.Series([TRUTH[word] for word in cells.texts], dtype=pl.Boolean)
     if dtype != pl.Boolean and not (values := text.cast(dtype, strict=False)).has_nulls():
         return values
-    text = text.str.strip_chars().str.to_lowercase().replace("", None)
+    text = text.str.strip_chars().str.to_lowercase().replace(["", "null"], None)
     if dtype == pl.Boolean:
         values = text.replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
     elif (values := text.cast(dtype, strict=False)).null_count() > text.null_count():
-        values = pl.Series([_float(item) for item in text.to_list()], dtype=pl.Float64)
         if dtype == pl.Int64 and text.str.contains(r"^-?\d+$").all():  # too large for 64 bits
             return text
+        values = pl.Series([_parse_float(item) for item in text.to_list()], dtype=pl.Float64)
     if (bad := values.is_null() & text.is_not_null()).any():
-        row = bad.arg_max() or 0
-        cause = f"{key.name} is declared {key.type} but is {found.texts[row]!r}; fix one of them"
-        raise xml.error(cause, found.elements[row])
+        place = bad.arg_max() or 0
+        cause = f"{key.name} is declared {key.type} but is {cells.texts[place]!r}; fix one of them"
+        raise source.error(cause, cells.lines[place])
     return values
 
 
-def _float(text: str | None) -> float | None:
+def _parse_float(text: str | None) -> float | None:
     """graph-tool writes floats in hexadecimal."""
     try:
         return None if text is None else float.fromhex(text) if "0x" in text else float(text)

@@ -1,7 +1,9 @@
 """Text as rows of words, for formats whose rows have any length. NumPy finds where the words are."""
 
+import html
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.naming import node_numbers
 
 QUOTE = ord('"')
+QUOTED_WORD = rb'"(?<![^\s,;|]")[^"\n]*"?'  # a quote opens only at the start of a word, and closes on its line
 
 
 @dataclass(frozen=True)
@@ -30,21 +33,27 @@ class Words:
 
     @classmethod
     def of(
-        cls, source: Source, comment: str = "", between: bytes = b" \t", quotes: bool = False, alone: bytes = b""
+        cls, source: Source, comment: str = "", between: bytes = b" \t", quotes: bytes = b"", alone: bytes = b""
     ) -> "Words":
-        """`comment` starts a comment line. Each byte of `alone` is a word of its own."""
+        """Each character of `comment` starts a comment line, and each byte of `alone` is a word of its own.
+
+        `quotes` is a pattern for text in quotes, which stays in one word. Whatever else it matches is a comment.
+        """
         data = source.lines()
-        if comment and (end := data.rfind(comment.encode())) >= 0:
+        if (end := max((data.rfind(mark.encode()) for mark in comment), default=-1)) >= 0:
             end = data.index(b"\n", end)
-            data = re.sub(rf"(?m)^[ \t]*{comment}.*".encode(), comment.encode(), data[:end]) + data[end:]
+            data = re.sub(rf"(?m)^[ \t]*[{comment}].*".encode(), comment[0].encode(), data[:end]) + data[end:]
         text = np.frombuffer(data, np.uint8)
         is_break = text == 10
         is_word, is_alone = ~(is_break | _among(text, between)), _among(text, alone)
-        if quotes and b'"' in data:
-            inside = np.bitwise_xor.accumulate(text == QUOTE)
-            if inside[-1]:
-                raise source.error("a quote is not closed", data.count(b"\n", 0, data.rindex(b'"')) + 1)
-            is_word, is_alone, is_break = is_word | inside, is_alone & ~inside, is_break & ~inside
+        if quotes:
+            matches = chain.from_iterable(map(re.Match.span, re.finditer(quotes, data)))
+            opens, closes = np.fromiter(matches, np.int64).reshape(-1, 2).T
+            is_quote = text[opens] == QUOTE
+            for place in opens[is_quote & ((text[closes - 1] != QUOTE) | (closes == opens + 1))][:1]:
+                raise source.error("a quote is not closed", data.count(b"\n", 0, place) + 1)
+            inside = ranges(opens, closes - opens)
+            is_word[inside], is_alone[inside], is_break[inside] = np.repeat(is_quote, closes - opens), False, False
         is_joined = is_word & ~is_alone if alone else is_word
         is_joined = is_joined[1:] & is_joined[:-1]
         starts = np.flatnonzero(is_word & np.append(True, ~is_joined))
@@ -52,7 +61,7 @@ class Words:
         ends = np.searchsorted(starts, np.flatnonzero(is_break))
         counts = np.diff(ends, prepend=0)
         words = cls(source.name, data, starts, stops, ends - counts, counts)
-        return words.rows(words.initials() != ord(comment)) if comment else words
+        return words.rows(words.initials() != ord(comment[0])) if comment else words
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -104,6 +113,11 @@ class Words:
         for word in self.firsts[self.counts < least][:1]:
             raise self.error(f"expected {wanted}", word)
 
+    def forbid_more(self, most: int) -> None:
+        """Refuses a row of more words."""
+        for word in self.firsts[self.counts > most][:1] + most:
+            raise self.error(f"expected the line to end, and found {self.texts(np.array([word]))[0][:40]!r}", word)
+
     def error(self, cause: str, word: Any) -> LspoolError:
         place = self.starts[word] if word < len(self.starts) else len(self.data) - 1
         return LspoolError(cause, self.name, self.data.count(b"\n", 0, place) + 1)
@@ -112,6 +126,19 @@ class Words:
 def strip_quotes(texts: pl.Series) -> pl.Series:
     is_quoted = texts.str.starts_with('"') & texts.str.ends_with('"')
     return texts.str.slice(1).str.strip_suffix('"').zip_with(is_quoted, texts) if is_quoted.any() else texts
+
+
+def decode_entities(texts: pl.Series) -> pl.Series:
+    """Turns such as `&#34;` and `&amp;` into their characters."""
+    entities = texts.str.extract_all(r"&#?\w+;").explode().drop_nulls().unique()
+    return texts.str.replace_many({entity: _decode_entity(entity) for entity in entities}) if len(entities) else texts
+
+
+def _decode_entity(entity: str) -> str:
+    """HTML would take the numbers of control characters as Windows letters."""
+    if re.fullmatch(r"&#[0-9]{1,3};", entity):
+        return chr(int(entity[2:-1]))
+    return html.unescape(entity) if len(entity) < 40 else entity
 
 
 def is_count(word: str) -> bool:

@@ -3,34 +3,50 @@
 NetworkX's parser refuses the repeated edges of well-known files.
 """
 
-import html
+import json
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index, Mask
+from lspool_cli.core.arrays import Index, Mask, offsets_of, stable_order
 from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files import spans
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import declared
 from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.keyed import groups
-from lspool_cli.io.tables.words import QUOTE, Words, strip_quotes
+from lspool_cli.io.tables.words import QUOTE, Words, decode_entities, strip_quotes
 
 OPEN, CLOSE = b"[]"
+TEXT_OR_COMMENT = rb'"[^"]*"?|#(?<![^\s\[\]"]#).*'
+DRAWINGS = {"graphics", "LabelGraphics", "edgeAnchor"}  # of these lists, only a node's x and y are kept
+SINGLE = {"id", "source", "target", "directed", "weight", "value"}  # any other key may repeat, as a list's items do
+LIST_START = '"_networkx_list_start"'  # NetworkX writes this before the item of a list of one
+ORIGINALS = "lspool_keys"
+NODE, EDGE = ("graph", "node"), ("graph", "edge")
+
+Path = tuple[str, ...]  # a key, after the keys of the lists that it is within
+
+
+class Original(NamedTuple):
+    """An attribute that lspool wrote under another key, or that would be taken for something else."""
+
+    place: str  # graph, node or edge
+    key: str
+    name: str
+    is_boolean: bool
 
 
 class Pairs:
-    """Every key and its value, in order."""
+    """Every key and its value, numbered in order."""
 
     def __init__(self, source: Source) -> None:
-        self.words = words = Words.of(source, "#", quotes=True, alone=b"[]")
-        tokens = words.after(0)[0]
-        initials = np.frombuffer(words.data, np.uint8)[words.starts[tokens]]
+        self.words = words = Words.of(source, quotes=TEXT_OR_COMMENT, alone=b"[]")
+        initials = np.frombuffer(words.data, np.uint8)[words.starts]
         is_close = initials == CLOSE
         depths = np.cumsum((initials == OPEN).view(np.int8) - is_close, dtype=np.int32)
         if len(depths) and (depths[-1] or depths.min() < 0):
@@ -38,76 +54,126 @@ class Pairs:
         if depths.max(initial=0) > limits.NESTING:
             raise source.error(f"the nesting is past the limit of {limits.NESTING} levels")
         places = np.flatnonzero(~is_close)
-        keys, values = places[::2], places[1::2]
-        self.names, self.numbers = spans.distinct(words.data, words.starts[tokens[keys]], words.stops[tokens[keys]])
-        is_sound = np.array([re.fullmatch(r"[^\W\d][\w.-]*", name) is not None for name in self.names], bool)[
-            self.numbers
-        ]
-        for key in tokens[keys[~is_sound | (np.append(values, -1)[: len(keys)] != keys + 1)]][:1]:
+        keys, self.values = places[::2], places[1::2]
+        names, numbers = spans.distinct(words.data, words.starts[keys], words.stops[keys])
+        is_sound = np.array([re.fullmatch(r"[^\W\d][\w.-]*", name) is not None for name in names], bool)[numbers]
+        for key in keys[~is_sound | (np.append(self.values, -1)[: len(keys)] != keys + 1)][:1]:
             raise words.error("expected a key and its value, as in GML; name any other format with --from", key)
-        self.depths, self.values, self.initials = depths[keys], tokens[values], initials[values]
+        self.initials = initials[self.values]
+        self.by_path = _group_by_path(names, numbers, depths[keys])
 
-    def are(self, name: str) -> Mask:
-        return self.numbers == (self.names.index(name) if name in self.names else -1)
+    def lists(self, path: Path) -> Index:
+        pairs = self.by_path.get(path, np.zeros(0, np.int32))
+        return pairs[self.initials[pairs] == OPEN]
 
-    def rows(self, lists: Mask, depth: int) -> Index:
-        """For each pair, which of these lists it is within, or −1. They all stand at `depth`."""
-        latest = np.maximum.accumulate(np.where(self.depths <= depth, np.arange(len(lists), dtype=np.int32), 0))
-        return np.where(lists[latest] & (self.depths > depth), np.cumsum(lists, dtype=np.int32) - 1, -1)
-
-    def columns(self, chosen: Mask, rows: Index, count: int) -> Columns:
-        pairs, columns = np.flatnonzero(chosen & (rows >= 0) & (self.initials != OPEN)), {}
-        found = groups(self.names, self.numbers[pairs])
-        if len(found) * count > limits.TABLE_CELLS:
-            raise self.words.error(f"{len(found):,} attributes are past the limit of {limits.TABLE_CELLS:,} values", 0)
-        for name, places in found.items():
-            position = np.full(count, -1)
-            position[rows[pairs[places]]] = np.arange(len(places))
-            columns[name] = gather_or_null(self._typed(pairs[places]), position)
+    def columns(self, paths: dict[Path, str], owners: Index) -> Columns:
+        """The values at these paths under their names, with a row for each of the lists `owners`."""
+        columns: Columns = {}
+        for path, name in paths.items():
+            pairs = self.by_path[path][self.initials[self.by_path[path]] != OPEN]
+            texts = self.words.texts(self.values[pairs])
+            if (is_mark := texts == LIST_START).any():
+                pairs, texts = pairs[~is_mark.to_numpy()], texts.filter(~is_mark)
+            if not len(pairs):
+                continue
+            values, rows = self._convert(pairs, texts), np.searchsorted(owners, pairs) - 1
+            turns = np.arange(len(rows)) - np.searchsorted(rows, rows)  # how often the row had this key before
+            width = int(turns.max()) + 1
+            if width > 1 and name.lower() in SINGLE:
+                raise self.words.error(f"{name} is given twice; keep one", self.values[pairs[np.argmax(turns > 0)]])
+            if len(columns) + width > limits.TABLE_COLUMNS or (len(columns) + width) * len(owners) > limits.TABLE_CELLS:
+                limit = f"{limits.TABLE_COLUMNS:,} columns or {limits.TABLE_CELLS:,} values"
+                raise self.words.error(f"the attributes are past the limit of {limit}", self.values[pairs[0]])
+            for turn in range(width):
+                position = np.full(len(owners), -1)
+                position[rows[turns == turn]] = np.flatnonzero(turns == turn)
+                own = declared.free_name(name if width == 1 else f"{name}_{turn}", columns)
+                columns[own] = gather_or_null(values, position)
         return columns
 
-    def _typed(self, pairs: Index) -> pl.Series:
-        texts = self.words.texts(self.values[pairs])
-        if not (self.initials[pairs] == QUOTE).any() and (numbers := as_numbers(texts)) is not None:
-            return numbers
-        entities = texts.str.extract_all(r"&#?\w+;").explode().drop_nulls().unique()
-        return (
-            strip_quotes(texts).str.replace_many({e: _character(e) for e in entities})
-            if len(entities)
-            else strip_quotes(texts)
-        )
+    def _convert(self, pairs: Index, texts: pl.Series) -> pl.Series:
+        """Whole numbers that 64 bits cannot hold stay text."""
+        numbers = None if (self.initials[pairs] == QUOTE).any() else as_numbers(texts)
+        if numbers is None or (numbers.dtype.is_float() and texts.str.contains(r"^[-+]?\d+$").all()):
+            return decode_entities(strip_quotes(texts))
+        return numbers
 
 
-def _character(entity: str) -> str:
-    """HTML would take the numbers of control characters as Windows letters."""
-    return chr(int(entity[2:-1])) if re.fullmatch(r"&#[0-9]{1,3};", entity) else html.unescape(entity)
+def _group_by_path(names: list[str], numbers: Index, depths: Index) -> dict[Path, Index]:
+    """The pairs at each path, outer paths first and otherwise in the file's order."""
+    paths: list[Path] = [()]
+    path_of, above, found = np.zeros(len(numbers), np.int64), np.zeros(0, np.int64), {}
+    for depth in range(depths.max(initial=-1) + 1):
+        level = np.flatnonzero(depths == depth)
+        parents = path_of[above[np.searchsorted(above, level) - 1]] if depth else 0
+        codes, groups = np.unique(parents * len(names) + numbers[level].astype(np.int64), return_inverse=True)
+        path_of[level], above = groups + len(paths), level
+        new = [(*paths[code // len(names)], names[code % len(names)]) for code in codes.tolist()]
+        members = np.split(level[stable_order(groups)], offsets_of(np.bincount(groups))[1:-1])
+        found |= dict(sorted(zip(new, members, strict=True), key=lambda item: item[1][0]))
+        paths += new
+    return found
 
 
 def read(source: Source) -> Graph:
     pairs = Pairs(source)
-    is_list = pairs.initials == OPEN
-    graphs = pairs.are("graph") & is_list & (pairs.depths == 0)
-    if graphs.sum() != 1:
-        raise source.error(f"expected one graph [ … ], and found {graphs.sum()}")
-    inside = pairs.rows(graphs, 0)
-    is_part = (inside >= 0) & (pairs.depths == 1)
-    whole = pairs.columns(is_part, inside, 1)
-    is_node, is_edge = (is_part & is_list & pairs.are(name) for name in ("node", "edge"))
-    node_rows, node_count, edge_count = pairs.rows(is_node, 1), int(is_node.sum()), int(is_edge.sum())
-    nodes = pairs.columns(pairs.depths == 2, node_rows, node_count)
-    edges = pairs.columns(pairs.depths == 2, pairs.rows(is_edge, 1), edge_count)
-    if (is_drawing := pairs.are("graphics") & is_list & (pairs.depths == 2)).any():
-        is_axis = (pairs.are("x") | pairs.are("y")) & (pairs.depths == 3) & (pairs.rows(is_drawing, 2) >= 0)
-        nodes |= {
-            axis: values for axis, values in pairs.columns(is_axis, node_rows, node_count).items() if axis not in nodes
-        }
+    if (count := len(pairs.lists(("graph",)))) != 1:
+        raise source.error(f"expected one graph [ … ], and found {count}")
+    node_count, edge_count = len(pairs.lists(NODE)), len(pairs.lists(EDGE))
+    paths = _sort_paths(pairs)
+    nodes, edges = pairs.columns(paths["node"], pairs.lists(NODE)), pairs.columns(paths["edge"], pairs.lists(EDGE))
+    whole = pairs.columns(paths["graph"], np.array([-1]))
+    whole.pop("multigraph", None)
+    is_directed = bool(declared.read_flags(whole.pop("directed", pl.Series([0])), False, "directed", source.name)[0])
+    direction: Direction | Mask = Direction(is_directed)
+    if "directed" in edges:
+        direction = declared.read_flags(edges.pop("directed"), is_directed, "directed", source.name)
 
     ids = nodes.pop("id", pl.Series([None] * node_count))
     starts, stops = (edges.pop(end, pl.Series([None] * edge_count)) for end in ("source", "target"))
     graph = declared.build_from_ids(source.name, ids, starts, stops, nodes, edges)
     if declared.are_names(labels := graph.node_data.get("label")) and labels is not None and labels.dtype == pl.String:
         graph = replace(graph, names=graph.node_data.pop("label"))
-    is_directed = whole.pop("directed", [0])[0] in (1, "1")
-    whole.pop("multigraph", None)
     graph = replace(graph, graph_data=whole, notes=("GML", *graph.notes))
-    return declared.finish_graph(graph, source.name, source.options, Direction(is_directed), weights=["value"])
+    if ORIGINALS in whole:
+        return declared.finish_graph(_restore(graph, source), source.name, source.options, direction)
+    return declared.finish_graph(graph, source.name, source.options, direction, weights=["value"])
+
+
+def _sort_paths(pairs: Pairs) -> dict[str, dict[Path, str]]:
+    """The paths of the graph, the nodes and the edges, each with its name. A key in a list is `list_key`."""
+    paths: dict[str, dict[Path, str]] = {"graph": {}, "node": {}, "edge": {}}
+    for path in pairs.by_path:
+        if path[-1] in ("node", "edge") and path not in (NODE, EDGE) and len(lists := pairs.lists(path)):
+            raise pairs.words.error(f"this {path[-1]} is not directly inside graph [ … ]", pairs.values[lists[0]])
+        is_part = path[:2] in (NODE, EDGE) and len(path) > 2
+        keys = path[2:] if is_part else path[1:] if path[0] == "graph" and len(path) > 1 else path
+        if len(keys) == 1 or keys[0] not in DRAWINGS:
+            paths[path[1] if is_part else "graph"][path] = "_".join(keys)
+        elif path[:3] == (*NODE, "graphics") and keys[1:] in (("x",), ("y",)) and (*NODE, keys[1]) not in pairs.by_path:
+            paths["node"][path] = keys[1]
+    return paths
+
+
+def _restore(graph: Graph, source: Source) -> Graph:
+    """Gives the attributes back the names and types that they had when lspool wrote the file."""
+    try:
+        originals = [Original(*entry) for entry in json.loads(graph.graph_data.pop(ORIGINALS)[0])]
+        by_key = {(original.place, original.key): original for original in originals}
+    except (ValueError, TypeError, RecursionError):
+        raise source.error(f"{ORIGINALS} is not as lspool wrote it; take it out") from None
+
+    def restore(place: str, columns: Columns) -> Columns:
+        restored = {}
+        for key, column in columns.items():
+            original = by_key.get((place, key), Original(place, key, key, False))
+            is_boolean = original.is_boolean and column.dtype == pl.Int64 and column.is_between(0, 1).all()
+            restored[declared.free_name(str(original.name), restored)] = column == 1 if is_boolean else column
+        return restored
+
+    return replace(
+        graph,
+        graph_data=restore("graph", graph.graph_data),
+        node_data=restore("node", graph.node_data),
+        edge_data=restore("edge", graph.edge_data),
+    )

@@ -1,41 +1,62 @@
-"""Writes GML. Booleans become 0 and 1."""
+"""Writes GML. Booleans become 0 and 1, and one key of the graph records what reading must undo."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import Field, write_lines
+from lspool_cli.io.formats.gml.reading import ORIGINALS, Original
 
+RESERVED = {
+    "graph": ("directed", "multigraph", "node", "edge", ORIGINALS),
+    "node": ("id", "label"),
+    "edge": ("source", "target", "key", "directed"),
+}
 SPECIAL = r'[^ -~]|[&"]'
 NAMED = {"&": "&amp;", '"': "&quot;"}  # igraph decodes no entity by number
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
+    columns = {"graph": graph.graph_data, "node": graph.node_data, "edge": graph.edge_columns}
+    keys = {place: _choose_keys(columns[place], RESERVED[place]) for place in columns}
+    fields = {
+        place: [Field(f" {keys[place][name]} ", _text(column)) for name, column in columns[place].items()]
+        for place in columns
+    }
+    originals = [
+        Original(place, keys[place][name], name, column.dtype == pl.Boolean)
+        for place in columns
+        for name, column in columns[place].items()
+        if keys[place][name] != name or column.dtype == pl.Boolean or name.lower() == "value"
+    ]
+    if originals:
+        fields["graph"].append(Field(f" {ORIGINALS} ", _text(pl.Series([json.dumps(originals)]))))
+
     file.write(f"graph [\n directed {int(graph.directed[0])}\n multigraph {int(graph.has_parallel_edges)}\n".encode())
-    if graph.graph_data:
-        write_lines(file, 1, _fields(graph.graph_data, ["directed", "multigraph", "node", "edge"]))
+    if fields["graph"]:
+        write_lines(file, 1, fields["graph"])
     identity = [Field(" node [ id ", pl.int_range(graph.node_count, eager=True)), Field(" label ", _text(graph.names))]
-    write_lines(file, graph.node_count, identity + _fields(graph.node_data, ["id", "label"]), " ]\n")
+    write_lines(file, graph.node_count, identity + fields["node"], " ]\n")
     ends = [Field(" edge [ source ", pl.Series(graph.source)), Field(" target ", pl.Series(graph.target))]
-    write_lines(file, graph.edge_count, ends + _fields(graph.edge_columns, ["source", "target", "key"]), " ]\n")
+    write_lines(file, graph.edge_count, ends + fields["edge"], " ]\n")
     file.write(b"]\n")
 
 
-def _fields(columns: Columns, reserved: Sequence[str]) -> list[Field]:
+def _choose_keys(names: Iterable[str], reserved: Iterable[str]) -> dict[str, str]:
     """A key holds only letters, digits and underscores, and starts with a letter."""
-    taken, fields = set(reserved), []
-    for name, column in columns.items():
+    taken, keys = set(reserved), {}
+    for name in names:
         key = re.sub(r"^(?![A-Za-z])", "a", re.sub(r"\W", "_", name, flags=re.ASCII))
         while key in taken:
             key += "_"
         taken.add(key)
-        fields.append(Field(f" {key} ", _text(column)))
-    return fields
+        keys[name] = key
+    return keys
 
 
 def _text(column: pl.Series) -> pl.Series:
