@@ -321,7 +321,7 @@ def test_bad_arguments(path):
     [("Grpahs", "did you mean graphs?"), ("grahps/road.txt", "graphs/roads.txt?"), ("rivers", "add --from tu")],
 )
 def test_a_mistyped_name_downloads_nothing(typed, advice, monkeypatch):
-    monkeypatch.setattr(FORMATS["tu"].module, "fetch", pytest.fail)
+    monkeypatch.setattr(load_format(FORMATS["tu"]), "fetch", pytest.fail)
     put("graphs/roads.txt", "a b\n")
     with pytest.raises(LspoolError) as caught:
         lspool_cli.read(typed)

@@ -1,7 +1,9 @@
 """Adjacency lists, as NetworkX and Gephi write them: each row is a node and its neighbours."""
 
+import numpy as np
 import polars as pl
 
+from lspool_cli.core.arrays import pair_keys
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import edgerows
@@ -9,16 +11,20 @@ from lspool_cli.io.tables.delimited import separator_of
 from lspool_cli.io.tables.naming import in_turn
 from lspool_cli.io.tables.words import QUOTED_WORD, Words, strip_quotes
 
+TEXT_OR_COMMENT = QUOTED_WORD + rb"|#(?<=[ \t]#)[ \t].*"  # a comment may end a row, but `#tea` is a name there
+
 
 def read(source: Source) -> Graph:
     separator = separator_of(source)
-    rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=QUOTED_WORD).filled()
+    rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=TEXT_OR_COMMENT).filled()
     words, owners = rows.after(0)
     texts, is_first = rows.texts(words), words == rows.firsts[owners]
     if separator != " ":
         texts = texts.str.strip_chars()
     if texts.filter(is_first).str.ends_with(":").all():  # a: b c
         texts = texts.str.strip_suffix(":").zip_with(pl.Series(is_first), texts)
+    for word in words[texts.str.contains(r"^\{(?:'|\}$)").to_numpy()][:1]:
+        raise rows.error("an adjacency list holds no attributes; if it is an edge list, use --from edgelist", word)
     texts = strip_quotes(texts)
     is_named = (texts != "").to_numpy()
     for word in words[is_first & ~is_named][:1]:
@@ -28,4 +34,11 @@ def read(source: Source) -> Graph:
     if is_first.all():
         raise source.error("no edge was found: a row is a node and then its neighbours")
     graph = Graph.single(names, places[is_first][owners[~is_first]], places[~is_first], None, False)
-    return edgerows.settle_direction(graph.with_notes("adjacency list"), edgerows.Direction(), source.options.directed)
+    direction = edgerows.Direction(banner=_has_mutual_pair(graph))
+    return edgerows.settle_direction(graph.with_notes("adjacency list"), direction, source.options.directed)
+
+
+def _has_mutual_pair(graph: Graph) -> bool:
+    """An undirected graph lists every edge at one end, or every edge at both. A mix of the two shows direction."""
+    keys = pair_keys(graph.source, graph.target, graph.node_count, False)
+    return bool(np.isin(keys[graph.source < graph.target], keys[graph.source > graph.target]).any())

@@ -40,9 +40,9 @@ def read(source: Source) -> Graph:
     body = data[head.end() :]
     values: np.ndarray | None
     if is_array:
-        rows, columns, values = _array(source, body, line, (height, width), int(is_skew) if is_half else None)
+        rows, columns, values = _read_array(source, body, line, (height, width), int(is_skew) if is_half else None)
     else:
-        rows, columns, values = _entries(source, body, line, banner, (height, width), int(counts[2]))
+        rows, columns, values = _read_entries(source, body, line, banner, (height, width), int(counts[2]))
     is_two_kinds = height != width or bool(options.bipartite)
     if is_skew or (is_half and (options.directed or is_two_kinds)):
         mirrored = np.flatnonzero(rows != columns)
@@ -62,11 +62,11 @@ def read(source: Source) -> Graph:
     return declared.finish_graph(graph, source.name, options, direction, weights=["value"])
 
 
-def _entries(
+def _read_entries(
     source: Source, body: bytes, line: int, banner: list[str], shape: tuple[int, int], announced: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """The entries as they are listed. Some collections call a matrix a pattern although it has values."""
-    body = _numbers_only(source, body, line)
+    body = _check_numbers(source, body, line)
     has_values = "real" in banner or "integer" in banner or len(body[:200].strip().partition(b"\n")[0].split()) > 2
     text = np.frombuffer(b" " + body, np.uint8)
     words, wanted = np.count_nonzero((text[1:] > 32) & (text[:-1] <= 32)), 2 + has_values
@@ -76,26 +76,26 @@ def _entries(
             raise source.error(f"this entry has {found} numbers, and each of this matrix needs {wanted}", number)
         raise source.error(f"{announced:,} entries are announced and {len(rows):,} follow; is it cut short?", line)
     kind = f"coordinate {'real' if has_values else 'pattern'}"
-    matrix = _parsed(source, f"{kind} general\n{shape[0]} {shape[1]} {announced}", body, line)
+    matrix = _parse(source, f"{kind} general\n{shape[0]} {shape[1]} {announced}", body, line)
     return matrix.row.astype(np.int32), matrix.col.astype(np.int32), matrix.data if has_values else None
 
 
-def _array(
+def _read_array(
     source: Source, body: bytes, line: int, shape: tuple[int, int], below: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A dense matrix is listed by columns. Of half a matrix, they start `below` the diagonal."""
-    words = _numbers_only(source, body, line).split()
+    words = _check_numbers(source, body, line).split()
     wanted = shape[0] * shape[1] if below is None else (shape[0] - below) * (shape[0] - below + 1) // 2
     if len(words) != wanted or not wanted:
         raise source.error(f"{wanted:,} values are announced and {len(words):,} follow; is it cut short?", line)
     symmetry = {None: "general", 0: "symmetric", 1: "skew-symmetric"}[below]
-    matrix = _parsed(source, f"array real {symmetry}\n{shape[0]} {shape[1]}", b"\n".join(words) + b"\n", line)
+    matrix = _parse(source, f"array real {symmetry}\n{shape[0]} {shape[1]}", b"\n".join(words) + b"\n", line)
     matrix = matrix if below is None else sparse.tril(matrix)
     return matrix.row.astype(np.int32), matrix.col.astype(np.int32), matrix.data
 
 
-def _numbers_only(source: Source, body: bytes, line: int) -> bytes:
-    """SciPy would read `1,5` as 1."""
+def _check_numbers(source: Source, body: bytes, line: int) -> bytes:
+    """Returns the body without comments, and refuses what is no plain number: SciPy would read `1,5` as 1."""
     body = re.sub(rb"(?m)^[ \t]*%.*", b"", body) if b"%" in body else body
     if odd := body.translate(None, NUMBERS)[:1]:
         raise source.error(
@@ -104,7 +104,7 @@ def _numbers_only(source: Source, body: bytes, line: int) -> bytes:
     return body
 
 
-def _parsed(source: Source, head: str, body: bytes, line: int) -> sparse.coo_array:
+def _parse(source: Source, head: str, body: bytes, line: int) -> sparse.coo_array:
     from scipy.io import mmread
 
     try:

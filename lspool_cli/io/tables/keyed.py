@@ -84,7 +84,7 @@ def line_of(found: Found, name: str | None, row: int) -> int | None:
     """The line that gives this row its value under this name."""
     named = [(key, cells) for key, cells in found if key.name == name]
     lines = [cells.lines[cells.rows.index(row)] for _, cells in named if row in cells.rows]
-    return next(iter(lines or [key.line for key, _ in named]), None)
+    return lines[0] if lines else next((key.line for key, _ in named), None)
 
 
 def _match_types(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:

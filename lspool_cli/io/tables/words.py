@@ -90,7 +90,7 @@ class Words:
         texts = self.texts(self.firsts[is_there] + number)
         return texts if is_there.all() else gather_or_null(texts, np.where(is_there, np.cumsum(is_there) - 1, -1))
 
-    def after(self, skipped: int) -> tuple[Index, Index]:
+    def after(self, skipped: int | Index) -> tuple[Index, Index]:
         """The words that follow each row's first few, and the row of each."""
         counts = np.maximum(self.counts - skipped, 0)
         return ranges(self.firsts + skipped, counts), np.repeat(np.arange(len(self), dtype=np.int32), counts)

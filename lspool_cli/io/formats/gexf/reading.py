@@ -20,7 +20,7 @@ IS_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
 META = {"title", "description", "keywords"}
 CONTAINERS = {"gexf", "meta", "creator", "nodes", "edges", "attvalues", "spells", "slices", "parents", "options"}
 LOOKS = {"color", "size", "shape", "thickness"}
-STRUCTURE = {"id", "source", "target", "type"}
+EDGE_STRUCTURE = {"id", "source", "target", "type"}
 OWN_KEYS = {"weight": Key("weight", "double"), "label": Key("label"), "kind": Key("kind"), "pid": Key("pid")}
 
 
@@ -117,8 +117,9 @@ class Scanner(XmlScanner):
 
     def _keep_extras(self, attributes: Attributes) -> None:
         table, row = self._open[-1]
+        structure = EDGE_STRUCTURE if table is self.edges else {"id"}
         for name, text in attributes.items():
-            if name not in STRUCTURE and ":" not in name and name != "xmlns":
+            if name not in structure and ":" not in name and name != "xmlns":
                 table.by_key[OWN_KEYS.get(name) or Key(name, GUESSED)].add(row, text, self.parser.CurrentLineNumber)
 
     def _read_direction(self, word: str | None, default: bool) -> bool:

@@ -102,7 +102,8 @@ class Pairs:
 def _group_by_path(names: list[str], numbers: Index, depths: Index) -> dict[Path, Index]:
     """The pairs at each path, outer paths first and otherwise in the file's order."""
     paths: list[Path] = [()]
-    path_of, above, found = np.zeros(len(numbers), np.int64), np.zeros(0, np.int64), {}
+    found: dict[Path, Index] = {}
+    path_of, above = np.zeros(len(numbers), np.int64), np.zeros(0, np.int64)
     for depth in range(depths.max(initial=-1) + 1):
         level = np.flatnonzero(depths == depth)
         parents = path_of[above[np.searchsorted(above, level) - 1]] if depth else 0
@@ -164,7 +165,7 @@ def _restore(graph: Graph, source: Source) -> Graph:
         raise source.error(f"{ORIGINALS} is not as lspool wrote it; take it out") from None
 
     def restore(place: str, columns: Columns) -> Columns:
-        restored = {}
+        restored: Columns = {}
         for key, column in columns.items():
             original = by_key.get((place, key), Original(place, key, key, False))
             is_boolean = original.is_boolean and column.dtype == pl.Int64 and column.is_between(0, 1).all()
