@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import importlib.util
 import os
 import sys
 
@@ -11,19 +10,6 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # lspool runs its own threads
     gc.set_threshold(200_000)  # the imports make many objects and little garbage
     _keep_freed_memory()
-
-
-def defer_unused_imports() -> None:
-    """Importing SciPy touches every NumPy submodule. These two take a tenth of a short run, so they load on use."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        spec = importlib.util.find_spec(f"numpy.{name}")
-        if spec and spec.loader and spec.name not in sys.modules:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-            sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            setattr(numpy, name, module)
 
 
 def _keep_freed_memory() -> None:

@@ -1,7 +1,7 @@
 """The options of `compare`: its own, and those that it hands on to `pool` or, on folds, to `train`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -95,5 +95,4 @@ class Request(NamedTuple):
     @property
     def files(self) -> list[str]:
         """Those that the options name as inputs."""
-        listed = [path for path in (*(self.own.weights or ()), *(self.own.assignment or ())) if isinstance(path, str)]
-        return [*listed, *self.pooling.paths().values(), *self.training.paths().values()]
+        return [*replace(self.own, report=None).files(), *self.pooling.files(), *self.training.files()]

@@ -18,10 +18,13 @@ def _level(value: Any) -> int | None:
     return whole(0).convert(value)
 
 
+LEVEL = Kind(str, "a number or last", _level)
+
+
 @dataclass(frozen=True, kw_only=True)
 class DrawOptions(Options):
     assignment: str | None = output(PATH, "FILE", "Add each node's cluster, or draw the clusters.")
-    level: int | None = output(Kind(str, "a number or last", _level), "N", "Of the assignment; the last by default.")
+    level: int | None = output(LEVEL, "N", "Of the assignment; the last by default.")
     graph: str | None = output(TEXT, "NAME", "Take just this graph of a dataset.")
     color_by: str | None = output(TEXT, "ATTR", "Colour a picture by this node attribute.")
     encoding: str | None = same_as(ReadOptions, "encoding")  # of the assignment

@@ -1,14 +1,15 @@
 """A group of options: a frozen dataclass whose fields carry their own help and checks."""
 
 import difflib
-import os
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.options.kinds import MODEL, PARTITION, PATH, Kind
+from lspool_cli.options.kinds import Kind, Listed, split_at_commas
 
 
 class Declaration(NamedTuple):
@@ -17,11 +18,14 @@ class Declaration(NamedTuple):
     help: str
     panel: str
     flags: tuple[str, ...]  # if they are not just --the-field-name
+    required: bool
 
 
-def option(kind: Kind, metavar: str | None, help: str, *, panel: str, flags: tuple[str, ...] = ()) -> Any:
+def option(
+    kind: Kind, metavar: str | None, help: str, *, panel: str, flags: tuple[str, ...] = (), required: bool = False
+) -> Any:
     """A field that is None unless the option is given."""
-    return field(default=None, metadata={"option": Declaration(kind, metavar, help, panel, flags)})
+    return field(default=None, metadata={"option": Declaration(kind, metavar, help, panel, flags, required)})
 
 
 def same_as(group: "type[Options]", name: str) -> Any:
@@ -58,6 +62,27 @@ class Options:
         return cls(**keywords)
 
     @classmethod
+    def parse(cls, mentions: Mapping[str, Sequence[Any]]) -> Self:
+        """From a command line, with the value of each mention of each option."""
+        return cls(**{name: cls._join_mentions(name, values) for name, values in mentions.items() if values})
+
+    @classmethod
+    def _join_mentions(cls, name: str, values: Sequence[Any]) -> Any:
+        """Each mention counts. So those of an option that takes one value must agree."""
+        typed, flag = cls.declarations()[name].kind.typed, cls.flag(name)
+        if typed in (Listed, list[str]):
+            return split_at_commas(values) if typed is Listed else list(values)
+        first, *others = dict.fromkeys(values)
+        if others and typed is bool:
+            raise UsageError(f"give {flag.replace('/', ' or ')}, not both")
+        if others:
+            raise UsageError(f"{flag} takes one value, and was given {first} and {others[0]}; keep one")
+        with suppress(ValueError):  # text that is no number is refused with the option's own message
+            return typed(first)
+        return first
+
+    @classmethod
+    @cache
     def declarations(cls) -> dict[str, Declaration]:
         return {item.name: item.metadata["option"] for item in fields(cls)}
 
@@ -66,17 +91,29 @@ class Options:
         """How the command line spells an option."""
         return next(iter(cls.declarations()[name].flags), f"--{name.replace('_', '-')}")
 
-    def paths(self) -> dict[str, str]:
+    def files(self) -> list[str]:
         """The files that these options name."""
-        return {
-            name: value
-            for name, value in self.given().items()
-            if self.declarations()[name].kind in (PATH, MODEL, PARTITION) and isinstance(value, str)
-        }
+        return [item for items in self._file_options().values() for item in _as_tuple(items) if isinstance(item, str)]
 
-    def absolute(self) -> Self:
-        """For a worker, whose folder may be another."""
-        return replace(self, **{name: os.path.abspath(path) for name, path in self.paths().items()})
+    def paths(self) -> dict[str, str]:
+        return {name: value for name, value in self._file_options().items() if isinstance(value, str)}
+
+    def map_files(self, change: Callable[[str], str]) -> Self:
+        """The same options, with `change(path)` in place of each file's path."""
+
+        def visit(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(visit, value))
+            return change(value) if isinstance(value, str) else value
+
+        return replace(self, **{name: visit(value) for name, value in self._file_options().items()})
+
+    def _file_options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.given().items() if self.declarations()[name].kind.names_file}
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)

@@ -11,9 +11,10 @@ from lspool_cli.core.errors import UsageError
 
 
 class Kind(NamedTuple):
-    typed: Any  # the type that Typer parses
+    typed: Any  # at the command line: bool, int, float or str; if it is repeatable, list[str] or `Listed`
     wanted: str  # completes "must be …"
     convert: Callable[[Any], Any]  # raises TypeError or ValueError; converting twice changes nothing
+    names_file: bool = False
 
 
 def _instance(*types: type) -> Callable[[Any], Any]:
@@ -42,12 +43,27 @@ def _names(value: Any) -> tuple[str, ...]:
 
 def _rules(value: Any) -> dict[str, str]:
     pairs = value.items() if isinstance(value, Mapping) else (item.rsplit("=", 1) for item in _names(value))
-    return {_text(name).strip(): _text(rule).strip() for name, rule in pairs}
+    rules: dict[str, str] = {}
+    for name, rule in ((_text(name).strip(), _text(rule).strip()) for name, rule in pairs):
+        if rules.setdefault(name, rule) != rule:
+            raise UsageError(f"--aggregate gives {name} two rules, {rules[name]} and {rule}; keep one")
+    return rules
+
+
+def _path(value: Any) -> str:
+    """An empty path is most often a shell variable that was never set."""
+    if not (path := os.fsdecode(value)):
+        raise ValueError
+    return path
+
+
+def _model(value: Any) -> Any:
+    return value if hasattr(value, "tensors") else _path(value)
 
 
 def _partition(value: Any) -> str | dict[str, str | None]:
     if not isinstance(value, Mapping):
-        return os.fsdecode(value)
+        return _path(value)
     return {str(node): None if group is None else str(group) for node, group in value.items()}
 
 
@@ -95,7 +111,7 @@ def several(kind: Kind, commas: bool = True) -> Kind:
         items = split_at_commas([value]) if commas and isinstance(value, str) else _items(value)
         return tuple(dict.fromkeys(map(kind.convert, items)))
 
-    return Kind(Listed if commas else list[str], kind.wanted, convert)
+    return Kind(Listed if commas else list[str], kind.wanted, convert, kind.names_file)
 
 
 class Listed:
@@ -104,11 +120,11 @@ class Listed:
 
 TEXT = Kind(str, "text", _text)
 FLAG = Kind(bool, "True or False", _instance(bool))
-PATH = Kind(str, "a path", lambda value: os.fsdecode(value))
+PATH = Kind(str, "a path", _path, names_file=True)
 SHARE = Kind(float, "a number from 0 to 1", _share)
 RATIO = Kind(str, "a fraction", exact_ratio)
 NAMES = Kind(Listed, "a list of names", _names)
 RULES = Kind(Listed, "ATTR=RULE, such as length=sum", _rules)
 NODES = several(Kind(str, "a list of nodes", str), commas=False)
-PARTITION = Kind(str, "a path, or a mapping from node to group", _partition)
-MODEL = Kind(str, "a path or a Model", lambda value: value if hasattr(value, "tensors") else os.fsdecode(value))
+PARTITION = Kind(str, "a path, or a mapping from node to group", _partition, names_file=True)
+MODEL = Kind(str, "a path or a Model", _model, names_file=True)

@@ -191,3 +191,13 @@ def test_lift_on_a_dataset():
 )
 def test_bad_values(values, level, cause):
     assert cause in refusal("lift", put("v.csv", values), "--assignment", put("a.csv", ASSIGNMENT), "--level", level)
+
+
+def test_export_says_how_it_read_the_file_and_writes_each_output():
+    source = put("g.csv", "source,target,weight\na,b,2\nb,c,3\n")
+    (read_as,) = (line for line in lspool("pool", source).stderr.splitlines() if line.startswith("Read as: "))
+    told = lspool("export", source, "-o", "g.graphml", "-o", "g.gml", "-o", "g.svg").stderr.splitlines()
+    assert told[0] == read_as and "weights from weight" in read_as
+    assert told[1:] == [f"Wrote g.{format}: {format}, 3 nodes, 2 edges" for format in ("graphml", "gml", "svg")]
+    assert nx.read_graphml("g.graphml").size("weight") == nx.read_gml("g.gml").size("weight") == 5
+    assert "<svg" in Path("g.svg").read_text()

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import LSPOOL, SAMPLES, contents, json_lines, lspool, put, refusal, saved
+from helpers import LSPOOL, SAMPLES, contents, json_lines, lspool, put, refusal, rows, saved
 
 import lspool_cli
 from lspool_cli.core.workers import Workers
@@ -72,12 +72,53 @@ def test_a_bad_file_is_reported_and_the_rest_go_on():
     assert [line["status"] for line in json_lines(*command, "--skip-existing")] == ["skipped", "ok", "ok"]
 
 
-def test_files_from_and_name_clashes():
+def test_files_from_lists_inputs():
     listing = "".join(f"{put(name, 'a b')}\r\n" for name in ("one/g.txt", "two/h i.txt"))
     assert len(json_lines("pool", "--files-from", "-", "--out-dir", "out", stdin=listing)) == 2
-    assert "would clash" in refusal("pool", "one", put("three/g.txt", "a b"), "--out-dir", "new", status=2)
     assert "need --out-dir" in refusal("pool", "one", "two", "-o", "o.graphml", status=2)
     assert not Path("new").exists()
+
+
+def test_inputs_whose_outputs_clash_are_reported_and_the_rest_go_on():
+    saved(nx.path_graph(4), "in/other.graphml"), put("in/miserables.json", '{"nodes": [], "links": []}')
+    nx.write_gml(nx.path_graph(4), "in/miserables.gml")
+    gml, node_link, other = json_lines(
+        "pool", "in", "in/other.graphml", "--out-dir", "out", "--to", "graphml", status=1
+    )
+    assert "in/miserables.gml: it would clash with in/miserables.json at out/miserables.graphml" in gml["error"]
+    assert "in/miserables.json: it would clash with in/miserables.gml" in node_link["error"]
+    assert other["status"] == "ok" and list(contents("out")) == ["other.graphml"]
+
+
+def test_two_datasets_of_one_name_do_not_share_a_folder():
+    for name in ("in/d.graphml", "in/d.xml"):
+        put(name, "<graphml><graph/><graph/></graphml>")
+    lspool("pool", "in", "--out-dir", "out")
+    assert sorted(contents("out")) == ["d.graphml", "d.xml"]
+
+
+def with_closed_pipe(stream, *arguments):
+    """The exit status of a command whose reader has gone, as `head` goes."""
+    ours, theirs = os.pipe()
+    os.close(ours)
+    with open(theirs, "wb") as pipe:
+        return subprocess.run([LSPOOL, *map(str, arguments)], timeout=120, **{stream: pipe}).returncode
+
+
+def test_a_batch_finishes_after_head_has_gone():
+    (line,) = shell(f"lspool pool {many(70)} --out-dir out --json | head -1").splitlines()
+    assert json.loads(line)["input"] == "in/g000.txt" and len(contents("out")) == 70
+    put("in/a.txt", "x y 1\ny z heavy\n")
+    assert with_closed_pipe("stderr", "pool", "in", "--out-dir", "again") == 1
+    assert contents("again") == contents("out")
+
+
+def test_files_are_written_although_stdout_is_closed():
+    karate = SAMPLES / "karate.graphml"
+    assert with_closed_pipe("stdout", "pool", karate, "-o", "-", "-o", "o.gml", "--scores", "s.csv") == 0
+    assert len(nx.read_gml("o.gml")) == 17 and len(rows("s.csv")) == 34
+    assert with_closed_pipe("stdout", "compare", karate, "--method", "random", "--json", "--report", "r.csv") == 0
+    assert {row["method"] for row in rows("r.csv")} == {"random"}
 
 
 def test_a_folder_named_like_an_input_is_not_taken_for_its_output():

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 from pathlib import Path
 
@@ -113,10 +114,25 @@ def test_output_opens_in_igraph_and_the_summary_tells_the_story():
     )
 
 
+def imported(*arguments):
+    lines = lspool(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    return {line.split()[-1].partition(".")[0] for line in lines if line.startswith("import time:")}
+
+
 def test_pool_never_imports_torch(trained):
-    for options in ([], ["-w", trained("lspool")], ["-w", trained("diffpool")]):
-        imports = lspool("pool", KARATE, *options, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-        assert "scipy" in imports and not any(line.split()[-1].startswith("torch") for line in imports.splitlines())
+    for method in ("lspool", "diffpool"):
+        packages = imported("pool", KARATE, "-w", trained(method))
+        assert "numpy" in packages and "torch" not in packages
+
+
+@pytest.mark.parametrize("options", [[], ["-q", "--out-dir", "out"]])
+def test_a_small_run_imports_no_library_that_it_does_not_use(options):
+    unused = {"rich", "torch", "networkx", "matplotlib", "sklearn", "yaml", "psutil", "pydantic", "pandas", "dask"}
+    assert imported("pool", KARATE, *options) & {"numpy", *unused} == {"numpy"}
+
+
+def test_help_imports_no_numerical_library():
+    assert imported("--help") & {"click", "numpy", "polars"} == {"click"}
 
 
 def test_names_stay_text():
@@ -145,6 +161,10 @@ def test_names_stay_text():
         (["-o", "same.csv", "--scores", "./same.csv"], "two outputs"),
         (["-o", "-", "--json"], "stdout"),
         (["--bogus"], "--bogus"),
+        (["--nodes", "5x"], "--nodes must be a whole number from 1, not '5x'"),
+        (["--out-dir", ""], "--out-dir must be a path"),
+        (["-o", "a.csv", "-o", "a.gml", "--to", "gexf"], "leave out --to"),
+        (["-o", "a.csv", "--color-by", "club"], "needs a picture"),
     ],
 )
 def test_bad_usage(options, cause):
@@ -174,18 +194,21 @@ def test_a_failed_run_leaves_earlier_outputs_alone():
 def test_a_terminal_gets_progress_and_the_summary_but_no_graph():
     ours, theirs = pty.openpty()
     process = subprocess.Popen(
-        [LSPOOL, "pool", KARATE], stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+        [LSPOOL, "pool", "-"], stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
     )
-    assert process.wait(60) == 0
-    screen = os.read(ours, 100_000).decode()
-    assert "0:00:0" in screen and "coverage" in screen and "<graphml" not in screen
-    assert "0:00:0" not in lspool("pool", KARATE).stderr
+    screen = b""
+    while b"0:00:0" not in screen:  # the bar appears while lspool waits for its input
+        assert select.select([ours], [], [], 60)[0]
+        screen += os.read(ours, 100_000)
+    process.communicate(KARATE.read_bytes(), timeout=60)
+    screen += os.read(ours, 100_000)
+    assert process.returncode == 0 and b"coverage" in screen and b"<graphml" not in screen
 
 
-def test_version_help_and_completion():
-    assert lspool("--version").stdout == f"lspool {lspool_cli.__version__}\n"
-    for command in ([], ["pool"], ["train"], ["compare"], ["export"], ["lift"]):
-        text = lspool(*command, "--help").stdout
-        assert text.index("Examples:") < text.index("Options") and max(map(len, text.splitlines())) <= 80
-    asking = {"_LSPOOL_COMPLETE": "complete_bash", "COMP_WORDS": "lspool pool --rat", "COMP_CWORD": "2"}
-    assert lspool(env=os.environ | asking).stdout.split() == ["--ratio"]
+def test_several_outputs_each_take_the_format_of_their_name():
+    (line,) = json_lines("pool", KARATE, "--nodes", 5, "-o", "a.graphml", "-o", "a.png", "-o", "a.gml")
+    assert (line["output"], line["outputs"]) == ("a.graphml", ["a.graphml", "a.png", "a.gml"])
+    assert len(nx.read_graphml("a.graphml")) == len(nx.read_gml("a.gml")) == 5
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    piped = lspool("pool", KARATE, "--nodes", 3, "-o", "-", "-o", "b.graphml", "--to", "gml").stdout
+    assert len(nx.parse_gml(piped)) == len(nx.read_graphml("b.graphml")) == 3

@@ -1,1 +1,1 @@
-"""One thin Typer module per command. Each imports the heavy libraries only when it runs."""
+"""One thin module for each command. Each imports the heavy libraries only when it runs."""

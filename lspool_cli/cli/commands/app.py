@@ -1,34 +1,40 @@
-"""The Typer application."""
+"""The table of commands, and the options of `lspool` itself."""
 
-from typing import Annotated
+import os
+from importlib import import_module
 
-import typer
+import click
 
 from lspool_cli import __version__
-from lspool_cli.cli.commands import compare, export, lift, pool, predict, train
-from lspool_cli.cli.commands.parsing import PanelledCommand, QuickGroup, with_groups
-from lspool_cli.core.startup import defer_unused_imports
+from lspool_cli.cli.commands import completion
+from lspool_cli.cli.commands.parsing import build_command
+from lspool_cli.core.errors import UsageError
 
-app = typer.Typer(
-    cls=QuickGroup,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+COMMANDS = ("pool", "train", "predict", "compare", "export", "lift")  # each is a function in the module of its name
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"lspool {__version__}")
-        raise typer.Exit
+class Commands(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return build_command(getattr(import_module(f"{__package__}.{name}"), name)) if name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}; there are {', '.join(COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
 
-@app.callback()
-def main(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="lspool %(version)s", help="Show the version.")
+@completion.option("--install-completion", completion.install, "Set up completion for your shell.")
+@completion.option("--show-completion", completion.make_script, "Print the script that does it.")
+def app() -> None:
     """Turn a big graph into a small one that still behaves like it.
 
     \b
@@ -38,8 +44,17 @@ def main(
       lspool compare roads.graphml
       lspool train PROTEINS.zip -o model.safetensors
     """
-    defer_unused_imports()
 
 
-for command in (pool.pool, train.train, predict.predict, compare.compare, export.export, lift.lift):
-    app.command(cls=PanelledCommand)(with_groups(command))
+def invoke(arguments: list[str]) -> int:
+    """Runs a command line, and returns its exit status. Errors are left to the caller."""
+    if request := os.environ.get(completion.VARIABLE):
+        return completion.answer(app, request)
+    try:
+        with app.make_context("lspool", arguments) as context:
+            return app.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "lspool"
+        raise UsageError(f"{error.format_message().rstrip('.')}; see {command} --help") from None

@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit
-
-from lspool_cli.cli.commands import options
-from lspool_cli.cli.commands.parsing import Without
+from lspool_cli.cli.commands.parsing import Argument, Without
 from lspool_cli.cli.output.terminal import print_error, print_json, print_notes, progress_bar
 from lspool_cli.core.errors import LspoolError, UsageError, about
+from lspool_cli.options.commands import PrintOptions
 from lspool_cli.options.comparing import NOT_HANDED_ON, CompareOptions, Request
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
@@ -18,15 +16,13 @@ if TYPE_CHECKING:
 
 
 def compare(
-    *,
-    inputs: Annotated[list[str], Argument(metavar="INPUT", help="Graphs or datasets.")],
+    inputs: Annotated[tuple[str, ...], Argument("INPUT", "Graphs or datasets.")],
     own: Annotated[CompareOptions, Without("encoding")],
     pooling: Annotated[PoolOptions, Without(*NOT_HANDED_ON)],
     training: Annotated[TrainOptions, Without(*NOT_HANDED_ON)],
     reading: ReadOptions,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
-) -> None:
+    printing: PrintOptions,
+) -> int:
     """Judge methods side by side.
 
     \b
@@ -43,12 +39,13 @@ def compare(
     from lspool_cli.io.files.source import suffix_of
     from lspool_cli.io.formats.reading import input_files
 
+    as_json, quiet = printing.json, bool(printing.quiet)
     keywords = {**pooling.given(), **training.given(), **own.given(), "report": None}
     request = Request.of(keywords)
     if own.report:
         report_suffix(own.report)
         sources = [file for path in inputs for file in input_files(path)]
-        check_outputs([own.report], [*request.files, *reading.paths().values(), *sources])
+        check_outputs([own.report], [*request.files, *reading.files(), *sources])
     if request.on_folds and not (own.jobs or own.scheduler):
         keywords["jobs"] = core_count()
     if own.assignment:
@@ -57,10 +54,10 @@ def compare(
     strict = len(set(map(suffix_of, inputs))) == 1 and not keywords.get("encoding")
 
     comparisons, errors = [], []
-    for paths in [inputs] if request.on_folds else [[path] for path in inputs]:
+    for paths in [list(inputs)] if request.on_folds else [[path] for path in inputs]:
         name = ", ".join(paths)
         try:
-            comparisons.append(_compared(name, paths, reading, strict, keywords, quiet))
+            comparisons.append(_compare_input(name, paths, reading, strict, keywords, quiet))
         except UsageError:
             raise
         except LspoolError as error:
@@ -79,10 +76,10 @@ def compare(
         write_report(comparisons, own.report)
     for message in errors:
         print_error(message)
-    raise Exit(int(bool(errors)))
+    return int(bool(errors))
 
 
-def _compared(
+def _compare_input(
     name: str, paths: list[str], reading: ReadOptions, strict: bool, keywords: dict[str, Any], quiet: bool
 ) -> "Comparison":
     from lspool_cli import compare

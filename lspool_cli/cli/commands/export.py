@@ -3,31 +3,20 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Argument, Option
-
-from lspool_cli.cli.commands import options
-from lspool_cli.cli.commands.parsing import Without
-from lspool_cli.cli.output.terminal import print_json, print_line, print_notes
+from lspool_cli.cli.commands.parsing import Argument, Without
+from lspool_cli.cli.output.terminal import check_stdout, print_json, print_line, print_notes
 from lspool_cli.core.errors import about
+from lspool_cli.options.commands import ExportOutputs, PrintOptions
 from lspool_cli.options.drawing import DrawOptions
-from lspool_cli.options.formats import TO_HELP
 from lspool_cli.options.reading import ReadOptions
-
-FORMATS_HELP = f"{TO_HELP} A picture is svg, png or html, and a model yaml or pt."
 
 
 def export(
-    *,
-    source: Annotated[str, Argument(metavar="SOURCE", help="A graph, a dataset or a model.")],
-    output: Annotated[
-        str,
-        Option("--output", "-o", metavar="FILE", help="The file, or - for stdout.", rich_help_panel="Outputs"),
-    ],
-    to: Annotated[str | None, Option(metavar="FORMAT", help=FORMATS_HELP, rich_help_panel="Outputs")] = None,
+    source: Annotated[str, Argument("SOURCE", "A graph, a dataset or a model.")],
+    own: ExportOutputs,
     drawing: Annotated[DrawOptions, Without("encoding")],
     reading: ReadOptions,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
+    printing: PrintOptions,
 ) -> None:
     """Convert a graph or a model, or draw a picture.
 
@@ -43,14 +32,17 @@ def export(
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.formats.reading import input_files
 
-    options.check_stdout(as_json, output)
-    check_outputs([output], [*drawing.paths().values(), *reading.paths().values(), *input_files(source)])
+    check_stdout(printing, own.output)
+    check_outputs(own.output, [*drawing.files(), *reading.files(), *input_files(source)])
     with about(source):
-        done = exporting.export(source, output, to, drawing, reading)
-    if as_json:
-        known = {key: value for key, value in asdict(done).items() if value is not None}
-        print_json({"input": source, "output": output, **known})
-    elif not quiet:
-        counts = "" if done.nodes is None else f", {done.nodes:,} nodes, {done.edges:,} edges"
-        print_line(f"Wrote {'stdout' if output == '-' else output}: {done.format}{counts}")
-        print_notes(done.notes)
+        exports = exporting.export(source, own.output, own.to, drawing, reading)
+    if printing.json:
+        for done in exports:
+            print_json({"input": source} | {key: value for key, value in asdict(done).items() if value is not None})
+    elif not printing.quiet:
+        if read_as := exports[0].read_as:
+            print_line(f"Read as: {'; '.join(read_as)}")
+        for done in exports:
+            counts = "" if done.nodes is None else f", {done.nodes:,} nodes, {done.edges:,} edges"
+            print_line(f"Wrote {'stdout' if done.output == '-' else done.output}: {done.format}{counts}")
+            print_notes(done.notes)

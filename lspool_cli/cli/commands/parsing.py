@@ -1,19 +1,23 @@
-"""Turns groups of options into Typer's parameters, and lays out a command's help in panels."""
+"""Builds a Click command from a function whose parameters are one `Argument` and groups of options."""
 
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial, wraps
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-from typer import Option
-from typer.core import TyperCommand, TyperGroup
+import click
 
 from lspool_cli.options.group import Options
-from lspool_cli.options.kinds import Kind, Listed, split_at_commas
 
-PANELS = ("Arguments", "Size", "Method", "Steering", "Attributes", "Training", "Outputs", "Reading", "Batches")
-UNCONVERTED = {str, str | None, list[str] | None, bool | None}
+PANELS = ("Size", "Method", "Steering", "Attributes", "Training", "Outputs", "Reading", "Batches", "Options")
+FILE_NAME = click.Path(readable=False)  # it checks nothing, but has the shell complete names of files
+
+
+class Argument(NamedTuple):
+    """In `Annotated[str, Argument(...)]`, or with `tuple[str, ...]` for several: what a command works on."""
+
+    metavar: str
+    help: str
+    required: bool = True
 
 
 class Without:
@@ -23,85 +27,65 @@ class Without:
         self.names = names
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """A parameter whose type is a group of options stands for each of them. Groups share options of one name."""
-    groups: dict[str, tuple[type[Options], list[str]]] = {}
-    parameters: dict[str, inspect.Parameter] = {}
-    for parameter in inspect.signature(command).parameters.values():
-        annotated = get_origin(parameter.annotation) is Annotated
-        group, *marks = get_args(parameter.annotation) if annotated else [parameter.annotation]
-        if not (inspect.isclass(group) and issubclass(group, Options)):
-            parameters[parameter.name] = parameter.replace(kind=parameter.KEYWORD_ONLY)
-            continue
-        names = [name for name in group.declarations() if not any(name in mark.names for mark in marks)]
-        groups[parameter.name] = group, names
-        parameters |= {name: _parameter(group, name) for name in names if name not in parameters}
+def build_command(function: Callable[..., int | None]) -> click.Command:
+    """The first parameter is the argument. Groups share options of one name. The function may return a status."""
+    first, *others = inspect.signature(function).parameters.values()
+    hint, argument = get_args(first.annotation)
+    groups = {parameter.name: _find_group(parameter.annotation) for parameter in others}
+    owners: dict[str, type[Options]] = {}
+    for group, names in groups.values():
+        owners |= {name: group for name in names if name not in owners}
 
-    @wraps(command)
-    def run(**values: Any) -> None:
-        own = {name: values[name] for name in inspect.signature(command).parameters if name not in groups}
-        command(**own, **{key: _filled(group, names, values) for key, (group, names) in groups.items()})
+    def run(**mentions: Any) -> int | None:
+        filled = {key: group.parse({name: mentions[name] for name in names}) for key, (group, names) in groups.items()}
+        return function(mentions[first.name], **filled)
 
-    run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-    return run
+    parameters: list[click.Parameter] = [_make_option(group, name) for name, group in owners.items()]
+    count = 1 if hint is str else -1
+    parameters.append(
+        click.Argument([first.name], argument.required, nargs=count, type=FILE_NAME, metavar=_usage(argument, count))
+    )
+    panels = {name: group.declarations()[name].panel for name, group in owners.items()}
+    return PanelledCommand(argument, panels, function.__name__, callback=run, params=parameters, help=function.__doc__)
 
 
-def _parameter(group: type[Options], name: str) -> inspect.Parameter:
-    kind, metavar, help, panel, flags = group.declarations()[name]
-    typed = {Listed: list[str], int: str, float: str}.get(kind.typed, kind.typed)
-    option = Option(*flags or [group.flag(name)], metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
-    annotation = Annotated[typed | None, option]  # type: ignore[valid-type]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+def _find_group(annotation: Any) -> tuple[type[Options], list[str]]:
+    group, without = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, Without())
+    return group, [name for name in group.declarations() if name not in without.names]
 
 
-def _filled(group: type[Options], names: list[str], values: dict[str, Any]) -> Options:
-    declarations = group.declarations()
-    return group(**{name: _parsed(declarations[name].kind, values[name]) for name in names})
+def _make_option(group: type[Options], name: str) -> click.Option:
+    """Click only collects each mention. The group decides what they mean."""
+    declared = group.declarations()[name]
+    return click.Option(
+        [name, *(declared.flags or [group.flag(name)])],
+        type=FILE_NAME if declared.kind.names_file else None,
+        is_flag=declared.kind.typed is bool,
+        multiple=True,
+        required=declared.required,
+        metavar=declared.metavar,
+        help=declared.help,
+    )
 
 
-def _parsed(kind: Kind, value: Any) -> Any:
-    """Text that is no number is left for the group to refuse."""
-    if kind.typed is Listed:
-        return split_at_commas(value or ())
-    with suppress(ValueError):
-        return kind.typed(value) if kind.typed in (int, float) and value is not None else value
-    return value
+def _usage(argument: Argument, count: int) -> str:
+    return (argument.metavar if argument.required else f"[{argument.metavar}]") + "..." * (count != 1)
 
 
-def _skip_conversion(command: Any, ctx: Any) -> None:
-    """Text and absent values need none, and the imports behind Typer's would be a seventh of a short run."""
+class PanelledCommand(click.Command):
+    """Its help lists the options under the headings of their panels."""
 
-    def processed(convert: Callable[[Any, Any], Any], is_text: bool, ctx: Any, value: Any) -> Any:
-        return value if is_text or value is None else convert(ctx, value)
+    def __init__(self, argument: Argument, panels: dict[str, str], name: str, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.argument, self.panels = argument, panels
 
-    text = {name for name, hint in command.callback.__annotations__.items() if UNCONVERTED & set(get_args(hint)[:1])}
-    for parameter in command.get_params(ctx):
-        if not parameter.required:
-            parameter.process_value = partial(processed, parameter.process_value, parameter.name in text)
-
-
-class QuickGroup(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _skip_conversion(self, ctx)
-        return super().parse_args(ctx, args)
-
-
-class PanelledCommand(TyperCommand):
-    """Typer draws panels only through Rich, whose import and boxes make help slower and wider."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _skip_conversion(self, ctx)
-        return super().parse_args(ctx, args)
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        panels: dict[str, list[tuple[str, str]]] = {name: [] for name in PANELS}
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {"Arguments": [(self.argument.metavar, self.argument.help)]}
+        sections.update({panel: [] for panel in PANELS})
         for parameter in self.get_params(ctx):
-            if parameter.param_type_name == "argument":
-                panels["Arguments"].append((parameter.metavar or "", getattr(parameter, "help", "")))
-            elif record := parameter.get_help_record(ctx):
-                panels.setdefault(getattr(parameter, "rich_help_panel", None) or "Options", []).append(record)
-        for name, records in panels.items():
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections[self.panels.get(parameter.name or "", "Options")].append(record)
+        for heading, records in sections.items():
             if records:
-                with formatter.section(name):
+                with formatter.section(heading):
                     formatter.write_dl(records)

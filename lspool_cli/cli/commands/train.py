@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
-from lspool_cli.cli.commands import options
+from lspool_cli.cli.commands.parsing import Argument
 from lspool_cli.cli.output.terminal import print_json, progress_bar
 from lspool_cli.core.errors import about
+from lspool_cli.options.commands import PrintOptions, TrainOutputs
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
 
@@ -16,18 +15,11 @@ if TYPE_CHECKING:
 
 
 def train(
-    *,
-    datasets: Annotated[list[str], Argument(metavar="DATASET", help="TU datasets, graph files, or folders of them.")],
-    output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="The model.", rich_help_panel="Outputs")
-    ] = "model.safetensors",
+    datasets: Annotated[tuple[str, ...], Argument("DATASET", "TU datasets, graph files, or folders of them.")],
     training: TrainOptions,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on with a run that was stopped.", rich_help_panel="Training")
-    ] = False,
+    own: TrainOutputs,
     reading: ReadOptions,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
+    printing: PrintOptions,
 ) -> None:
     """Learn weights for pool and predict to use.
 
@@ -45,22 +37,23 @@ def train(
 
     def show(model: "Model") -> None:
         assert model.report is not None
-        if as_json:
+        if printing.json:
             print_json(model.report.as_dict())
-        elif not quiet:
+        elif not printing.quiet:
             show_training(model.report)
 
+    output = own.output or "model.safetensors"
     api.training_config(training)  # a mistake in the options shows before a long read
-    inputs = [*reading.paths().values(), *(file for path in datasets for file in input_files(path))]
+    inputs = [*reading.files(), *(file for path in datasets for file in input_files(path))]
     check_outputs([api.model_path(output, training)], inputs)
     try:
-        with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", quiet) as update:
+        with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", printing.quiet) as update:
 
             def show_epoch(done: float, epoch: "Epoch") -> None:
                 update(done, f"epoch {epoch.epoch}, validation {epoch.validation.metric} {figure(epoch.validation)}")
 
-            graph = read_dataset(datasets, reading)
-            model = api.train(graph, output, resume=resume, progress=show_epoch, **training.given())
+            graph = read_dataset(list(datasets), reading)
+            model = api.train(graph, output, resume=bool(own.resume), progress=show_epoch, **training.given())
     except (api.Interrupted, api.Diverged) as stop:
         show(stop.model)
         raise

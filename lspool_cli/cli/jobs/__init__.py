@@ -1,1 +1,1 @@
-"""Work that may be spread over processes or a cluster: batches of files, and comparisons."""
+"""The work behind `pool` and `export`: planning the outputs, and running one input or a batch."""

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from lspool_cli.options.commands import ReportOptions
+
 if TYPE_CHECKING:
     from lspool_cli.measures.summary import Summary
 
@@ -19,10 +21,14 @@ class Status(StrEnum):
 class Outcome:
     input: str
     status: Status
-    written: Mapping[str, str | None] = field(default_factory=dict)  # the output and each report
+    outputs: tuple[str, ...] = ()
+    reports: Mapping[str, str] = field(default_factory=dict)  # the path of each report, by its name
     summary: "Summary | None" = None
     error: str | None = None
 
     def as_json(self) -> dict[str, object]:
-        details = asdict(self.summary) if self.summary else {"error": self.error} if self.error else {}
-        return {"input": self.input, "status": self.status, **self.written, **details}
+        line: dict[str, object] = {"input": self.input, "status": self.status}
+        if self.summary is None:
+            return line | ({"error": self.error} if self.error else {})
+        line |= {"output": next(iter(self.outputs), None), "outputs": self.outputs}
+        return line | {name: self.reports.get(name) for name in ReportOptions.declarations()} | asdict(self.summary)

@@ -1,7 +1,6 @@
-"""The reports of `pool`."""
+"""The reports of `pool`, which `ReportOptions` lists."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
@@ -11,12 +10,11 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.files.streams import is_stream
 
-REPORTS: dict[str, Callable[[Result], pl.DataFrame]] = {
-    "assignment": Result.assignment_table,
-    "scores": Result.scores_table,
-    "clusters": Result.clusters_table,
-}
 ASSIGNMENT_COLUMNS = ["graph", "level", "node", "cluster", "share", "role"]
+
+
+def make_report(name: str, result: Result) -> pl.DataFrame:
+    return getattr(result, f"{name}_table")()
 
 
 def check_assignment_is_ours(path: str) -> None:

@@ -13,7 +13,7 @@ from lspool_cli.comparing.rows import Comparison, FoldRow, Row
 BEST, WIDTH = "*", 80
 
 
-def show_comparisons(comparisons: Sequence[Comparison], quiet: bool) -> None:
+def show_comparisons(comparisons: Sequence[Comparison], quiet: bool | None) -> None:
     shown: list[Row] = []
     for comparison in comparisons:
         if rows := [row for row in comparison.rows if row.ran]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from lspool_cli.cli.output.terminal import make_table, print_line, print_notes, show
+from lspool_cli.cli.output.terminal import print_columns, print_line, print_notes
 
 if TYPE_CHECKING:
     from lspool_cli.cli.jobs.outcome import Outcome
@@ -14,32 +14,36 @@ LISTED = 6  # attributes of one rule
 def show_pooling(outcome: "Outcome") -> None:
     summary = outcome.summary
     assert summary is not None
-    table = make_table("", *(f"  {heading}" for heading in ("nodes", "edges", "components", "coverage")))
+    table = [["", "nodes", "edges", "components", "coverage"]]
     stages = ["after"] if len(summary.levels) == 1 else [f"level {n + 1}" for n in range(len(summary.levels))]
     coverages = ["", *(f"{level.coverage:.1%}" for level in summary.levels)]
     for stage, counts, coverage in zip(["before", *stages], [summary.before, *summary.levels], coverages, strict=True):
-        table.add_row(stage, *(f"  {count:,}" for count in (counts.nodes, counts.edges, counts.components)), coverage)
+        table.append([stage, *(f"{count:,}" for count in (counts.nodes, counts.edges, counts.components)), coverage])
     heading = f"{outcome.input}: {summary.method}" + (f", preserving {summary.preserve}" if summary.preserve else "")
-    written = [path for path in outcome.written.values() if path and path != "-"]
+    written = [path for path in (*outcome.outputs, *outcome.reports.values()) if path != "-"]
     lines = {
         "Read as: ": "; ".join(summary.read_as),
-        "Largest clusters: ": _largest(summary),
+        "Largest clusters: ": _describe_largest(summary),
         "Inside clusters: ": "" if summary.weight_inside is None else f"{summary.weight_inside:.1%} of the weight",
-        "Node attributes: ": _by_rule(summary.node_rules),
-        "Edge attributes: ": _by_rule(summary.edge_rules),
+        "Node attributes: ": _list_by_rule(summary.node_rules),
+        "Edge attributes: ": _list_by_rule(summary.edge_rules),
         "Wrote ": ", ".join(written),
     }
     graphs = f", on {summary.graphs:,} graphs" if summary.graphs > 1 else ""
-    show(heading + graphs, table, *(start + text for start, text in lines.items() if text))
+    print_line(heading + graphs)
+    print_columns(table)
+    for start, text in lines.items():
+        if text:
+            print_line(start + text)
     print_notes(summary.notes)
 
 
-def _largest(summary: "Summary") -> str:
+def _describe_largest(summary: "Summary") -> str:
     place = " in graph {}" if summary.graphs > 1 else ""
     return ", ".join(f"{item.name}{place.format(item.graph)} ({round(item.size, 1):,})" for item in summary.largest)
 
 
-def _by_rule(rules: dict[str, str]) -> str:
+def _list_by_rule(rules: dict[str, str]) -> str:
     from lspool_cli.graph.columns import list_names
 
     names = {rule: [name for name in rules if rules[name] == rule] for rule in rules.values()}
@@ -48,7 +52,7 @@ def _by_rule(rules: dict[str, str]) -> str:
 
 def show_batch_line(outcome: "Outcome") -> None:
     if outcome.summary is None:
-        print_line(f"{outcome.input}: skipped, its outputs exist")
+        print_line(f"{outcome.input}: skipped, its outputs are up to date")
         return
     before, after = outcome.summary.before, outcome.summary.after
     counts = f"{before.nodes:,} -> {after.nodes:,} nodes, {before.edges:,} -> {after.edges:,} edges"

@@ -1,15 +1,28 @@
 """The terminal: data goes to stdout, and everything else to stderr. Users' text is never markup."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
+from lspool_cli.core.errors import UsageError
 from lspool_cli.core.text import printable
+from lspool_cli.io.files.streams import STDOUT, descriptor_of
+from lspool_cli.options.commands import PrintOptions
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
     from rich.table import Table
+
+BAR_DELAY_SECONDS = 0.5  # a shorter run shows no progress bar, and is spared the import of Rich
+
+
+def check_stdout(printing: PrintOptions, outputs: Iterable[str]) -> None:
+    if printing.json and STDOUT in map(descriptor_of, outputs):
+        raise UsageError("--json takes stdout, so no output can be -; name a file")
 
 
 def print_error(error: object) -> None:
@@ -17,7 +30,7 @@ def print_error(error: object) -> None:
 
 
 def print_line(text: object) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    _write(f"{printable(text)}\n", sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -25,8 +38,34 @@ def print_notes(notes: Iterable[str]) -> None:
         print_line(f"note: {note}")
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value), flush=True)
+def print_json(value: Any) -> bool:
+    """Returns false if this line found the pipe closed."""
+    return _write(f"{json.dumps(value)}\n", sys.stdout)
+
+
+def print_columns(rows: Sequence[Sequence[str]]) -> None:
+    """A small table, without the import of Rich. The first row is the headings, and the first column is text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows]
+    rule = "─" if (sys.stderr.encoding or "").startswith("utf") else "-"
+    for line in [lines[0], rule * len(lines[0]), *lines[1:]]:
+        print_line(line.rstrip())
+
+
+def _write(text: str, stream: TextIO) -> bool:
+    """A reader that has gone, as `head` does, must not stop a run that has files to write."""
+    try:
+        print(text, end="", file=stream, flush=True)
+    except BrokenPipeError:
+        discard(stream)
+        return False
+    return True
+
+
+def discard(stream: TextIO) -> None:
+    """Sends whatever else is written to this stream nowhere."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def make_table(*headings: str, title: str | None = None) -> "Table":
@@ -50,16 +89,38 @@ def show(*items: Any, data: bool = False) -> None:
     console = Console(stderr=not data, markup=False, highlight=False, emoji=False)
     if data and not console.is_terminal:
         console.width = 1000
-    for item in items:
-        console.print(printable(item) if isinstance(item, str) else item)
+    with console.capture() as captured:
+        for item in items:
+            console.print(printable(item) if isinstance(item, str) else item)
+    _write(captured.get(), sys.stdout if data else sys.stderr)
 
 
 @contextmanager
-def progress_bar(title: str, quiet: bool) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str, quiet: bool | None) -> Iterator[Callable[..., None]]:
     """Yields `update(done, detail="")`, with `done` from 0 to 1. It shows at a terminal only, and then clears."""
     if quiet or not sys.stderr.isatty():
         yield lambda *_: None
         return
+    bars: list[Progress] = []
+    latest: dict[str, Any] = {"completed": 0, "detail": ""}
+
+    def update(done: float, detail: str = "") -> None:
+        latest.update(completed=done, detail=detail)
+        for bar in bars:
+            bar.update(bar.task_ids[0], **latest)
+
+    timer = threading.Timer(BAR_DELAY_SECONDS, lambda: bars.append(_start_bar(title, latest)))
+    timer.start()
+    try:
+        yield update
+    finally:
+        timer.cancel()
+        timer.join()
+        for bar in bars:
+            bar.stop()
+
+
+def _start_bar(title: str, state: dict[str, Any]) -> "Progress":
     from rich import progress
     from rich.console import Console
 
@@ -69,8 +130,7 @@ def progress_bar(title: str, quiet: bool) -> Iterator[Callable[..., None]]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.fields[detail]}", markup=False),
     ]
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        task = bar.add_task(printable(title)[-24:], total=1, detail="")
-        yield lambda done, detail="": bar.update(task, completed=done, detail=detail)
+    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
+    bar.add_task(printable(title)[-24:], total=1, **state)
+    bar.start()
+    return bar

@@ -7,13 +7,14 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.errors import LspoolError, UsageError, about
 from lspool_cli.io.files import folders
+from lspool_cli.io.files.ownership import Record, checksum_file, open_record
 from lspool_cli.io.files.parts import part_for, remove
 from lspool_cli.io.files.source import STDIO
 from lspool_cli.io.files.streams import STDOUT, descriptor_of, is_stream
@@ -24,34 +25,56 @@ COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lambda file: lzma.LZMAFile(file, "wb", preset=2),  # noqa: SIM115  # the default preset is far slower
 }
 
+Step = Callable[[Path, Path], None]  # takes the part and the final path
+
+
+class Staged(NamedTuple):
+    name: str | Path  # as the user gave it
+    part: Path
+    final: Path
+    check: Step  # raises an error if something is in the way
+    publish: Step
+
 
 class Outputs:
-    """A group of outputs that appear together when the `with` block succeeds."""
+    """A group of outputs that appear together when the `with` block succeeds.
 
-    def __init__(self) -> None:
-        self.staged: list[tuple[Path, Path, Callable[[Path, Path], None]]] = []
+    Without an `origin`, a file replaces whatever has its name. With one, it replaces only what lspool wrote, and the
+    ownership record notes that it was made from this origin. A folder's files are always treated in the second way.
+    """
+
+    def __init__(self, origin: str | None = None) -> None:
+        self.origin = origin
+        self.staged: list[Staged] = []
 
     def __enter__(self) -> "Outputs":
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
         try:
-            for part, final, publish in self.staged if kind is None else ():
-                with _explained(final):
-                    publish(part, final)
+            if kind is None:
+                for staged in self.staged:
+                    with about(staged.name), _explain_failure(staged.name):
+                        staged.check(staged.part, staged.final)
+                for staged in self.staged:
+                    with about(staged.name), _explain_failure(staged.name):
+                        staged.publish(staged.part, staged.final)
         finally:
-            for part, _final, _publish in self.staged:
-                remove(part)
+            for staged in self.staged:
+                remove(staged.part)
 
     @contextmanager
     def file(self, path: str | Path) -> Iterator[IO[bytes]]:
-        """Opens an output: stdout for `-`, and compressed if its name ends in .gz, .bz2 or .xz."""
-        with _explained(path), self._opened(path) as file:
+        """Opens an output: stdout for `-`, and compressed if its name ends in .gz, .bz2 or .xz.
+
+        A pipe whose reader has gone ends this output alone, so that the others are still written.
+        """
+        with suppress(BrokenPipeError), _explain_failure(path), self._open(path) as file:
             with COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)(file) as packed:
                 yield packed
             file.flush()
 
-    def _opened(self, path: str | Path) -> Any:
+    def _open(self, path: str | Path) -> Any:
         descriptor = descriptor_of(path)
         if descriptor == STDOUT:
             return nullcontext(sys.stdout.buffer)
@@ -59,7 +82,11 @@ class Outputs:
             return open(os.dup(descriptor), "wb")
         if os.path.isdir(path):
             raise LspoolError("this is a folder, and the output is a file; choose another name", path)
-        return open(path if is_stream(path) else self._stage(path, _replace_file), "wb")
+        if is_stream(path):
+            return open(path, "wb")
+        if self.origin is None:
+            return open(self._stage(path, lambda *_: None, _replace_file), "wb")
+        return open(self._stage(path, _check_file, partial(_replace_own_file, origin=self.origin)), "wb")
 
     @contextmanager
     def folder(self, path: Path, caches: Collection[str] | None = None) -> Iterator[Path]:
@@ -68,19 +95,18 @@ class Outputs:
         A folder that another program reads as a whole must hold nothing else, apart from that program's `caches`,
         which are removed because they would hide the new files.
         """
-        with _explained(path):
-            part = self._stage(path, partial(folders.publish, caches=caches))
+        with _explain_failure(path):
+            publish = partial(folders.publish, caches=caches, origin=self.origin)
+            part = self._stage(path, partial(folders.check, caches=caches), publish)
             part.mkdir()
             yield part
-            folders.seal(part)
-            folders.check(part, path, caches)
 
-    def _stage(self, path: str | Path, publish: Callable[[Path, Path], None]) -> Path:
+    def _stage(self, path: str | Path, check: Step, publish: Step) -> Path:
         _identity(path)  # refuses a loop of links
         final = real_path(path)
         final.parent.mkdir(parents=True, exist_ok=True)
-        self.staged.append((part_for(final), final, publish))
-        return self.staged[-1][0]
+        self.staged.append(Staged(path, part_for(final), final, check, publish))
+        return self.staged[-1].part
 
 
 def write_bytes(path: str | Path, data: bytes) -> None:
@@ -96,13 +122,22 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
         descriptor = descriptor_of(output)
         if descriptor is None and is_stream(output):
             continue
-        with _explained(output):
+        with _explain_failure(output):
             identity = _identity(output) if descriptor is None else descriptor
         if identity in protected or (os.path.isdir(output) and real_path(output) in holders):
             raise UsageError("the output would replace an input; choose another name", output)
         if identity in seen:
-            raise UsageError("two outputs would go here; give each its own file", _shown(output))
+            raise UsageError("two outputs would go here; give each its own file", _display_name(output))
         seen.add(identity)
+
+
+def is_made_from(path: str, origin: str) -> bool:
+    """Whether this file or folder is still what lspool wrote from this origin."""
+    final = real_path(path)
+    if not final.is_file():
+        return final.is_dir() and folders.is_made_from(final, origin)
+    with open_record(final.parent) as record:
+        return f"{checksum_file(final)}:{origin}" in record.versions.get(final.name, ())
 
 
 def real_path(path: str | Path) -> Path:
@@ -129,15 +164,38 @@ def _replace_file(part: Path, final: Path) -> None:
     part.replace(final)
 
 
-def _shown(path: str | Path) -> str | Path:
+def _check_file(part: Path, final: Path) -> None:
+    if final.exists():
+        with open_record(final.parent) as record:
+            _find_own_versions(record, part, final)
+
+
+def _replace_own_file(part: Path, final: Path, origin: str) -> None:
+    new = f"{checksum_file(part)}:{origin}"
+    with open_record(final.parent, to_write=True) as record:
+        old = _find_own_versions(record, part, final) if final.exists() else []
+        record.add({final.name: list(dict.fromkeys([*old[-1:], new]))})
+        _replace_file(part, final)
+
+
+def _find_own_versions(record: Record, part: Path, final: Path) -> list[str]:
+    """Refuses a file that lspool did not write, unless it has the very bytes that would replace it."""
+    checksum = checksum_file(final)
+    if not (versions := record.find(final.name, checksum)) and checksum != checksum_file(part):
+        raise LspoolError("lspool cannot show that it wrote this file, so it stays; move it, or write elsewhere")
+    return versions
+
+
+def _display_name(path: str | Path) -> str | Path:
     return "stdout" if str(path) == STDIO else path
 
 
 @contextmanager
-def _explained(path: str | Path) -> Iterator[None]:
+def _explain_failure(path: str | Path) -> Iterator[None]:
+    """Names the output in the errors raised within."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise LspoolError(f"cannot be written: {error.strerror or error}", _shown(path)) from None
+        raise LspoolError(f"cannot be written: {error.strerror or error}", _display_name(path)) from None

@@ -1,0 +1,47 @@
+"""An output's origin: a checksum of all that it is made from. --skip-existing skips a job whose origin is unchanged."""
+
+import json
+import os
+from pathlib import Path
+
+from lspool_cli import __version__
+from lspool_cli.cli.jobs.planning import Job
+from lspool_cli.cli.jobs.task import Task
+from lspool_cli.io.files.outputs import is_made_from
+from lspool_cli.io.files.ownership import checksum_file, checksum_text
+from lspool_cli.io.files.streams import is_stream
+from lspool_cli.io.formats.reading import input_files
+
+
+def describe_task(task: Task) -> str:
+    """The share of the origin that all jobs have in common: the version, the options, and the files that they name."""
+    groups = [group.map_files(_describe_input).given() for group in (task.reading, task.pooling, task.drawing)]
+    return checksum_text(json.dumps([__version__, groups], sort_keys=True, default=str))
+
+
+def find_origin(task_description: str, job: Job) -> str:
+    """It leaves out the folders in paths, so that inputs and outputs can be moved."""
+    formats = [(os.path.basename(output.path), output.format) for output in job.outputs]
+    reports = {name: os.path.basename(path) for name, path in job.reports.items()}
+    return checksum_text(json.dumps([task_description, _describe_input(job.input), sorted(formats), reports]))
+
+
+def is_up_to_date(task_description: str, job: Job) -> bool:
+    """Whether each of the job's outputs is still what lspool wrote from this origin."""
+    choices = [[output.path, job.folder or output.path] for output in job.outputs]
+    choices += [[path] for path in job.reports.values()]
+    if not all(any(map(os.path.exists, paths)) for paths in choices):
+        return False
+    try:
+        origin = find_origin(task_description, job)
+        return all(any(is_made_from(path, origin) for path in paths) for paths in choices)
+    except OSError:  # running the job will report it
+        return False
+
+
+def _describe_input(path: str) -> str:
+    """A stream cannot be read twice, so it counts as new each time. A public dataset is known by its name."""
+    if is_stream(path):
+        return os.urandom(16).hex()
+    files = sorted(Path(file) for file in input_files(path))
+    return " ".join([os.path.basename(os.path.abspath(path)), *(checksum_file(file) for file in files)])

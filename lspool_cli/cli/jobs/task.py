@@ -1,0 +1,107 @@
+"""One job of `pool`, step by step: read, coarsen, write."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from lspool_cli.api.files import read
+from lspool_cli.api.pooling import pool
+from lspool_cli.cli.jobs.destinations import Destination, write_to
+from lspool_cli.cli.jobs.outcome import Outcome, Status
+from lspool_cli.cli.jobs.planning import Job
+from lspool_cli.cli.jobs.reports import make_report
+from lspool_cli.coarsen.result import Result
+from lspool_cli.coarsen.run import split
+from lspool_cli.coarsen.settings import Settings
+from lspool_cli.core.arrays import Progress
+from lspool_cli.core.workers import Workers
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.outputs import Outputs
+from lspool_cli.io.formats.writing import own_format, write_each
+from lspool_cli.io.tables.plain import table_suffix, write_table
+from lspool_cli.measures.summary import summarise
+from lspool_cli.models.model import Model, load_model
+from lspool_cli.options.drawing import DrawOptions
+from lspool_cli.options.formats import FORMATS
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.reading import ReadOptions
+
+SECONDS_PER_ITEM = 6e-6  # a rough cost of a node or an edge, which only decides whether workers are worth starting
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every job shares. It names the model's file, so that tasks stay small and each worker loads it once."""
+
+    reading: ReadOptions
+    pooling: PoolOptions
+    drawing: DrawOptions
+    strict: bool = True  # whether a reading option must apply to every input
+
+    @classmethod
+    def of(cls, reading: ReadOptions, pooling: PoolOptions, drawing: DrawOptions) -> "Task":
+        """Checks the options, and reads --keep-from, which may be a pipe, once."""
+        checked = cls(reading, pooling, drawing).settings().options
+        return cls(reading, replace(checked, weights=pooling.weights), drawing)
+
+    def settings(self) -> Settings:
+        weights = self.pooling.weights
+        if not isinstance(weights, str):
+            return Settings.of(self.pooling)
+        stamp = os.stat(weights).st_mtime_ns if os.path.exists(weights) else 0
+        return Settings.of(replace(self.pooling, weights=_load_model(weights, stamp)))
+
+    def read(self, job: Job) -> Graph:
+        return read(job.input, strict=self.strict, **self.reading.given())
+
+    def absolute(self) -> "Task":
+        """For workers, whose folder may be another."""
+        reading, pooling = self.reading.map_files(os.path.abspath), self.pooling.map_files(os.path.abspath)
+        return replace(self, reading=reading, pooling=pooling)
+
+
+@lru_cache(maxsize=2)
+def _load_model(path: str, _modified: int) -> Model:
+    return load_model(path)
+
+
+def run_job(task: Task, job: Job, progress: Progress, workers: Workers) -> Outcome:
+    graph = task.read(job)
+    progress(0.15)
+    return write_job(task, job, pool_graph(task, graph, progress, workers))
+
+
+def pool_graph(task: Task, graph: Graph, progress: Progress, workers: Workers) -> Result:
+    """A large dataset is spread over the workers."""
+    settings = task.settings()
+    seconds = (
+        SECONDS_PER_ITEM * (graph.node_count + graph.edge_count)
+        + settings.method.seconds_per_graph(settings) * graph.graph_count
+    )
+    with workers.mapper(len(split(graph, settings)), seconds) as mapper:
+        return pool(
+            graph, progress=lambda done: progress(0.15 + 0.75 * done), mapper=mapper, **settings.options.given()
+        )
+
+
+def write_job(task: Task, job: Job, result: Result, origin: str | None = None) -> Outcome:
+    """Writes all of a job's files, or none. See `Outputs` for the `origin`."""
+    summary = summarise(result)
+    with Outputs(origin) as outputs:
+        for name, path in job.reports.items():
+            with outputs.file(path) as file:
+                write_table(make_report(name, result), file, table_suffix(path))
+        written = dict(_write_output(result, output, job.folder, task.drawing, outputs) for output in job.outputs)
+    notes = list(dict.fromkeys(summary.notes + [note for notes in written.values() for note in notes]))
+    return Outcome(job.input, Status.OK, tuple(written), job.reports, replace(summary, notes=notes))
+
+
+def _write_output(
+    result: Result, output: Destination, folder: str | None, drawing: DrawOptions, outputs: Outputs
+) -> tuple[str, list[str]]:
+    """Returns the path that was written, and notes for the user."""
+    name = output.format or own_format(result.source.format, output.path).name
+    if folder and result.graph.graph_count > 1 and (FORMATS[name].splits or not FORMATS[name].can_hold("dataset")):
+        return folder, write_each(result.graph, Path(folder), FORMATS[name], outputs)
+    return output.path, write_to(Destination(output.path, name), result, drawing, outputs)
