@@ -74,14 +74,14 @@ def test_ids_are_names(text, names, edges):
 @pytest.mark.parametrize(
     ("text", "options", "directed", "edges"),
     [
-        ("a b\nb a\nb c\n", {}, False, 3),
+        ("a b\nb a\nb c\n", {}, True, 3),
         ("# Directed graph\na b\nb c\n", {}, True, 2),
         ("# Undirected graph\na b\n", {}, False, 1),
         ("# Directed graph\na b\nb a\n", {}, False, 1),
         ("% asym weighted\na b 1\nb a 2\n", {}, True, 2),
         ("Source,Target,Type\na,b,Directed\n", {}, True, 1),
         ("Source,Target,Type\na,b,Directed\nb,c,Undirected\n", {}, True, 3),
-        ("source,target,year\na,b,1999\nb,a,2000\n", {}, False, 2),
+        ("source,target,year\na,b,1999\nb,a,2000\n", {}, True, 2),
         ("a b\nb a\n", {"directed": True}, True, 2),
         ("% asym\na b\n", {"directed": False}, False, 1),
         ("source target\n", {"header": False}, False, 1),

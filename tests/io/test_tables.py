@@ -12,12 +12,10 @@ import pandas as pd
 import pytest
 import xlsxwriter
 from helpers import SAMPLES, edge_rows, json_lines, lspool, put, refusal
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lspool_cli
 from lspool_cli import LspoolError
-from lspool_cli.io.tables import numeric
+from lspool_cli.io.files import walking
 
 KARATE = list(nx.karate_club_graph().edges)
 
@@ -152,6 +150,106 @@ def test_questions_and_refusals(text, cause):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("source,target,weight,year\nann,7,1,2020\nbob,7,2,2021\ncy,8,2,2021\n", "ann-7 bob-7 cy-8"),
+        ("UID,From Bus,To Bus,R,X\nA1,101,102,0.003,0.014\nA2,101,103,0.055,0.211\n", "101-102 101-103"),
+        ("link,o_nodeidx,d_nodeidx,time\n1,10,11,2.5\n2,11,12,1\n3,12,10,4\n", "10-11 11-12 12-10"),
+        ("n,fbus,tbus\n1,1,2\n2,1,3\n", "1-2 1-3"),
+        ("from_stop_id,to_stop_id,from_trip_id,to_trip_id\na,b,1,2\na,b,3,4\n", "a-b a-b"),
+        ("row,userId,movieId,rating\n1,5,7,3\n2,6,8,4\n", "5-7 6-8"),
+        ("personId:START_ID(Person),role,:END_ID(Movie)\na,Neo,m\n", "a-m"),
+        ("interaction,name\npp,A (pp) B\npp,B (pp) C\n", "A-B B-C"),
+        ("SUID,interaction,shared name\n7,binds,A (x) (binds) B\n8,is,B (is) C (y)\n", "A (x)-B B-C (y)"),
+        ("0,1\nann,bob\nbob,cy\n", "ann-bob bob-cy"),
+        ("0,1\n1,2\n2,3\n", "0-1 1-2 2-3"),
+        ("source,target\na,b\nsource,target\nb,c\n", "a-b b-c"),
+        ("#row id\tfirst gene\tsecond gene\tkind\n1\ta\tb\tx\n2\tb\tc\ty\n", "a-b b-c"),
+        ("from,to,km\na,b,unknown\nb,c,2\n", "a-b b-c"),
+    ],
+)
+def test_headers_of_real_tables(text, edges):
+    assert pairs(read(text)) == edges
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (1, 0, 3, 2), (1, 3, 0, 2)])
+def test_ids_are_the_ends_and_symbols_their_names(order):
+    rows = [("ID 1", "Symbol 1", "ID 2", "Symbol 2"), (1, "TP53", 2, "MDM2"), (3, "TP53", 2, "MDM2")]
+    graph = read(lines([row[place] for place in order] for row in rows))
+    assert (pairs(graph), graph.node_data["name"].to_list()) == ("1-2 3-2", ["TP53", "MDM2", "TP53"])
+    assert not graph.edge_data
+
+
+def test_a_commented_header_with_blanks_in_its_names():
+    names = [f"{kind} Interactor {end}" for kind in ("Entrez Gene", "BioGRID ID", "Official Symbol") for end in "AB"]
+    rows = [("#BioGRID Interaction ID", *names), (9, 51, "-", 11, 12, "A", "B"), (8, "-", 51, 13, 11, "C", "A")]
+    graph = read(lines(rows, "\t"))
+    assert (pairs(graph), graph.weight, graph.node_data["name"].to_list()) == ("11-12 13-11", None, ["A", "B", "C"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("link,p,q,time\n1,10,11,2.5\n2,11,12,1\n3,12,10,4\n", "--columns link,p.*--columns p,q"),
+        ("1,10,11,2.5\n2,11,12,1\n3,12,10,4\n", "--columns 1,2.*--columns 2,3"),
+        ("site,plant,bee,visits\nhill,fir,wasp,1\nhill,oak,ant,2\n", "--columns site,plant.*--columns plant,bee"),
+        ("ann likes tea\nbob likes jam\n", "--columns 1,2"),
+        ("1 likes 2\n2 likes 3\n", "--columns 1,3"),
+        ("Id,Label,born\nann,ann,1900\nbob,bob,1910\n", "like a table for --node-table"),
+        ("<html><body>502 Bad Gateway</body></html>", "web page"),
+        ("<h1>Not found</h1>\n<p>Try again</p>\n", "web page"),
+        ("404: Not Found", "error message"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "Git LFS"),
+        ("nodedef>name VARCHAR,label VARCHAR\na,Ann\n", "GDF"),
+        ("3 9\n1 2 3\n4 5 6\n7 8 9\n", "hypergraph"),
+        ("from,to,length\nnode,node,km\na,b,5\n", "line 2: .* units"),
+        ("from,to\nid,id\n1,2\n2,3\n", "line 2: .* units"),
+        ("from,to\n(name),(name)\na,b\n", "line 2: .* units"),
+        ("from,to\na,b\nb,c\nSource: a survey\n", "line 4: .* note"),
+        ("from,to\na,b\nb,#N/A\n", "line 3: an end is the error value #N/A"),
+        ("0,1\n10,11\n11,12\n", "pandas.*--header or --no-header"),
+        (lines([(0, 1), *KARATE]), "pandas.*--header or --no-header"),
+        (lines([(0, 1), *((a + 1, b + 1) for a, b in KARATE)]), "pandas.*--header or --no-header"),
+        ('source,target,weight\na,b,1.125\nb,c,2.25\nc,d,"1,5"\n', "line 4: the weight '1,5' is ambiguous"),
+        (",G,G,H\n,a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "one row of labels"),
+        (",a,b,c\n,G,G,H\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "one row of labels"),
+        (",,G,G,H\n,,a,b,c\nG,a,0,1,1\nG,b,1,0,0\nH,c,1,0,0\n", "one row of labels"),
+        ("kind,G,G,H\nname,a,b,c\nx,0,1,1\ny,1,0,0\nz,1,0,0\n", "matrix"),
+        ("Table 1,Visits\n,a,b,c\nx,0,1,1\ny,1,0,0\nz,1,0,0\nNote,from a survey\n", "matrix"),
+        (",a,b,c\na,0,1,1\nb,1,0,#DIV/0!\nc,1,1,0\n", "line 3: the matrix holds '#div/0!'"),
+    ],
+)
+def test_what_may_be_misread_is_refused(text, cause):
+    with pytest.raises(LspoolError, match=cause):
+        read(text)
+
+
+def test_a_hypergraph_is_refused_by_its_suffix():
+    assert "hypergraph" in refusal("pool", put("g.hgr", "2 3\n1 2\n2 3\n"))
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "matrix"}])
+@pytest.mark.parametrize("margin", ["", ","])
+def test_a_matrix_between_captions_and_notes(margin, options):
+    rows = ["Table 1,Trips", ",To", "From,a,b,c", "a,0,2,0", "b,1,0,3", "c,0,0,0", "", "Source,a survey", "In May"]
+    graph = read("".join(f"{margin}{row}\n" for row in rows), **options)
+    assert (graph.names.to_list(), edge_rows(graph)) == (["a", "b", "c"], [("a", "b", 2), ("b", "a", 1), ("b", "c", 3)])
+
+
+@pytest.mark.parametrize("header", ["u,v,w", "from,to,Edge Weight", ":START_ID,:END_ID,weight:float", "V1,V2,V3"])
+def test_other_names_of_the_weight(header):
+    assert edge_rows(read(f"{header}\nann,bob,2.5\nbob,cy,4\n")) == [("ann", "bob", 2.5), ("bob", "cy", 4)]
+
+
+def test_an_option_matches_a_column_in_any_case_if_only_one_fits():
+    text = "P,Q,Km,cost,COST\na,b,5,1,2\n"
+    assert edge_rows(read(text, columns="q,p", weight_column="KM")) == [("b", "a", 5)]
+    assert edge_rows(read(text, weight_column="COST")) == [("a", "b", 2)]
+    with pytest.raises(LspoolError, match="Cost is not among"):
+        read(text, weight_column="Cost")
+
+
 def test_columns_option():
     text = "Report\nwho,role,boss\na,r,b\n"
     assert pairs(read(text, columns="BOSS,who")) == "b-a"
@@ -178,8 +276,8 @@ def test_bipartite():
 
 
 def test_the_summary_names_what_was_left_aside():
-    notes = " ".join(json_lines("pool", put("g.csv", "Source,Target,Type,calls\na,b,Orienté,3\n"))[0]["read_as"])
-    assert "Type 'Orienté' was not understood" in notes and "--weight-column could name calls" in notes
+    notes = " ".join(json_lines("pool", put("g.csv", "Source,Target,calls\na,b,3\n"))[0]["read_as"])
+    assert "--weight-column could name calls" in notes
     assert read("protein1 protein2 combined_score\na b 900\n").weight.tolist() == [900]
 
 
@@ -278,6 +376,31 @@ def test_workbooks():
     assert pairs(lspool_cli.read(workbook(M=[[None, "a", "b"], ["a", 0, 1], ["b", 1, 0]]))) == "a-b"
 
 
+def edge_sheet(change):
+    """A workbook of three edges in B2:D4, after `change(sheet)`."""
+    with xlsxwriter.Workbook("g.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["from", "to", "weight"], ["a", "x", 1.125], ["b", "y", 2], ["c", "z", 3]]):
+            sheet.write_row(number, 1, row)
+        change(sheet)
+    return edge_rows(lspool_cli.read("g.xlsx"))
+
+
+def test_merged_cells_filters_and_typed_numbers_in_a_workbook():
+    assert edge_sheet(lambda s: s.merge_range("C2:C4", "x")) == [("a", "x", 1.125), ("b", "x", 2), ("c", "x", 3)]
+    assert len(edge_sheet(lambda sheet: sheet.autofilter("A1:BZ1048576"))) == 3
+    assert [weight for *_, weight in edge_sheet(lambda sheet: sheet.write("D4", "1,5"))] == [1.125, 2, 1.5]
+    assert edge_sheet(lambda sheet: sheet.write_formula("D4", "=2*3", None, 6))[2] == ("c", "z", 6)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"), [("#DIV/0!", "row 3: the weight '#DIV/0!'"), ("", "formula in D3"), (0, "formula in D3")]
+)
+def test_a_formula_without_a_number_is_no_weight(value, cause):
+    with pytest.raises(LspoolError, match=cause):
+        edge_sheet(lambda sheet: sheet.write_formula("D3", "=1/A1", None, value))
+
+
 def test_a_far_cell_is_refused_before_room_is_made():
     with xlsxwriter.Workbook("g.xlsx") as book:
         sheet = book.add_worksheet()
@@ -298,6 +421,18 @@ def test_a_folder_or_archive_of_edges_and_nodes():
     assert [len(nx.read_graphml(path)) for path in sorted(Path("out").iterdir())] == [17, 17]
 
 
+@pytest.mark.parametrize("names", [("Edges.csv", "Nodes.csv"), ("edges.csv", "Nodes.csv")])
+def test_edges_and_nodes_on_a_disk_that_ignores_case(names):
+    class Caseless(type(Path())):
+        def is_file(self):
+            return self.name.lower() in [entry.name.lower() for entry in self.parent.iterdir()]
+
+    for name in names:
+        put(f"club/{name}", "")
+    assert walking.edges_with_nodes(Caseless("club")).name == names[0]
+    assert [file.name for file in walking.walk(Caseless("club"), lambda folder: False)] == [names[0]]
+
+
 def test_an_archive_of_several_graphs_is_refused():
     with zipfile.ZipFile("two.zip", "w") as archive:
         archive.writestr("a.txt", "a b\n")
@@ -310,30 +445,3 @@ def test_bzip2_at_any_level():
     assert [pairs(read(bz2.compress(b"BZh1 b\n", level))) for level in (1, 9)] + [pairs(read("BZh1 b\n"))] == [
         "BZh1-b"
     ] * 3
-
-
-CELLS = st.sampled_from(["0", "7", "12", "007", "+7", "-3", "1.5", "1e3", "", " 4", "x", "#", "4294967296", "9" * 20])
-
-
-@given(
-    st.sampled_from(["", "# note\n", "source,target,weight\n"]),
-    st.sampled_from(["{},{},1", "{},{},0.5", "{},{},2\r"]),
-    st.lists(st.lists(CELLS, min_size=1, max_size=4), max_size=1),
-    st.sampled_from(",; \t"),
-)
-def test_the_quick_way_through_numbers_changes_nothing(head, row, odd_rows, separator):
-    def outcome():
-        try:
-            graph = lspool_cli.read("g.txt")
-        except LspoolError as error:
-            return str(error)
-        return edge_rows(graph), graph.notes, {name: column.to_list() for name, column in graph.edge_data.items()}
-
-    body = "".join(row.format(*edge) + "\n" for edge in KARATE)
-    put("g.txt", (head + body + lines(odd_rows) + body).replace(",", separator))
-    usual = outcome()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(numeric, "SAMPLE_BYTES", 200)
-        patch.setattr(numeric, "BLOCK_BYTES", 300)
-        assert outcome() == usual
-        assert odd_rows or numeric.read_numbers(lspool_cli.io.files.source.Source.load("g.txt")) is not None

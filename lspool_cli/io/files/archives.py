@@ -72,7 +72,7 @@ def is_archive(data: bytes) -> bool:
 @contextmanager
 def open_zip(data: bytes, name: str) -> Iterator[zipfile.ZipFile]:
     """Also for the formats that are zips inside. The library never unpacks more than a member's stated size."""
-    with _explained(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with _explain_faults(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_inflation(sum(member.file_size for member in archive.infolist()), len(data), name)
         yield archive
 
@@ -83,7 +83,7 @@ def unpack_archive(data: bytes, name: str) -> Member:
         with open_zip(data, name) as zipped:
             contents = {member.filename: zipped.read(member) for member in zipped.infolist() if not member.is_dir()}
     else:
-        with _explained(name), tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
+        with _explain_faults(name), tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
             members = [member for member in tar if member.isfile()]
             limits.check_inflation(sum(member.size for member in members), len(data), name)
             contents = {member.name: file.read() for member in members if (file := tar.extractfile(member))}
@@ -99,7 +99,7 @@ def unpack_archive(data: bytes, name: str) -> Member:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _explain_faults(name: str) -> Iterator[None]:
     try:
         yield
     except FAULTS:

@@ -49,7 +49,7 @@ class Source:
             raise LspoolError(f"cannot be read: {error.strerror}; check the path", name) from None
         for magic, opener in COMPRESSIONS.items():
             if re.match(magic, data):
-                data = _inflated(opener, io.BytesIO(data), name)
+                data = _decompress(opener, io.BytesIO(data), name)
         return cls(name, data, options or ReadOptions(), place)
 
     def error(self, cause: str, line: int | None = None) -> LspoolError:
@@ -96,7 +96,7 @@ def no_such_file(path: str | Path, advice: str = "check the path") -> LspoolErro
     return LspoolError(f"No such file or folder; {f'did you mean {near}?' if near else advice}", path)
 
 
-def _inflated(opener: Any, packed: IO[bytes], name: str) -> bytes:
+def _decompress(opener: Any, packed: IO[bytes], name: str) -> bytes:
     stream, buffer = opener(packed), io.BytesIO()
     try:
         while block := stream.read(1 << 22):

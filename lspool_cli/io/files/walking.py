@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from lspool_cli.graph.columns import match_column
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import suffix_of
 
@@ -32,7 +33,8 @@ def walk(folder: Place, is_one_input: Callable[[Place], bool]) -> list[Place]:
     """The graph files in a folder and below it, and the folders that are one input each."""
     found: list[Place] = []
     own = entries(folder)
-    node_tables = {table.name for entry in own if (table := node_table_beside(entry))}
+    names = {entry.name for entry in own}
+    node_tables = {_as_listed(table, names) for entry in own if (table := node_table_beside(entry))}
     is_konect = any(entry.name.startswith("out.") for entry in own)
     for entry in own:
         if entry.name in node_tables or (is_konect and KONECT_EXTRAS.match(entry.name)):
@@ -48,7 +50,8 @@ def node_table_beside(edges: Place) -> Place | None:
     """For `edges.csv`, `nodes.csv`; for `Quaker-Links.tsv`, `Quaker-Nodes.tsv`; and so on."""
     stem, dot, suffix = edges.name.rpartition(".")
     for match in islice(EDGES_WORD.finditer(stem), 2):
-        for word in dict.fromkeys(case(w) for w in NODE_WORDS for case in (str.lower, str.title, str.upper)):
+        cases = sorted((str.lower, str.title, str.upper), key=lambda case: case(match[0]) != match[0])
+        for word in dict.fromkeys(case(word) for word in NODE_WORDS for case in cases):
             table = edges.parent / f"{stem[: match.start()]}{word}{stem[match.end() :]}{dot}{suffix}"
             if table.is_file():
                 return table
@@ -58,4 +61,13 @@ def node_table_beside(edges: Place) -> Place | None:
 def edges_with_nodes(folder: Place) -> Place | None:
     """The edge table of a folder that holds just that and its node table."""
     own = [entry for entry in entries(folder) if suffix_of(entry.name) not in NOT_GRAPHS]
-    return next((entry for entry in own if node_table_beside(entry) in own), None) if len(own) == 2 else None
+    names = {entry.name for entry in own}
+    for entry in own if len(own) == 2 else ():
+        if (table := node_table_beside(entry)) and _as_listed(table, names) in names:
+            return entry
+    return None
+
+
+def _as_listed(file: Place, names: set[str]) -> str:
+    """A file's name as its folder lists it. A disk that ignores case finds `Nodes.csv` under `nodes.csv` too."""
+    return file.name if file.name in names else match_column(names, file.name)

@@ -17,13 +17,20 @@ from lspool_cli.io.tables.cells import escape_cells, write_header, write_rows, w
 from lspool_cli.io.tables.delimited import read_table
 from lspool_cli.io.tables.dictform import split_dicts
 from lspool_cli.io.tables.edgetable import graph_of_table
+from lspool_cli.io.tables.lookalikes import refuse_lookalike
 from lspool_cli.io.tables.numeric import read_numbers
+from lspool_cli.io.tables.triples import holds_triples, read_triples
+from lspool_cli.io.tables.written import EDGE_LIST_HEADER
 
 
 def read(source: Source) -> Graph:
     options = source.options
-    if not (options.format or options.columns or options.header is not None) and (graph := metis.read_if_sound(source)):
-        return graph
+    if not options.columns and holds_triples(source):
+        return read_triples(source)
+    if not (options.format or options.columns or options.header is not None):
+        refuse_lookalike(source)
+        if graph := metis.read_if_sound(source):
+            return graph
     if (table := read_numbers(source)) is not None:
         return graph_of_table(table, options)
     data, dicts = split_dicts(source.lines(), source)
@@ -34,7 +41,7 @@ def read(source: Source) -> Graph:
 
 def write(graph: Graph, file: IO[bytes]) -> None:
     names, lone = together(lambda: escape_cells(graph.names, " "), lambda: edgerows.lone_nodes(graph), graph.node_count)
-    file.write(f"# {edgerows.direction_mark(graph)}\n# source target weight\n".encode())
+    file.write(f"# {edgerows.direction_mark(graph)}\n{EDGE_LIST_HEADER}\n".encode())
 
     def cells(edges: slice) -> list[pl.Series]:
         weight = pl.Series(np.ascontiguousarray(graph.weights[edges]))

@@ -10,7 +10,7 @@ from lspool_cli.io.tables.sheets import EDGE_SHEET, NODE_SHEET, choose_sheet, re
 def read(source: Source) -> Graph:
     sheets = read_sheets(source)
     edges = choose_sheet(sheets, source, EDGE_SHEET, "choose the sheet of edges with --sheet")
-    graph = graph_of_table(sheets[edges], source.options)
+    graph = graph_of_table(sheets[edges].table(), source.options)
     nodes = [name for name in sheets if name != edges and NODE_SHEET.fullmatch(name)]
     is_whole_book = len(nodes) == 1 and source.options.sheet is None and source.options.node_table is None
-    return nodetable.attach(graph, sheets[nodes[0]]) if is_whole_book else graph
+    return nodetable.attach(graph, sheets[nodes[0]].table()) if is_whole_book else graph

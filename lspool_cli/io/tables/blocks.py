@@ -8,8 +8,10 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.io.tables.cells import MISSING, NUMBER, floats
+from lspool_cli.io.tables.cells import MISSING, NUMBER, SHEET_ERRORS, floats
 from lspool_cli.io.tables.table import TITLE_ROWS, TOTAL, Header, Table
+
+CELL_WORDS = {word: None for word in MISSING if word not in SHEET_ERRORS} | {"true": "1", "false": "0"}
 
 
 class Block(NamedTuple):
@@ -19,8 +21,8 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, has_header: bool | None) -> "Block":
-        """A spreadsheet's totals are left out."""
-        table = (table if table.header else _headed(table, has_header)).without_total()
+        """A spreadsheet's captions, notes and totals are left out."""
+        table = _drop_notes(table if table.header else _split_labels(table, has_header)).without_total()
         names, first = list(table.names), table.column(0).cast(pl.String)
         is_labelled = (bool(names) and not names[0]) or not _is_numeric(table.sample(0))
         is_labelled = is_labelled or (len(names) == len(table) + 1 and names[1:] == first.to_list())
@@ -40,6 +42,13 @@ class Block(NamedTuple):
     def labels_agree(self) -> bool:
         return bool(self.rows and self.columns and sorted(map(bare, self.rows)) == sorted(map(bare, self.columns)))
 
+    def check_labels(self) -> None:
+        """Refuses a second row of labels, such as the groups of the columns."""
+        if self.shape[0] > 2 and self.shape[1] > 2 and self.rows and self.columns:
+            is_text = not any(cell and _is_number(cell) for cell in self.table.row(0)) and not self.is_numeric
+            if is_text and self._replace(table=self.table.below(1)).is_numeric:
+                raise self.table.error("this looks like a matrix's second row of labels; keep one row of labels", 0)
+
     def numbers(self) -> Floats:
         """NaN stands for an empty cell."""
         table = self.table
@@ -49,12 +58,53 @@ class Block(NamedTuple):
         cells = pl.concat(columns, rechunk=True)
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
-            cells = cells.str.to_lowercase().replace(dict.fromkeys(MISSING) | {"true": "1", "false": "0"})
+            cells = cells.str.to_lowercase().replace(CELL_WORDS)
             values = floats(cells)
             if (odd := values.is_null() & cells.is_not_null()).any():
                 place = odd.arg_max() or 0
                 raise table.error(f"the matrix holds {cells[place]!r}, which is not a plain number", place % len(table))
         return values.to_numpy().reshape(len(columns), len(table)).T
+
+
+def find_block(table: Table, has_header: bool | None) -> Block:
+    block = Block.of(table, has_header)
+    if has_header is not None or table.header or (block.labels_agree and block.is_numeric):
+        return block
+    return _cut_out_matrix(table) or block
+
+
+def _cut_out_matrix(table: Table) -> Block | None:
+    """An adjacency matrix amid captions and notes, found by a row of labels that a column below it repeats."""
+    for number in range(min(len(table), TITLE_ROWS)):
+        row = table.row(number)
+        row = row[:-1] if row and re.fullmatch(TOTAL, row[-1]) else row
+        for place in range(min(len(row) - 2, 3)):
+            labels = row[place + 1 :]
+            if not all(labels) or (any(row[: place + 1]) and any(map(_is_number, labels))):
+                continue
+            column = table.column(place).slice(number + 1, len(labels) + TITLE_ROWS).to_list()
+            if not set(labels) <= set(column):
+                continue
+            first = number + 1 + next(offset for offset, cell in enumerate(column) if cell in labels)
+            inside = table.below(first).top(len(labels))
+            numbers = replace(inside, cells=inside.cells[place + 1 : len(row)])
+            block = Block(numbers, inside.column(place).fill_null("").to_list(), labels)
+            if block.is_numeric and any(cells.count() for cells in numbers.cells):
+                _check_frame(table, number, range(first, first + len(inside)))
+                if not block.labels_agree or any(cells.count() > 1 for cells in inside.cells[:place]):
+                    raise inside.error("this matrix has further labels or rows; keep one label for each row", 0)
+                inside.check_width(len(table.row(number)), f"the labels take {len(table.row(number))}")
+                return block
+    return None
+
+
+def _check_frame(table: Table, label_row: int, rows: range) -> None:
+    """Refuses a matrix that has more around it than captions, notes and totals."""
+    for number in [*range(label_row), *range(label_row + 1, rows.start), *range(rows.stop, len(table))]:
+        cells = list(filter(None, table.row(number)))
+        is_note = len(cells) < 3 and not any(map(_is_number, cells[1:]))
+        if not is_note and not re.fullmatch(TOTAL, cells[0]):
+            raise table.error("this row stands beside a matrix; keep one row of labels, and only notes", number)
 
 
 def bare(label: str) -> str:
@@ -68,7 +118,7 @@ def are_made_up(names: list[str] | None) -> bool:
     return bool(names) and numbers in ([str(n) for n in range(first, first + len(numbers))] for first in (0, 1))
 
 
-def _headed(table: Table, has_header: bool | None) -> Table:
+def _split_labels(table: Table, has_header: bool | None) -> Table:
     """A header may have a cell above the row labels, empty or not, or be one cell short."""
     rows = [table.row(number) for number in range(min(len(table), TITLE_ROWS))]
     titles = next((number for number, row in enumerate(rows) if len(row) > 2 or all(map(_is_number, row))), 0)
@@ -86,6 +136,21 @@ def _headed(table: Table, has_header: bool | None) -> Table:
     if not has_header:
         return table.below(titles).under(Header())
     return table.under(Header(["", *top] if len(top) == below.width - 1 else top, titles + 1))
+
+
+def _drop_notes(table: Table) -> Table:
+    """Leaves out last rows of a few words, if the rows above are full of numbers or an empty line comes between."""
+    count = len(table)
+    while table.width > 3 and count > max(2, len(table) - TITLE_ROWS):
+        row = table.row(count - 1)
+        if len(row) > 2 or row[0] in table.names or any(map(_is_number, row[1:])):
+            break
+        count -= 1
+    if count == len(table):
+        return table
+    above = table.top(count)
+    is_apart = table.lines[count] > table.lines[count - 1] + 1
+    return above if is_apart or not any(cells.has_nulls() for cells in above.cells[1 : above.width]) else table
 
 
 def _is_number(cell: str) -> bool:

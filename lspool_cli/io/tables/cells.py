@@ -10,7 +10,8 @@ from lspool_cli.core.threads import in_turn, row_runs
 from lspool_cli.graph.columns import plain
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "#div/0!", "#value!", "#ref!", "#num!"]
+SHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?", *SHEET_ERRORS]
 THOUSANDS_OR_DECIMAL = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?$"
 COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
@@ -19,7 +20,10 @@ FORMULA = r"^'*[=+\-@\t\r]"
 
 
 def floats(cells: pl.Series) -> pl.Series:
-    """The cells as floats, with null for any that is not a number. A column shares one decimal mark."""
+    """The cells as floats, with null for any that is not a number.
+
+    A column has one decimal mark. Where some point can only be a decimal one, a cell with a decimal comma is no number.
+    """
     values = cells.cast(pl.Float64, strict=False)
     if values.null_count() == cells.null_count():
         return values
@@ -29,7 +33,7 @@ def floats(cells: pl.Series) -> pl.Series:
     if len(commas) and not commas.str.contains(THOUSANDS_OR_DECIMAL).all():
         if commas.str.contains(COMMA_GROUPS).all():
             cells = cells.str.replace_all(",", "", literal=True)
-        else:
+        elif not (cells.str.contains(r"^[-+]?\d*\.\d+(?:[eE][-+]?\d+)?$") & ~cells.str.contains(POINT_GROUPS)).any():
             cells = cells.str.replace_all(".", "", literal=True).zip_with(cells.str.contains(POINT_GROUPS), cells)
             cells = cells.str.replace(",", ".", literal=True)
     return cells.cast(pl.Float64, strict=False)

@@ -20,6 +20,9 @@ def without_counts(table: Table, is_wanted: bool | None) -> tuple[Table, pl.Seri
         return table, None
     below, counts = table.below(taken), list(map(int, cells))
     if len(counts) > 1 and counts[-1] != len(below):
+        if is_wanted is None and counts[0] == len(below) and len(rows[0]) < below.width:  # as hMETIS starts
+            cause = f"this line seems to count {counts[0]:,} groups of {counts[1]:,} nodes, as in a hypergraph"
+            raise table.error(f"{cause}, which lspool does not read; if it is an edge, add --no-header", 0)
         return table, None
     ids = pl.concat([below.column(end).cast(pl.Int64, strict=False) for end in (0, 1)])
     if ids.has_nulls() or (first := min(int(ids.to_numpy().min()), 1)) < 0:

@@ -40,7 +40,7 @@ def read_table(source: Source, data: bytes | None = None, separator: str | None 
     mark = separator.encode()
 
     quoted = b'"' in body and re.search(rb'(?:^|[\n%s]) *"' % re.escape(mark), body) is not None
-    hidden = _tidied(_hidden(body, mark, source, first_line) if quoted else body, mark)
+    hidden = _strip_blanks(_hide_quoted(body, mark, source, first_line) if quoted else body, mark)
     frame = _split(hidden, separator, quoted, source)
     lines = np.arange(first_line, first_line + frame.height, dtype=np.int32)
     if quoted and HIDDEN[:1] in hidden:
@@ -72,7 +72,7 @@ def _without_comments(body: bytes, bare: bytes, separator: str) -> tuple[bytes, 
     widths = {width(line) for line in bare[:SAMPLE_BYTES].split(b"\n")[:200] if line.strip()}
     kept, line, seen = [], 0, 0
 
-    def settled(match: re.Match[bytes]) -> bytes:
+    def settle(match: re.Match[bytes]) -> bytes:
         nonlocal line, seen
         if match[1] is not None:
             return match[1]
@@ -82,7 +82,7 @@ def _without_comments(body: bytes, bare: bytes, separator: str) -> tuple[bytes, 
         kept.append(line)
         return match[0]
 
-    return INNER_COMMENT.sub(settled, body), kept
+    return INNER_COMMENT.sub(settle, body), kept
 
 
 def separator_of(source: Source) -> str:
@@ -127,7 +127,7 @@ def _is_spaced_row(line: str, mark: str) -> bool:
     return len(words) > 2 and mark not in words[0] + words[1] and numeric
 
 
-def _hidden(body: bytes, mark: bytes, source: Source, first_line: int) -> bytes:
+def _hide_quoted(body: bytes, mark: bytes, source: Source, first_line: int) -> bytes:
     """Hides the special bytes inside quotes, after checking that quotes only ever enclose whole cells."""
     text = np.frombuffer(body, np.uint8).copy()
     is_quote = text == ord('"')
@@ -142,7 +142,7 @@ def _hidden(body: bytes, mark: bytes, source: Source, first_line: int) -> bytes:
     return text.tobytes()
 
 
-def _tidied(body: bytes, mark: bytes) -> bytes:
+def _strip_blanks(body: bytes, mark: bytes) -> bytes:
     """Removes blanks around cells."""
     if mark == b" " and b"\t" in body:
         body = body.replace(b"\t", b" ")

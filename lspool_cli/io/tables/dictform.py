@@ -15,7 +15,8 @@ WEIGHT_ONLY = r"^(?:'weight': ?([-+.\deE]+))?\}\s*$"
 
 def split_dicts(data: bytes, source: Source) -> tuple[bytes, Columns]:
     """The text without the dictionaries, and their values with one entry for every line of the file."""
-    if not FIRST_ROW.search(data, 0, 1 << 14):
+    first = FIRST_ROW.search(data, 0, 1 << 14)
+    if not first or re.sub(rb"(?m)^[#%].*", b"", data[: first.start()]).count(b'"') % 2:  # inside a quoted cell
         return data, {}
     parts = pl.Series([data.decode()]).str.split("\n").explode().str.replace(r"^\s*[#%].*", "").str.splitn("{", 2)
     heads, tails = parts.struct.unnest().get_columns()

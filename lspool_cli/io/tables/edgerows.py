@@ -9,9 +9,9 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names, match_column
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.tables.cells import THOUSANDS_OR_DECIMAL, floats
+from lspool_cli.io.tables.cells import floats
 from lspool_cli.io.tables.naming import RowError, number_ends
 from lspool_cli.options.reading import ReadOptions
 
@@ -47,8 +47,7 @@ def weight_name(columns: Columns, options: ReadOptions, file: str, others: Seque
         return find(columns, "weight") or (other if is_numeric else None)
     if options.weight_column.lower() == "none":
         return None
-    name = options.weight_column if options.weight_column in columns else find(columns, options.weight_column.lower())
-    if name is None:
+    if (name := match_column(columns, options.weight_column)) not in columns:
         cause = f"--weight-column {options.weight_column} is not among the edge attributes ({list_names(columns)})"
         raise LspoolError(cause, file)
     return name
@@ -66,10 +65,9 @@ def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats |
     absent = cells.is_null().to_numpy() if cells.has_nulls() else False
     if (bad := ~(np.isfinite(weight) | absent)).any():
         row = int(bad.argmax())
-        if cells.cast(pl.String).str.contains(THOUSANDS_OR_DECIMAL)[row]:
-            raise error(
-                f"the weight {cells[row]!r} is ambiguous: write decimals with a point, and no thousands comma", row
-            )
+        if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+", str(cells[row])):
+            advice = "write all decimals with a point, and no thousands comma"
+            raise error(f"the weight {cells[row]!r} is ambiguous: {advice}", row)
         raise error(f"the weight {cells[row]!r} is not a finite number; fix it, or use --weight-column", row)
     return np.where(absent, 1.0, weight) if cells.has_nulls() else weight
 
@@ -151,30 +149,6 @@ def is_mirrored(graph: Graph, ignored: list[str]) -> bool:
     frame = pl.DataFrame({str(number): column for number, column in enumerate([*ends, *compared])})
     rows = frame.hash_rows().to_numpy()
     return np.array_equal(np.sort(rows[forward]), np.sort(rows[backward]))
-
-
-def recorded_direction(columns: Columns) -> pl.Series | None:
-    """Removes and returns the `directed` column that lspool writes."""
-    name = find(columns, "directed")
-    if name is None:
-        return None
-    words = columns[name].cast(pl.String).str.to_lowercase()
-    if words.has_nulls() or not words.is_in(["true", "false"]).all():
-        return None
-    del columns[name]
-    return words == "true"
-
-
-def with_recorded_direction(graph: Graph, flags: pl.Series, edge_rows: pl.Series, owner: pl.Series | None) -> Graph:
-    """Gives each graph the direction of its rows. Where they differ, an undirected row runs both ways."""
-    if owner is not None:
-        directed = (
-            pl.DataFrame({"owner": owner, "flag": flags}).group_by("owner", maintain_order=True).agg(pl.any("flag"))
-        )
-        return replace(graph, directed=directed["flag"].to_numpy()).with_notes("a dataset, by its graph column")
-    if flags.all() or not flags.any():
-        return settle_direction(graph, Direction(recorded=bool(flags.any())), None)
-    return settle_mixed_direction(graph, ~flags.filter(edge_rows).to_numpy())
 
 
 def settle_mixed_direction(graph: Graph, undirected: np.ndarray) -> Graph:

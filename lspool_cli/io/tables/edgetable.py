@@ -9,50 +9,83 @@ import polars as pl
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, find, list_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.tables import declared, edgerows
+from lspool_cli.io.tables import declared, direction, edgerows, strays
+from lspool_cli.io.tables.blocks import are_made_up
 from lspool_cli.io.tables.cells import floats, infer_type, names_of, without_points
 from lspool_cli.io.tables.counts import without_counts
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.ends import MUCH, TELLING_ROWS, Ends, find_ends, is_row_index, likeness, spread
+from lspool_cli.io.tables.ends import MUCH, TELLING_ROWS, find_ends, is_row_index, likeness, spread
 from lspool_cli.io.tables.headers import split_header
 from lspool_cli.io.tables.matrices import as_matrix
+from lspool_cli.io.tables.pairs import TWO_KINDS, Ends, pairs_in
 from lspool_cli.io.tables.table import Header, Table
+from lspool_cli.io.tables.written import as_written
 from lspool_cli.options.reading import ReadOptions
 
-DIRECTED_BANNER = re.compile(r"(?i)[#%]\s*(?:directed\b|asym\b|kind: directed)")
 TIMESTAMP_RANGES = [(3e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1979 to 2103, from s to ns
 READINGS = "--from adjlist if each row is a node and its neighbours, or --columns 1,2 if it is one edge"
-STRING_WEIGHT = "combined_score"
-TWO_KINDS = re.compile(
-    r"(?i)(?:user|customer)[ _]?(?:id)?,(?:item|movie|product|book|song|artist|business)[ _]?(?:id)?"
-    r"|:START_ID\((.+)\),:END_ID\((?!\1\)).+\)"  # Neo4j's two spaces of ids
-)
+# Among these, STRING's combined_score, and Neo4j's weight with its type.
+OTHER_WEIGHTS = re.compile(r"(?i)(?:edge[ _.]?)?weights?(?::\w+| ?[(\[].*)?|wt?|combined_score")
+CYTOSCAPE_NAMES = ("shared name", "name")
 
 
 def graph_of_table(table: Table, options: ReadOptions, dicts: Columns | None = None) -> Graph:
     """`dicts` are further attributes, with a value for every line of the file."""
-    direction = direction_of(table)
+    if options.header is None and (written := as_written(table)) is not None:
+        ends = find_ends(written, options.columns or ("source", "target"))
+        return _build_graph(written, ends, options, dicts or {})
     if not dicts and (graph := as_matrix(table, options)):
         return graph
     counted = None
-    if not table.names and direction.recorded is None:
+    if not table.names and edgerows.marked_direction(table.comments) is None:
         below, counted = without_counts(table, options.header)
         table = table if counted is None else replace(below, header=Header())
-    table = split_header(table, options)
-    if dicts:
-        table.check_width(2, "two names come before the dictionary")
-    elif not (table.names or options.columns or options.weight_column):
-        _check_ragged_rows(table)
-    ends = find_ends(table, options.columns)
-    if len(table) and table.column(ends[1])[-1] is None:
-        table = table.without_total()
-    graph = _graph(table, ends, options, direction, dicts or {})
+    table, ends = _find_edge_rows(split_header(table, options), options, bool(dicts))
+    if not (table.names or dicts) and counted is None and options.header is None:
+        strays.ask_about_column_numbers(table)
+    graph = _build_graph(table, ends, options, dicts or {})
     if counted is not None and not options.bipartite:
         graph = declared.with_nodes(graph, counted.filter(~counted.is_in(graph.names.implode())))
     return graph
 
 
-def _graph(table: Table, ends: Ends, options: ReadOptions, direction: Direction, dicts: Columns) -> Graph:
+def _find_edge_rows(table: Table, options: ReadOptions, has_dicts: bool) -> tuple[Table, Ends]:
+    """The rows that are edges or nodes, and the columns of their ends."""
+    if has_dicts:
+        table.check_width(2, "two names come before the dictionary")
+    elif not (table.names or options.columns or options.weight_column):
+        _check_ragged_rows(table)
+    table = strays.drop_repeated_headers(table)
+    if not options.columns:
+        table = _split_cytoscape_names(table)
+    ends = find_ends(table, options.columns)
+    if len(table) and table.column(ends[1])[-1] is None:
+        table = table.without_total()
+    strays.refuse_units(table, ends)
+    strays.refuse_notes(table, ends)
+    strays.refuse_error_values(table, ends)
+    return table, ends
+
+
+def _split_cytoscape_names(table: Table) -> Table:
+    """Cytoscape's edge table holds the ends only inside each edge's name, as in `A (pp) B`."""
+    if any(pair.is_certain for pair in pairs_in(table.names)):
+        return table
+    kind = find(table.names, "interaction", "shared interaction")
+    for name in filter(None, (find(table.names, wanted) for wanted in CYTOSCAPE_NAMES)):
+        names = table.column(table.names.index(name)).cast(pl.String)
+        middle = names.str.extract(r"^.+ \(([^()]+)\) .+$")
+        if 2 * middle.count() <= len(table):
+            continue
+        middle = table.column(table.names.index(kind)).cast(pl.String).fill_null(middle) if kind else middle
+        parts = pl.select(pl.lit(names).str.split(" (" + pl.lit(middle) + ") ")).to_series()
+        if (odd := parts.list.len().ne_missing(2)).any():
+            raise table.error(f"expected a {name} such as 'A (pp) B', as Cytoscape writes it", odd.arg_max())
+        header = Header(["source", "target", *table.names], table.header.rows if table.header else 0)
+        return replace(table, cells=[parts.list.first(), parts.list.last(), *table.cells], header=header)
+    return table
+
+
+def _build_graph(table: Table, ends: Ends, options: ReadOptions, dicts: Columns) -> Graph:
     places = table.keys()
     columns = {
         name: column
@@ -60,44 +93,59 @@ def _graph(table: Table, ends: Ends, options: ReadOptions, direction: Direction,
         if places[name] not in ends and not is_row_index(table, places[name])
     }
     columns |= {name: column.gather(np.asarray(table.lines) - 1) for name, column in dicts.items()}
-    flags = edgerows.recorded_direction(columns)
-    is_own = flags is not None or direction.recorded is not None
-    owner = names_of(columns.pop("graph")) if flags is not None and places.get("graph") == 0 and 0 not in ends else None
-    starts, stops = _end_names(table, ends, is_own)
+    starts, stops = _end_names(table, ends)
+    ways = direction.find_ways(columns)
+    if ways and options.directed is None:
+        direction.check_ways(table, ways, columns[ways.column], stops.is_not_null())
+    if ways and not ways.flag.is_kept and not ways.rows.filter(stops.is_not_null()).has_nulls():
+        del columns[ways.column]
+    is_dataset = ways and ways.column == "directed" and places.get("graph") == 0 and 0 not in ends
+    owner = names_of(columns.pop("graph")) if is_dataset else None
     _check_rows(table, starts, stops, owner, columns)
-    if not is_own and not stops.count():
-        raise LspoolError("no edge was found: a row needs two names, with a blank, tab or comma between", table.name)
     if sides := _sides(table, ends, options):
         starts, stops = edgerows.kept_apart(starts, stops, sides)
 
     name = _weight_name(table, ends, columns, options)
     weight = edgerows.take_weight(columns, name, table.error)
-    direction.unmirrored = _about_the_row(columns, table, ends)
-    two_way, remarks = _gephi_types(columns, direction) if flags is None else (None, [])
+    unmirrored = _about_the_row(columns, table, ends)
     columns = {key: column if key in dicts or table.is_typed else infer_type(column) for key, column in columns.items()}
     graph = edgerows.graph_of_rows(starts, stops, weight, columns, owner)
-    graph = graph.with_notes(*_notes(table, ends), edgerows.weight_note(graph, name), *remarks)
+    graph = graph.with_notes(*_notes(table, ends), edgerows.weight_note(graph, name))
     graph = edgerows.with_sides(graph, sides) if sides else graph
+    graph = graph if table.is_own else _with_node_names(graph, table, ends)
 
-    if flags is not None and len(flags) and options.directed is None:
-        return edgerows.with_recorded_direction(graph, flags, stops.is_not_null(), owner)
-    if two_way is not None and options.directed is None:
-        return edgerows.settle_mixed_direction(graph, two_way.filter(stops.is_not_null()).to_numpy())
-    return edgerows.settle_direction(graph, direction, options.directed)
+    if ways and owner is not None and options.directed is None:
+        return direction.orient_dataset(graph, ways, owner)
+    if ways and table.is_own and ways.rows.n_unique() == 1:
+        return edgerows.settle_direction(graph, edgerows.Direction(recorded=bool(ways.rows[0])), options.directed)
+    if ways and options.directed is None:
+        return direction.orient_by_column(graph, ways, stops.is_not_null(), unmirrored)
+    return direction.orient(graph, table, ends, unmirrored, options.directed)
 
 
-def direction_of(table: Table) -> Direction:
-    return Direction(edgerows.marked_direction(table.comments), any(map(DIRECTED_BANNER.match, table.comments)))
-
-
-def _end_names(table: Table, ends: Ends, is_own: bool) -> tuple[pl.Series, pl.Series]:
+def _end_names(table: Table, ends: Ends) -> tuple[pl.Series, pl.Series]:
     starts, stops = (table.column(end) for end in ends)
     if any(re.match(r"%\s*bip\b", comment) for comment in table.comments[:1]):  # KONECT numbers both sides from 1
         return "a" + names_of(starts), "b" + names_of(stops)
     if starts.dtype.is_integer() and stops.dtype.is_integer():
         return starts, stops
     starts, stops = names_of(starts), names_of(stops)
-    return (starts, stops) if is_own else (without_points(starts, stops), without_points(stops, starts))
+    return (starts, stops) if table.is_own else (without_points(starts, stops), without_points(stops, starts))
+
+
+def _with_node_names(graph: Graph, table: Table, ends: Ends) -> Graph:
+    """Turns a pair of columns such as Symbol 1 and Symbol 2 into the nodes' `name`, if each node has just one."""
+    pairs = pairs_in(table.names)
+    marks = [pair.marks for pair in pairs if pair.ends == ends]
+    for pair in pairs:
+        keys = [table.title(end) for end in pair.ends]
+        if pair.marks in marks and pair.holds_names and all(key in graph.edge_data for key in keys):
+            names = pl.concat([graph.edge_data[key].cast(pl.String) for key in keys])
+            nodes = pl.DataFrame({"node": np.append(graph.source, graph.target), "name": names}).unique().sort("node")
+            if nodes.height == graph.node_count and nodes["node"].is_unique().all():
+                rest = {key: column for key, column in graph.edge_data.items() if key not in keys}
+                return replace(graph, node_data=graph.node_data | {"name": nodes["name"]}, edge_data=rest)
+    return graph
 
 
 def _check_rows(table: Table, starts: pl.Series, stops: pl.Series, owner: pl.Series | None, columns: Columns) -> None:
@@ -108,6 +156,8 @@ def _check_rows(table: Table, starts: pl.Series, stops: pl.Series, owner: pl.Ser
     for column in columns.values() if stops.has_nulls() else ():
         if (broken := stops.is_null() & column.is_not_null()).any():
             raise table.error("the target node is missing; fill it in or remove the row", broken.arg_max())
+    if not stops.count() and not table.is_own and edgerows.marked_direction(table.comments) is None:
+        raise LspoolError("no edge was found: a row needs two names, with a blank, tab or comma between", table.name)
 
 
 def _check_ragged_rows(table: Table) -> None:
@@ -135,7 +185,8 @@ def _check_neighbour_rows(table: Table) -> None:
 def _sides(table: Table, ends: Ends, options: ReadOptions) -> tuple[str, str] | None:
     """What to call the two kinds of node, if there are two."""
     first, second = map(table.title, ends)
-    if not (TWO_KINDS.fullmatch(f"{first},{second}") if options.bipartite is None else options.bipartite):
+    is_implied = not table.is_own and TWO_KINDS.fullmatch(f"{first},{second}")
+    if not (is_implied if options.bipartite is None else options.bipartite):
         return None
     return (first, second) if table.names and first != second else ("source", "target")
 
@@ -149,38 +200,26 @@ def _weight_name(table: Table, ends: Ends, columns: Columns, options: ReadOption
                 f"--weight-column {asked} is not a column of edge values ({list_names(numbers)})", table.name
             )
         return numbers[asked]
-    if asked or "column_3" not in columns or ends != (0, 1) or table.has_header_row:
-        return edgerows.weight_name(columns, options, table.name, [STRING_WEIGHT])
-    cells = columns["column_3"]
+    is_unnamed = not table.has_header_row or are_made_up(list(table.names))
+    third = next((name for name, place in table.keys().items() if place == 2 and name in columns), "")
+    if asked or not (is_unnamed and ends == (0, 1) and (third == "column_3" or (table.has_header_row and third))):
+        others = [] if table.is_own else [name.lower() for name in columns if OTHER_WEIGHTS.fullmatch(name)]
+        return edgerows.weight_name(columns, options, table.name, others)
+    cells = columns[third]
     values = floats(cells).drop_nulls()
-    if not len(values) and not cells.str.contains(r"^[-+]?\d[\d,.]*,\d+$").any():
+    if not len(values) and not cells.cast(pl.String).str.contains(r"^[-+]?\d[\d,.]*,\d+$").any():
         return None
     low, high = np.min(values.to_numpy(), initial=np.inf), np.max(values.to_numpy(), initial=-np.inf)
     if any(start <= low <= high <= stop for start, stop in TIMESTAMP_RANGES):
         advice = "use --weight-column none to keep it as an attribute, or --weight-column 3 if it is the weight"
         raise table.error(f"column 3 looks like timestamps; {advice}", cells.is_not_null().arg_max())
-    return "column_3"
+    return third
 
 
 def _about_the_row(columns: Columns, table: Table, ends: Ends) -> list[str]:
     """Columns that identify a row or describe one of its ends, such as STRING's node1_string_id."""
     prefixes = tuple(f"{table.title(end).lower()}_" for end in ends)
     return [name for name in columns if name.lower() == "id" or name.lower().startswith(prefixes)]
-
-
-def _gephi_types(columns: Columns, direction: Direction) -> tuple[pl.Series | None, list[str]]:
-    """Takes Gephi's Type column as a banner. Returns the undirected rows if it holds both kinds, and any remark."""
-    name = find(columns, "type")
-    if name is None or not columns[name].count():
-        return None, []
-    kinds = columns[name].cast(pl.String).str.to_lowercase()
-    if len(others := columns[name].filter(~kinds.is_in(["directed", "undirected"]))):
-        remark = f"{name} {others[0]!r} was not understood as a direction, so it is an attribute (see --directed)"
-        return None, [remark] if kinds.n_unique() <= 3 else []
-    del columns[name]
-    direction.banner = bool((kinds == "directed").any())
-    is_mixed = direction.banner and (kinds == "undirected").any()
-    return (kinds == "undirected").fill_null(False) if is_mixed else None, []
 
 
 def _notes(table: Table, ends: Ends) -> list[str]:

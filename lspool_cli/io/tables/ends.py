@@ -6,12 +6,10 @@ from itertools import combinations
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import find, list_names
-from lspool_cli.io.tables.cells import names_of
-from lspool_cli.io.tables.pairs import NUMBERINGS, pairs_in
+from lspool_cli.graph.columns import list_names, match_column
+from lspool_cli.io.tables.cells import MISSING, floats, names_of
+from lspool_cli.io.tables.pairs import NUMBERINGS, TWO_KINDS, Ends, Pair, pairs_in
 from lspool_cli.io.tables.table import Table
-
-Ends = tuple[int, int]
 
 WEIGHT_NAMES = re.compile(r"(?i)weights?|value|count|score|cost|length|distance")
 INDEX_NAMES = re.compile(r"(?i)(?:(?:edge|link|row)[ _]?)?(?:id|index|no\.?)|row|unnamed: 0|\.\.\.1|x|#")
@@ -27,30 +25,35 @@ LITTLE, MUCH = 0.15, 0.3
 def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
     """`asked` is --columns. Each reason in turn may settle it."""
     if asked:
-        return _asked(table, asked)
+        return _find_asked(table, asked)
     places = [number for number in range(min(table.width, MOST_COLUMNS)) if _may_be_an_end(table, number)]
     if table.width < 2 or (not table.names and len(places) < 3):
         return 0, 1
     columns = {number: spread(table.column(number)) for number in places}
-    if ends := _named(table, columns):
-        return ends
+    if pair := _find_by_names(table, columns):
+        return _prefer_ids(table, pair)
+    for kinds in combinations(places, 2):
+        if TWO_KINDS.fullmatch(",".join(map(table.title, kinds))):
+            return kinds
     if len(places) < 2:
         cause = f"there is no target among the columns ({list_names(table.names)})"
         raise LspoolError(f"{cause}; if two of them are the ends, name them with --columns", table.name)
     first, second = places[:2]
-    if len(places) > 2 and (ends := _shared(table, columns)):
+    if len(places) > 2 and (ends := _find_by_shared_values(table, columns)):
         return ends
     if table.names and (doubt := _doubt(table, columns, (first, second))):
         raise LspoolError(f"{doubt}; if it does name nodes of edges, add {_option(table, (first, second))}", table.name)
+    if len(places) > 2 and (rival := _find_rival(table, columns)):
+        raise _question(table, (first, second), rival)
     return first, second
 
 
-def _asked(table: Table, asked: tuple[str, ...]) -> Ends:
+def _find_asked(table: Table, asked: tuple[str, ...]) -> Ends:
     def place(name: str) -> int:
-        found = name if name in table.names else find(table.names, name.lower())
+        found = match_column(table.names, name)
         if name.isdecimal() and 0 < int(name[:9]) <= table.width and not all(map(table.names.__contains__, asked)):
             return int(name) - 1
-        if found is None:
+        if found not in table.names:
             known = list_names(table.title(number) for number in range(table.width))
             raise LspoolError(f"--columns {name} is not one of the columns ({known})", table.name)
         return table.names.index(found)
@@ -68,7 +71,7 @@ def _may_be_an_end(table: Table, number: int) -> bool:
     return not (is_row_index(table, number) or WEIGHT_NAMES.fullmatch(table.title(number)))
 
 
-def _named(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
+def _find_by_names(table: Table, columns: dict[int, pl.Series]) -> Pair | None:
     """Names that pair up. Against two first columns that share their values, a pair must be one that names nodes."""
     leading = list(columns)[:2]
     for pair in pairs_in(table.names):
@@ -76,18 +79,59 @@ def _named(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
         if not (is_leading and pair.is_certain) and all(_holds_measures(table, end) for end in pair.ends):
             continue
         if is_leading or (pair.names_nodes and pair.marks != ("start", "end")):
-            return pair.ends
+            return pair
         if len(leading) == 2 and likeness(*(columns[number] for number in leading)) >= LITTLE:
             if pair.names_nodes and not INDEX_NAMES.fullmatch(table.title(leading[0])):
                 raise _question(table, (leading[0], leading[1]), pair.ends)
             if not pair.names_nodes:
                 continue
         if pair.marks not in NUMBERINGS or not table.holds_numbers(pair.ends[0]):
-            return pair.ends
+            return pair
     return None
 
 
-def _shared(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
+def _prefer_ids(table: Table, pair: Pair) -> Ends:
+    """Two nodes may share a name, so a pair of ids that tells more nodes apart takes the place of the names."""
+
+    def stack(ends: Ends) -> pl.Series:
+        return pl.concat([names_of(table.column(end)) for end in ends])
+
+    for other in pairs_in(table.names) if not pair.holds_ids else ():
+        if other.holds_ids and other.marks == pair.marks:
+            nodes = pl.DataFrame({"id": stack(other.ends), "name": stack(pair.ends)}).unique()
+            is_complete = not nodes["id"].str.to_lowercase().is_in(MISSING).fill_null(True).any()
+            if is_complete and nodes["name"].n_unique() < nodes["id"].n_unique() == nodes.height:
+                return other.ends
+    return pair.ends
+
+
+def _find_rival(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
+    """Another pair that could be the ends as well as the first two columns, for which coming first is no evidence."""
+    first, second, *others = columns
+    others = [number for number in others if len(columns[number]) and not _holds_measures(table, number)]
+    texts = [number for number in others if not _is_numeric(table, number)]
+    usual = likeness(columns[first], columns[second])
+    scores = {(end, other): likeness(columns[end], columns[other]) for other in others for end in (second, first)}
+    is_numbered = others and len(table) > 2 and is_running(table.column(first))  # rows' numbers look like nodes'
+    if is_numbered and scores[second, others[0]] >= (LITTLE if table.names and usual < 2 * MUCH else usual + MUCH):
+        return second, others[0]
+    if usual >= LITTLE:
+        is_varied = {number: 2 * len(columns[number]) > len(columns[second]) for number in texts}
+        scores = {ends: score for ends, score in scores.items() if is_varied.get(ends[1]) and score >= max(usual, MUCH)}
+    elif not table.names or not (_is_numeric(table, first) or _is_numeric(table, second)):
+        # Two columns of text among numbers stand out, and without a header, numbers after the ends are their values.
+        is_relation = _is_numeric(table, first) and not _is_numeric(table, second)
+        scores = {ends: score for ends, score in scores.items() if ends[1] in texts or (is_relation and score >= MUCH)}
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _is_numeric(table: Table, number: int) -> bool:
+    """Whether a column holds numbers, apart from some gaps or slips."""
+    sample = table.sample(number)
+    return 2 * (floats(sample).is_not_null() | sample.str.to_lowercase().is_in(MISSING)).sum() >= len(sample)
+
+
+def _find_by_shared_values(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
     """Two columns that share far more of their values than the first two do."""
     first, second = list(columns)[:2]
     usual = likeness(columns[first], columns[second])
@@ -123,7 +167,7 @@ def _verdict(table: Table, columns: dict[int, pl.Series], ends: Ends, is_text: b
     """Whether the other columns explain themselves: True if they do, False if in doubt, None if `ends` are not ends."""
     first, second, third = list(columns)[:3]
     rows = min(len(table), SPREAD_ROWS)
-    loops = int((names_of(table.column(ends[0]).head(rows)) == names_of(table.column(ends[1]).head(rows))).sum())
+    loops = _count_loops(table, ends)
     if loops > LITTLE * rows:  # two ratings or two countries often agree
         return None
     is_unlike_chance = is_text or 4 * loops <= rows / len(columns[ends[0]])  # two ends agree less often than dice
@@ -138,13 +182,20 @@ def _verdict(table: Table, columns: dict[int, pl.Series], ends: Ends, is_text: b
 
 
 def _doubt(table: Table, columns: dict[int, pl.Series], ends: Ends) -> str | None:
-    """Why two columns that share hardly a value may not be ends at all."""
-    if likeness(*(columns[end] for end in ends)) >= LITTLE:
+    """Why two columns that share hardly a value, or that repeat each other, may not be ends at all."""
+    is_repeated = 2 * _count_loops(table, ends) > min(len(table), SPREAD_ROWS)
+    if likeness(*(columns[end] for end in ends)) >= LITTLE and not is_repeated:
         return None
     if table.title(0).lower() in KEY_NAMES and len(table) > 1 and table.column(0).is_unique().all():
         return f"each row has its own {table.title(0)}, like a table for --node-table"
     measures = [end for end in ends if _holds_measures(table, end)]
     return f"{table.title(measures[0])} holds measures or dates; name the ends with --columns" if measures else None
+
+
+def _count_loops(table: Table, ends: Ends) -> int:
+    """Among the first `SPREAD_ROWS` rows."""
+    starts, stops = (names_of(table.column(end).head(SPREAD_ROWS)) for end in ends)
+    return int((starts == stops).sum())
 
 
 def _question(table: Table, *readings: Ends) -> LspoolError:

@@ -14,6 +14,7 @@ from lspool_cli.io.tables.table import TITLE_ROWS, Header, Table
 from lspool_cli.options.reading import ReadOptions
 
 TELLING_ROWS = 20  # with fewer, it is no surprise that one edge touches no other
+USUAL_NAMES = ("source", "target", "weight", "directed", "oneway", "interaction", "shared name")
 
 
 def split_header(table: Table, options: ReadOptions) -> Table:
@@ -89,7 +90,7 @@ def _is_unlike_rows(names: list[str], below: Table) -> bool:
         return True
     if names[0] == "0" and are_made_up(names):  # pandas' own names, unless whole numbers follow in every column
         is_unlike = [not below.sample(number).str.contains(r"^\d+$").any() for number in range(min(len(names), 50))]
-        return len(below) >= TELLING_ROWS and below.width == len(names) and any(is_unlike)
+        return below.width == len(names) and (all(is_unlike[:2]) or (len(below) >= TELLING_ROWS and any(is_unlike)))
     if any(re.fullmatch(f"(?i){NUMBER}|nan|-?inf", name) for name in names):
         return False
     return any(map(below.holds_numbers, range(min(len(names), 50)))) and not _recur(names, (0, 1), below)
@@ -107,9 +108,9 @@ def _titles_above_edges(table: Table) -> int:
 
 
 def _has_usual_word(names: list[str], below: Table) -> bool:
-    is_usual = names[0].lower() in KEY_NAMES or find(names, "source", "target") is not None
+    is_usual = names[0].lower() in KEY_NAMES or find(names, *USUAL_NAMES)
     is_text = len(names) > 1 and not any(re.fullmatch(NUMBER, name) for name in names)
-    return is_usual and is_text and len(below) > 0 and not _recur(names, (0, 1), below)
+    return bool(is_usual) and is_text and len(below) > 0 and not _recur(names, (0, 1), below)
 
 
 def _stands_apart(table: Table) -> bool:
@@ -138,15 +139,18 @@ def _commented_header(table: Table) -> Header:
     blanks = table.separator in ("", " ") or table.separator not in comment
     names = re.split(r"[\s,;]+", comment) if blanks else [name.strip(' "') for name in comment.split(table.separator)]
     pair = next(filter(_could_head, pairs_in(names)), None)
-    if not pair or (len(names) != len(table.cells) and pair.ends != (0, 1)):  # a sentence such as "links from A to B"
-        return Header()
-    return Header(names)
+    fits = len(names) == len(table.cells)
+    if pair:  # unless it is a sentence such as "links from A to B"
+        return Header(names) if fits or pair.ends == (0, 1) else Header()
+    is_prose = blanks or (table.separator != "\t" and f"{table.separator} " in comment)
+    is_row = any(re.fullmatch(NUMBER, name) for name in names) or _recur(names, (0, 1), table)
+    return Header(names) if fits and len(names) > 2 and not is_prose and not is_row else Header()
 
 
 def _recur(names: Sequence[str], ends: Sequence[int], below: Table) -> bool:
     """Whether these would-be column names are nodes of later rows."""
     wanted = [names[end] for end in ends if end < len(names) and names[end]]
-    return any(below.column(end).is_in(wanted).any() for end in ends)
+    return any(below.holds_any(end, wanted) for end in ends)
 
 
 def _is_title(row: list[str], names: list[str], below: Table, ends: tuple[int, int]) -> bool:

@@ -6,10 +6,10 @@ import polars as pl
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.blocks import Block, are_made_up, bare
+from lspool_cli.io.tables.blocks import Block, are_made_up, bare, find_block
 from lspool_cli.io.tables.cells import floats
 from lspool_cli.io.tables.edgerows import Direction, marked_direction
-from lspool_cli.io.tables.pairs import NUMBERINGS, pairs_in
+from lspool_cli.io.tables.pairs import DIRECTIONS, NUMBERINGS, SOURCES, Pair, pairs_in
 from lspool_cli.io.tables.table import TITLE_ROWS, Table
 from lspool_cli.options.reading import ReadOptions
 
@@ -22,12 +22,14 @@ def as_matrix(table: Table, options: ReadOptions) -> Graph | None:
     is_long = table.width < 4 and len(table) > table.width + TITLE_ROWS
     if options.columns or table.width < 3 or len(table) < 2 or is_long or marked_direction(table.comments) is not None:
         return None
-    block = Block.of(table, options.header)
+    block = find_block(table, options.header)
     count, width = block.shape
     if count == width > 1 and block.labels_agree and (block.is_numeric or not are_made_up(block.columns)):
         return graph_of_block(block, options)
-    pairs = pairs_in(block.columns or ())
-    if any(pair.names_nodes and pair.marks not in NUMBERINGS for pair in pairs) or not block.is_numeric:
+    if any(_names_ends(pair) for pair in pairs_in(block.table.names)):
+        return None
+    if not block.is_numeric:
+        block.check_labels()
         return None
     if count == width > 4 and block.rows and are_made_up(block.columns):
         return graph_of_block(block, options)
@@ -42,6 +44,11 @@ def as_matrix(table: Table, options: ReadOptions) -> Graph | None:
     if _is_labelled_grid(block) or _has_no_ends(block):
         raise table.error(f"these {count:,} × {width:,} numbers look like a matrix or a node table; {ASK}", 0)
     return None
+
+
+def _names_ends(pair: Pair) -> bool:
+    """Unlike the labels U1 and U2, or a and b, of a matrix's columns."""
+    return pair.marks in SOURCES + DIRECTIONS or (pair.names_nodes and pair.marks not in NUMBERINGS)
 
 
 def _looks_like_links(block: Block) -> bool:

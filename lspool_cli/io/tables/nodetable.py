@@ -7,7 +7,7 @@ import polars as pl
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import in_parallel
-from lspool_cli.graph.columns import Columns, find, list_names
+from lspool_cli.graph.columns import Columns, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.tables import ends
 from lspool_cli.io.tables.cells import NUMBER, infer_type, names_of, without_points
@@ -26,7 +26,7 @@ def attach(graph: Graph, table: Table, asked: str | None = None) -> Graph:
     table = table if table.header else table.under(_header(table, graph.names, asked), graph.names)
     if len(table) and not graph.names.is_in(table.row(-1)[:1]).any():
         table = table.without_total()
-    key, columns = _keyed(table, graph.names, asked)
+    key, columns = _split_key(table, graph.names, asked)
     keys, nodes = pl.DataFrame({"node": key}), pl.DataFrame({"node": graph.names})
     if graph.graph_count > 1 and (owner := find(columns, "graph")):
         keys = keys.with_columns(graph=names_of(columns.pop(owner)))
@@ -86,7 +86,7 @@ def _header(table: Table, nodes: pl.Series, asked: str | None) -> Header:
     return Header(comment if len(comment) == len(table.cells) and find(comment, *likely) else ())
 
 
-def _keyed(table: Table, nodes: pl.Series, asked: str | None) -> tuple[pl.Series, Columns]:
+def _split_key(table: Table, nodes: pl.Series, asked: str | None) -> tuple[pl.Series, Columns]:
     """The nodes' names, from the column that matches the graph best, and the other columns."""
     places = table.keys()
     if not places:
@@ -101,7 +101,8 @@ def _keyed(table: Table, nodes: pl.Series, asked: str | None) -> tuple[pl.Series
 
     if asked is not None:
         numbers = {str(place + 1): name for name, place in places.items()}
-        if (key := asked if asked in places else find(places, asked.lower()) or numbers.get(asked)) is None:
+        key = match_column(places, asked)
+        if (key := key if key in places else numbers.get(asked, key)) not in places:
             raise LspoolError(f"--node-key {asked} is not one of the columns ({list_names(places)})", table.name)
     else:
         likely = [name for wanted in KEY_NAMES if (name := find(places, wanted))] + list(places)[

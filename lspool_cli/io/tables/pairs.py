@@ -4,33 +4,45 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+Ends = tuple[int, int]  # the places of two columns
+
 # What tells the two names apart. Each group is weaker evidence than the one before.
 SOURCES = [
     *(("source", other) for other in ("target", "destination", "dest", "sink")),
     *(("src", other) for other in ("dst", "dest", "trg", "tgt")),
 ]
-DIRECTIONS = [
-    ("from", "to"),
-    *(("origin", other) for other in ("destination", "dest")),
+FLOWS = [
+    *((first, other) for first in ("origin", "orig") for other in ("destination", "dest")),
     *(("sender", other) for other in ("receiver", "recipient")),
 ]
-ROLES = [
-    *(("u", "v"), ("i", "j"), ("start", "end"), ("head", "tail"), ("parent", "child"), ("subject", "object")),
-    *(("ego", "alter"), ("citing", "cited"), ("follower", "followee"), ("winner", "loser"), ("home", "away")),
+DIRECTIONS = [("from", "to"), *FLOWS]
+ACTIONS = [
+    *(("head", "tail"), ("parent", "child"), ("subject", "object"), ("citing", "cited"), ("winner", "loser")),
+    *(("follower", "followee"), ("follower", "followed"), ("caller", "callee"), ("exporter", "importer")),
+    *(("predator", "prey"), ("regulator", "target"), ("tf", "target"), ("presynaptic", "postsynaptic")),
 ]
+ROLES = [("u", "v"), ("i", "j"), ("start", "end"), ("ego", "alter"), ("home", "away"), *ACTIONS]
 NUMBERINGS = [("0", "1"), ("1", "2"), ("a", "b")]
+PREFIXES = [("o", "d"), ("f", "t"), ("init", "term"), ("pre", "post")]  # only before a noun, as in o_zone and fbus
+IDS = "id|idx|no|num|number|index|key|code"
+NAMES = "name|label|symbol"
 NOUNS = re.compile(
-    "(?:node|id|no|num|number|index|name|label|key|code|vertex|protein|gene|symbol|user|character|interactor|person"
-    "|author|actor|item|word|entity|country|station|team|address|account|var|col|column|v|x)*"
+    f"(?:[a-z]*interactor)?(?:{IDS}|{NAMES}|node|vertex|protein|gene|user|character|person|author|actor|item|word"
+    "|entity|country|station|stop|bus|zone|junction|team|address|account|var|col|column|v|x)*"
+)
+TWO_KINDS = re.compile(  # matches the two names with a comma between
+    r"(?i)(?:user|customer)[ _]?(?:id)?,(?:item|movie|product|book|song|artist|business)[ _]?(?:id)?"
+    r"|:START_ID\((.+)\),:END_ID\((?!\1\)).+\)"  # Neo4j's two spaces of ids
 )
 AFFIXES = re.compile(r"^(?:node|id)(?=\D{2})|(?<=..)(?:node)?(?:id|name)?$")
 MOST_NAMES = 200
 
 
 class Pair(NamedTuple):
-    ends: tuple[int, int]
+    ends: Ends
     marks: tuple[str, str]
     stem: str  # what the two names share
+    is_neo4j: bool = False
 
     @property
     def is_certain(self) -> bool:
@@ -42,18 +54,35 @@ class Pair(NamedTuple):
         """Unlike score1 and score2, or from_year and to_year."""
         return NOUNS.fullmatch(self.stem) is not None and (self.stem != "x" or self.marks in NUMBERINGS)
 
+    @property
+    def holds_ids(self) -> bool:
+        return self.names_nodes and re.search(f"(?:{IDS})(?:interactor)?$", self.stem) is not None
+
+    @property
+    def holds_names(self) -> bool:
+        is_systematic = self.stem.startswith("systematic")  # BioGRID's, which most genes lack
+        return self.names_nodes and not is_systematic and bool(re.search(f"(?:{NAMES})(?:interactor)?$", self.stem))
+
+    @property
+    def implies_direction(self) -> bool:
+        """Undirected lists too are headed source and target, or from and to."""
+        return self.is_neo4j or self.marks in [*FLOWS, *ACTIONS, ("o", "d"), ("init", "term"), ("pre", "post")]
+
 
 def pairs_in(names: Sequence[str]) -> list[Pair]:
     """The likeliest first."""
-    words = [re.sub(r"^:(\w+)\(.*\)$|[\W_]", r"\1", name.lower()).replace("_", "") for name in names[:MOST_NAMES]]
-    found: dict[tuple[int, int], Pair] = {}
+    words = [re.sub(r"^.*:(start|end)_(id)\b.*|[\W_]", r"\1\2", name.lower()) for name in names[:MOST_NAMES]]
+    found: dict[Ends, Pair] = {}
     for spelt in (words, [AFFIXES.sub("", word) for word in words]):
-        for first, second in SOURCES + DIRECTIONS + ROLES + NUMBERINGS:
+        for first, second in SOURCES + DIRECTIONS + ROLES + NUMBERINGS + PREFIXES:
             for place, word in enumerate(spelt):
                 for match in re.finditer(rf"(?<!\d){first}(?!\d)", word) if first in word else ():
                     before, after = word[: match.start()], word[match.end() :]
                     if (partner := before + second + after) in spelt:
-                        pair = Pair((place, spelt.index(partner)), (first, second), before + after)
+                        is_neo4j = ":START_ID" in names[place].upper()
+                        pair = Pair((place, spelt.index(partner)), (first, second), before + after, is_neo4j)
+                        if pair.marks in PREFIXES and (before or len(after) < 3 or not pair.names_nodes):
+                            continue
                         if pair.ends not in found or pair.is_certain:
                             found[pair.ends] = pair
     return sorted(found.values(), key=_rank)

@@ -50,7 +50,7 @@ def load_table(source: Source, sheet: re.Pattern[str] = NODE_SHEET, advice: str 
         return parquet.read_parquet(source)
     if re.match(archives.ZIP, source.data):
         sheets = read_sheets(source)
-        return sheets[choose_sheet(sheets, source, sheet, advice)]
+        return sheets[choose_sheet(sheets, source, sheet, advice)].table()
     if not re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*"', source.data):
         return read_table(source)
     try:

@@ -38,6 +38,7 @@ class Table:
     header: Header | None = None  # once it is known, and no longer among the rows
     marked: "Table | None" = None  # rows that start with # or %, and have the width of the others
     is_typed: bool = False  # whether the file states its columns' types
+    is_own: bool = False  # whether it has the form that lspool writes
 
     @classmethod
     def of_frame(cls, name: str, frame: pl.DataFrame, kind: str) -> "Table":
@@ -76,12 +77,22 @@ class Table:
     def holds_numbers(self, number: int) -> bool:
         return 0 < floats(sample := self.sample(number)).count() == len(sample)
 
+    def holds_any(self, number: int, texts: Sequence[str]) -> bool:
+        """Whether a column has a cell that is spelt like one of these."""
+        column, wanted = self.column(number), pl.Series(texts, dtype=pl.String)
+        values = wanted.cast(column.dtype if column.dtype.is_numeric() else pl.String, strict=False)
+        values = values.filter(values.cast(pl.String) == wanted)
+        return any((column.cast(values.dtype) == value).any() for value in values)
+
     def title(self, number: int) -> str:
         """A column's name, or its number from 1."""
         return (self.names[number] if number < len(self.names) else "") or str(number + 1)
 
     def below(self, rows: int) -> "Table":
         return replace(self, cells=[column.slice(rows) for column in self.cells], lines=self.lines[rows:])
+
+    def top(self, rows: int) -> "Table":
+        return replace(self, cells=[column.head(rows) for column in self.cells], lines=self.lines[:rows])
 
     def where(self, keep: pl.Series) -> "Table":
         lines = np.asarray(self.lines)[keep.to_numpy()]
@@ -120,7 +131,7 @@ class Table:
         for number in range(len(last)):
             values = floats(self.values(number))
             if values[-1] is not None and np.isclose(values[-1], float(values.head(-1).sum()), rtol=0.01):  # as rounded
-                return self.where(pl.int_range(len(self), eager=True) < len(self) - 1)
+                return self.top(len(self) - 1)
         return self
 
     @cached_property
@@ -131,8 +142,10 @@ class Table:
 
     def values(self, number: int, names: tuple[int, ...] = (0,)) -> pl.Series:
         """A column without its thousands marks, if the columns that are not `names` show which mark that is."""
-        if (cells := self.column(number)).dtype != pl.String or not self.separator:
+        if (cells := self.column(number)).dtype != pl.String or self.is_typed or self.is_own:
             return cells
+        if not self.separator:
+            return _with_decimal_points(cells)
         decimal = {mark for place, marks in enumerate(self.decimal_marks) if place not in names for mark in marks}
         mark = {",": ".", ".": ","}.get("".join(decimal))
         pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
@@ -166,3 +179,14 @@ class Table:
         if rows := [column.is_not_null().arg_max() or 0 for column in self.cells[width:] if column.count()]:
             advice = f"; put quotes around text that holds a {SEPARATORS[self.separator]}" if self.separator else ""
             raise self.error(f"{len(self.row(min(rows)))} cells where {wanted}{advice}", min(rows))
+
+
+def _with_decimal_points(cells: pl.Series) -> pl.Series:
+    """A sheet's numbers have a decimal point, whatever the numbers that were typed as text beside them have."""
+    has_comma = cells.str.contains(",", literal=True).fill_null(False)
+    if not has_comma.any():
+        return cells
+    typed, others = floats(cells.set(~has_comma, None)), cells.filter(~has_comma)
+    if typed.count() < has_comma.sum() or floats(others).count() < others.count():
+        return cells
+    return typed.cast(pl.String).zip_with(has_comma, cells)
