@@ -207,7 +207,12 @@ def test_a_commented_header_with_blanks_in_its_names():
         ("from,to\nid,id\n1,2\n2,3\n", "line 2: .* units"),
         ("from,to\n(name),(name)\na,b\n", "line 2: .* units"),
         ("from,to\na,b\nb,c\nSource: a survey\n", "line 4: .* note"),
-        ("from,to\na,b\nb,#N/A\n", "line 3: an end is the error value #N/A"),
+        ("from,to\na,b\nb,#N/A\n", "line 3: .* spoilt an end, which is now #N/A"),
+        ("from,to\n1.23457E+17,5\n1.23457E+17,6\n", "line 2: .* spoilt"),
+        ("x1,y1,x2,y2\n0,0,1,1\n1,1,2,0\n", "coordinates"),
+        ("e 1 2\ne 2 3\n", "--columns 2,3"),
+        ("1: 2 3\n2: 3 4\n", "--from adjlist"),
+        ("(1, 2)\n(2, 3)\n", "Python tuples"),
         ("0,1\n10,11\n11,12\n", "pandas.*--header or --no-header"),
         (lines([(0, 1), *KARATE]), "pandas.*--header or --no-header"),
         (lines([(0, 1), *((a + 1, b + 1) for a, b in KARATE)]), "pandas.*--header or --no-header"),
@@ -225,6 +230,11 @@ def test_what_may_be_misread_is_refused(text, cause):
         read(text)
 
 
+def test_a_few_kinds_beside_two_columns_of_many_names_are_no_end():
+    rows = [(f"d{a}", f"p{b}", "binds" if a % 2 else "blocks") for a, b in KARATE]
+    assert pairs(read(lines([("drug", "protein", "kind"), *rows]), header=True)).startswith("d0-p1 d0-p2")
+
+
 def test_a_hypergraph_is_refused_by_its_suffix():
     assert "hypergraph" in refusal("pool", put("g.hgr", "2 3\n1 2\n2 3\n"))
 
@@ -237,7 +247,9 @@ def test_a_matrix_between_captions_and_notes(margin, options):
     assert (graph.names.to_list(), edge_rows(graph)) == (["a", "b", "c"], [("a", "b", 2), ("b", "a", 1), ("b", "c", 3)])
 
 
-@pytest.mark.parametrize("header", ["u,v,w", "from,to,Edge Weight", ":START_ID,:END_ID,weight:float", "V1,V2,V3"])
+@pytest.mark.parametrize(
+    "header", ["u,v,w", "from,to,Edge Weight", ":START_ID,:END_ID,weight:float", "V1,V2,V3", "Var1,Var2,Freq"]
+)
 def test_other_names_of_the_weight(header):
     assert edge_rows(read(f"{header}\nann,bob,2.5\nbob,cy,4\n")) == [("ann", "bob", 2.5), ("bob", "cy", 4)]
 
@@ -418,7 +430,7 @@ def test_a_folder_or_archive_of_edges_and_nodes():
         assert (graph.graph_count, graph.edge_count, list(graph.node_data)) == (1, 78, ["club"])
     assert "nodes.csv was not read: add --node-table" in lspool_cli.read("club/edges.csv").notes
     lspool("pool", "club", archives[0], "--out-dir", "out")
-    assert [len(nx.read_graphml(path)) for path in sorted(Path("out").iterdir())] == [17, 17]
+    assert [len(nx.read_graphml(path)) for path in sorted(Path("out").glob("[!.]*"))] == [17, 17]
 
 
 @pytest.mark.parametrize("names", [("Edges.csv", "Nodes.csv"), ("edges.csv", "Nodes.csv")])

@@ -166,7 +166,9 @@ def _split(hidden: bytes, separator: str, quoted: bool, source: Source) -> pl.Da
     mark, body = separator.encode(), hidden.translate(REVEAL) if quoted else hidden
 
     def parse(width: int) -> pl.DataFrame:
-        if width > 100_000 or (width > 8 and width * hidden.count(b"\n") > min(limits.TABLE_CELLS, 64 * len(body))):
+        if width > limits.TABLE_COLUMNS or (
+            width > 8 and width * hidden.count(b"\n") > min(limits.TABLE_CELLS, 64 * len(body))
+        ):
             raise source.error(f"a row has {width:,} cells, far more than the others; is this a table?")
         header = separator.join(f"c{number}" for number in range(width)).encode() + b"\n"
         return pl.read_csv(header + body, separator=separator, quote_char='"' if quoted else None, infer_schema=False)

@@ -2,10 +2,10 @@
 
 import ast
 import re
-import warnings
 
 import polars as pl
 
+from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns, from_records
 from lspool_cli.io.files.source import Source
 
@@ -24,7 +24,7 @@ def split_dicts(data: bytes, source: Source) -> tuple[bytes, Columns]:
     rest = heads.str.strip_chars_end(" \t,;|").str.join("\n").cast(pl.Binary).item()
     if tails.str.contains(WEIGHT_ONLY).all():
         return rest, {"weight": tails.str.extract(WEIGHT_ONLY)}
-    with warnings.catch_warnings(action="ignore"):
+    with NO_WARNINGS:
         return rest, from_records([_record(tail, line, source) for line, tail in enumerate(tails.to_list(), 1)])
 
 

@@ -49,6 +49,7 @@ FLAGS = [
     Flag("type", KINDS | {"": FORWARD}, False),  # Gephi
     Flag("direction", WAYS, False),
 ]
+MUTUAL_RELATIONS = ("-", "--", "<->", "pp")  # the last is Cytoscape's for two proteins
 SAMPLED_EDGES = 50_000
 BOTH_WAYS_SHARE, UNEQUAL_SHARE = 0.1, 0.001  # of the rows; fewer may be slips in an undirected list
 
@@ -124,7 +125,8 @@ def orient(graph: Graph, table: Table, ends: Ends, unmirrored: list[str], wanted
 def _reason_for_direction(graph: Graph, table: Table, ends: Ends) -> str | None:
     if any(set(pair.ends) == set(ends) and pair.implies_direction for pair in pairs_in(table.names)):
         return "the ends' names imply a direction"
-    if not table.names and ends == (0, 2) and not table.holds_numbers(1):
+    is_statement = not table.names and ends == (0, 2) and not table.holds_numbers(1)
+    if is_statement and not table.sample(1).is_in(MUTUAL_RELATIONS).any():
         return "each row is a subject, a relation and an object"
     return "pairs are listed both ways, but not all alike" if shows_direction(graph) else None
 

@@ -204,6 +204,8 @@ def _weight_name(table: Table, ends: Ends, columns: Columns, options: ReadOption
     third = next((name for name, place in table.keys().items() if place == 2 and name in columns), "")
     if asked or not (is_unnamed and ends == (0, 1) and (third == "column_3" or (table.has_header_row and third))):
         others = [] if table.is_own else [name.lower() for name in columns if OTHER_WEIGHTS.fullmatch(name)]
+        if [table.title(end) for end in ends] == ["Var1", "Var2"]:  # a matrix that R has turned into rows
+            others += ["value", "freq"]
         return edgerows.weight_name(columns, options, table.name, others)
     cells = columns[third]
     values = floats(cells).drop_nulls()

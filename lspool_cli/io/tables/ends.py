@@ -31,6 +31,8 @@ def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
         return 0, 1
     columns = {number: spread(table.column(number)) for number in places}
     if pair := _find_by_names(table, columns):
+        if pair.stem == "x" and any(other.stem == "y" for other in pairs_in(table.names)):
+            raise LspoolError("the rows hold coordinates; name the nodes in two columns, and add --columns", table.name)
         return _prefer_ids(table, pair)
     for kinds in combinations(places, 2):
         if TWO_KINDS.fullmatch(",".join(map(table.title, kinds))):
@@ -115,13 +117,21 @@ def _find_rival(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
     is_numbered = others and len(table) > 2 and is_running(table.column(first))  # rows' numbers look like nodes'
     if is_numbered and scores[second, others[0]] >= (LITTLE if table.names and usual < 2 * MUCH else usual + MUCH):
         return second, others[0]
-    if usual >= LITTLE:
-        is_varied = {number: 2 * len(columns[number]) > len(columns[second]) for number in texts}
-        scores = {ends: score for ends, score in scores.items() if is_varied.get(ends[1]) and score >= max(usual, MUCH)}
+    sizes = {number: len(column) for number, column in columns.items()}
+    if others and sizes[first] == 1 and usual == 0 and scores[second, others[0]] >= MUCH:  # a tag such as e for edge
+        return second, others[0]
+    if usual >= LITTLE:  # only another column of the same names is a rival
+        rivals = [number for number in texts if 2 * sizes[number] > sizes[second]]
+        scores = {ends: score for ends, score in scores.items() if ends[1] in rivals and score >= max(usual, MUCH)}
     elif not table.names or not (_is_numeric(table, first) or _is_numeric(table, second)):
         # Two columns of text among numbers stand out, and without a header, numbers after the ends are their values.
         is_relation = _is_numeric(table, first) and not _is_numeric(table, second)
         scores = {ends: score for ends, score in scores.items() if ends[1] in texts or (is_relation and score >= MUCH)}
+    if min(sizes[first], sizes[second]) > TELLING_ROWS and not table.column(first).head(SPREAD_ROWS).is_unique().all():
+        # Beside two columns of many names, one of a handful of values tells the kind of edge.
+        scores = {
+            ends: score for ends, score in scores.items() if 3 * sizes[ends[1]] > min(sizes[first], sizes[second])
+        }
     return max(scores, key=scores.__getitem__, default=None)
 
 

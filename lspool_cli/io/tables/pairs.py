@@ -19,6 +19,7 @@ DIRECTIONS = [("from", "to"), *FLOWS]
 ACTIONS = [
     *(("head", "tail"), ("parent", "child"), ("subject", "object"), ("citing", "cited"), ("winner", "loser")),
     *(("follower", "followee"), ("follower", "followed"), ("caller", "callee"), ("exporter", "importer")),
+    ("tail", "head"),  # of an arrow; a knowledge graph has the head first
     *(("predator", "prey"), ("regulator", "target"), ("tf", "target"), ("presynaptic", "postsynaptic")),
 ]
 ROLES = [("u", "v"), ("i", "j"), ("start", "end"), ("ego", "alter"), ("home", "away"), *ACTIONS]
@@ -66,7 +67,10 @@ class Pair(NamedTuple):
     @property
     def implies_direction(self) -> bool:
         """Undirected lists too are headed source and target, or from and to."""
-        return self.is_neo4j or self.marks in [*FLOWS, *ACTIONS, ("o", "d"), ("init", "term"), ("pre", "post")]
+        is_trip = self.marks == ("start", "end") and "station" in self.stem
+        return (
+            self.is_neo4j or is_trip or self.marks in [*FLOWS, *ACTIONS, ("o", "d"), ("init", "term"), ("pre", "post")]
+        )
 
 
 def pairs_in(names: Sequence[str]) -> list[Pair]:
@@ -79,7 +83,7 @@ def pairs_in(names: Sequence[str]) -> list[Pair]:
                 for match in re.finditer(rf"(?<!\d){first}(?!\d)", word) if first in word else ():
                     before, after = word[: match.start()], word[match.end() :]
                     if (partner := before + second + after) in spelt:
-                        is_neo4j = ":START_ID" in names[place].upper()
+                        is_neo4j = ":START_ID" in names[place].upper() or names[place] == "_start"
                         pair = Pair((place, spelt.index(partner)), (first, second), before + after, is_neo4j)
                         if pair.marks in PREFIXES and (before or len(after) < 3 or not pair.names_nodes):
                             continue
@@ -88,5 +92,5 @@ def pairs_in(names: Sequence[str]) -> list[Pair]:
     return sorted(found.values(), key=_rank)
 
 
-def _rank(pair: Pair) -> tuple[bool, bool, int]:
-    return not (pair.is_certain and pair.marks in SOURCES), not pair.names_nodes, min(pair.ends)
+def _rank(pair: Pair) -> tuple[bool, bool, int, int]:
+    return not (pair.is_certain and pair.marks in SOURCES), not pair.names_nodes, min(pair.ends), pair.ends[0]

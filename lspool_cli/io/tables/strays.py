@@ -11,6 +11,7 @@ from lspool_cli.io.tables.pairs import Ends
 from lspool_cli.io.tables.table import TITLE_ROWS, Table
 
 UNIT = re.compile(r"[(\[].*[)\]]|-+")
+SPOILT = "^(?:" + "|".join(re.escape(word.upper()) for word in ["#n/a", *SHEET_ERRORS]) + r"|\d[.,]\d{1,5}E\+\d\d)$"
 TELLING_ROWS = 20
 
 
@@ -52,12 +53,10 @@ def refuse_notes(table: Table, ends: Ends) -> None:
 
 
 def refuse_error_values(table: Table, ends: Ends) -> None:
-    """A failed lookup in a spreadsheet would join all its rows at one node."""
+    """A spreadsheet's failed lookup, or a long id that it has rounded, would join unrelated rows at one node."""
     for column in map(table.column, ends):
-        if column.dtype != pl.String or not column.str.starts_with("#").any():
-            continue
-        for row in column.str.to_lowercase().is_in(["#n/a", *SHEET_ERRORS]).arg_true()[:1]:
-            raise table.error(f"an end is the error value {column[row]}; fix it or remove the row", row)
+        for row in column.str.contains(SPOILT).arg_true()[:1] if column.dtype == pl.String else ():
+            raise table.error(f"a spreadsheet has spoilt an end, which is now {column[row]}; restore its name", row)
 
 
 def ask_about_column_numbers(table: Table) -> None:
