@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The public function `compare`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`predict`."""
+"""The public function `predict`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`train`."""
+"""The public function `train`, and the checks of its options."""
 
 import os
 from collections.abc import Callable
@@ -76,7 +76,7 @@ def train(
 
 
 def training_config(options: TrainOptions) -> Config:
-    """Refuses a baseline, and a setting that only other methods read."""
+    """Returns the run's settings. It refuses a baseline, and a setting that only other methods read."""
     config = config_of(options)
     if config.method not in TRAINED_METHODS:
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")

@@ -17,26 +17,26 @@ from lspool_cli.models.records import FoldResult
 
 
 def fingerprint(*values: object) -> str:
-    """Of the values themselves and lspool's version, so that it is the same under every version of Polars."""
+    """Hashes the values and lspool's version. It avoids Polars' own hash, which changes between its versions."""
     digest = hashlib.sha256()
-    for chunk in _chunks([__version__, *values]):
+    for chunk in _serialise([__version__, *values]):
         digest.update(len(chunk).to_bytes(8) + chunk)
     return digest.hexdigest()[:32]
 
 
-def _chunks(value: object) -> Iterator[bytes]:
+def _serialise(value: object) -> Iterator[bytes]:
     if isinstance(value, pl.Series) and value.dtype == pl.String:
         yield json.dumps(value.to_list()).encode()
     elif isinstance(value, pl.Series):
-        yield from _chunks([value.is_null().to_numpy(), value.fill_null(strategy="zero").to_numpy()])
+        yield from _serialise([value.is_null().to_numpy(), value.fill_null(strategy="zero").to_numpy()])
     elif isinstance(value, np.ndarray):
         yield from (f"{value.dtype} {value.shape}".encode(), value.tobytes())
     elif is_dataclass(value):
-        yield from _chunks([getattr(value, item.name) for item in fields(value)])
+        yield from _serialise([getattr(value, item.name) for item in fields(value)])
     elif isinstance(value, Mapping | list | tuple):
         yield str(len(value)).encode()
         for item in value.items() if isinstance(value, Mapping) else value:
-            yield from _chunks(item)
+            yield from _serialise(item)
     else:
         yield repr(value).encode()
 
@@ -47,7 +47,7 @@ class FoldCache:
         self.failure: str | None = None  # why a fold could not be kept
 
     def load(self, key: str) -> FoldResult | None:
-        """None if it is absent, or damaged in any way."""
+        """Returns a fold's result, or None if its file is absent or damaged."""
         try:
             checksum, content = json.loads((self.folder / f"{key}.json").read_bytes())
             return FoldResult.from_dict(json.loads(content)) if checksum == fingerprint(key, content) else None

@@ -20,7 +20,7 @@ class Cell(NamedTuple):
     is_best: bool = False
 
 
-def _short(value: float) -> str:
+def _format_short(value: float) -> str:
     return f"{value:.3f}" if value < 10 else f"{value:.1f}" if value < 1000 else f"{value:.0e}"
 
 
@@ -40,8 +40,8 @@ QUALITY = [
     Column("modularity", "modul", score, "modularity"),
     Column("nmi", "NMI", score),
     Column("purity", "purity", fine_percent),
-    Column("eigenvalue_error", "eigen", _short, "eigenvalue error"),
-    Column("spectral_weight_error", "spectr", _short, "eigenvalue error by spectral_weight"),
+    Column("eigenvalue_error", "eigen", _format_short, "eigenvalue error"),
+    Column("spectral_weight_error", "spectr", _format_short, "eigenvalue error by spectral_weight"),
     Column("feature_error", "featr", "{:.2f}".format, "feature error"),
     Column("detour", "detour", fine_percent),
     Column("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
@@ -54,8 +54,8 @@ FIRST_KEYS = (
 )
 
 
-def column_groups(row: Row) -> list[list[Column]]:
-    """Each group fits in 80 columns."""
+def list_column_groups(row: Row) -> list[list[Column]]:
+    """Lists the columns for this kind of row, in groups that each fit a terminal of 80 characters."""
     if not isinstance(row, FoldRow):
         return [SHAPE, QUALITY]
     figure = fine_percent if row.metric == "accuracy" else "{:.4g}".format
@@ -63,7 +63,9 @@ def column_groups(row: Row) -> list[list[Column]]:
         [
             Column("test", "test", figure, f"the mean {row.metric} over the folds"),
             Column("deviation", "±", figure, "its standard deviation"),
-            Column("p_value", "p", _p_value, "corrected paired t-test against the best test score, Holm-adjusted"),
+            Column(
+                "p_value", "p", _format_p_value, "corrected paired t-test against the best test score, Holm-adjusted"
+            ),
             Column("macro_f1", "F1", score, "macro F1"),
             Column("roc_auc", "AUC", score, "ROC AUC"),
             Column("validation", "valid", figure, f"validation {row.metric}"),
@@ -73,18 +75,18 @@ def column_groups(row: Row) -> list[list[Column]]:
     ]
 
 
-def _p_value(value: float) -> str:
+def _format_p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
-    """Without the columns that apply to no row, and the lost trips where there are none."""
+    """Lists the groups of columns, without those that apply to no row, and without lost trips if none were lost."""
 
     def is_filled(key: str) -> bool:
         values = [value for row in rows if (value := getattr(row, key)) is not None]
         return any(values) if key == "lost_trips" else bool(values)
 
-    groups = [[column for column in group if is_filled(column.key)] for group in column_groups(rows[0])]
+    groups = [[column for column in group if is_filled(column.key)] for group in list_column_groups(rows[0])]
     return list(filter(None, groups))
 
 
@@ -94,7 +96,7 @@ def cell(row: Row, column: Column) -> Cell:
 
 
 def legend(rows: Sequence[Row], columns: Sequence[Column], best: str) -> list[str]:
-    """`best` says how the best is marked."""
+    """Returns the lines that explain a table. `best` says how the best figure is marked."""
     rivals = "" if isinstance(rows[0], FoldRow) else ", among those of its size"
     meanings = [f"{column.heading}: {column.meaning}" for column in columns if column.meaning]
     return [f"{best} best in its column{rivals}", f"{ABSENT}: does not apply", *meanings]

@@ -26,7 +26,7 @@ class Contender:
 
 
 class Entrant(NamedTuple):
-    """A method, or weights for one."""
+    """A method, or a model's weights, that takes part in a comparison."""
 
     name: str
     method: str
@@ -41,12 +41,12 @@ class Entrant(NamedTuple):
         return Settings.of(PoolOptions(method=self.method, weights=self.model, **taken))
 
 
-def contenders(request: Request) -> tuple[list[Contender], list[str]]:
-    """Each entrant at each size and purpose that it takes; and notes on the options that only some take."""
-    entrants, given, purposes = _entrants(request), request.pooling.given(), request.own.preserve or [None]
+def list_contenders(request: Request) -> tuple[list[Contender], list[str]]:
+    """Lists each entrant at each size and purpose that it takes, and notes on the options that only some take."""
+    entrants, given, purposes = _list_entrants(request), request.pooling.given(), request.own.preserve or [None]
     notes = _check_effects([*given, *(name for name in ("ratio", "preserve") if name in request.own.given())], entrants)
     sized = [entrant for entrant in entrants if "ratio" in entrant.takes]
-    sizes = _sizes(request, [entrant.model for entrant in sized if entrant.model])
+    sizes = _list_sizes(request, [entrant.model for entrant in sized if entrant.model])
     entries = [(entrant, size) for size in sizes for entrant in sized]
     entries += [(entrant, {}) for entrant in entrants if "ratio" not in entrant.takes]  # these have their own size
     return [
@@ -60,17 +60,17 @@ def contenders(request: Request) -> tuple[list[Contender], list[str]]:
     ], notes
 
 
-def short_names(paths: Sequence[str]) -> list[str]:
-    """Files' names, with their folders only where that tells them apart."""
+def shorten_names(paths: Sequence[str]) -> list[str]:
+    """Returns the files' names, with their folders only where the names alone would be equal."""
     names = [Path(path).name for path in paths]
     return [name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)]
 
 
-def _entrants(request: Request) -> list[Entrant]:
+def _list_entrants(request: Request) -> list[Entrant]:
     methods, weights = request.own.method or DEFAULT_METHODS, request.own.weights or ()
     if idle := [name for name in methods if not METHODS[name].pooling]:
         raise UsageError(f"--method {idle[0]} makes no coarse graph, so it needs --folds or --splits")
-    names = short_names([item if isinstance(item, str) else f"model {n}" for n, item in enumerate(weights, 1)])
+    names = shorten_names([item if isinstance(item, str) else f"model {n}" for n, item in enumerate(weights, 1)])
     models = [load_model(item) if isinstance(item, str) else item for item in weights]
     trained = [Entrant(name, model.config.method, model) for name, model in zip(names, models, strict=True)]
     return [*(Entrant(name, name) for name in methods), *trained]
@@ -92,8 +92,8 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
     return notes
 
 
-def _sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any]]:
-    """Unless the options say otherwise, everyone pools as far as the weights were trained to, so that sizes match."""
+def _list_sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any]]:
+    """Lists the size options to compare at. By default they are those that the weights were trained with."""
     levels = {"levels": request.pooling.levels or min((model.config.levels for model in models), default=None)}
     if request.own.ratio or request.pooling.nodes or not models:
         return [{"ratio": ratio, **levels} for ratio in request.own.ratio or [None]]

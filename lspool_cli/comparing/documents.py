@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from lspool_cli.comparing.columns import FIRST_KEYS, RATIO, Cell, Column, cell, column_groups, filled_groups, legend
+from lspool_cli.comparing.columns import (
+    FIRST_KEYS,
+    RATIO,
+    Cell,
+    Column,
+    cell,
+    filled_groups,
+    legend,
+    list_column_groups,
+)
 from lspool_cli.comparing.rows import Comparison, Row
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.text import printable
@@ -54,41 +63,41 @@ def report_suffix(path: str) -> str:
 
 
 def write_report(comparisons: Sequence[Comparison], path: str) -> None:
-    """Of the rows without an error. If no contender ran, there is no report."""
+    """Writes a report of the rows without an error. If no contender ran, it writes nothing."""
     suffix = report_suffix(path)
     kept = [Comparison(one.input, [row for row in one.rows if not row.error], one.notes) for one in comparisons]
     if kept := [one for one in kept if any(row.ran for row in one.rows)]:
         with Outputs() as outputs, outputs.file(path) as file:
             if suffix in SEPARATORS:
-                write_table(_frame([row for one in kept for row in one.rows]), file, suffix)
+                write_table(_make_frame([row for one in kept for row in one.rows]), file, suffix)
             else:
                 file.write(WRITERS[suffix](kept).encode(errors="replace"))
 
 
-def _frame(rows: Sequence[Row]) -> pl.DataFrame:
+def _make_frame(rows: Sequence[Row]) -> pl.DataFrame:
     keys = [key for key in FIRST_KEYS if hasattr(rows[0], key)]
-    keys += [*(column.key for group in column_groups(rows[0]) for column in group), "preserve", "asked_nodes"]
+    keys += [*(column.key for group in list_column_groups(rows[0]) for column in group), "preserve", "asked_nodes"]
     return pl.DataFrame({key: [getattr(row, key) for row in rows] for key in keys})
 
 
-def _json(comparisons: Sequence[Comparison]) -> str:
+def _render_json(comparisons: Sequence[Comparison]) -> str:
     return json.dumps([row.as_dict() for one in comparisons for row in one.rows], indent=1) + "\n"
 
 
-def _spelled_out(comparison: Comparison) -> tuple[Sheet, str]:
-    """One wide table under the keys' own names, and its legend."""
+def _make_wide_sheet(comparison: Comparison) -> tuple[Sheet, str]:
+    """Returns one wide table, whose headings are the keys' own names, and its legend."""
     rows = [row for row in comparison.rows if row.ran]
     columns = [column for group in filled_groups(rows) for column in group]
     return Sheet.of(rows, columns, lambda column: column.key.replace("_", " ")), "; ".join(legend(rows, [], "Bold is"))
 
 
-def _markdown(comparisons: Sequence[Comparison]) -> str:
+def _render_markdown(comparisons: Sequence[Comparison]) -> str:
     def safe(text: str) -> str:
         return re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", html.escape(printable(text), quote=False))
 
     lines = []
     for comparison in comparisons:
-        (headings, rows), key = _spelled_out(comparison)
+        (headings, rows), key = _make_wide_sheet(comparison)
         body = [[f"**{safe(text)}**" if is_best else safe(text) for text, is_best in row] for row in rows]
         table = [f"| {' | '.join(row)} |" for row in (headings, ["---", *["--:"] * len(headings[1:])], *body)]
         lines += [
@@ -101,26 +110,26 @@ def _markdown(comparisons: Sequence[Comparison]) -> str:
     return "\n".join(lines)
 
 
-def _page(comparisons: Sequence[Comparison]) -> str:
-    from lspool_cli.comparing.plots import comparison_plots
+def _render_html(comparisons: Sequence[Comparison]) -> str:
+    from lspool_cli.comparing.plots import draw_plots
 
     parts = []
     for comparison in comparisons:
-        (headings, rows), key = _spelled_out(comparison)
+        (headings, rows), key = _make_wide_sheet(comparison)
         parts += [f"<h2>{html.escape(comparison.input)}</h2><table><tr>", *(f"<th>{text}</th>" for text in headings)]
         for row in rows:
             texts = [f"<b>{html.escape(text)}</b>" if is_best else html.escape(text) for text, is_best in row]
             parts += ["</tr><tr>", *(f"<td>{text}</td>" for text in texts)]
         parts += [
             f"</tr></table><p>{html.escape('; '.join([key, *comparison.notes]))}</p>",
-            comparison_plots(comparison),
+            draw_plots(comparison),
         ]
     head = f'<meta charset="utf-8"><title>lspool compare</title><style>{STYLE}</style>'
     return f'<!doctype html><html lang="en">{head}{"".join(parts)}</html>\n'
 
 
-def _tex(comparisons: Sequence[Comparison]) -> str:
-    """A table for each group of columns, narrow enough for a page."""
+def _render_tex(comparisons: Sequence[Comparison]) -> str:
+    """Renders a LaTeX table for each group of columns, so that each is narrow enough for a page."""
 
     def safe(text: str) -> str:
         return printable(text).translate(str.maketrans(TEX_SIGNS))
@@ -147,4 +156,4 @@ def _tex(comparisons: Sequence[Comparison]) -> str:
     return "\n".join(lines)
 
 
-WRITERS = {".json": _json, ".md": _markdown, ".tex": _tex, ".html": _page}
+WRITERS = {".json": _render_json, ".md": _render_markdown, ".tex": _render_tex, ".html": _render_html}

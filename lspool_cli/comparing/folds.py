@@ -7,10 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from lspool_cli.comparing.cache import FoldCache, fingerprint
-from lspool_cli.comparing.hubs import reason_to_skip
+from lspool_cli.comparing.hubs import find_reason_to_skip
 from lspool_cli.comparing.ranking import rank_fold_rows
-from lspool_cli.comparing.rows import Comparison, FoldRow, skip_notes
-from lspool_cli.comparing.scoring import guessing_row, score_row, with_p_values
+from lspool_cli.comparing.rows import Comparison, FoldRow, list_skip_notes
+from lspool_cli.comparing.scoring import add_p_values, score_guessing, score_row
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.workers import Workers
@@ -35,27 +35,27 @@ class Trial(NamedTuple):
 
 def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[FoldRow]:
     base, repeats = config_of(request.training), request.own.repeats or 1
-    configs, task = _configs(request, base), find_task(graph, base)
+    configs, task = _list_configs(request, base), find_task(graph, base)
     if task.values is None:
         raise LspoolError("folds need labels: a dataset with graph labels, or a node attribute named by --target")
-    folds = _folds(graph, task, base, request)
+    folds = _deal_folds(graph, task, base, request)
     blank = FoldRow(input=name, method="", metric=task.metric, repeats=repeats)
-    entries = dict(_entered(blank, config, graph, bool(request.own.method)) for config in configs)
+    entries = dict(_enter_method(blank, config, graph, bool(request.own.method)) for config in configs)
     trials = [
         Trial(replace(config, seed=seed), split) for config, row in entries.items() if row.ran for seed, split in folds
     ]
-    outcomes, notes = _run(graph, trials, request, progress)
+    outcomes, notes = _run_trials(graph, trials, request, progress)
     in_order, splits = iter(outcomes), [split for _, split in folds]
     rows = [score_row(row, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
-    rows = [*sorted(rows, key=lambda row: not row.is_sized), guessing_row(blank, graph, task, splits)]
-    rows = rank_fold_rows(with_p_values(rows, splits, are_fixed=bool(request.training.splits)))
+    rows = [*sorted(rows, key=lambda row: not row.is_sized), score_guessing(blank, graph, task, splits)]
+    rows = rank_fold_rows(add_p_values(rows, splits, are_fixed=bool(request.training.splits)))
     if base.clusters and not request.own.ratio:
         notes += [f"{config.method} keeps the cluster counts of --config" for config in entries if config.clusters]
-    return Comparison(name, rows, [*notes, *skip_notes(rows)])
+    return Comparison(name, rows, [*notes, *list_skip_notes(rows)])
 
 
-def _configs(request: Request, base: Config) -> list[Config]:
-    """Each method at each size."""
+def _list_configs(request: Request, base: Config) -> list[Config]:
+    """Lists a configuration for each method at each size."""
     methods = request.own.method or NETWORKS
     if idle := [name for name in methods if name not in NETWORKS]:
         raise UsageError(f"--method {idle[0]} has no network to train; on folds there are {', '.join(NETWORKS)}")
@@ -64,8 +64,8 @@ def _configs(request: Request, base: Config) -> list[Config]:
     return [replace(size, method=name) for size in sizes for name in methods]
 
 
-def _folds(graph: Graph, task: Task, base: Config, request: Request) -> list[tuple[int, Split]]:
-    """Each repeat's seed with each of its folds. The seed also deals the folds, unless a file gives them."""
+def _deal_folds(graph: Graph, task: Task, base: Config, request: Request) -> list[tuple[int, Split]]:
+    """Pairs each repeat's seed with each of its folds. The seed also deals the folds, unless a file gives them."""
     given = read_folds(Source.load(request.training.splits), graph) if request.training.splits else None
     return [
         (seed, split)
@@ -74,22 +74,27 @@ def _folds(graph: Graph, task: Task, base: Config, request: Request) -> list[tup
     ]
 
 
-def _entered(blank: FoldRow, config: Config, graph: Graph, was_asked_for: bool) -> tuple[Config, FoldRow]:
-    """The configuration as the method settles it, which for one without a size is the same at every ratio."""
+def _enter_method(blank: FoldRow, config: Config, graph: Graph, was_asked_for: bool) -> tuple[Config, FoldRow]:
+    """Returns the configuration as the method settles it, and the method's row, which says if it cannot run.
+
+    A method without a size settles on the same configuration at every ratio, and so runs once.
+    """
     method, row = load_architecture(config.method), replace(blank, method=config.method)
     try:
         config = method.settle_sizes(config, graph)
     except LspoolError as error:
         row = replace(row, error=f"{config.method}: {error}") if was_asked_for else replace(row, skipped=error.cause)
     if method.squares and not was_asked_for:
-        row = replace(row, skipped=reason_to_skip(config.method, graph, list(map(config.keep, range(config.levels)))))
+        row = replace(
+            row, skipped=find_reason_to_skip(config.method, graph, list(map(config.keep, range(config.levels))))
+        )
     return config, replace(row, ratio=config.ratio, asked_nodes=config.nodes)
 
 
-def _run(
+def _run_trials(
     graph: Graph, trials: Sequence[Trial], request: Request, progress: Progress
 ) -> tuple[list[FoldResult | str], list[str]]:
-    """Each trial's result or the cause of its failure, and notes."""
+    """Returns each trial's result or the cause of its failure, and notes on the run."""
     cache, data, device = FoldCache(), fingerprint(graph), request.training.device or "auto"
     keys = [fingerprint(data, trial, device) for trial in trials]
     outcomes: dict[str, FoldResult | str] = {key: result for key in keys if (result := cache.load(key))}

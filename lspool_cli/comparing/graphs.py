@@ -7,10 +7,10 @@ from lspool_cli.coarsen.carry import graph_of_clustering
 from lspool_cli.coarsen.preparing import match_options, prepare_graph
 from lspool_cli.coarsen.run import coarsen
 from lspool_cli.coarsen.travel import route_edges
-from lspool_cli.comparing.contenders import Contender, contenders, short_names
-from lspool_cli.comparing.hubs import reason_to_skip
+from lspool_cli.comparing.contenders import Contender, list_contenders, shorten_names
+from lspool_cli.comparing.hubs import find_reason_to_skip
 from lspool_cli.comparing.ranking import rank_graph_rows
-from lspool_cli.comparing.rows import Comparison, GraphRow, skip_notes
+from lspool_cli.comparing.rows import Comparison, GraphRow, list_skip_notes
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment
@@ -24,7 +24,7 @@ from lspool_cli.options.comparing import EIGENVALUES, Request
 
 
 def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[GraphRow]:
-    (field, notes), paths = contenders(request), request.own.assignment or ()
+    (field, notes), paths = list_contenders(request), request.own.assignment or ()
     ready = prepare_graph(graph, request.pooling)
     partitions = [AssignmentFile.load(path, request.own.encoding).match(ready, None) for path in paths]
     judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, match_options(graph, request.pooling))
@@ -38,23 +38,23 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
     )
     rows = []
     for contender in field:
-        rows.append(_run(contender, graph, judge, blank))
+        rows.append(_run_contender(contender, graph, judge, blank))
         progress(len(rows) / (len(field) + len(paths)))
-    for title, clustering in zip(short_names(paths), partitions, strict=True):
-        measures = judge.measure(*_contracted(ready, clustering, judge.cost))
+    for title, clustering in zip(shorten_names(paths), partitions, strict=True):
+        measures = judge.measure(*_contract_clustering(ready, clustering, judge.cost))
         rows.append(replace(blank, method=title, **vars(measures)))
     rows, unrivalled = rank_graph_rows(rows)
-    return Comparison(name, rows, [*_notes(rows), *notes, *unrivalled])
+    return Comparison(name, rows, [*_list_notes(rows), *notes, *unrivalled])
 
 
-def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> GraphRow:
+def _run_contender(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> GraphRow:
     settings = contender.settings
     row = replace(blank, method=contender.name, preserve=settings.options.preserve, levels=settings.levels)
     if "ratio" in settings.method.takes(settings.model is not None):
         row = replace(row, ratio=float(settings.ratio) if settings.ratio else None, asked_nodes=settings.nodes)
     keeps = list(map(settings.keep, range(settings.levels)))
     is_spare = settings.method.squares and not contender.was_asked_for
-    if is_spare and (reason := reason_to_skip(settings.method.name, graph, keeps)):
+    if is_spare and (reason := find_reason_to_skip(settings.method.name, graph, keeps)):
         return replace(row, skipped=reason)
     started = time.perf_counter()
     try:
@@ -67,8 +67,8 @@ def _run(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> G
     return replace(row, seconds=seconds, **vars(judge.measure(result.assignments[-1], result.graph)))
 
 
-def _contracted(graph: Graph, clustering: Clustering, cost: str | None) -> tuple[Assignment, Graph]:
-    """A file's clusters and their graph, which has real routes if the clusters are named after their centres."""
+def _contract_clustering(graph: Graph, clustering: Clustering, cost: str | None) -> tuple[Assignment, Graph]:
+    """Returns a file's clusters and their graph, which has real routes if they are named after their centres."""
     assignment, coarse = clustering.assignment, graph_of_clustering(graph, clustering)
     centres = named_centres(graph, clustering.names, assignment.shares)
     if cost is None or not assignment.is_partition or (centres < 0).any():
@@ -78,12 +78,12 @@ def _contracted(graph: Graph, clustering: Clustering, cost: str | None) -> tuple
     return replace(assignment, centres=centres), replace(coarse, edge_data=costs)
 
 
-def _notes(rows: list[GraphRow]) -> list[str]:
+def _list_notes(rows: list[GraphRow]) -> list[str]:
     label, cost = rows[0].label, rows[0].cost
     levels = sorted({row.levels for row in rows if row.ratio and row.levels and row.levels > 1})
     return [
         *([f"purity and NMI are of {label}"] if label else []),
         *([f"the detour is by {cost}"] if cost else []),
         *(f"the ratio is applied {count} times; --levels changes that" for count in levels),
-        *skip_notes(rows),
+        *list_skip_notes(rows),
     ]

@@ -11,16 +11,16 @@ from lspool_cli.local_sets.topology import Topology
 FREE_EDGES, EDGES_PER_EDGE = 1_000_000, 20
 
 
-def reason_to_skip(method: str, graph: Graph, keeps: list[Keep]) -> str | None:
-    """`keeps` has each level's size."""
-    edges = _squared_edges(graph, keeps)
+def find_reason_to_skip(method: str, graph: Graph, keeps: list[Keep]) -> str | None:
+    """Says why a method would make too many edges, or returns None. `keeps` has each level's size."""
+    edges = _estimate_edges(graph, keeps)
     if edges <= FREE_EDGES + EDGES_PER_EDGE * graph.edge_count:
         return None
     return f"it would make about {edges:,.0f} edges around this graph's hubs; --method {method} runs it anyway"
 
 
-def _squared_edges(graph: Graph, keeps: list[Keep]) -> float:
-    """The most that a level would have, if each linked every two kept nodes of a local set, and kept them at random."""
+def _estimate_edges(graph: Graph, keeps: list[Keep]) -> float:
+    """Estimates the edges of the densest level, if random nodes are kept and those in a local set are all linked."""
     members, sizes, most = np.diff(Topology.of(graph).adjacency.indptr) + 1.0, graph.sizes, 0.0
     pairs = sum_by(graph.node_graph, members * (members - 1) / 2, graph.graph_count)
     for keep in keeps:

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 PLOTTED = {"eigenvalue_error": "Eigenvalue error against ratio", "modularity": "Modularity", "detour": "Detour"}
 
 
-def comparison_plots(comparison: "Comparison") -> str:
-    """Inline SVG: each measure against the size and the spectra, or each fold's test score."""
+def draw_plots(comparison: "Comparison") -> str:
+    """Draws inline SVG of each measure against the size and of the spectra, or of each fold's test score."""
     rows = [row for row in comparison.rows if row.ran]
     with matplotlib.rc_context(STYLE), NO_WARNINGS:  # Matplotlib warns of glyphs that its font lacks
         figure = Figure(figsize=(12, 4.2), layout="constrained")

@@ -1,4 +1,4 @@
-"""Who is best at what."""
+"""Marks the best contender in each column of a comparison."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,18 +14,18 @@ LIKE_SIZE = 1.5  # every measure moves with the size, so contenders further apar
 FEW_LOST = 0.01  # a coarse graph that loses more of the trips cannot have the best detour, which leaves those out
 
 
-def _low(*keys: str) -> Badness:
+def _prefer_low(*keys: str) -> Badness:
     return {key: attrgetter(key) for key in keys}
 
 
-def _high(*keys: str) -> Badness:
+def _prefer_high(*keys: str) -> Badness:
     return {key: lambda row, key=key: -getattr(row, key) for key in keys}
 
 
-# The weight inside clusters and the count of edges are not ranked: one blob and some crumbs would win both.
+# The weight inside clusters and the count of edges are not ranked: one huge cluster beside tiny ones would win both.
 ON_GRAPHS: Badness = {
-    **_high("coverage", "modularity", "purity", "nmi"),
-    **_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
+    **_prefer_high("coverage", "modularity", "purity", "nmi"),
+    **_prefer_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
     # A graph that falls apart has eigenvalues of 0, whose error never passes 1.
     "eigenvalue_error": lambda row: row.eigenvalue_error if row.components <= row.original_components else math.inf,
@@ -33,17 +33,17 @@ ON_GRAPHS: Badness = {
 }
 
 
-def on_folds(metric: str) -> Badness:
-    scores = (_high if metric == "accuracy" else _low)("test", "validation")
-    return {**scores, **_high("macro_f1", "roc_auc"), **_low("parameters", "seconds_per_epoch")}
+def choose_fold_criteria(metric: str) -> Badness:
+    scores = (_prefer_high if metric == "accuracy" else _prefer_low)("test", "validation")
+    return {**scores, **_prefer_high("macro_f1", "roc_auc"), **_prefer_low("parameters", "seconds_per_epoch")}
 
 
 def rank_fold_rows(rows: Sequence[FoldRow]) -> list[FoldRow]:
-    return _with_best(rows, [0] * len(rows), on_folds(rows[0].metric))
+    return _mark_best(rows, [0] * len(rows), choose_fold_criteria(rows[0].metric))
 
 
 def rank_graph_rows(rows: Sequence[GraphRow]) -> tuple[list[GraphRow], list[str]]:
-    """Rows compete with those that were asked for the same size. One with a size of its own joins the nearest."""
+    """Marks the best among the rows that were asked for one size. A row with its own size joins the nearest."""
     sizes = {(row.ratio, row.asked_nodes): row.nodes for row in reversed(rows) if row.nodes and row.is_sized}
     leagues, notes = list[object](), []
     for number, row in enumerate(rows):
@@ -55,11 +55,11 @@ def rank_graph_rows(rows: Sequence[GraphRow]) -> tuple[list[GraphRow], list[str]
         leagues.append(nearest if gaps[nearest] <= math.log(LIKE_SIZE) else number)
         if leagues[-1] == number:
             notes.append(f"{row.title} has no rival of its size, {row.nodes:,} nodes; --nodes or --ratio makes some")
-    return _with_best(rows, leagues, ON_GRAPHS), notes
+    return _mark_best(rows, leagues, ON_GRAPHS), notes
 
 
-def _with_best(rows: Sequence[Rows], leagues: Sequence[object], badness: Badness) -> list[Rows]:
-    """Where all are equal, none is best."""
+def _mark_best(rows: Sequence[Rows], leagues: Sequence[object], badness: Badness) -> list[Rows]:
+    """Marks the figures in which each row leads its league. Where all rows are equal, none is marked."""
 
     def is_best(row: Rows, league: object, key: str) -> bool:
         rivals = [rival for rival, own in zip(rows, leagues, strict=True) if own == league]

@@ -34,7 +34,7 @@ class Row:
         return self.skipped is None and self.error is None
 
     def as_dict(self) -> dict[str, Any]:
-        """The JSON line, which has `skipped` or `error` only where there is something to say."""
+        """Returns the row's JSON line, which has `skipped` or `error` only where there is something to say."""
         hidden = {"spectra", *(name for name in ("skipped", "error") if getattr(self, name) is None)}
         names = dict.fromkeys(["input", "method", *(item.name for item in fields(self))])
         return {name: getattr(self, name) for name in names if name not in hidden}
@@ -75,9 +75,9 @@ class Comparison(Generic[Rows]):
     notes: list[str]
 
     def table(self) -> pl.DataFrame:
-        """A row for each contender that ran."""
+        """Returns a table with a row for each contender that ran."""
         return pl.from_dicts([row.as_dict() for row in self.rows if row.ran] or [{}], infer_schema_length=None)
 
 
-def skip_notes(rows: Sequence[Row]) -> list[str]:
+def list_skip_notes(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(f"{row.title} was skipped: {row.skipped}" for row in rows if row.skipped))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lspool_cli.comparing.ranking import on_folds
+from lspool_cli.comparing.ranking import choose_fold_criteria
 from lspool_cli.comparing.rows import FoldRow
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.graph import Graph
@@ -16,7 +16,7 @@ from lspool_cli.models.task import Split, Task
 
 
 def score_row(row: FoldRow, outcomes: Sequence[FoldResult | str]) -> FoldRow:
-    """A text among the outcomes is the cause of a failure."""
+    """Fills a row with the means over the folds. An outcome that is text is the cause of a failure."""
     results = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
     if causes := [outcome for outcome in outcomes if isinstance(outcome, str)]:
         return replace(row, error=f"{row.method}: {causes[0]}")
@@ -25,22 +25,22 @@ def score_row(row: FoldRow, outcomes: Sequence[FoldResult | str]) -> FoldRow:
         row,
         test=statistics.mean(tests),
         deviation=statistics.pstdev(tests),
-        validation=_mean(result.validation for result in results),
-        macro_f1=_mean(macro_f1(result.truth, result.predicted) for result in classified),
-        roc_auc=_mean(roc_auc(result.truth, result.predicted) for result in classified),
+        validation=_average_known(result.validation for result in results),
+        macro_f1=_average_known(macro_f1(result.truth, result.predicted) for result in classified),
+        roc_auc=_average_known(roc_auc(result.truth, result.predicted) for result in classified),
         parameters=round(statistics.mean(result.parameters for result in results)),
         seconds_per_epoch=statistics.median(result.seconds_per_epoch for result in results),
         folds=tuple(tests),
     )
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
+def _average_known(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.mean(known) if known else None
 
 
-def guessing_row(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
-    """What ignoring the graph scores: the training set's commonest class, or its median."""
+def score_guessing(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
+    """Scores a guess that ignores the graph: the training set's commonest class, or its median."""
     row = score_row(
         replace(blank, method="majority" if task.classes else "median"),
         [_guess(graph, task, split) for split in splits],
@@ -77,8 +77,11 @@ def _guess(graph: Graph, task: Task, split: Split) -> FoldResult | str:
     )
 
 
-def with_p_values(rows: Sequence[FoldRow], splits: Sequence[Split], are_fixed: bool) -> list[FoldRow]:
-    """Repeats on folds that `are_fixed` test the same items again, so each fold's repeats count as one."""
+def add_p_values(rows: Sequence[FoldRow], splits: Sequence[Split], are_fixed: bool) -> list[FoldRow]:
+    """Tests each row against the best one.
+
+    Repeats on folds that `are_fixed` test the same items again, so each fold's repeats count as one.
+    """
 
     def scores(row: FoldRow) -> Floats:
         return np.reshape(row.folds, (row.repeats, -1)).mean(axis=0) if are_fixed else np.array(row.folds)
@@ -86,7 +89,7 @@ def with_p_values(rows: Sequence[FoldRow], splits: Sequence[Split], are_fixed: b
     ran = [row for row in rows if row.ran]
     if not ran or len(scores(ran[0])) < 2:
         return list(rows)
-    best = min(ran, key=on_folds(ran[0].metric)["test"])
+    best = min(ran, key=choose_fold_criteria(ran[0].metric)["test"])
     rivals = [number for number, row in enumerate(rows) if row.ran and row is not best]
     test_share = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
     p_values = holm_adjusted([paired_p_value(scores(rows[number]) - scores(best), test_share) for number in rivals])

@@ -50,7 +50,7 @@ class Workers:
             self.jobs or core_count(), core_count(), tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks
         )
         if self.scheduler:
-            with _silence_dask(), _cluster(self.scheduler) as (executor, count, check_alive):
+            with _silence_dask(), _connect_to_cluster(self.scheduler) as (executor, count, check_alive):
                 yield partial(_spread, executor, count, ordered, check_alive)
         elif count > 1 and seconds >= WORTHWHILE_SECONDS:
             with _processes(count) as executor:
@@ -67,7 +67,7 @@ def _spread(
     work: Callable[[Any], Any],
     items: Iterable[Any],
 ) -> Iterator[Any]:
-    """Keeps only a few tasks queued, so that memory stays flat however many there are."""
+    """Maps `work` over `items` on the executor. Only a few tasks are queued, so that memory stays flat."""
     from concurrent.futures import FIRST_COMPLETED, wait
 
     queued: deque[Future[Any]] = deque()
@@ -138,7 +138,7 @@ def _prepare_worker(threads: int) -> None:
 
 @contextmanager
 def _silence_dask() -> Iterator[None]:
-    """Dask and its event loop log a traceback for each lost connection, which would bury our one line."""
+    """Silences Dask and its event loop, whose traceback for each lost connection would bury our one line."""
     import logging
 
     try:
@@ -157,7 +157,7 @@ def _silence_dask() -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
+def _connect_to_cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
     from concurrent.futures import CancelledError
 
     from distributed import Client, KilledWorker

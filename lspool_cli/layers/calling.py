@@ -11,7 +11,7 @@ from lspool_cli.local_sets.structure import Array
 
 
 class PoolResult:
-    """A pooled batch. Its edges run both ways."""
+    """A pooled batch of graphs, whose edges run both ways."""
 
     x: Tensor
     edge_index: Tensor
@@ -26,23 +26,23 @@ class PoolResult:
 
     @property
     def edge_attr(self) -> Tensor:
-        """The weights as one column."""
+        """The pooled edges' weights, as one column."""
         return self.edge_weight[:, None]
 
     @cached_property
     def assignment(self) -> Tensor:
-        """Sparse, input nodes × pooled nodes. It is worked out when it is first asked for."""
+        """The sparse input nodes × pooled nodes matrix of shares, which is worked out on first use."""
         nodes, clusters, shares, count = self._shares()
         places, shape = torch.stack([nodes, clusters]), (count, len(self.x))
         return torch.sparse_coo_tensor(places, shares, shape, device=shares.device, check_invariants=False).coalesce()
 
     def _shares(self) -> tuple[Tensor, Tensor, Tensor, int]:
-        """The assignment's rows, columns and values, and its height."""
+        """Returns the assignment's rows, columns and values, and the number of input nodes."""
         raise NotImplementedError
 
     @torch.compiler.disable
     def unpool(self, x: Tensor) -> Tensor:
-        """Rows for the pooled nodes as rows for the input nodes, mixed by share."""
+        """Turns a row for each pooled node into a row for each input node, mixed by its shares."""
         with torch.autocast(x.device.type, enabled=False):
             return torch.sparse.mm(self.assignment, x.to(self.assignment.dtype))
 
@@ -50,7 +50,7 @@ class PoolResult:
         return f"PoolResult(x={list(self.x.shape)}, edge_index={list(self.edge_index.shape)})"
 
 
-def graph_sizes(x: Tensor, edge_index: Tensor, batch: Tensor | None) -> Index:
+def count_graph_nodes(x: Tensor, edge_index: Tensor, batch: Tensor | None) -> Index:
     if x.dim() != 2 or edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(
             f"expected x as [nodes, features] and edge_index as [2, edges], got {x.shape} and {edge_index.shape}"
@@ -67,5 +67,5 @@ def check_weights(weights: Tensor, name: str, edge_index: Tensor) -> None:
         raise ValueError(f"expected one weight for each edge, got {name} of shape {tuple(weights.shape)}")
 
 
-def longs(values: Array, like: Tensor) -> Tensor:
+def to_indices(values: Array, like: Tensor) -> Tensor:
     return torch.as_tensor(values, dtype=torch.int64, device=like.device)

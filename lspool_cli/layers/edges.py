@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lspool_cli.layers.calling import longs
+from lspool_cli.layers.calling import to_indices
 from lspool_cli.local_sets.topology import Topology
 
 
@@ -17,7 +17,10 @@ class Arcs:
     def __init__(self, topology: Topology, like: Tensor) -> None:
         self.structure = structure = topology.structure
         self.matrix, self.nodes = structure.sorted(topology.adjacency), topology.adjacency.shape[0]
-        self.source, self.target = longs(structure.rows_of(self.matrix), like), longs(self.matrix.indices, like)
+        self.source, self.target = (
+            to_indices(structure.rows_of(self.matrix), like),
+            to_indices(self.matrix.indices, like),
+        )
 
     def __len__(self) -> int:
         return len(self.source)
@@ -27,20 +30,20 @@ class Arcs:
         return self.source * self.nodes + self.target
 
     def between(self, source: Tensor, target: Tensor) -> Tensor:
-        """The arc of each of these linked pairs. A node and itself get a spare place after the last arc."""
+        """Finds the arc of each linked pair. A node paired with itself gets a spare place after the last arc."""
         return torch.where(source == target, len(self), torch.searchsorted(self.keys, source * self.nodes + target))
 
     def sums(self, arcs: Tensor, values: Tensor) -> Tensor:
-        return _sums(arcs, values, len(self) + 1)[:-1]
+        return _sum_rows(arcs, values, len(self) + 1)[:-1]
 
     def means(self, edge_index: Tensor, values: Tensor) -> Tensor:
-        """For each arc, the mean of the rows of the edges that join its ends in either direction."""
-        sums, structure = self.sums(self.between(*edge_index), _counted(values)), self.structure
+        """Averages, for each arc, the rows of the edges that join its ends in either direction."""
+        sums, structure = self.sums(self.between(*edge_index), _append_ones(values)), self.structure
         mirror = structure.transpose(structure.with_values(self.matrix, structure.arange(len(self)))).data
-        return _means(sums + sums.index_select(0, longs(mirror, sums)))
+        return _divide_by_counts(sums + sums.index_select(0, to_indices(mirror, sums)))
 
     def node_means(self, values: Tensor) -> Tensor:
-        return _means(_sums(self.source, _counted(values), self.nodes))
+        return _divide_by_counts(_sum_rows(self.source, _append_ones(values), self.nodes))
 
 
 class Routes(NamedTuple):
@@ -52,24 +55,24 @@ class Routes(NamedTuple):
     second: Tensor
 
     def weights(self, weight: Tensor) -> Tensor:
-        """The sum, over a pooled arc's routes, of the product of the legs' weights."""
+        """Returns the sum, over each pooled arc's routes, of the product of the legs' weights."""
         weight = functional.pad(weight, (0, 1), value=1)
         return self.pooled.sums(self.arc, weight[self.first] * weight[self.second])
 
     def features(self, values: Tensor) -> Tensor:
-        """The mean over all the legs of a pooled arc's routes."""
-        values = functional.pad(_counted(values), (0, 0, 0, 1))
-        return _means(self.pooled.sums(self.arc, values[self.first] + values[self.second]))
+        """Averages the values over all the legs of each pooled arc's routes."""
+        values = functional.pad(_append_ones(values), (0, 0, 0, 1))
+        return _divide_by_counts(self.pooled.sums(self.arc, values[self.first] + values[self.second]))
 
 
-def crossings(arcs: Arcs, pooled: Arcs, cluster: Tensor) -> Routes:
-    """Under a cover, a route is one arc from a cluster to another."""
+def find_crossings(arcs: Arcs, pooled: Arcs, cluster: Tensor) -> Routes:
+    """Finds the routes of a cover, each of which is one arc from a cluster to another."""
     first = torch.arange(len(arcs), device=cluster.device)
     return Routes(pooled, pooled.between(cluster[arcs.source], cluster[arcs.target]), first, first * 0 + len(arcs))
 
 
-def meetings(arcs: Arcs, pooled: Arcs, kept: Tensor, sets: tuple[Tensor, Tensor]) -> Routes:
-    """Between local sets, a route leads from a kept node to another through a node that both hold.
+def find_meetings(arcs: Arcs, pooled: Arcs, kept: Tensor, sets: tuple[Tensor, Tensor]) -> Routes:
+    """Finds the routes between local sets, each from one kept node to another through a node that both sets hold.
 
     `sets` pairs each node, in ascending order, with the pooled nodes that hold it.
     """
@@ -81,14 +84,14 @@ def meetings(arcs: Arcs, pooled: Arcs, kept: Tensor, sets: tuple[Tensor, Tensor]
     return Routes(pooled, pooled.between(holder[one], holder[other]), leg[one], leg[other])
 
 
-def _sums(group: Tensor, values: Tensor, count: int) -> Tensor:
+def _sum_rows(group: Tensor, values: Tensor, count: int) -> Tensor:
     return values.new_zeros(count, *values.shape[1:]).index_add(0, group, values)
 
 
-def _counted(values: Tensor) -> Tensor:
-    """With a last column of ones, whose sums `_means` divides by."""
+def _append_ones(values: Tensor) -> Tensor:
+    """Appends a column of ones, whose sums are the counts that `_divide_by_counts` needs."""
     return functional.pad(values, (0, 1), value=1)
 
 
-def _means(sums: Tensor) -> Tensor:
+def _divide_by_counts(sums: Tensor) -> Tensor:
     return sums[:, :-1] / sums[:, -1:].clamp(min=1)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lspool_cli.core.arrays import offsets_of
-from lspool_cli.layers.calling import PoolResult, check_weights, graph_sizes, longs
-from lspool_cli.layers.edges import Arcs, Routes, crossings, meetings
+from lspool_cli.layers.calling import PoolResult, check_weights, count_graph_nodes, to_indices
+from lspool_cli.layers.edges import Arcs, Routes, find_crossings, find_meetings
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import ScoreVectors
 from lspool_cli.local_sets.collapse import normalise_sums
@@ -22,7 +22,7 @@ from lspool_cli.options.kinds import exact_ratio
 
 
 class InputEdges:
-    """A call's edges. Whatever is worked out from them is so only if it is asked for."""
+    """The edges that a layer was called with. Their arcs and features are worked out on first use."""
 
     def __init__(
         self, topology: Topology, index: Tensor, attr: Tensor | None, weight: Tensor | None, x: Tensor
@@ -40,7 +40,7 @@ class InputEdges:
 
 
 class LocalSetResult(PoolResult):
-    """It unpacks as TopKPooling's does: `x, edge_index, edge_attr, batch, perm, score`."""
+    """An LSPool result, which unpacks as TopKPooling's does: `x, edge_index, edge_attr, batch, perm, score`."""
 
     score: Tensor
     kept: Tensor
@@ -49,7 +49,7 @@ class LocalSetResult(PoolResult):
         self._pooled, self._edges, self._arcs = pooled, edges, Arcs(pooled.topology, pooled.x)
         self.x, self.score = pooled.x, pooled.scores.score
         self.edge_index = torch.stack([self._arcs.source, self._arcs.target])
-        self.batch, self.kept = longs(pooled.topology.graph, self.x), longs(pooled.selection.centres, self.x)
+        self.batch, self.kept = to_indices(pooled.topology.graph, self.x), to_indices(pooled.selection.centres, self.x)
         if edges.weight is None:
             self.edge_weight = ops_for(self.x).constant(self._arcs.matrix.data)
         else:
@@ -68,15 +68,15 @@ class LocalSetResult(PoolResult):
     def _routes(self) -> Routes:
         pooled, structure = self._pooled, self._pooled.before.structure
         if pooled.cluster is not None:
-            return crossings(self._edges.arcs, self._arcs, longs(pooled.cluster, self.x))
+            return find_crossings(self._edges.arcs, self._arcs, to_indices(pooled.cluster, self.x))
         held = structure.transpose(pooled.selection.sets)
-        sets = longs(structure.rows_of(held), self.x), longs(held.indices, self.x)
-        return meetings(self._edges.arcs, self._arcs, self.kept, sets)
+        sets = to_indices(structure.rows_of(held), self.x), to_indices(held.indices, self.x)
+        return find_meetings(self._edges.arcs, self._arcs, self.kept, sets)
 
     @torch.compiler.disable
     def _shares(self) -> tuple[Tensor, Tensor, Tensor, int]:
         shares, ops = self._pooled.shares(), ops_for(self.x)
-        places = longs(ops.structure.rows_of(shares), self.x), longs(shares.indices, self.x)
+        places = to_indices(ops.structure.rows_of(shares), self.x), to_indices(shares.indices, self.x)
         return *places, ops.constant(shares.data), shares.shape[0]
 
     @torch.compiler.disable
@@ -130,7 +130,7 @@ class LSPool(ScoreVectors):
         batch: Tensor | None = None,
         edge_weight: Tensor | None = None,
     ) -> LocalSetResult:
-        sizes = graph_sizes(x, edge_index, batch)
+        sizes = count_graph_nodes(x, edge_index, batch)
         self._check(x, edge_index, edge_attr, edge_weight)
         x = x.to(torch.promote_types(x.dtype, self.w.dtype))  # in half precision, many scores would tie
         edge_index = edge_index.long()
@@ -143,7 +143,7 @@ class LSPool(ScoreVectors):
         edges = InputEdges(topology, edge_index, edge_attr, edge_weight, x)
         with torch.autocast(x.device.type, enabled=False):
             view = SetView(ops, topology, edges.arcs.node_means(edges.arc_features) if self.edge_dim else None)
-            pooled = LocalSetLayer(self.vectors, self.keep, self.cover).pooled(x, view)
+            pooled = LocalSetLayer(self.vectors, self.keep, self.cover).pool(x, view)
             if self.normalize:
                 sets, coarse = pooled.selection.sets, pooled.topology.adjacency
                 pooled = pooled._replace(x=normalise_sums(ops, pooled.x, sets, coarse))

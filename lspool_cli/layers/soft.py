@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from lspool_cli.core.arrays import Index
-from lspool_cli.layers.calling import PoolResult, check_weights, graph_sizes, longs
+from lspool_cli.layers.calling import PoolResult, check_weights, count_graph_nodes, to_indices
 from lspool_cli.learning.device import ops_for
 from lspool_cli.learning.parts import TorchKit
 from lspool_cli.local_sets.soft import check_size
@@ -19,7 +19,7 @@ class SoftResult(PoolResult):
         self._s, self._graph, step = softened.s, graph, softened.step
         assert isinstance(step.view, DenseView)
         owner, row, column = step.view.adjacency.nonzero(as_tuple=True)
-        self.x, self.batch = step.x, longs(step.view.graph, step.x)
+        self.x, self.batch = step.x, to_indices(step.view.graph, step.x)
         self.edge_index = torch.stack([row, column]) + owner * self._s.shape[1]
         self.edge_weight = step.view.adjacency[owner, row, column]
         for name, loss in step.losses.items():
@@ -52,8 +52,8 @@ class SoftPool(nn.Module):
         batch: Tensor | None = None,
         edge_weight: Tensor | None = None,
     ) -> SoftResult:
-        """The edges' weights are `edge_weight`, or else `edge_attr`."""
-        sizes = graph_sizes(x, edge_index, batch)
+        """Pools a batch. The edges' weights are `edge_weight`, or else `edge_attr`."""
+        sizes = count_graph_nodes(x, edge_index, batch)
         if x.shape[1] != self.shape.inputs:
             raise ValueError(f"expected in_channels = {self.shape.inputs}, got {x.shape[1]}")
         if edge_attr is not None and edge_weight is not None:
@@ -64,7 +64,7 @@ class SoftPool(nn.Module):
         check_weights(weight, "edge_attr" if edge_weight is None else "edge_weight", edge_index)
         with torch.autocast(x.device.type, enabled=False):  # the losses are differences of large sums
             view = _EdgeView(x, edge_index.long(), weight, sizes)
-            return SoftResult(self.layer.soften(x, x, view), longs(view.graph, x))
+            return SoftResult(self.layer.soften(x, x, view), to_indices(view.graph, x))
 
     def __repr__(self) -> str:
         balance = ", balance=True" if self.shape.balance else ""
@@ -99,7 +99,7 @@ class _EdgeView(WeightedView):
         super().__init__(ops_for(x), sizes)
         self.ends, self.weight = to_undirected(edge_index, weight.reshape(-1, 1).to(x).abs(), len(x), reduce="mean")
         self.degree = self.propagate(x.new_ones(len(x), 1))[:, 0]
-        owner = longs(self.graph, x)[self.ends[0]]
+        owner = to_indices(self.graph, x)[self.ends[0]]
         self.square_norm = x.new_zeros(len(sizes)).index_add(0, owner, self.weight[:, 0] ** 2)
 
     def propagate(self, x: Tensor) -> Tensor:

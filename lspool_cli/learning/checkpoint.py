@@ -45,7 +45,7 @@ def restore_checkpoint(trainer: Trainer, path: Path) -> None:
     tensors, saved = unpack_tensors(source)
     if saved["format"] != FORMAT:
         raise source.error("an earlier version of lspool began that run; leave out --resume")
-    changed = differences(trainer.config, Config().with_settings(saved["config"]))
+    changed = list_differences(trainer.config, Config().with_settings(saved["config"]))
     if changed or saved.get("data") != trainer.data.digest:
         raise source.error(
             f"that run had other {', '.join(changed) or 'data'}; repeat its command, or leave out --resume"
@@ -62,6 +62,6 @@ def restore_checkpoint(trainer: Trainer, path: Path) -> None:
     trainer.optimiser.load_state_dict(trainer.optimiser.state_dict() | {"state": state})
 
 
-def differences(one: Config, other: Config) -> list[str]:
-    """The settings that make these two runs, and not one that goes on for longer."""
+def list_differences(one: Config, other: Config) -> list[str]:
+    """Lists the settings in which two runs differ, apart from those that only make a run longer."""
     return [key for key, value in vars(one).items() if key not in MAY_CHANGE and getattr(other, key) != value]

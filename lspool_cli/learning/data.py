@@ -18,7 +18,7 @@ from lspool_cli.local_sets.structure import Array
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
-from lspool_cli.models.direct import tallies
+from lspool_cli.models.direct import compute_tallies
 from lspool_cli.models.features import STRUCTURAL, Schema, fit_schema
 from lspool_cli.models.given_split import mark_items
 from lspool_cli.models.network import Inputs, Shape
@@ -43,15 +43,15 @@ class Dataset:
         schema = fit_schema(graph, self.topology, config.features, task.target if self.by_node else None, training)
         schema = schema if load_architecture(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = schema.matrices(graph, self.topology)
-        self.schema, x = _without_blanks(schema, x, np.isin(graph.node_graph, self.graphs_of("train")))
+        self.schema, x = _drop_blank_features(schema, x, np.isin(graph.node_graph, self.graphs_of("train")))
         kept = set(self.schema.node)
         self.left_out = [f.name for f in schema.node if f.kind != STRUCTURAL and f not in kept]
         self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)
         has_direct = task.values is not None and any(config.direct)
-        self.tallies = self.ops.constant(tallies(x, self.topology, task.head)) if has_direct else None
+        self.tallies = self.ops.constant(compute_tallies(x, self.topology, task.head)) if has_direct else None
         self.mean, self.scale = 0.0, 1.0
         if task.metric == "mae" and task.values is not None:
-            self.mean, self.scale = moments(task.values[self.known("train")])
+            self.mean, self.scale = moments(task.values[self.mark_scored("train")])
         self.target = self.x if task.head == "rebuild" else None
         if task.values is not None:
             self.target = self.ops.constant(standardise(task.values, self.mean, self.scale))
@@ -60,7 +60,7 @@ class Dataset:
         self.weights, self.indices, self.lengths = map(
             put, (adjacency.data, adjacency.indices, np.diff(adjacency.indptr))
         )
-        self.counted = {part: put(self.known(part)) for part in split.parts}
+        self.counted = {part: put(self.mark_scored(part)) for part in split.parts}
 
     @property
     def shape(self) -> Shape:
@@ -69,14 +69,14 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """Of everything that a resumed run must find unchanged."""
+        """A hash of everything that a resumed run must find unchanged."""
         adjacency, digest = self.topology.adjacency, hashlib.sha256()
         tensors = [values.cpu().numpy() for values in (self.x, self.edge_mean, self.target) if values is not None]
         for array in (*tensors, adjacency.indptr, adjacency.indices, adjacency.data, *self.split[:3]):
             digest.update(str(array.shape).encode() + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
-    def known(self, part: str) -> np.ndarray:
+    def mark_scored(self, part: str) -> np.ndarray:
         """Marks the graphs or nodes that a part's loss counts."""
         mask = mark_items(self.graph, self.split, self.split.parts[part], self.by_node)
         return mask if self.task.values is None else mask & ~np.isnan(self.task.values)
@@ -86,12 +86,12 @@ class Dataset:
         return items if self.split.unit == "graphs" else np.unique(self.graph.node_graph[items])
 
     def batches(self, part: str, random: np.random.Generator | None = None) -> Iterator[Minibatch]:
-        """Batches of nearly equal size, so that batch norm never meets a tiny last one."""
+        """Yields batches of nearly equal size, so that batch norm never meets a tiny last one."""
         graphs = self.graphs_of(part) if random is None else random.permutation(self.graphs_of(part))
         for chosen in np.array_split(graphs, -(-len(graphs) // self.batch_size)):
-            yield self._batch(chosen, self.counted[part])
+            yield self._cut_batch(chosen, self.counted[part])
 
-    def _batch(self, graphs: Index, counted: Array) -> Minibatch:
+    def _cut_batch(self, graphs: Index, counted: Array) -> Minibatch:
         structure, offsets, indptr = self.ops.structure, self.topology.offsets, self.topology.adjacency.indptr
         starts, sizes = offsets[graphs], offsets[graphs + 1] - offsets[graphs]
         arc_counts, new_offsets = indptr[starts + sizes] - indptr[starts], offsets_of(sizes)
@@ -103,18 +103,18 @@ class Dataset:
         )
         rows = nodes if self.by_node else structure.put(graphs)
         scored = structure.nonzero(counted[rows])
-        x, edge_mean = self._rows(self.x, nodes), self._rows(self.edge_mean, nodes)
-        inputs = Inputs(x, Topology(adjacency, new_offsets, structure), edge_mean, self._rows(self.tallies, rows))
-        return Minibatch(inputs, self._indices(scored), self._rows(self.target, rows[scored]))
+        x, edge_mean = self._take_rows(self.x, nodes), self._take_rows(self.edge_mean, nodes)
+        inputs = Inputs(x, Topology(adjacency, new_offsets, structure), edge_mean, self._take_rows(self.tallies, rows))
+        return Minibatch(inputs, self._as_indices(scored), self._take_rows(self.target, rows[scored]))
 
-    def _indices(self, rows: Array) -> Tensor:
+    def _as_indices(self, rows: Array) -> Tensor:
         return torch.as_tensor(rows, device=self.x.device)
 
-    def _rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
-        return None if values is None else values.index_select(0, self._indices(rows))
+    def _take_rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
+        return None if values is None else values.index_select(0, self._as_indices(rows))
 
 
-def _without_blanks(schema: Schema, x: Floats, trained: Mask) -> tuple[Schema, Floats]:
+def _drop_blank_features(schema: Schema, x: Floats, trained: Mask) -> tuple[Schema, Floats]:
     """Leaves out the node features that are 0 in all the graphs that are trained on, unless all are.
 
     Their weights would stay as they start, and batch norm would magnify any other value some hundred times.

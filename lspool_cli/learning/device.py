@@ -32,13 +32,13 @@ class DeviceStructure(Structure):
         return values.cpu().numpy()
 
     def cast(self, values: Tensor, dtype: str) -> Tensor:
-        return values.to(_dtype(dtype))
+        return values.to(_find_dtype(dtype))
 
     def arange(self, count: int) -> Tensor:
         return torch.arange(count, device=self.device)
 
     def full(self, count: int, value: float, dtype: str) -> Tensor:
-        return torch.full((count,), value, dtype=_dtype(dtype), device=self.device)
+        return torch.full((count,), value, dtype=_find_dtype(dtype), device=self.device)
 
     def take(self, values: Tensor, places: Tensor) -> Tensor:
         return values[places]
@@ -91,7 +91,7 @@ class DeviceStructure(Structure):
         return matrix
 
     def plus_identity(self, matrix: DeviceMatrix) -> DeviceMatrix:
-        """Each entry moves on by the ones that now come before it, which saves a sort."""
+        """Adds the identity without a sort: each entry moves on by the diagonal entries that now come before it."""
         indptr, total = matrix.indptr + self.arange(len(matrix.indptr)), matrix.nnz + matrix.shape[0]
         slots = self.arange(matrix.nnz) + matrix.rows + (matrix.indices > matrix.rows)
         indices = torch.repeat_interleave(indptr.diff(), output_size=total).scatter_(0, slots, matrix.indices)
@@ -113,7 +113,7 @@ class DeviceStructure(Structure):
         return best.scatter_reduce_(0, adjacency.rows, packed, "amax") & 0xFFFFFFFF
 
     def components(self, adjacency: DeviceMatrix) -> Tensor:
-        """Each tree's root joins the least root beside it, and the trees are flattened, until no two touch."""
+        """Numbers the components: each tree joins the least root beside it and is flattened, until no two touch."""
         root = nodes = self.arange(adjacency.shape[0])
         while True:
             parent = root.scatter_reduce(0, root[adjacency.rows], root[adjacency.indices], "amin")
@@ -166,5 +166,5 @@ def _find_farthest(adjacency: DeviceMatrix, x: Tensor) -> Tensor:
     return nodes.scatter_reduce_(0, rows, candidates, "amax", include_self=False)
 
 
-def _dtype(name: str) -> Any:
+def _find_dtype(name: str) -> Any:
     return torch.int64 if name == "index" else getattr(torch, name)

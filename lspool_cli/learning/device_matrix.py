@@ -12,7 +12,7 @@ from lspool_cli.core.threads import NO_WARNINGS
 
 @dataclass(frozen=True, eq=False)
 class DeviceMatrix:
-    """Indices are int64, and ascend within each row."""
+    """A sparse matrix whose column indices are int64, and ascend within each row."""
 
     data: Tensor
     indices: Tensor
@@ -21,13 +21,13 @@ class DeviceMatrix:
 
     @classmethod
     def in_order(cls, data: Tensor, rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Self:
-        """From distinct entries, sorted by row and then by column."""
+        """Builds a matrix from distinct entries that are sorted by row and then by column."""
         starts = torch.searchsorted(rows.contiguous(), torch.arange(shape[0] + 1, device=rows.device))
         return cls(data, columns, starts, shape)
 
     @classmethod
     def summed(cls, data: Tensor, rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Self:
-        """From entries in any order, of which those in one place add up."""
+        """Builds a matrix from entries in any order, and adds up those in the same place."""
         width = max(shape[1], 1)
         keys, slot = torch.unique(rows * width + columns, return_inverse=True)
         return cls.in_order(data.new_zeros(len(keys)).index_add_(0, slot, data), keys // width, keys % width, shape)

@@ -13,26 +13,26 @@ from torch import Tensor, nn
 
 from lspool_cli.learning.data import Dataset, Minibatch
 from lspool_cli.learning.network import Network
-from lspool_cli.learning.objectives import average_measures, predictions, task_loss, task_measure
+from lspool_cli.learning.objectives import average_measures, collect_predictions, compute_loss, measure_predictions
 from lspool_cli.learning.parts import Norm
 
 PENALTIES = (100, 30, 10, 3, 1, 0.3, 0.1)  # on the squared weights, against the summed loss: scikit-learn's 1 / C
 MOST_ITERATIONS = 100  # for each penalty; a fit starts where the one before it ended
 
 
-def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minibatch]) -> Network:
-    """The network with the direct path at the share that validates best, or as it is if none helps."""
+def add_direct_path(network: Network, data: Dataset, validation: Sequence[Minibatch]) -> Network:
+    """Returns the network with a direct path at the share that validates best, or unchanged if no share helps."""
     if data.tallies is None or data.target is None:
         return network
     config, shape, metric = network.architecture.config, network.architecture.shape, data.task.metric
-    norm, linear = _fitted(data, data.tallies.cpu().double(), data.target.cpu().double())
-    deep, target = (values.cpu().double() for values in predictions(network, validation))
+    norm, linear = _fit_linear_model(data, data.tallies.cpu().double(), data.target.cpu().double())
+    deep, target = (values.cpu().double() for values in collect_predictions(network, validation))
     with torch.no_grad():
         rows = [cast(Tensor, batch.inputs.tallies)[batch.scored] for batch in validation]
         direct = linear(norm(torch.cat(rows).cpu().double()))
     # By the loss alone, a weak direct path would win a large share merely by tempering an overconfident network.
     tried = {
-        share: average_measures([task_measure(deep.lerp(direct, share), target, metric)], data)
+        share: average_measures([measure_predictions(deep.lerp(direct, share), target, metric)], data)
         for share in config.direct
     }
     share = min(tried, key=lambda share: tried[share].standing)
@@ -45,9 +45,9 @@ def with_direct_path(network: Network, data: Dataset, validation: Sequence[Minib
     return whole.eval()
 
 
-def _fitted(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Linear]:
-    """Logistic or ridge regression on the standardised tallies, with the penalty that validates best."""
-    train, validation = (torch.from_numpy(data.known(part)) for part in ("train", "validation"))
+def _fit_linear_model(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Linear]:
+    """Fits a logistic or ridge regression on the standardised tallies, with the penalty that validates best."""
+    train, validation = (torch.from_numpy(data.mark_scored(part)) for part in ("train", "validation"))
     norm, linear = Norm(tallies.shape[1]).double().eval(), nn.Linear(tallies.shape[1], data.shape.outputs).double()
     if not data.by_node:  # a node's are means of features that are scaled already
         norm.running_var, norm.running_mean = torch.var_mean(tallies[train], 0, correction=0)
@@ -56,7 +56,9 @@ def _fitted(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Li
     nn.init.zeros_(linear.bias)
     for penalty in PENALTIES:
         _minimise(linear, x[train], target[train], penalty, data.task.metric)
-        fits.append((task_loss(linear(x[validation]), target[validation], data.task.metric).item(), deepcopy(linear)))
+        fits.append(
+            (compute_loss(linear(x[validation]), target[validation], data.task.metric).item(), deepcopy(linear))
+        )
     return norm, min(fits, key=lambda fit: fit[0])[1]
 
 
@@ -67,7 +69,7 @@ def _minimise(linear: nn.Linear, x: Tensor, target: Tensor, penalty: float, metr
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        value = task_loss(linear(x), target, metric) + penalty / (2 * len(x)) * linear.weight.square().sum()
+        value = compute_loss(linear(x), target, metric) + penalty / (2 * len(x)) * linear.weight.square().sum()
         value.backward()
         return value.detach()
 

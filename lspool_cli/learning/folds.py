@@ -7,7 +7,7 @@ import torch
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.learning.objectives import predictions
+from lspool_cli.learning.objectives import collect_predictions
 from lspool_cli.learning.ops import isolate_torch
 from lspool_cli.learning.trainer import Trainer, choose_device
 from lspool_cli.models.config import Config
@@ -33,8 +33,8 @@ def _train_and_test(graph: Graph, config: Config, split: Split, device: torch.de
     truth: np.ndarray = np.zeros(0)
     predicted: np.ndarray = np.zeros(0)
     if task.values is not None:
-        truth = task.values[trainer.data.known("test")]
-        outputs = predictions(network, trainer.data.batches("test"))[0].cpu().double().numpy()
+        truth = task.values[trainer.data.mark_scored("test")]
+        outputs = collect_predictions(network, trainer.data.batches("test"))[0].cpu().double().numpy()
         truth, predicted = truth.astype(np.int64) if task.classes else truth, model.card.objective.interpret(outputs)
     return FoldResult(
         test=model.card.metrics.parts["test"].value,

@@ -18,7 +18,7 @@ class Network(nn.Module):
 
     @classmethod
     def of(cls, model: Model) -> "Network":
-        """A trained model in torch, ready for evaluation."""
+        """Loads a trained model into torch, ready for evaluation."""
         if not isinstance(model, Model):
             raise UsageError(f"expected a Model, as load_model gives, got {type(model).__name__}")
         network = cls(model.config, model.shape)

@@ -13,14 +13,14 @@ from lspool_cli.models.task import OTHER_CLASS
 
 
 class Measure(NamedTuple):
-    """Of one batch. These stay tensors, so that a GPU is not waited for at every step."""
+    """The loss and the metric of one batch. They stay tensors, so that a GPU is not waited for at every step."""
 
     loss: Tensor  # the mean over `items`
     total: Tensor  # of the metric
     items: int
 
 
-def task_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
+def compute_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
     if metric == "accuracy":
         # This is the cross-entropy. Torch's own refuses to run on CUDA under deterministic algorithms.
         chosen = prediction.log_softmax(1).gather(1, target.long().clamp(min=0)[:, None])[:, 0]
@@ -28,8 +28,8 @@ def task_loss(prediction: Tensor, target: Tensor, metric: str) -> Tensor:
     return (prediction - target.reshape(prediction.shape)).square().mean()
 
 
-def task_measure(prediction: Tensor, target: Tensor, metric: str) -> Measure:
-    loss = task_loss(prediction, target, metric)
+def measure_predictions(prediction: Tensor, target: Tensor, metric: str) -> Measure:
+    loss = compute_loss(prediction, target, metric)
     if metric == "accuracy":
         total = (prediction.argmax(1) == target).sum()
     else:
@@ -42,7 +42,7 @@ def measure(network: Network, batch: Minibatch, metric: str) -> Measure:
     items, loss = len(batch.scored), batch.inputs.x.new_zeros(()) if penalty is None else penalty.mean()
     if prediction is None or batch.target is None or not items:
         return Measure(loss, loss.detach() * items, items)
-    own = task_measure(prediction[batch.scored], batch.target, metric)
+    own = measure_predictions(prediction[batch.scored], batch.target, metric)
     return own._replace(loss=own.loss + loss)
 
 
@@ -61,8 +61,8 @@ def evaluate(network: Network, batches: Iterable[Minibatch], data: Dataset) -> P
 
 
 @torch.no_grad()
-def predictions(network: Network, batches: Iterable[Minibatch]) -> tuple[Tensor, Tensor]:
-    """The outputs for the items that count, and their targets."""
+def collect_predictions(network: Network, batches: Iterable[Minibatch]) -> tuple[Tensor, Tensor]:
+    """Returns the network's outputs for the graphs or nodes that are scored, and their targets."""
     network.eval()
     outputs, targets = zip(*((network(b.inputs).prediction[b.scored], b.target) for b in batches), strict=True)
     return torch.cat(outputs), torch.cat(targets)

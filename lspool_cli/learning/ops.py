@@ -48,7 +48,7 @@ def seed_torch(seed: int, device: torch.device = CPU) -> None:
 
 
 class TorchOps(Ops):
-    """Works on the device and in the precision of `like`. Structure is in SciPy's matrices: the fastest on a CPU."""
+    """Works on the device and in the precision of `like`. The structure stays in SciPy, the fastest on a CPU."""
 
     library = torch
 
@@ -91,7 +91,7 @@ class TorchOps(Ops):
 class _SparseProduct(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, matrix: Matrix, transposer: Structure | None) -> Tensor:
-        """A symmetric matrix needs no `transposer`."""
+        """Multiplies `matrix` by `x`. A symmetric matrix needs no `transposer` for its gradient."""
         context.matrix, context.transposer = matrix, transposer
         if not x.numel() or not matrix.nnz:
             return x.new_zeros(matrix.shape[0], x.shape[1])

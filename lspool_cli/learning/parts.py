@@ -64,7 +64,7 @@ class ScoreVectors(nn.Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """Scores start positive and rise with a node's activity, so that what the network finds useful is kept."""
+        """Makes scores start positive and rise with a node's activity, so that the most active nodes are kept."""
         for vector in (self.w1, self.w2):
             nn.init.uniform_(vector, 0, 2 / max(len(vector), 1))
         if self.w3 is not None:
@@ -86,24 +86,24 @@ class TorchKit:
         return replace(self, place=self.place + place)
 
     def block(self, widths: Sequence[int], logits: bool) -> nn.Module:
-        return self._mounted(nn.Sequential(*(Dense(*pair, logits) for pair in pairwise(widths))))
+        return self._mount(nn.Sequential(*(Dense(*pair, logits) for pair in pairwise(widths))))
 
     def linear(self, inputs: int, outputs: int) -> nn.Module:
-        return self._mounted(nn.Linear(inputs, outputs))
+        return self._mount(nn.Linear(inputs, outputs))
 
     def norm(self, width: int) -> nn.Module:
-        return self._mounted(Norm(width))
+        return self._mount(Norm(width))
 
     def dropout(self, share: float) -> nn.Module:
-        return self._mounted(nn.Dropout(share))
+        return self._mount(nn.Dropout(share))
 
     def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
-        return self._mounted(ScoreVectors(width, edge_width)).vectors
+        return self._mount(ScoreVectors(width, edge_width)).vectors
 
     def pyg_layer(self, name: str, width: int, size: float) -> Any:
-        return self._mounted(PygLayer(name, width, size))
+        return self._mount(PygLayer(name, width, size))
 
-    def _mounted(self, part: Part) -> Part:
+    def _mount(self, part: Part) -> Part:
         holder = self.root
         *above, name = map(str, self.place)
         for step in above:

@@ -14,7 +14,7 @@ from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.parts import sweep
-from lspool_cli.learning.checkpoint import check_checkpoint, differences, restore_checkpoint, save_checkpoint
+from lspool_cli.learning.checkpoint import check_checkpoint, list_differences, restore_checkpoint, save_checkpoint
 from lspool_cli.learning.trainer import Trainer
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import STRUCTURAL
@@ -55,7 +55,7 @@ def train_model(
     assert model.card is not None
     written = None
     if path and checkpoint:
-        written = _saved(model, path, stopped)
+        written = _save_model(model, path, stopped)
         if written != path:
             notes.append(f"this run did not finish, so {path} is as it was")
         if stopped == Stop.INTERRUPTED:
@@ -83,20 +83,23 @@ def train_model(
     return replace(model, report=report)
 
 
-def _saved(model: Model, path: Path, stopped: Stop) -> Path:
-    """An unfinished model replaces only an earlier state of its own run, and otherwise goes beside `path`."""
+def _save_model(model: Model, path: Path, stopped: Stop) -> Path:
+    """Saves the model and returns its path.
+
+    An unfinished model replaces only an earlier state of its own run, and otherwise goes beside `path`.
+    """
     if stopped.is_complete:
         write_bytes(path, model.to_bytes())
-        if _supersedes(model, _beside(path, 1)):
-            _beside(path, 1).unlink()
+        if _supersedes(model, _name_partial_file(path, 1)):
+            _name_partial_file(path, 1).unlink()
         return path
-    names = (_beside(path, number) if number else path for number in count())
+    names = (_name_partial_file(path, number) if number else path for number in count())
     path = next(name for name in names if not os.path.lexists(name) or _supersedes(model, name))
     write_bytes(path, model.to_bytes())
     return path
 
 
-def _beside(path: Path, number: int) -> Path:
+def _name_partial_file(path: Path, number: int) -> Path:
     return path.with_name(f"{path.stem}.partial{f'-{number}' if number > 1 else ''}{path.suffix}")
 
 
@@ -107,6 +110,6 @@ def _supersedes(model: Model, path: Path) -> bool:
         return False
     if not (other and other.card and model.card and other.card.stopped and not other.card.stopped.is_complete):
         return False
-    is_same_run = other.card.data == model.card.data and not differences(other.config, model.config)
+    is_same_run = other.card.data == model.card.data and not list_differences(other.config, model.config)
     is_same_split = np.array_equal(other.card.split.train, model.card.split.train)
     return is_same_run and is_same_split and other.card.metrics.best_epoch <= model.card.metrics.best_epoch

@@ -14,7 +14,7 @@ from torch import Tensor
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
 from lspool_cli.learning.data import Dataset
-from lspool_cli.learning.direct import with_direct_path
+from lspool_cli.learning.direct import add_direct_path
 from lspool_cli.learning.network import Network
 from lspool_cli.learning.objectives import Measure, average_measures, evaluate, measure
 from lspool_cli.learning.ops import seed_torch
@@ -40,7 +40,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 class Trainer:
-    """Every epoch is seeded by its number, so a resumed run equals one that was never stopped."""
+    """Trains one network. Every epoch is seeded by its number, so a resumed run equals one that was never stopped."""
 
     def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
         self.config = config = load_architecture(config.method).settle_sizes(config, graph)
@@ -101,15 +101,15 @@ class Trainer:
             yield result
 
     def finish(self, stopped: Stop) -> tuple[Model, Network]:
-        """The best epoch's network with its direct path, measured on all three sets."""
+        """Returns the best epoch's model and network, with the direct path added, and measured on all three sets."""
         if not self.best.epoch:
             if stopped == Stop.INTERRUPTED:
                 raise KeyboardInterrupt
             raise LspoolError(f"{self.config.method} had a non-finite loss in its first epoch; lower the learning_rate")
         data, task, network = self.data, self.data.task, copy.deepcopy(self.average)
         network.load_state_dict(self.best.weights)
-        network = with_direct_path(network, data, self.validation)
-        parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.known(p).any()}
+        network = add_direct_path(network, data, self.validation)
+        parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.mark_scored(p).any()}
         shape = network.architecture.shape
         mean, scale = (data.mean, data.scale) if task.metric == "mae" else (None, None)
         objective = Objective(task.name, task.head, task.target, shape.outputs, mean, scale, shape.direct)

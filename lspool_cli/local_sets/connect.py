@@ -8,8 +8,8 @@ from lspool_cli.local_sets.structure import Matrix
 from lspool_cli.local_sets.topology import Topology
 
 
-def overlaps(topology: Topology, selection: Selection, counts: Index) -> Matrix:
-    """The number of nodes that each two local sets share. `counts` is how many each graph kept."""
+def count_overlaps(topology: Topology, selection: Selection, counts: Index) -> Matrix:
+    """Counts the nodes that each two local sets share. `counts` is how many nodes each graph kept."""
     structure, sets = topology.structure, selection.sets
     held = structure.transpose(sets)
     if (counts**2).sum() / 2 > limits.OVERLAP_EDGES:

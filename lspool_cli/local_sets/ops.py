@@ -13,24 +13,24 @@ TABLE_CELLS = 100_000  # fits the cache
 
 
 class Ops:
-    """The NumPy versions. `library` serves the functions that both libraries spell alike."""
+    """The differentiable primitives in NumPy. `library` serves the functions that both libraries spell alike."""
 
     library: Any = np
     structure: Structure = HOST  # the primitives of the discrete rules
 
     def constant(self, values: Array) -> Array:
-        """An array of the structure, or of the host, as one for the formulas."""
+        """Converts an array of the structure, or of the host, into one that the formulas can use."""
         return values
 
     def detach(self, values: Array) -> Array:
-        """The other way round."""
+        """Converts an array of the formulas into one of the structure, without its gradient."""
         return values
 
     def product(self, matrix: Matrix, x: Array, symmetric: bool = False) -> Array:
         return matrix @ x
 
     def largest_gap(self, adjacency: Matrix, x: Array) -> Array:
-        """The maximum over j ∈ N(i) of |xⱼ − xᵢ|, feature by feature, and 0 for an isolated node."""
+        """Returns the maximum over j ∈ N(i) of |xⱼ − xᵢ|, feature by feature, and 0 for an isolated node."""
 
         def block(table: tuple[Index, Index]) -> None:
             nodes, neighbours = table

@@ -20,7 +20,10 @@ class Scores(NamedTuple):
 
 
 def lssmp(ops: Ops, x: Array, adjacency: Matrix, edge_mean: Array | None, vectors: Vectors) -> Scores:
-    """f1 = w1·xᵢ, f2 = w2·max |xⱼ − xᵢ| and f3 = w3·mean eᵢⱼ, over j ∈ N(i). `edge_mean` is that mean."""
+    """Scores the nodes from f1 = w1·xᵢ, f2 = w2·max |xⱼ − xᵢ| and f3 = w3·mean eᵢⱼ, over j ∈ N(i).
+
+    `edge_mean` holds each node's mean eᵢⱼ.
+    """
     terms = [(x * vectors.w1).sum(-1), (ops.largest_gap(adjacency, x) * vectors.w2).sum(-1)]
     if vectors.w3 is not None:
         terms.append((edge_mean * vectors.w3).sum(-1))

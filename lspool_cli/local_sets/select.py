@@ -32,12 +32,12 @@ class Selection:
 
 
 def best_first(raw: Array, structure: Structure = HOST) -> Array:
-    """The nodes from the highest score down. Ties go to the earlier node."""
+    """Orders the nodes from the highest score down. Ties go to the earlier node."""
     return structure.stable_order(0.0 - raw)
 
 
 def select_top(topology: Topology, raw: Array, counts: Index) -> Selection:
-    """Keeps `counts` nodes of each graph."""
+    """Keeps the `counts` highest-scoring nodes of each graph."""
     structure = topology.structure
     order = best_first(raw, structure)
     graph, is_kept = topology.graph[order], structure.full(len(raw), False, "bool")
@@ -46,10 +46,10 @@ def select_top(topology: Topology, raw: Array, counts: Index) -> Selection:
     return Selection(kept, topology.local_sets[kept])
 
 
-def local_set_shares(topology: Topology, selection: Selection) -> tuple[Matrix, Array]:
-    """A kept node belongs to itself, another to the local sets that hold it, and the rest to the nearest kept node.
+def assign_shares(topology: Topology, selection: Selection) -> tuple[Matrix, Array]:
+    """Returns the nodes × kept nodes shares, and a mask of the nodes that no kept node's local set holds.
 
-    Returns the nodes × kept nodes shares, and marks the rest.
+    A kept node belongs to itself, any other to the local sets that hold it, or else to the nearest kept node.
     """
     structure, kept = topology.structure, selection.centres
     held = structure.transpose(selection.sets)

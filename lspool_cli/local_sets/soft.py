@@ -37,7 +37,7 @@ def reduce(view: WeightedView, z: Array, logits: Array) -> Reduced:
 
 
 def balance_logits(view: WeightedView, logits: Array) -> Array:
-    """The logits standardised within each graph.
+    """Standardises the logits within each graph.
 
     What a graph's nodes have in common, such as its size, says much about its class. Left in the logits, it sends them
     all to one cluster. Once every cluster's logits have a mean of 0, no cluster can be first for every node.
@@ -56,7 +56,7 @@ def check_size(nodes: int, clusters: int) -> None:
 
 
 def block_shares(s: np.ndarray, graph: Index, graphs: int) -> Csr:
-    """S as one sparse matrix, with k columns for each graph."""
+    """Returns S as one sparse matrix, with k columns for each graph."""
     count, width = s.shape
     columns = graph[:, None].astype(np.int64) * width + np.arange(width)
     return sparse.csr_array((s.ravel(), columns.ravel(), np.arange(count + 1) * width), shape=(count, graphs * width))

@@ -24,15 +24,15 @@ class Structure:
     library: Any = np  # for the functions that both libraries spell alike
 
     def put(self, values: np.ndarray) -> Array:
-        """From the host."""
+        """Moves a NumPy array to where the structure is kept."""
         return values
 
     def get(self, values: Array) -> np.ndarray:
-        """To the host."""
+        """Moves an array of the structure to the host, as a NumPy array."""
         return values
 
     def cast(self, values: Array, dtype: str) -> Array:
-        """`dtype` is "index" for the library's own type of index, or a name that both know."""
+        """Converts the values. `dtype` is "index" for the library's own type of index, or a name that both know."""
         return values.astype("int32" if dtype == "index" else dtype, copy=False)
 
     def arange(self, count: int) -> Array:
@@ -48,7 +48,7 @@ class Structure:
         return np.flatnonzero(mask)
 
     def scan(self, values: Array) -> Array:
-        """The running total."""
+        """Returns the running total."""
         return np.cumsum(values, dtype=np.int32)
 
     def stable_order(self, keys: Array) -> Array:
@@ -67,20 +67,20 @@ class Structure:
         return arrays.sum_by(group, values, count)
 
     def least_by(self, group: Array, values: Array, count: int) -> Array:
-        """Each group's least index, or `LAST`."""
+        """Returns each group's least value, or `LAST` for an empty group."""
         least = np.full(count, LAST, np.int32)
         np.minimum.at(least, group, values)
         return least
 
     def repeat(self, values: Array, counts: Array, total: int) -> Array:
-        """`total` is the sum of the counts, which a GPU would otherwise be waited for."""
+        """Repeats each value by its count. `total` is the sum of the counts, which spares a wait for the GPU."""
         return np.repeat(values, counts)
 
     def matrix(self, data: Array, indices: Array, indptr: Array, columns: int) -> Matrix:
         return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, columns))
 
     def rows_of(self, matrix: Matrix) -> Array:
-        """The row of each entry."""
+        """Returns the row of each entry."""
         return arrays.owners_of(matrix.indptr)
 
     def row_sums(self, matrix: Matrix) -> Array:
@@ -90,15 +90,15 @@ class Structure:
         return matrix.T.tocsr()
 
     def sorted(self, matrix: Matrix) -> Matrix:
-        """With each row's columns in ascending order."""
+        """Returns the matrix with each row's columns in ascending order."""
         return matrix if matrix.has_sorted_indices else matrix.sorted_indices()
 
     def plus_identity(self, matrix: Matrix) -> Matrix:
-        """For a matrix with an empty diagonal."""
+        """Adds the identity to a matrix whose diagonal is empty."""
         return matrix + sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
 
     def off_diagonal(self, matrix: Matrix) -> Matrix:
-        """This may use `matrix` up."""
+        """Returns the matrix without its diagonal. It may overwrite `matrix`."""
         matrix.data[self.rows_of(matrix) == matrix.indices] = 0
         matrix.eliminate_zeros()
         return matrix
@@ -113,7 +113,7 @@ class Structure:
         return adjacencies.contract(adjacency, cluster, count)
 
     def strongest(self, adjacency: Matrix, strength: Array) -> Array:
-        """Each node's neighbour of greatest strength, the last on a tie; 0 for a node without one."""
+        """Finds each node's neighbour of greatest strength: the last on a tie, and 0 for a node without neighbours."""
         return adjacencies.strongest(strength, adjacency.indices, adjacency.indptr)
 
     def nearest(self, adjacency: Matrix, origins: Array) -> Array:
@@ -122,7 +122,7 @@ class Structure:
     # The rest follow from those above, for both libraries.
 
     def lengths(self, matrix: Matrix) -> Array:
-        """The number of entries in each row."""
+        """Counts the entries in each row."""
         return matrix.indptr[1:] - matrix.indptr[:-1]
 
     def marks(self, chosen: Array, count: int) -> Array:
@@ -131,11 +131,11 @@ class Structure:
         return mask
 
     def owners(self, sizes: Index) -> Array:
-        """The run that each entry is in, for consecutive runs of these sizes."""
+        """Returns the run that each entry is in, for consecutive runs of these sizes."""
         return self.repeat(self.arange(len(sizes)), self.put(sizes), int(sizes.sum()))
 
     def ranges(self, starts: Index, sizes: Index) -> Array:
-        """The runs start, start + 1, … of each size, end to end."""
+        """Returns the runs start, start + 1, … of each size, end to end."""
         offsets = offsets_of(sizes)
         total = int(offsets[-1])
         return self.arange(total) + self.repeat(self.put(starts - offsets[:-1]), self.put(sizes), total)
@@ -144,12 +144,12 @@ class Structure:
         return self.matrix(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
     def one_hot(self, group: Array, count: int, values: Array | None = None) -> Matrix:
-        """The entries × groups matrix with each entry's value, or 1, in its group's column."""
+        """Builds the entries × groups matrix with each entry's value, or 1, in its group's column."""
         values = self.full(len(group), 1, "float32") if values is None else values
         return self.matrix(values, self.cast(group, "index"), self.arange(len(group) + 1), count)
 
     def run_members(self, sizes: Index) -> Matrix:
-        """The runs × entries matrix of ones."""
+        """Builds the runs × entries matrix that has a 1 where a run holds an entry."""
         offsets, total = self.cast(self.put(offsets_of(sizes)), "index"), int(sizes.sum())
         return self.matrix(self.full(total, 1, "float32"), self.arange(total), offsets, total)
 

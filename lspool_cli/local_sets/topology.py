@@ -36,18 +36,18 @@ class Topology:
 
     @cached_property
     def local_sets(self) -> Matrix:
-        """Row i marks node i and its neighbours."""
+        """The matrix whose row i marks node i and its neighbours."""
         ones = self.structure.full(self.adjacency.nnz, 1, "float32")
         return self.structure.plus_identity(self.structure.with_values(self.adjacency, ones))
 
     def mean_weight(self) -> Array:
-        """Each node's mean edge weight, as a column: a pooled graph's one edge feature."""
+        """Returns each node's mean edge weight as a column, which is a pooled graph's one edge feature."""
         neighbours = self.structure.cast(self.structure.lengths(self.adjacency), "float64")
         return (self.structure.row_sums(self.adjacency) / neighbours.clip(1))[:, None]
 
 
 def edge_averager(source: Index, target: Index, count: int) -> tuple[Csr, Index]:
-    """The nodes × edges matrix that takes the mean over j ∈ N(i) of eᵢⱼ, and how many edges join each edge's ends.
+    """Returns the nodes × edges matrix that averages eᵢⱼ over j ∈ N(i), and how many edges join each edge's ends.
 
     Edges between the same two nodes, in either direction, are averaged first. Self-loops count for nothing.
     """

@@ -34,20 +34,20 @@ class View:
         return self.ops.structure.run_members(self.sizes)
 
     def totals(self, x: Array) -> Array:
-        """The sum of each graph's rows."""
+        """Sums each graph's rows."""
         return self.ops.product(self.members, x)
 
     def spread(self, values: Array) -> Array:
-        """Each graph's row, for each of its nodes."""
+        """Repeats each graph's row for each of its nodes."""
         return self.ops.product(self.ops.structure.one_hot(self.graph, len(self.sizes)), values)
 
     def convolve(self, x: Array) -> Array:
-        """The encoder's propagation."""
+        """Propagates `x` along the edges, as a layer of the encoder does."""
         raise NotImplementedError
 
 
 class SetView(View):
-    """For GIN, which sums over each local set."""
+    """The graphs as a GIN sees them: it sums over each local set."""
 
     def __init__(self, ops: Ops, topology: Topology, edge_mean: Array | None) -> None:
         super().__init__(ops, topology.sizes)
@@ -63,14 +63,14 @@ class Tiling(NamedTuple):
 
 
 class WeightedView(View):
-    """For GCN and soft clusters."""
+    """The graphs as a GCN and soft clusters see them, with weighted edges."""
 
     degree: Array  # of each node
     square_norm: Array  # ‖A‖² of each graph
     unit: Array = 1  # a link loss compares SSᵀ with A / unit
 
     def propagate(self, x: Array) -> Array:
-        """AX."""
+        """Returns AX, where A is the weighted adjacency."""
         raise NotImplementedError
 
     @cached_property
@@ -86,13 +86,13 @@ class WeightedView(View):
         return (self.degree[:, None] + 1) ** -0.5
 
     def convolve(self, x: Array) -> Array:
-        """D^−½ (A + I) D^−½ X."""
+        """Returns D^−½ (A + I) D^−½ X."""
         x = x * self.scale
         return (self.propagate(x) + x) * self.scale
 
     @cached_property
     def tiling(self) -> Tiling | None:
-        """None if the graphs are of one size, and so are tiles already."""
+        """The cut of the graphs into equal tiles, or None if the graphs are of one size already."""
         if self.sizes.min() == self.sizes.max():
             return None
         structure, height = self.ops.structure, int(self.sizes.mean()) + 1
@@ -107,7 +107,7 @@ class WeightedView(View):
         return self.ops.product(self.tiling.cut, x).reshape(self.tiling.gather.shape[1], -1, x.shape[1])
 
     def cross(self, s: Array, others: list[Array]) -> list[Array]:
-        """SᵀY of each graph, for each Y."""
+        """Returns each graph's SᵀY, for each Y in `others`."""
         left = self.tile(s)
         products = [left.mT @ (left if y is s else self.tile(y)) for y in others]
         if self.tiling is None:
@@ -116,7 +116,7 @@ class WeightedView(View):
         return [self.ops.product(gather, p.reshape(len(p), -1)).reshape(-1, *p.shape[1:]) for p in products]
 
     def lift(self, s: Array, coarse: Array) -> Array:
-        """SX′ of each graph."""
+        """Returns SX′, which gives each node the mix of its own graph's `coarse` rows."""
         coarse, transposed = coarse.reshape(len(self.sizes), -1), self.ops.structure.transpose
         if self.tiling is None:
             return (self.tile(s) @ coarse.reshape(len(coarse), s.shape[1], -1)).reshape(len(s), -1)
@@ -126,7 +126,7 @@ class WeightedView(View):
 
 
 class SparseView(WeightedView):
-    """Input graphs. Each one's weights are scaled to a mean of 1, so that their unit does not matter."""
+    """The input graphs. Each graph's weights are scaled to a mean of 1, so that their unit does not matter."""
 
     def __init__(self, ops: Ops, topology: Topology) -> None:
         super().__init__(ops, topology.sizes)

@@ -31,7 +31,7 @@ class Objective:
     direct: float = 0.0  # the direct path's share of the output
 
     def interpret(self, outputs: Floats) -> Floats:
-        """The network's outputs as each class's probability, or as one quantity for each row."""
+        """Turns the network's outputs into each class's probability, or into one quantity for each row."""
         if self.mean is None or self.scale is None:
             return np.exp(NUMPY.log_softmax(outputs))
         with np.errstate(over="ignore"):
@@ -51,12 +51,12 @@ class Card:
         objective = {
             key: value for key, value in asdict(self.objective).items() if value is not None or key == "target"
         }
-        split = {"unit": self.split.unit, **{name: _stored(items) for name, items in self.split.parts.items()}}
+        split = {"unit": self.split.unit, **{name: _encode_items(items) for name, items in self.split.parts.items()}}
         return vars(self) | {"objective": objective, "split": split, "metrics": self.metrics.as_dict()}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
-        train, validation, test = (_restored(values["split"][name]) for name in Split._fields[:3])
+        train, validation, test = (_decode_items(values["split"][name]) for name in Split._fields[:3])
         return cls(
             Objective(**values["objective"]),
             tuple(values["classes"]),
@@ -67,8 +67,12 @@ class Card:
         )
 
     def parts(self, graph: Graph, schema: Schema) -> pl.Series | None:
-        """The part of the split that each graph or node was in, if this is the data that the model was trained on."""
-        if self.data is None or not self.data.startswith(_counts(graph)) or self.data != fingerprint(graph, schema):
+        """Names each graph's or node's part of the split, or returns None unless the model was trained on this data."""
+        if (
+            self.data is None
+            or not self.data.startswith(_describe_size(graph))
+            or self.data != fingerprint(graph, schema)
+        ):
             return None
         count = graph.graph_count if self.split.unit == "graphs" else graph.node_count
         parts = pl.repeat(None, count, dtype=pl.String, eager=True)
@@ -78,7 +82,7 @@ class Card:
 
 
 def fingerprint(graph: Graph, schema: Schema) -> str:
-    """Of the links and the node features. It is the same in every format, so numbers count in single precision."""
+    """Hashes the links and the node features. Numbers count in single precision, so that every format agrees."""
     topology = Topology.of(graph)
     adjacency, digest = topology.structure.sorted(topology.adjacency), hashlib.sha256()
     for indices in (graph.node_offsets, adjacency.indptr, adjacency.indices):
@@ -87,20 +91,20 @@ def fingerprint(graph: Graph, schema: Schema) -> str:
     for feature in (feature for feature in schema.node if feature.kind != STRUCTURAL and graph.node_count):
         with np.errstate(over="ignore"):
             digest.update(np.nan_to_num(feature.values(columns[feature.name])).astype("<f4").tobytes())
-    return _counts(graph) + digest.hexdigest()
+    return _describe_size(graph) + digest.hexdigest()
 
 
-def _counts(graph: Graph) -> str:
+def _describe_size(graph: Graph) -> str:
     return f"{graph.graph_count} graphs, {graph.node_count} nodes, "
 
 
-def _stored(items: Index) -> list[int] | str:
+def _encode_items(items: Index) -> list[int] | str:
     if len(items) <= LISTED_ITEMS:
         return items.tolist()
     return base64.b64encode(zlib.compress(np.packbits(np.bincount(items) > 0).tobytes())).decode()
 
 
-def _restored(stored: list[int] | str) -> Index:
+def _decode_items(stored: list[int] | str) -> Index:
     if isinstance(stored, list):
         return np.array(stored, np.int64)
     bits = zlib.decompressobj().decompress(base64.b64decode(stored), 2**31 // 8)  # no graph has more nodes

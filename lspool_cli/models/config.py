@@ -45,8 +45,8 @@ class Config:
     seed: int = 0
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Config":
-        """A copy with these settings, which are checked. A size among them replaces the other ways to give one."""
-        values = {key: _checked(key, value) for key, value in settings.items()}
+        """Returns a copy with these settings, checked. A size among them replaces the other ways to give one."""
+        values = {key: _check_setting(key, value) for key, value in settings.items()}
         sizes = [key for key in ("ratio", "nodes") if values.get(key)]
         if len(sizes) > 1:
             raise UsageError("give a ratio or a count of nodes, not both")
@@ -59,7 +59,7 @@ class Config:
         return replace(config, clusters=config.clusters[: config.levels])
 
     def depth(self, level: int) -> int:
-        """The GNN layers of a level, counted from 0."""
+        """Returns the number of GNN layers of a level. Levels count from 0."""
         return self.coarse_layers if level else self.layers
 
     def keep(self, level: int) -> Keep:
@@ -69,7 +69,7 @@ class Config:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
 
 
-def _whole(low: int, high: int = 2**31) -> tuple[Callable[[Any], bool], str]:
+def _require_whole(low: int, high: int = 2**31) -> tuple[Callable[[Any], bool], str]:
     wanted = f"a whole number from {low}" + (f" to {high:,}" if high < 2**31 else "")
     return lambda value: type(value) is int and low <= value <= high, wanted
 
@@ -82,34 +82,36 @@ def _is_share(value: Any) -> bool:
     return _is_number(value) and value < 1
 
 
-def _list_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
+def _require_list(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, tuple) and all(map(test, value))
 
 
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "method": (lambda value: value in NETWORKS, f"one of {', '.join(TRAINED_METHODS)}"),
     "balance": (lambda value: isinstance(value, bool), "true or false"),
-    "direct": (lambda value: bool(value) and _list_of(_is_share)(value), "a share below 1, or a list of them"),
+    "direct": (lambda value: bool(value) and _require_list(_is_share)(value), "a share below 1, or a list of them"),
     "ratio": (lambda value: _is_number(value) and 0 < value <= 1, "above 0 and at most 1"),
-    "clusters": (_list_of(_whole(1)[0]), "a list of cluster counts"),
-    "features": (_list_of(lambda name: isinstance(name, str)), "a list of attribute names"),
+    "clusters": (_require_list(_require_whole(1)[0]), "a list of cluster counts"),
+    "features": (_require_list(lambda name: isinstance(name, str)), "a list of attribute names"),
     "target": (lambda value: isinstance(value, str), "an attribute's name"),
     "readout": (lambda value: value in ("levels", "last"), "levels or last"),
     "dropout": (_is_share, "at least 0 and below 1"),
     "learning_rate": (lambda value: _is_number(value) and value > 0, "a number above 0"),
     "split": (
-        lambda value: _list_of(_is_number)(value) and len(value) == 3 and min(value) > 0 and abs(sum(value) - 1) < 1e-6,
+        lambda value: (
+            _require_list(_is_number)(value) and len(value) == 3 and min(value) > 0 and abs(sum(value) - 1) < 1e-6
+        ),
         "three shares that add up to 1",
     ),
-    "hidden": _whole(1, 4096),
-    "seed": _whole(0),
-    **dict.fromkeys(("levels", "layers", "coarse_layers"), _whole(1, 100)),
-    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), _whole(1)),
+    "hidden": _require_whole(1, 4096),
+    "seed": _require_whole(0),
+    **dict.fromkeys(("levels", "layers", "coarse_layers"), _require_whole(1, 100)),
+    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), _require_whole(1)),
     **dict.fromkeys(("weight_decay", "averaging", "link_weight", "entropy_weight"), (_is_number, "a number from 0")),
 }
 
 
-def _checked(key: str, value: Any) -> Any:
+def _check_setting(key: str, value: Any) -> Any:
     if key not in RULES:
         close = difflib.get_close_matches(str(key), RULES, 1)
         raise UsageError(
@@ -122,7 +124,7 @@ def _checked(key: str, value: Any) -> Any:
     elif key == "direct" and _is_number(value):
         value = [value]
     elif key == "ratio" or isinstance(getattr(Config, key), float):
-        value = yaml_number(value)
+        value = parse_yaml_number(value)
     value = tuple(value) if isinstance(value, list) else value
     test, wanted = RULES[key]
     if not test(value):
@@ -130,8 +132,8 @@ def _checked(key: str, value: Any) -> Any:
     return value
 
 
-def yaml_number(value: Any) -> Any:
-    """PyYAML reads 1e-3 as text."""
+def parse_yaml_number(value: Any) -> Any:
+    """Converts text to a number where it is one, because PyYAML reads 1e-3 as text."""
     try:
         return float(value) if isinstance(value, str) else value
     except ValueError:
@@ -154,7 +156,7 @@ def read_yaml(source: Source) -> dict[str, Any]:
 
 
 def load_config(path: str | Path) -> Config:
-    """From a YAML file, or from the name of one that ships with lspool."""
+    """Reads the settings from a YAML file, or from the name of one that ships with lspool."""
     shipped = SHIPPED / f"{Path(path).stem}.yaml"
     source = Source.load(
         shipped if not Path(path).exists() and Path(path).parent == Path() and shipped.exists() else path
@@ -167,7 +169,7 @@ def load_config(path: str | Path) -> Config:
 
 
 def config_of(options: TrainOptions) -> Config:
-    """The `config` file, or the defaults, with the other options over it."""
+    """Returns the settings of the `config` file, or the defaults, overridden by the other options."""
     settings = {name: value for name, value in options.given().items() if name in RULES}
     settings |= {"ratio": float(options.ratio)} if options.ratio else {}
     return (load_config(options.config) if options.config else Config()).with_settings(settings)

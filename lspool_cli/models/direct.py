@@ -13,10 +13,11 @@ from lspool_cli.local_sets.views import SparseView
 from lspool_cli.models.structural import NAMES, structural_features
 
 
-def tallies(x: Floats, topology: Topology, head: str) -> Floats:
-    """Of a node: its features after two steps of GCN's propagation.
+def compute_tallies(x: Floats, topology: Topology, head: str) -> Floats:
+    """Returns a row of tallies for each node or graph.
 
-    Of a graph: the sums of its features, their logarithms and means, the logarithm of its size, and its mean structure.
+    A node's row holds its features after two steps of GCN's propagation. A graph's row holds the sums of its features,
+    their logarithms and means, the logarithm of its size, and the means of its structural features.
     """
     if head == "node":
         view = SparseView(NUMPY, topology)

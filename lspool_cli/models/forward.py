@@ -23,12 +23,12 @@ from lspool_cli.models.network import Step
 def local_set_level(
     model: Model, level: int, before: Graph | Pooled, keep: Keep, cover: bool, piece: Index | None = None
 ) -> Pooled:
-    """One level, from the input graph or from what the level before gave."""
+    """Runs one LSPool level, on the input graph or on the result of the level before."""
     return pool_layer(NUMPY, *local_set_scores(model, level, before), keep, cover, piece)
 
 
 def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[Floats, Topology, Scores]:
-    """What a level selects from: the encoded features, the topology and the scores."""
+    """Returns what a level selects from: the encoded features, the topology and the scores."""
     if isinstance(before, Graph):
         topology = Topology.of(before)
         x, edge_mean = model.schema.matrices(before, topology)
@@ -37,13 +37,13 @@ def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[
     if not model.is_bare:
         x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean).convolve)
     with np.errstate(over="ignore", invalid="ignore"):
-        scores = lssmp(NUMPY, finite(x), topology.adjacency, edge_mean, model.vectors(level))
-    finite(scores.raw)
+        scores = lssmp(NUMPY, check_finite(x), topology.adjacency, edge_mean, model.vectors(level))
+    check_finite(scores.raw)
     return x, topology, scores
 
 
 def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened, Index]:
-    """One level, and the graph of each row of its shares."""
+    """Runs one level of soft clusters, and also returns the graph of each row of its shares."""
     view: WeightedView
     if isinstance(before, Graph):
         check_size(int(before.sizes.max()), model.config.clusters[0])
@@ -53,11 +53,11 @@ def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened
         x, view = before.x, cast(WeightedView, before.view)
     encoder, layer = model.network().tiers[level]
     with np.errstate(over="ignore", invalid="ignore"):
-        s, step = cast(SoftLayer, layer).soften(x, finite(encoder(x, view.convolve)), view)
-    return Softened(finite(s), step._replace(x=round_to_trained_precision(step.x))), view.graph
+        s, step = cast(SoftLayer, layer).soften(x, check_finite(encoder(x, view.convolve)), view)
+    return Softened(check_finite(s), step._replace(x=round_to_trained_precision(step.x))), view.graph
 
 
-def finite(values: Floats) -> Floats:
+def check_finite(values: Floats) -> Floats:
     if not np.isfinite(values).all():
         raise LspoolError("the weights overflow on this graph's attributes; scale the attributes down")
     return values

@@ -18,7 +18,7 @@ BLOCK_ROWS = 4096  # of 64 columns fit the cache
 
 @dataclass(frozen=True)
 class FrozenKit:
-    """Raises KeyError or ValueError where the tensors do not fit the description."""
+    """Makes the parts from a model's tensors. It raises KeyError or ValueError where they do not fit the network."""
 
     tensors: Mapping[str, np.ndarray]
     place: tuple[str | int, ...] = ()
@@ -29,42 +29,44 @@ class FrozenKit:
     def block(self, widths: Sequence[int], logits: bool) -> Function:
         maps = []
         for step, (inputs, outputs) in enumerate(pairwise(widths)):
-            gain, shift = self.at(step, "norm")._gain_and_shift(outputs)
-            maps.append((self.at(step, "linear")._tensor("weight", outputs, inputs).T * gain, shift))
-        return partial(_block, maps, logits)
+            gain, shift = self.at(step, "norm")._fold_norm(outputs)
+            maps.append((self.at(step, "linear")._get_tensor("weight", outputs, inputs).T * gain, shift))
+        return partial(_run_block, maps, logits)
 
     def linear(self, inputs: int, outputs: int) -> Function:
-        weight, bias = self._tensor("weight", outputs, inputs), self._tensor("bias", outputs)
+        weight, bias = self._get_tensor("weight", outputs, inputs), self._get_tensor("bias", outputs)
         return lambda x: x @ weight.T + bias
 
     def norm(self, width: int) -> Function:
-        gain, shift = self._gain_and_shift(width)
+        gain, shift = self._fold_norm(width)
         return lambda x: x * gain + shift
 
     def dropout(self, share: float) -> Function:
         return lambda x: x
 
     def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
-        w3 = self._tensor("w3", edge_width) if edge_width else None
-        w = self._tensor("w", 3 if edge_width else 2)
-        return partial(Vectors, self._tensor("w1", width), self._tensor("w2", width), w3, w)
+        w3 = self._get_tensor("w3", edge_width) if edge_width else None
+        w = self._get_tensor("w", 3 if edge_width else 2)
+        return partial(Vectors, self._get_tensor("w1", width), self._get_tensor("w2", width), w3, w)
 
     def pyg_layer(self, name: str, width: int, size: float) -> Any:
         raise ValueError("this part runs in torch alone")
 
-    def _gain_and_shift(self, width: int) -> tuple[Floats, Floats]:
-        gain, bias, mean, variance = (self._tensor(n, width) for n in ("weight", "bias", "running_mean", "running_var"))
+    def _fold_norm(self, width: int) -> tuple[Floats, Floats]:
+        gain, bias, mean, variance = (
+            self._get_tensor(n, width) for n in ("weight", "bias", "running_mean", "running_var")
+        )
         gain = gain / np.sqrt(variance + NORM_EPSILON)
         return gain, bias - mean * gain
 
-    def _tensor(self, name: str, *shape: int) -> Floats:
+    def _get_tensor(self, name: str, *shape: int) -> Floats:
         values = self.tensors[".".join(map(str, (*self.place, name)))]
         if values.shape != shape:
             raise ValueError(f"expected {name} of shape {shape}, got {values.shape}")
         return values.astype(np.float64)
 
 
-def _block(maps: Sequence[tuple[Floats, Floats]], logits: bool, x: Floats) -> Floats:
+def _run_block(maps: Sequence[tuple[Floats, Floats]], logits: bool, x: Floats) -> Floats:
     def rows(start: int) -> None:
         part = x[start : start + BLOCK_ROWS]
         for matrix, shift in maps:
@@ -78,6 +80,6 @@ def _block(maps: Sequence[tuple[Floats, Floats]], logits: bool, x: Floats) -> Fl
 
 
 def round_to_trained_precision(x: Floats) -> Floats:
-    """To the trained precision. This sheds the noise that BLAS adds by position, so that like nodes tie exactly."""
+    """Rounds to single precision. That sheds the noise that BLAS adds by position, so that like nodes tie exactly."""
     with np.errstate(over="ignore"):
         return x.astype(np.float32).astype(np.float64)

@@ -1,4 +1,4 @@
-"""The pooling layers of the network's description. The formulas are in `pooling`."""
+"""The pooling layers of the network's description. The formulas are in `local_sets`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -23,11 +23,11 @@ class LocalSetLayer:
     def scores(self, z: Array, view: SetView) -> Scores:
         return lssmp(view.ops, z, view.topology.adjacency, view.edge_mean, self.vectors())
 
-    def pooled(self, z: Array, view: SetView) -> Pooled:
+    def pool(self, z: Array, view: SetView) -> Pooled:
         return pool_layer(view.ops, z, view.topology, self.scores(z, view), self.keep, self.cover)
 
     def __call__(self, x: Array, z: Array, view: SetView) -> Step:
-        pooled, ops = self.pooled(z, view), view.ops
+        pooled, ops = self.pool(z, view), view.ops
         coarse = SetView(ops, pooled.topology, ops.constant(pooled.topology.mean_weight()))
         return Step(pooled.x, coarse, lambda x: ops.product(pooled.shares(), x))
 

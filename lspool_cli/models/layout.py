@@ -27,7 +27,7 @@ Layout: TypeAlias = tuple[Span, ...]
 
 
 def layout_of(columns: Columns, names: Sequence[str]) -> Layout:
-    """Of those `names` that a TU dataset's columns have."""
+    """Returns the layout in which `TUDataset` would pack the attributes and labels among `names`."""
     spans = [Span(name) for name in names if re.fullmatch(ATTRIBUTE, name)]
     for name in names:
         if re.fullmatch(LABEL, name) and columns[name].dtype == pl.Int64 and columns[name].count():
@@ -37,7 +37,7 @@ def layout_of(columns: Columns, names: Sequence[str]) -> Layout:
 
 
 def unpack_matrix(columns: Columns, matrix: str, layout: Layout, wanted: Sequence[str]) -> Columns:
-    """The columns, with those that are `wanted` and missing taken from `matrix`_0, `matrix`_1, … if they are there."""
+    """Adds the `wanted` columns that are missing, by unpacking `matrix`_0, `matrix`_1, … if those are there."""
     missing = [name for name in wanted if name not in columns]
     if not missing or f"{matrix}_0" not in columns or not set(missing) <= {span.name for span in layout}:
         return columns

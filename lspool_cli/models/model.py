@@ -16,7 +16,7 @@ from lspool_cli.io.files.source import Source, suffix_of
 from lspool_cli.local_sets.score import Vectors
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.card import Card
-from lspool_cli.models.config import Config, read_yaml, yaml_number
+from lspool_cli.models.config import Config, parse_yaml_number, read_yaml
 from lspool_cli.models.features import Feature, Schema
 from lspool_cli.models.frozen import FrozenKit
 from lspool_cli.models.layers import LocalSetLayer
@@ -41,7 +41,7 @@ class Model:
 
     @property
     def is_bare(self) -> bool:
-        """A hand-written layer, which has no encoder and serves every level."""
+        """Whether this is a hand-written layer, which has no encoder and serves every level."""
         return self.card is None
 
     @property
@@ -52,23 +52,23 @@ class Model:
         return Shape(*self.schema.widths, objective.head, objective.outputs, objective.direct)
 
     def network(self) -> Stack:
-        """The trained network in NumPy."""
+        """Builds the trained network in NumPy."""
         return Stack(FrozenKit(self.tensors), self.config, self.shape)
 
     def vectors(self, level: int) -> Vectors:
-        """For a method that `scores_nodes`."""
+        """Returns the vectors of a level's score. Only a method that `scores_nodes` has them."""
         if self.is_bare:
             return FrozenKit(self.tensors).vectors(*self.schema.widths)()
         return cast(LocalSetLayer, self.network().tiers[level].pool).vectors()
 
     def description(self) -> dict[str, Any]:
-        """Everything but the tensors, as the file's metadata holds it."""
+        """Returns everything but the tensors, as the file's metadata holds it."""
         features = {place: value for place, value in asdict(self.schema).items() if place != "exact"}
         whole = {"format": FORMAT, "config": self.config.as_dict(), "features": features, "seed": self.config.seed}
         return json.loads(json.dumps(whole | (self.card.as_dict() if self.card else {})))
 
     def summary(self) -> dict[str, Any]:
-        """The description for people: with the method first, the sizes of the split, and any vectors of scores."""
+        """Returns the description for people, with the method first, the split's sizes, and any score vectors."""
         summary = {"method": self.config.method, **self.description(), "format": self.format}
         if self.card:
             summary["split"] |= {name: len(items) for name, items in self.card.split.parts.items()}
@@ -90,11 +90,11 @@ def load_model(path: str | Path) -> Model:
         raise UsageError(f"expected the path of a model, got {type(path).__name__}")
     source = Source.load(path)
     if suffix_of(path) in (".yaml", ".yml") or (suffix_of(path) != ".safetensors" and b"w1:" in source.data[:4096]):
-        return _bare(source)
+        return _read_bare_layer(source)
     tensors, description = unpack_tensors(source)
     try:
         description = migrate_metadata(description)
-        config, schema = Config().with_settings(description["config"]), _schema(description["features"])
+        config, schema = Config().with_settings(description["config"]), _read_schema(description["features"])
         model = Model(config, schema, tensors, Card.from_dict(description), format=description["format"])
         if config.method not in TRAINED_METHODS:
             raise ValueError("a baseline makes no model")
@@ -104,7 +104,7 @@ def load_model(path: str | Path) -> Model:
     return model
 
 
-def _schema(features: dict[str, Any]) -> Schema:
+def _read_schema(features: dict[str, Any]) -> Schema:
     node, edge = (
         tuple(Feature(**entry | {"categories": tuple(entry["categories"])}) for entry in features[place])
         for place in ("node", "edge")
@@ -113,7 +113,7 @@ def _schema(features: dict[str, Any]) -> Schema:
     return Schema(node, edge, node_layout=node_layout, edge_layout=edge_layout)
 
 
-def _bare(source: Source) -> Model:
+def _read_bare_layer(source: Source) -> Model:
     content = read_yaml(source)
     if unknown := [key for key in content if key not in BARE_KEYS]:
         raise source.error(f"unknown key {unknown[0]}; hand-written weights have {list_names(BARE_KEYS, 9)}")
@@ -127,7 +127,7 @@ def _bare(source: Source) -> Model:
     tensors = {}
     for key, length in (("w1", len(node)), ("w2", len(node)), ("w3", len(edge)), ("w", 3 if edge else 2)):
         listed = [] if content.get(key) is None else content[key]
-        values = [yaml_number(value) for value in (listed if isinstance(listed, list) else [listed])]
+        values = [parse_yaml_number(value) for value in (listed if isinstance(listed, list) else [listed])]
         if not all(type(value) in (int, float) and abs(value) < math.inf for value in values) or len(values) != length:
             role = {"w": "term of the score", "w3": "edge feature"}.get(key, "node feature")
             raise source.error(f"{key} needs {length} numbers, one for each {role}, and has {len(values)} entries")

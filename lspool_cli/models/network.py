@@ -26,10 +26,10 @@ Function = Callable[[Array], Array]
 
 class Kit(Protocol):
     def at(self, *place: str | int) -> Self:
-        """The kit for the parts below this place."""
+        """Returns the kit for the parts below this place."""
 
     def block(self, widths: Sequence[int], logits: bool) -> Function:
-        """From each width to the next: a linear map, batch norm, and ReLU unless the result is logits."""
+        """Makes a linear map and batch norm from each width to the next, with ReLU unless the result is logits."""
 
     def linear(self, inputs: int, outputs: int) -> Function: ...
 
@@ -38,10 +38,10 @@ class Kit(Protocol):
     def dropout(self, share: float) -> Function: ...
 
     def vectors(self, width: int, edge_width: int) -> Callable[[], Vectors]:
-        """Those of LSPool's score."""
+        """Makes the vectors of LSPool's score."""
 
     def pyg_layer(self, name: str, width: int, size: float) -> Any:
-        """The pooling layer of PyTorch Geometric that has this name."""
+        """Makes the pooling layer of PyTorch Geometric that has this name."""
 
 
 class Encoder:
@@ -75,7 +75,7 @@ class Layer(Protocol):
 
 
 class Shape(NamedTuple):
-    """What the data decides."""
+    """The network's widths and its kind of head, which follow from the data."""
 
     features: int
     edge_features: int
@@ -118,7 +118,7 @@ class Stack:
             return
         self.top = Encoder(kit.at("top"), hidden, hidden, config.coarse_layers, steps)
         if shape.head == "graph":
-            self._graph_head(kit)
+            self._build_graph_head(kit)
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
             width, dropout = (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout)
             self.decoders = [Encoder(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
@@ -130,7 +130,7 @@ class Stack:
             width = tally_width(shape.features, shape.head)
             self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
 
-    def _graph_head(self, kit: Kit) -> None:
+    def _build_graph_head(self, kit: Kit) -> None:
         config, shape = self.config, self.shape
         width = (
             config.hidden if config.readout == "last" else 2 * (shape.features + config.hidden * (config.levels + 1))
@@ -155,34 +155,34 @@ class Stack:
 
         x = self.top(x, view.convolve)
         embedding = (
-            self._of_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._of_nodes(x, steps, seen)
+            self._embed_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._embed_nodes(x, steps, seen)
         )
         prediction = self.last(self.dropout(embedding))
         if share := self.shape.direct:
-            prediction = (1 - share) * prediction + share * _through(self.direct, inputs.tallies)
+            prediction = (1 - share) * prediction + share * _apply_in_order(self.direct, inputs.tallies)
         return Output(prediction, embedding, penalty)
 
-    def _of_graphs(self, seen: list[tuple[Array, View]]) -> Array:
+    def _embed_graphs(self, seen: list[tuple[Array, View]]) -> Array:
         if self.config.readout == "last":
-            summary = _readout(*seen[-1])[1]
+            summary = _read_out(*seen[-1])[1]
         else:
-            summary = seen[0][1].ops.library.concatenate([part for pair in seen for part in _readout(*pair)], 1)
-        return seen[0][1].ops.relu(_through(self.first, summary))
+            summary = seen[0][1].ops.library.concatenate([part for pair in seen for part in _read_out(*pair)], 1)
+        return seen[0][1].ops.relu(_apply_in_order(self.first, summary))
 
-    def _of_nodes(self, x: Array, steps: list[Step], seen: list[tuple[Array, View]]) -> Array:
+    def _embed_nodes(self, x: Array, steps: list[Step], seen: list[tuple[Array, View]]) -> Array:
         for decoder, step, (z, view) in reversed(list(zip(self.decoders, steps, seen[1:], strict=True))):
             x = step.unpool(x)
             x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view.convolve)
         return x
 
 
-def _through(parts: Sequence[Function], x: Array) -> Array:
+def _apply_in_order(parts: Sequence[Function], x: Array) -> Array:
     for part in parts:
         x = part(x)
     return x
 
 
-def _readout(x: Array, view: View) -> tuple[Array, Array]:
-    """Each graph's sum and mean."""
+def _read_out(x: Array, view: View) -> tuple[Array, Array]:
+    """Returns the sum and the mean of each graph's rows."""
     total = view.totals(x)
     return total, total / view.size[:, None]

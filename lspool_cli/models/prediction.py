@@ -12,9 +12,9 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.card import Card
-from lspool_cli.models.direct import tallies
+from lspool_cli.models.direct import compute_tallies
 from lspool_cli.models.features import Schema
-from lspool_cli.models.forward import finite
+from lspool_cli.models.forward import check_finite
 from lspool_cli.models.model import Model
 from lspool_cli.models.network import Inputs, Output, Stack
 
@@ -42,27 +42,27 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
     parts = np.split(np.arange(graph.graph_count), 1 + np.flatnonzero(np.diff(run)))
     with SERIAL_BLAS, np.errstate(over="ignore", invalid="ignore"):
         for part in parts:
-            outputs.append(_output(graph.subset(part) if len(parts) > 1 else graph, model, network))
+            outputs.append(_run_network(graph.subset(part) if len(parts) > 1 else graph, model, network))
             progress(len(outputs) / len(parts))
-    values = card.objective.interpret(finite(np.concatenate([output.prediction for output in outputs])))
+    values = card.objective.interpret(check_finite(np.concatenate([output.prediction for output in outputs])))
     embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
-    return Prediction(_table(graph, card, model.schema, values), embeddings, tuple(notes))
+    return Prediction(_make_table(graph, card, model.schema, values), embeddings, tuple(notes))
 
 
-def _output(graph: Graph, model: Model, network: Stack) -> Output:
+def _run_network(graph: Graph, model: Model, network: Stack) -> Output:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
-    tallied = tallies(x, topology, network.shape.head) if network.shape.direct else None
+    tallied = compute_tallies(x, topology, network.shape.head) if network.shape.direct else None
     return network(NUMPY, Inputs(x, topology, edge_mean, tallied))
 
 
-def _table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataFrame:
+def _make_table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataFrame:
     by_node, parts = card.objective.head == "node", card.parts(graph, schema)
     columns = {"graph": graph.graph_names}
     if by_node:
         columns = {"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names}
     if card.classes:
-        columns["prediction"] = _typed(card.classes).gather(values.argmax(1))
+        columns["prediction"] = _restore_class_type(card.classes).gather(values.argmax(1))
         columns |= {
             f"probability_{name}": pl.Series(column) for name, column in zip(card.classes, values.T, strict=True)
         }
@@ -71,20 +71,20 @@ def _table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataF
     if (truth := (graph.node_data if by_node else graph.graph_data).get(card.objective.target or "")) is not None:
         is_foreign = parts is not None and not truth.cast(pl.String).is_in(card.classes).all()
         from_pyg = not by_node and (is_foreign or schema.node_columns(graph) is not graph.node_data)
-        columns["truth"] = _class_names(truth, card.classes) if from_pyg else truth
+        columns["truth"] = _name_classes(truth, card.classes) if from_pyg else truth
     if parts is not None:
         columns["split"] = parts.gather(graph.node_graph) if by_node and card.split.unit == "graphs" else parts
     return pl.DataFrame(columns)
 
 
-def _class_names(truth: pl.Series, classes: tuple[str, ...]) -> pl.Series:
-    """PyG numbers a dataset's classes from 0, whatever its files call them."""
+def _name_classes(truth: pl.Series, classes: tuple[str, ...]) -> pl.Series:
+    """Names the classes that PyG has numbered from 0, whatever the dataset's files call them."""
     is_numbered = classes and truth.dtype.is_integer() and truth.is_between(0, len(classes) - 1).all()
-    return _typed(classes).gather(truth) if is_numbered else truth
+    return _restore_class_type(classes).gather(truth) if is_numbered else truth
 
 
-def _typed(classes: tuple[str, ...]) -> pl.Series:
-    """Classes are kept as text. Those that were numbers or booleans are so again, to compare with the truth."""
+def _restore_class_type(classes: tuple[str, ...]) -> pl.Series:
+    """Turns class names back into numbers or booleans where they were such, so that they compare with the truth."""
     names = pl.Series(classes)
     for typed in (names.cast(pl.Int64, strict=False), names.cast(pl.Float64, strict=False), names == "true"):
         if typed.cast(pl.String).equals(names):

@@ -24,7 +24,7 @@ class Stop(StrEnum):
 
 
 class Performance(NamedTuple):
-    """On one set of graphs or nodes."""
+    """The metric and the loss on one set of graphs or nodes."""
 
     metric: str  # accuracy, mae, or loss
     value: float
@@ -32,7 +32,7 @@ class Performance(NamedTuple):
 
     @property
     def standing(self) -> tuple[float, float]:
-        """Lower is better: accuracy or error decides, and the loss breaks ties."""
+        """A sort key in which lower is better: accuracy or error decides, and the loss breaks ties."""
         return {"accuracy": -self.value, "mae": self.value}.get(self.metric, 0.0), self.loss
 
     def as_dict(self) -> dict[str, float]:

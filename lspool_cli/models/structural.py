@@ -19,19 +19,19 @@ NAMES = (
 
 
 def structural_features(adjacency: Csr) -> dict[str, Floats]:
-    """The logarithm of the degree, its statistics over the neighbours, and the clustering coefficient."""
+    """Computes the logarithm of the degree, its statistics over the neighbours, and the clustering coefficient."""
     degree = np.diff(adjacency.indptr).astype(np.float64)
     own = np.log1p(degree)
     around = own[adjacency.indices]
     mean = divide(reduce_runs(np.add, around, adjacency.indptr), degree)
     spread = divide(reduce_runs(np.add, (around - mean[owners_of(adjacency.indptr)]) ** 2, adjacency.indptr), degree)
     low, high = (reduce_runs(extreme, around, adjacency.indptr) for extreme in (np.minimum, np.maximum))
-    clustering = divide(2 * _triangles(adjacency), degree * (degree - 1))
+    clustering = divide(2 * _count_triangles(adjacency), degree * (degree - 1))
     return dict(zip(NAMES, (own, 1 / (1 + degree), mean, low, high, np.sqrt(spread), clustering), strict=True))
 
 
-def _triangles(adjacency: Csr) -> Floats:
-    """The triangles at each node. Edges point towards the busier end, which keeps hubs cheap."""
+def _count_triangles(adjacency: Csr) -> Floats:
+    """Counts the triangles at each node. Edges point towards the busier end, which keeps hubs cheap."""
     rank, rows = inverse_of(stable_order(np.diff(adjacency.indptr))), owners_of(adjacency.indptr)
     up = rank[rows] < rank[adjacency.indices]
     upward = sparse.csr_array((np.ones(up.sum()), (rows[up], adjacency.indices[up])), shape=adjacency.shape)

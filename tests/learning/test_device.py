@@ -19,7 +19,7 @@ from torch_geometric.utils import grid
 import lspool_cli
 from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, MinCutPool
 from lspool_cli.learning import device
-from lspool_cli.learning.objectives import average_measures, task_loss
+from lspool_cli.learning.objectives import average_measures, compute_loss
 from lspool_cli.learning.trainer import Trainer
 from lspool_cli.local_sets.structure import HOST
 from lspool_cli.models.config import Config
@@ -232,4 +232,4 @@ def test_the_largest_gap_and_its_gradient_on_a_star_beside_an_isolated_node(cell
 def test_the_loss_is_the_cross_entropy_without_unknown_classes():
     logits, target = torch.tensor([[1.0, 3], [2, -1], [0, 4]]), torch.tensor([1, 1, -1])
     expected = torch.nn.functional.cross_entropy(logits[:2], target[:2], reduction="sum") / 3
-    assert task_loss(logits, target.float(), "accuracy") == pytest.approx(expected)
+    assert compute_loss(logits, target.float(), "accuracy") == pytest.approx(expected)

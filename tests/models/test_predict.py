@@ -17,7 +17,7 @@ from torch_geometric.datasets import TUDataset
 import lspool_cli
 from lspool_cli.layers import Network
 from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.direct import tallies
+from lspool_cli.models.direct import compute_tallies
 from lspool_cli.models.network import Inputs
 
 MOTIFS, KARATE = SAMPLES / "MOTIFS", SAMPLES / "karate.graphml"
@@ -30,7 +30,7 @@ def in_torch(model, graph):
     edge_mean = None if edge_mean is None else torch.tensor(edge_mean)
     with torch.no_grad():
         return Network.of(model).double()(
-            Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(tallies(x, topology, model.shape.head)))
+            Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(compute_tallies(x, topology, model.shape.head)))
         )
 
 
@@ -103,7 +103,7 @@ def test_the_direct_path_is_a_logistic_regression_on_the_tallies():
     assert model.report.direct > 0.5 and model.report.metrics.parts["test"].value == 1
 
     topology, train = Topology.of(graph), model.card.split.train
-    x = tallies(model.schema.matrices(graph, topology)[0], topology, "graph")[train]
+    x = compute_tallies(model.schema.matrices(graph, topology)[0], topology, "graph")[train]
     oracle = LogisticRegression(C=2 / 0.1, tol=1e-8, max_iter=1000)  # with one row of weights for our two
     oracle.fit((x - x.mean(0)) / np.sqrt(x.var(0) + 1e-5), graph.graph_data["label"].to_numpy()[train])
     assert np.allclose(np.diff(model.tensors["direct.1.weight"], axis=0), oracle.coef_, atol=0.05)

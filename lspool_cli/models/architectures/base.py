@@ -24,15 +24,15 @@ class Architecture:
     config_keys: frozenset[str] = frozenset()  # the training settings that it reads and other methods may not
 
     def settle_sizes(self, config: "Config", graph: "Graph") -> "Config":
-        """The configuration with the size of each level settled, for training on this data."""
+        """Returns the configuration with the size of each level settled, for training on this data."""
         return replace(config, clusters=(), ratio=None if config.nodes else config.ratio or 0.5)
 
     def view(self, ops: Ops, topology: Topology, edge_mean: Array | None) -> View:
-        """The input graphs as its network sees them."""
+        """Returns the input graphs as this method's network sees them."""
         return SetView(ops, topology, edge_mean)
 
     def layer(self, kit: "Kit", config: "Config", number: int, inputs: int, edge_width: int) -> "Layer":
-        """The pooling layer of a level, counted from 0, whose nodes and edges come in with these widths."""
+        """Makes the pooling layer of a level, counted from 0, whose nodes and edges come in with these widths."""
         raise NotImplementedError
 
     def loss_weight(self, loss: str, config: "Config") -> float:

@@ -16,18 +16,18 @@ FITTING_ENTROPY = 1.6  # in the end, against the logarithm of the link loss, who
 
 
 def link_loss(view: WeightedView, reduced: Reduced) -> Array:
-    """‖A − SSᵀ‖ / √(‖A‖² + n), from ‖A − SSᵀ‖² = ‖A‖² − 2 tr(SᵀAS) + ‖SᵀS‖², which needs no n × n array."""
+    """Returns ‖A − SSᵀ‖ / √(‖A‖² + n), from ‖A − SSᵀ‖² = ‖A‖² − 2 tr(SᵀAS) + ‖SᵀS‖², which needs no n × n array."""
     square_norm, trace = view.square_norm / view.unit**2, reduced.adjacency.diagonal(0, 1, 2).sum(-1) / view.unit
     square_error = square_norm - 2 * trace + (reduced.gram * reduced.gram).sum((1, 2))
     return (square_error / (square_norm + view.size)).clip(1e-12) ** 0.5
 
 
 def entropy_loss(view: WeightedView, reduced: Reduced) -> Array:
-    """The mean entropy of the rows of S."""
+    """Returns the mean entropy of the rows of S."""
     return view.totals(-(reduced.s * reduced.log_s).sum(-1)[:, None])[:, 0] / view.size
 
 
-def _logits(assign: Encoder, x: Array, z: Array, view: WeightedView) -> Array:
+def _compute_logits(assign: Encoder, x: Array, z: Array, view: WeightedView) -> Array:
     return assign(x, view.convolve)
 
 
@@ -42,7 +42,7 @@ class DiffPooling(SoftArchitecture):
 
     def soft_layer(self, kit: Kit, shape: SoftShape) -> SoftLayer:
         assign = Encoder(kit.at("assign"), shape.inputs, shape.hidden, shape.layers, 1, shape.clusters)
-        return SoftLayer(partial(_logits, assign), _connect, self.losses, shape.balance)
+        return SoftLayer(partial(_compute_logits, assign), _connect, self.losses, shape.balance)
 
     def loss_weight(self, loss: str, config: Config) -> float:
         return config.link_weight if loss == "link" else config.entropy_weight

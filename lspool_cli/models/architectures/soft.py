@@ -30,7 +30,7 @@ class SoftArchitecture(Architecture):
         raise NotImplementedError
 
     def fitting_loss(self, losses: Mapping[str, Array], step: int, steps: int) -> Array:
-        """What a fit to one graph lowers."""
+        """Returns the loss that a fit to one graph minimises."""
         return sum(losses.values())
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> SoftLayer:
@@ -38,7 +38,7 @@ class SoftArchitecture(Architecture):
         return self.soft_layer(kit, SoftShape(inputs, hidden, clusters, hidden, config.depth(number), config.balance))
 
     def settle_sizes(self, config: Config, graph: Graph) -> Config:
-        """Cluster counts that are not given follow from the mean graph size."""
+        """Derives the cluster counts from the mean graph size, unless they are given."""
         if not config.clusters:
             config = config if config.ratio or config.nodes else replace(config, ratio=TRAINING_RATIO)
             size, counts = Fraction(graph.node_count, graph.graph_count), []

@@ -10,7 +10,7 @@ from lspool_cli.models.config import Config
 from lspool_cli.models.network import Kit, Layer, Step
 
 
-def _unchanged(x: Array, z: Array, view: View) -> Step:
+def _skip_pooling(x: Array, z: Array, view: View) -> Step:
     return Step(z, view, lambda rows: rows)
 
 
@@ -19,4 +19,4 @@ class Unpooled(Architecture):
         return replace(config, clusters=(), ratio=None, nodes=None)
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> Layer:
-        return _unchanged
+        return _skip_pooling
