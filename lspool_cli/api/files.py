@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lspool_cli.core.errors import UsageError, explain_error
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.reading import read_graph
@@ -14,6 +15,7 @@ from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.reading import ReadOptions
 
 
+@fork_safe
 def read(path: str | Path, *, strict: bool = True, **options: Any) -> Graph:
     """Reads a graph, a dataset or a folder of graphs. The options are the command line's, with `format` for --from.
 
@@ -25,6 +27,7 @@ def read(path: str | Path, *, strict: bool = True, **options: Any) -> Graph:
         raise explain_error(error, path) from None
 
 
+@fork_safe
 def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[str]:
     """Writes a `Result`, or anything that `pool` takes, atomically. Returns what the format could not hold."""
     if not isinstance(format, str | None):
@@ -32,7 +35,10 @@ def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[st
     chosen = output_format(_path(path), format)
     graph = graph.for_training() if chosen.trains and hasattr(graph, "for_training") else as_graph(graph)[0]
     with Outputs() as outputs:
-        return write_graph(graph, _path(path), chosen, outputs)
+        return [
+            *(note for note in graph.pyg.notes if note not in graph.notes),
+            *write_graph(graph, _path(path), chosen, outputs),
+        ]
 
 
 def _path(path: Any) -> str:

@@ -23,7 +23,6 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, codes, gather_or_null
 from lspool_cli.graph.csr import Csr
 
-RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")
 NUMERIC_RULES = ("sum", "mean", "min", "max")
 
 
@@ -81,7 +80,7 @@ def aggregate_columns(columns: Columns, groups: Groups, rules: Mapping[str, str]
 
 
 def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
-    if rule == "centre" or (rule == "mode" and groups.are_single):
+    if rule in ("centre", "mask") or (rule == "mode" and groups.are_single):
         return gather_or_null(column, groups.first(np.ones(len(groups.item), bool)))
     if rule == "mode":
         return gather_or_null(column, _commonest(_keys(column).take(groups.item), groups))

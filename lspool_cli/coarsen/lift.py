@@ -9,7 +9,7 @@ from lspool_cli.coarsen.aggregate import Groups, aggregate_column
 from lspool_cli.core.arrays import Floats, divide
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, list_names
+from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, list_names, match_column
 from lspool_cli.graph.csr import Csr, with_values
 from lspool_cli.io.tables.assignments import share_matrix
 
@@ -56,6 +56,7 @@ def lift_table(values: Columns, rows: pl.DataFrame, totals: Sequence[str] = ()) 
     places = found.cast(pl.Int64).fill_null(-1).to_numpy()
     own = {name: column for name, column in values.items() if name not in ("graph", "node")}
     table: Columns = {name: nodes[name] for name in ("graph", "node") if name in values}
+    totals = [match_column(own, name) for name in totals]
     for name in totals:
         if name not in own or (numbers := as_numbers(own[name])) is None:
             raise LspoolError(f"--divide {name} must name a column of numbers; the values have {list_names(own)}")

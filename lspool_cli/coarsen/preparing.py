@@ -8,89 +8,97 @@ import polars as pl
 
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
 from lspool_cli.core.arrays import Index, Mask
-from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, list_names, match_column, shares_of
-from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import (
+    DISTANCE,
     INTERNAL,
     MASK_NAMES,
     SIZE,
     SPECTRAL,
+    WEIGHT,
     Role,
     as_mask,
+    blank_missing_class,
     class_names,
     edge_roles,
+    main_cost,
     mask_names,
     name_attribute,
     node_label,
     node_roles,
+    split_notes,
     split_number,
 )
+from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
-WEIGHT, DISTANCE = "weight", "distance"
 GROUP = "\0group"  # holds what --group-by or --partition says of each node, and is never carried over
 
 
 def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     """Text that is used as numbers becomes numbers, masks become booleans, and histograms get their columns.
 
-    The notes of the graph that it returns are about these steps.
+    The graph that it returns has a complete legend, and its notes are about these steps.
     """
+    is_new_target = options.target is not None
     options = match_options(graph, options)
-    graph, notes = _with_weight_as_cost(graph, options)
-    nodes, edges = dict(graph.node_data), dict(graph.edge_data)
+    notes = [note for note in graph.pyg.notes if note not in graph.notes]
+    if options.distance_column == WEIGHT and graph.weight is not None:
+        graph = _copy_weight_to_distance(graph)
+        notes.append(f"the routes are in {DISTANCE}; {WEIGHT} is still the sum of the edges")
     if graph.node_count:
         _check_names(graph, options)
-    nodes |= {name: axis for name, axis in coordinates(nodes).items() if nodes[name].dtype == pl.String}
-    for name in options.features or ():
-        if name in nodes and name not in (options.separate_by or ()) and nodes[name].dtype == pl.String:
-            nodes[name] = nodes[name] if (numbers := as_numbers(nodes[name])) is None else numbers
-    for name, role in edge_roles(graph, options.distance_column).items():
-        if role == Role.COST and name not in (options.aggregate or {}):
-            cost = edges[name].str.strip_chars() if edges[name].dtype == pl.String else edges[name]
-            edges[name] = cost.cast(pl.Float64).fill_nan(None)
-    for columns in (nodes, edges):
-        _ready_for_rules(columns, options.aggregate or {})
-    for columns, name, absent in ((nodes, SIZE, 1), (nodes, INTERNAL, 0.0), (edges, SPECTRAL, graph.weights)):
-        if name in columns:
-            columns[name] = _own_numbers(columns[name], name, absent)
-    with np.errstate(over="ignore"):
-        if graph.weight is not None and not np.isfinite(np.abs(graph.weight).sum()):
-            raise LspoolError("the weights add up to more than a float can hold; scale them down")
-    if options.max_size and SIZE in nodes and (nodes[SIZE] > options.max_size).any():
-        raise LspoolError(f"some nodes already stand for more than --max-size {options.max_size:,}; raise it")
-    notes += _settle_masks(nodes) + _leak_notes(graph, options)
+        _check_rules(graph, options)
+    nodes, edges = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
+    _check_totals(graph, nodes, options)
+    notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes)
+    notes += _leak_notes(graph, options) + _edgeless_notes(graph, options)
     if (options.group_by and set(options.group_by) <= nodes.keys()) or options.partition is not None:
         from lspool_cli.coarsen.given import groups_of
 
         nodes[GROUP] = groups_of(graph, options, notes)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
-    ready = replace(ready, node_roles=node_roles(ready, options.target))
-    label = node_label(ready, options.target)
-    classes = graph.pyg.classes or (class_names(ready, label) if label and nodes[label].dtype == pl.String else ())
-    place = graph.pyg.place if options.target in (None, "label") else None
-    return replace(ready, pyg=graph.pyg._replace(place=place, classes=classes, loops=options.preserve == "features"))
+    roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
+    ready = replace(ready, legend=Legend(*roles, options.target, options.distance_column, options.aggregate or {}))
+    label = node_label(ready)
+    classes = graph.pyg.classes if label == node_label(graph) else ()
+    form = graph.pyg._replace(
+        place=None if is_new_target and options.target != "label" else graph.pyg.place,
+        classes=classes or (class_names(ready, label) if label and nodes[label].dtype == pl.String else ()),
+        loops=options.preserve == "features",
+        notes=(),
+    )
+    return replace(ready, pyg=form)
 
 
 def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
-    """The options, with each attribute that they name spelt as the graph spells it."""
-    nodes, edges = graph.node_data, graph.edge_columns
+    """The options, with each attribute that they name spelt as the graph spells it.
+
+    Where --target, --distance-column or an --aggregate rule is not given, that of the run that made the graph holds.
+    """
+    nodes, edges, earlier = graph.node_data, graph.edge_columns, graph.legend
 
     def match_attributes(names: Sequence[str] | None) -> tuple[str, ...]:
         cut = ([name] if match_column(nodes, name) in nodes else split_at_commas([name]) for name in names or ())
         return tuple(match_column(nodes, name) for parts in cut for name in parts)
 
+    separate_by = match_attributes(options.separate_by)
+    cost = match_column(edges, options.distance_column) if options.distance_column else earlier.cost
+    overruled = (*separate_by, *([cost] if options.distance_column else []))
+    rules = {name: rule for name, rule in earlier.rules.items() if name not in overruled or rule == "histogram"}
+    rules |= {match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()}
     return replace(
         options,
         features=tuple(name if name == "structural" else match_column(nodes, name) for name in options.features or ()),
         group_by=match_attributes(options.group_by),
-        separate_by=match_attributes(options.separate_by),
-        target=options.target and match_column(nodes | graph.graph_data, options.target),
-        aggregate={match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()},
-        distance_column=options.distance_column and match_column(edges, options.distance_column),
+        separate_by=separate_by,
+        target=match_column(nodes | graph.graph_data, options.target) if options.target else earlier.target,
+        aggregate=rules,
+        distance_column=cost,
     )
 
 
@@ -101,7 +109,7 @@ def separating_codes(graph: Graph, options: PoolOptions) -> Index | None:
     """
     if not options.separate_by:
         return None
-    combined = np.zeros(graph.node_count, np.int64)
+    combined: Index = np.zeros(graph.node_count, np.int64)
     for name in (match_options(graph, options).separate_by or ()) if graph.node_count else ():
         combined = codes(pl.Series(combined * (graph.node_count + 1) + codes(graph.node_data[name]))) - 1
     return combined
@@ -115,18 +123,59 @@ def kept_nodes(graph: Graph, names: Sequence[str]) -> Mask:
     return kept.to_numpy().copy()
 
 
-def _with_weight_as_cost(graph: Graph, options: PoolOptions) -> tuple[Graph, list[str]]:
+def _copy_weight_to_distance(graph: Graph) -> Graph:
     """Weights are summed, so under --distance-column weight the routes need an attribute of their own."""
-    if options.distance_column != WEIGHT or graph.weight is None:
-        return graph, []
+    if graph.legend.cost == WEIGHT:  # an earlier run has made it
+        return graph
     if taken := find(graph.edge_data, DISTANCE):
         raise LspoolError(f"--distance-column {WEIGHT} writes its routes as {DISTANCE}, but the edges have a {taken}")
-    edges = {DISTANCE: pl.Series(graph.weight), **graph.edge_data}
-    return replace(graph, edge_data=edges), [f"the routes are in {DISTANCE}; {WEIGHT} is still the sum of the edges"]
+    return replace(graph, edge_data={DISTANCE: pl.Series(graph.weight), **graph.edge_data})
+
+
+def _convert_node_columns(graph: Graph, options: PoolOptions) -> Columns:
+    nodes, rules = dict(graph.node_data), options.aggregate or {}
+    roles = node_roles(graph, options.target)
+    axes = coordinates({name: nodes[name] for name in roles if roles[name] == Role.COORDINATE})
+    nodes |= {name: axis for name, axis in axes.items() if nodes[name].dtype == pl.String}
+    for name in options.features or ():
+        if name in nodes and name not in (options.separate_by or ()) and nodes[name].dtype == pl.String:
+            nodes[name] = nodes[name] if (numbers := as_numbers(nodes[name])) is None else numbers
+    for name, role in roles.items():
+        if role == Role.LABEL and rules.get(name) not in NUMERIC_RULES and not _is_from_earlier_run(graph, name):
+            nodes[name] = blank_missing_class(nodes[name])
+    _ready_for_rules(nodes, rules)
+    return nodes | {
+        name: _own_numbers(nodes[name], name, fill) for name, fill in ((SIZE, 1), (INTERNAL, 0.0)) if name in nodes
+    }
+
+
+def _is_from_earlier_run(graph: Graph, label: str) -> bool:
+    """A −1 that an earlier run kept is a value, even if the other negative values have been outvoted since."""
+    return SIZE in graph.node_data and graph.node_roles.get(label) == Role.LABEL
+
+
+def _convert_edge_columns(graph: Graph, options: PoolOptions) -> Columns:
+    edges, rules = dict(graph.edge_data), options.aggregate or {}
+    for name, role in edge_roles(graph, options.distance_column).items():
+        if role == Role.COST and name not in rules:
+            cost = edges[name].str.strip_chars() if edges[name].dtype == pl.String else edges[name]
+            edges[name] = cost.cast(pl.Float64).fill_nan(None)
+    _ready_for_rules(edges, rules)
+    if SPECTRAL in edges:
+        edges[SPECTRAL] = _own_numbers(edges[SPECTRAL], SPECTRAL, graph.weights)
+    return edges
+
+
+def _check_totals(graph: Graph, nodes: Columns, options: PoolOptions) -> None:
+    with np.errstate(over="ignore"):
+        if graph.weight is not None and not np.isfinite(np.abs(graph.weight).sum()):
+            raise LspoolError("the weights add up to more than a float can hold; scale them down")
+    if options.max_size and SIZE in nodes and (nodes[SIZE] > options.max_size).any():
+        raise LspoolError(f"some nodes already stand for more than --max-size {options.max_size:,}; raise it")
 
 
 def _check_names(graph: Graph, options: PoolOptions) -> None:
-    nodes, edges = graph.node_data, graph.edge_data
+    nodes = graph.node_data
     features = [name for name in options.features or () if name != "structural"]
     for name in (*features, *(options.separate_by or ()), *(options.group_by or ())):
         if name not in nodes:
@@ -139,12 +188,7 @@ def _check_names(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(
                 f"{name} is a {roles[name]}, and as a feature it would leak into the clusters; leave it out"
             )
-    for name in options.aggregate or ():
-        if name not in nodes and name not in edges:
-            raise LspoolError(f"--aggregate: no attribute is called {name}; there are {list_names(nodes | edges)}")
-        if name in mask_names(nodes):
-            raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
-    cost = DISTANCE if options.distance_column == WEIGHT else options.distance_column
+    cost = main_cost(graph, options.distance_column)
     if cost and graph.edge_count and edge_roles(graph, cost).get(cost) != Role.COST:
         known = list_names(graph.edge_columns)
         raise LspoolError(f"--distance-column {options.distance_column} must name numbers; the edges have {known}")
@@ -153,6 +197,19 @@ def _check_names(graph: Graph, options: PoolOptions) -> None:
         found = {*graph.names.filter(kept), *(nodes[shown].filter(kept) if shown else ())}
         if unknown := [name for name in options.keep if name not in found]:
             raise LspoolError(f"--keep: no node is called {list_names(map(repr, unknown), 3)}")
+
+
+def _check_rules(graph: Graph, options: PoolOptions) -> None:
+    nodes, edges = graph.node_data, graph.edge_data
+    for name, rule in (options.aggregate or {}).items():
+        if name == WEIGHT and name not in nodes:
+            raise UsageError(f"--aggregate cannot change the edges' {WEIGHT}, which is always summed")
+        if name not in nodes and name not in edges:
+            raise LspoolError(f"--aggregate: no attribute is called {name}; there are {list_names(nodes | edges)}")
+        if name in nodes and mask_names({name: nodes[name]}):
+            raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
+        if name in (options.separate_by or ()) and rule != "histogram":
+            raise UsageError("--aggregate cannot change the --separate-by attribute")
 
 
 def _ready_for_rules(columns: Columns, rules: Mapping[str, str]) -> None:
@@ -177,6 +234,19 @@ def _settle_masks(nodes: Columns) -> list[str]:
         elif MASK_NAMES.fullmatch(name):
             nodes[name] = as_mask(name, nodes[name])
     return [f"only the first split is kept, and not {list_names(later, 3)}; pool once for each"] if later else []
+
+
+def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
+    blanked = [name for name, column in graph.node_data.items() if converted[name].null_count() > column.null_count()]
+    return [f"a label of -1 counts as missing, in {list_names(blanked, 3)}"] if blanked else []
+
+
+def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
+    """For a point cloud or a table of nodes. Only one purpose merges nodes that are not linked."""
+    merges_unlinked = options.preserve == "features" or options.group_by or options.partition is not None
+    if graph.edge_count or graph.node_count <= graph.graph_count or merges_unlinked or not feature_columns(graph):
+        return []
+    return ['the graph has no edges to merge along; to merge like nodes, use preserve="features" (--preserve features)']
 
 
 def _leak_notes(graph: Graph, options: PoolOptions) -> list[str]:

@@ -23,7 +23,7 @@ from lspool_cli.graph.columns import from_values, shares_of
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
-from lspool_cli.io.interop import convert, pyg
+from lspool_cli.io.interop import convert
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,9 +66,12 @@ class Result:
         return pl.concat(map(tables.scores_table, [self.source, *self.graphs], count(1), self.levels))
 
     def clusters_table(self) -> pl.DataFrame:
-        """`graph, level, cluster, size, internal_weight, top_members` and the attributes, for every level's nodes."""
-        levels = map(partial(tables.clusters_table, self.source), count(1), self.graphs, self.assignments)
-        return pl.concat(levels, how="vertical_relaxed")
+        """A row for each node of every level: its size, top members, attributes, parent and what sets it apart."""
+        return tables.hierarchy_table(self.source, self.graphs, self.assignments)
+
+    def members_table(self) -> pl.DataFrame:
+        """`graph, node`, the attributes, and `cluster_1`, `cluster_2`, …, for every input node."""
+        return tables.members_table(self.source, self.graphs, self.assignments)
 
     def shown_names(self) -> pl.Series:
         """What people call the coarse nodes: one that is named after its centre goes by the centre's name attribute."""
@@ -81,7 +84,7 @@ class Result:
         """A coarse graph in which each kind of node, such as an atom's type, also has its share of every cluster."""
         index = self._index(level)
         graph, data = self.levels[index].graph, dict[str, pl.Series]()
-        kinds = [name for name in categories(graph) if name not in (self.settings.options.aggregate or {})]
+        kinds = [name for name in categories(graph) if name not in graph.legend.rules]
         if self.settings.model or not kinds:
             return graph
         members = members_of(self.assignments[index], mass_of(prepare_graph(self.source)))
@@ -167,6 +170,8 @@ class Result:
 
     def to_pyg(self, level: int | None = None) -> Any:
         """A level's coarse graph as a PyG `Data`, or a list of them for a dataset."""
+        from lspool_cli.io.interop import pyg
+
         return pyg.to_pyg(self.for_training(level))
 
     def __repr__(self) -> str:

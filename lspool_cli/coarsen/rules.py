@@ -1,5 +1,6 @@
 """Which rule each attribute gets when nodes or edges merge: that of its role, unless --aggregate names another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,11 @@ import polars as pl
 from lspool_cli.coarsen.preparing import GROUP, match_options
 from lspool_cli.coarsen.travel import GEOMETRY, has_geometry
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import list_names
+from lspool_cli.graph.columns import Columns, list_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Role, categories, edge_roles
+from lspool_cli.graph.roles import LABEL_COLUMNS, Role, categories, edge_roles, main_cost
 from lspool_cli.io.interop.matrices import feature_columns
+from lspool_cli.options.pooling import PoolOptions
 
 if TYPE_CHECKING:
     from lspool_cli.coarsen.settings import Settings
@@ -32,11 +34,11 @@ class Rules:
 
 
 def rules_for(graph: Graph, settings: "Settings") -> Rules:
-    """For a graph that `prepared` has seen."""
+    """For a graph that `prepare_graph` has returned."""
     options, is_cover = match_options(graph, settings.options), "distance_column" in settings.method.options
-    asked = {name: "mode" if rule == "histogram" else rule for name, rule in (options.aggregate or {}).items()}
-    roles, averaged = edge_roles(graph, options.distance_column), options.preserve == "features"
-    costs = sorted((name for name in roles if roles[name] == Role.COST), key=lambda n: n != options.distance_column)
+    asked = {name: "mode" if rule == "histogram" else rule for name, rule in graph.legend.rules.items()}
+    roles, main = edge_roles(graph), main_cost(graph)
+    costs = sorted((name for name in roles if roles[name] == Role.COST), key=lambda name: name != main)
     faulty = [name for name in costs if not graph.edge_data[name].ge(0).fill_null(False).all()]
     costs = [name for name in costs if name not in faulty]
     if options.preserve == "distances" and graph.edge_count and not costs:
@@ -50,18 +52,10 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
         raise LspoolError(
             "--preserve features needs node features; give them with --node-table, or name them with --features"
         )
-    node, kinds = {}, categories(graph)
-    for name, role in graph.node_roles.items():
-        column = graph.node_data[name]
-        if role == Role.MASK:
-            node[name] = MASK
-        elif settings.method.has_centres and (role == Role.IDENTITY or (role == Role.COORDINATE and not averaged)):
-            node[name] = asked.get(name, "centre")
-        elif role != Role.OWN and name != GROUP:
-            is_quantity = Role(role).is_input and column.dtype != pl.String and name not in kinds
-            is_mean = averaged and is_quantity and name not in (options.separate_by or ())
-            node[name] = asked.get(name, "mean" if is_mean else _usual(column))
-    edge = {name: _usual(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}
+    node = _node_rules(graph, options, settings.method.has_centres)
+    node |= {name: rule for name, rule in asked.items() if name in node}
+    edge = {name: _rule_by_type(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}
+    edge |= dict.fromkeys(_label_flags(graph.edge_data, roles), "mean")
     if is_cover and (routed := [name for name in costs if name not in asked]):
         edge |= dict.fromkeys([*routed, *[GEOMETRY] * has_geometry(graph)], ROUTE)
     edge |= {name: rule for name, rule in asked.items() if name in edge}
@@ -73,5 +67,30 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
     return Rules(node, edge, tuple(costs), tuple(notes))
 
 
-def _usual(column: pl.Series) -> str:
+def _node_rules(graph: Graph, options: PoolOptions, has_centres: bool) -> dict[str, str]:
+    """Under --preserve features, a GNN's input is the members' mean, so every quantity is averaged."""
+    rules, averaged = {}, options.preserve == "features"
+    voted = {*categories(graph), *(options.separate_by or ())}
+    for name, role in graph.node_roles.items():
+        column = graph.node_data[name]
+        if role == Role.MASK:
+            rules[name] = MASK
+        elif has_centres and (role == Role.IDENTITY or (role == Role.COORDINATE and not averaged)):
+            rules[name] = "centre"
+        elif role != Role.OWN and name != GROUP:
+            is_quantity = role in (Role.FEATURE, Role.COORDINATE) and column.dtype != pl.String and name not in voted
+            rules[name] = "mean" if averaged and is_quantity else _rule_by_type(column)
+    return rules | {name: "mean" for name in _label_flags(graph.node_data, graph.node_roles) if name not in voted}
+
+
+def _label_flags(columns: Columns, roles: Mapping[str, str]) -> list[str]:
+    """The columns of a label that is a set of classes, with 0 or 1 for each. A vote would lose the rare ones."""
+    names = [name for name in columns if roles[name] == Role.LABEL and LABEL_COLUMNS.search(name)]
+    are_flags = all(
+        columns[name].dtype != pl.String and columns[name].cast(pl.Float64).is_in([0.0, 1.0]).all() for name in names
+    )
+    return names if len(names) > 1 and are_flags else []
+
+
+def _rule_by_type(column: pl.Series) -> str:
     return "mean" if column.dtype.is_float() else "mode"

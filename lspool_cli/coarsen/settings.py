@@ -3,26 +3,27 @@
 import csv
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from lspool_cli.coarsen.aggregate import RULES
 from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.methods.base import Method
 from lspool_cli.core.errors import UsageError
-from lspool_cli.graph.roles import OWN_NAMES
+from lspool_cli.graph.roles import OWN_NAMES, RULES
 from lspool_cli.io.files.source import Source
 from lspool_cli.local_sets.select import Keep
-from lspool_cli.models.architectures import load_architecture
-from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
 from lspool_cli.options.pooling import PoolOptions
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
 
 
 @dataclass(frozen=True)
 class Settings:
     options: PoolOptions  # as they were given
     method: Method
-    model: Model | None
+    model: "Model | None"
     ratio: Fraction | None
     nodes: int | None
     levels: int
@@ -30,13 +31,13 @@ class Settings:
     @classmethod
     def of(cls, options: PoolOptions) -> "Settings":
         """The defaults come from the weights if there are any."""
-        model = load_model(options.weights) if isinstance(options.weights, str) else options.weights
+        model = _load_weights(options.weights) if isinstance(options.weights, str) else options.weights
         method = load_method(options.method or (model.config.method if model else DEFAULT_METHOD))
-        options = replace(options, weights=model, aggregate=_checked_rules(options))
+        options = replace(options, weights=model, aggregate=_normalise_rules(options))
         _check_effects(options, method, model)
         method.check(options)
         if options.keep_from:
-            options = replace(options, keep=(*(options.keep or ()), *_listed_names(options.keep_from)), keep_from=None)
+            options = replace(options, keep=(*(options.keep or ()), *_read_names(options.keep_from)), keep_from=None)
         ratio, nodes = options.ratio, options.nodes
         if ratio and nodes:
             raise UsageError("give --ratio or --nodes, not both")
@@ -54,7 +55,14 @@ class Settings:
         return Keep(self.ratio, self.nodes, self.levels - level)
 
 
-def _listed_names(path: str) -> list[str]:
+def _load_weights(path: str) -> "Model":
+    """A run without weights need not wait for these imports."""
+    from lspool_cli.models.model import load_model
+
+    return load_model(path)
+
+
+def _read_names(path: str) -> list[str]:
     """One to a line. A spreadsheet puts quotes around some."""
     source = Source.load(path)
     rows = csv.reader(source.text().splitlines(), delimiter="\t")
@@ -64,18 +72,16 @@ def _listed_names(path: str) -> list[str]:
     return names
 
 
-def _checked_rules(options: PoolOptions) -> dict[str, str]:
+def _normalise_rules(options: PoolOptions) -> dict[str, str]:
     rules = {name: rule.lower().replace("center", "centre") for name, rule in (options.aggregate or {}).items()}
     if not set(rules.values()) <= set(RULES):
         raise UsageError(f"an --aggregate rule is one of {', '.join(RULES)}")
-    if any(name == "weight" or OWN_NAMES.fullmatch(name) for name in rules):
-        raise UsageError("--aggregate cannot change weight or the pool_ attributes")
-    if any(rules.get(name, "histogram") != "histogram" for name in options.separate_by or ()):
-        raise UsageError("--aggregate cannot change the --separate-by attribute")
+    if any(OWN_NAMES.fullmatch(name.lower()) for name in rules):
+        raise UsageError("--aggregate cannot change the pool_ attributes")
     return rules
 
 
-def _check_effects(options: PoolOptions, method: Method, model: Model | None) -> None:
+def _check_effects(options: PoolOptions, method: Method, model: "Model | None") -> None:
     """Refuses an option that the method would pass over."""
     if model and not _can_run(method, model):
         raise UsageError(f"these are {model.config.method} weights, which --method {method.name} cannot use")
@@ -90,12 +96,14 @@ def _check_effects(options: PoolOptions, method: Method, model: Model | None) ->
         raise UsageError(f"{options.flag(name)} works only with --method {' or '.join(takers)}")
 
 
-def _can_run(method: Method, model: Model) -> bool:
+def _can_run(method: Method, model: "Model") -> bool:
+    from lspool_cli.models.architectures import load_architecture
+
     family = load_architecture(method.name).family if METHODS[method.name].network else None
     return family == load_architecture(model.config.method).family
 
 
-def _levels(model: Model | None, asked: int | None) -> int:
+def _levels(model: "Model | None", asked: int | None) -> int:
     if model is None:
         return asked or 1
     levels = asked or model.config.levels

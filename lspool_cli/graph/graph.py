@@ -1,6 +1,6 @@
 """The one graph type: columnar, and able to hold a whole dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,6 +22,37 @@ class PygForm(NamedTuple):
     dtype: str = ""
     classes: tuple[str, ...] = ()  # the values of a label of text, in the order of their numbers
     loops: bool = False  # whether each cluster gets the self-loop that a GCN needs
+    vectors: tuple[str, ...] = ()  # which of `x` and `edge_attr` came as a vector of categories, and not as a matrix
+    notes: tuple[str, ...] = ()  # on the fields of the `Data` that were changed or left out
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What is settled about the attributes. A coarse graph and its files keep it, so a later run need not guess."""
+
+    node_roles: Mapping[str, str] = field(default_factory=dict)  # see `roles`
+    edge_roles: Mapping[str, str] = field(default_factory=dict)
+    target: str | None = None  # from --target
+    cost: str | None = None  # from --distance-column
+    rules: Mapping[str, str] = field(default_factory=dict)  # from --aggregate
+
+    @classmethod
+    def join(cls, parts: Sequence["Legend"]) -> "Legend":
+        """Where the parts disagree, the first counts, except that any other role goes before that of a feature."""
+
+        def merge(mappings: Iterable[Mapping[str, str]]) -> dict[str, str]:
+            merged: dict[str, str] = {}
+            for mapping in mappings:
+                merged |= {name: value for name, value in mapping.items() if merged.get(name, "feature") == "feature"}
+            return merged
+
+        return cls(
+            merge(part.node_roles for part in parts),
+            merge(part.edge_roles for part in parts),
+            next((part.target for part in parts if part.target), None),
+            next((part.cost for part in parts if part.cost), None),
+            merge(part.rules for part in parts),
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +76,7 @@ class Graph:
     graph_data: Columns = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # how the input was read
     format: str | None = None  # that it was read from
-    node_roles: Mapping[str, str] = field(default_factory=dict)  # those that are settled; see `roles`
+    legend: Legend = field(default_factory=Legend)
     pyg: PygForm = field(default_factory=PygForm)
 
     def __post_init__(self) -> None:
@@ -82,9 +113,14 @@ class Graph:
             edge_data=stack_tables([part.edge_data for part in parts], [part.edge_count for part in parts]),
             graph_data=stack_tables([part.graph_data for part in parts], [part.graph_count for part in parts]),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-            node_roles={name: role for part in parts for name, role in part.node_roles.items()},
+            legend=Legend.join([part.legend for part in parts]),
             pyg=parts[0].pyg if len({part.pyg for part in parts}) == 1 else PygForm(),
         )
+
+    @property
+    def node_roles(self) -> Mapping[str, str]:
+        """The roles that are settled, which in a graph that is ready for pooling are those of all its attributes."""
+        return self.legend.node_roles
 
     @property
     def node_count(self) -> int:
@@ -167,7 +203,7 @@ class Graph:
             edge_data=gather_rows(self.edge_data, edges),
             graph_data=gather_rows(self.graph_data, graphs),
             notes=self.notes,
-            node_roles=self.node_roles,
+            legend=self.legend,
             pyg=self.pyg,
         )
 
@@ -215,6 +251,7 @@ class Graph:
             bool(self.directed.any()),
             node_data={"graph": owner, **self.node_data},
             edge_data=edges.edge_data,
+            legend=self.legend,
         )
 
     def __repr__(self) -> str:

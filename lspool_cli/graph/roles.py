@@ -1,7 +1,7 @@
 """What each attribute is for. Carrying, `.pt`, TU output, training and pictures all ask here.
 
-The role follows from an attribute's name and values. A coarse graph keeps the roles of its original, in which a class
-that a few clusters share cannot be mistaken for a name.
+A role is guessed from an attribute's name and values, unless the graph's `Legend` has settled it. A coarse graph keeps
+the roles of its original that way, so a class that few clusters share is not mistaken for a name.
 """
 
 import re
@@ -12,13 +12,16 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, find, match_column
+from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
 OWN_NAMES = re.compile(rf"{SIZE}|{SCORE}|{INTERNAL}|{SPECTRAL}|pool_x\d+")
+WEIGHT, DISTANCE = "weight", "distance"  # under --distance-column weight, the routes are written as distance
+RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")  # of --aggregate
 LABEL_NAMES = ("label", "y", "target", "class")
 LABEL_COLUMNS = re.compile(r"(?i)(?:label|y)_\d+")  # a label of several columns
+EDGE_LABEL_NAMES = re.compile(r"edge_(?:label|y)(?:_\d+)?")  # as PyG calls the targets of edges
 MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?mask(_\d+)?")
 SPLIT_NAMES = ("split", "set", "subset", "partition")
 NAME_NAMES = ("label", "name", "title")
@@ -26,12 +29,15 @@ ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
 COST_NAMES = ("length", "distance", "travel_time")
 TRUE_WORDS = ["1", "1.0", "true", "yes", "t", "y", "x"]
-FALSE_WORDS = ["0", "0.0", "false", "no", "f", "n", ""]
+FALSE_WORDS = ["0", "0.0", "false", "no", "f", "n", "", "na", "n/a", "nan"]
+MISSING_CLASS = -1
+FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few of them repeat
 NAME_SHARE = 0.8  # Gephi and yEd call a node's name its label, and names repeat far less often than classes do
 
 
 class Role(StrEnum):
     FEATURE = "feature"
+    CATEGORY = "category"  # a feature whose whole numbers stand for kinds, as in an integer `x`
     COORDINATE = "coordinate"
     COST = "cost"  # of travel along an edge
     LABEL = "label"
@@ -42,7 +48,7 @@ class Role(StrEnum):
     @property
     def is_input(self) -> bool:
         """Whether a model may see such an attribute."""
-        return self in (Role.FEATURE, Role.COORDINATE, Role.COST)
+        return self in (Role.FEATURE, Role.CATEGORY, Role.COORDINATE, Role.COST)
 
 
 class Part(IntEnum):
@@ -62,45 +68,80 @@ PART_WORDS = {
     **dict.fromkeys(("train", "training"), Part.TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev"), Part.VAL),
     **dict.fromkeys(("test", "testing"), Part.TEST),
-    **dict.fromkeys(("", "none", "unlabelled", "unlabeled"), Part.NONE),
+    **dict.fromkeys(("", "none", "na", "n/a", "nan", "null", "unused", "unlabelled", "unlabeled"), Part.NONE),
 }
 
 
 def graph_label(graph: Graph) -> str | None:
     """The graph attribute that graphs are classified by. For one graph, text under such a name is just its title."""
+    if graph.legend.target in graph.graph_data and graph.legend.target not in graph.node_data:
+        return graph.legend.target
     name = find(graph.graph_data, *LABEL_NAMES, "label_0")
     return name if name and (graph.graph_count > 1 or graph.graph_data[name].dtype != pl.String) else None
 
 
 def _match_target(graph: Graph, target: str | None) -> str | None:
-    return target and match_column(graph.node_data | graph.graph_data, target)
+    """The attribute that `target` names, or else the one that an earlier run was given."""
+    columns = graph.node_data | graph.graph_data
+    if target:
+        return match_column(columns, target)
+    return graph.legend.target if graph.legend.target in columns else None
 
 
 def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
     """`target` names the label. Labels of nodes are features, such as atom types, where whole graphs are classified."""
-    columns, target = graph.node_data, _match_target(graph, target)
-    if target is None and columns.keys() <= graph.node_roles.keys():
-        return {name: Role(graph.node_roles[name]) for name in columns}
-    axes = coordinates(columns)
-    masks = mask_names(columns)
+    columns, target, masks = graph.node_data, _match_target(graph, target), mask_names(graph.node_data)
     by_node = bool(masks) or target in columns or (graph_label(graph) is None and target not in graph.graph_data)
+    settled = _settled_node_roles(graph, target, masks, by_node)
+    axes = _axis_names(columns, target, masks) if columns.keys() - settled.keys() else ()
 
     def role(name: str) -> Role:
         column, (stem, is_share, _) = columns[name], name.partition("=")
         if target in (name, stem):
             return Role.LABEL
-        if name in graph.node_roles:
-            return Role(graph.node_roles[name])
         if name in masks:
             return Role.MASK
+        if name in settled:
+            return settled[name]
         if name in axes:
             return Role.COORDINATE
-        if by_node and (stem.lower() in LABEL_NAMES or LABEL_COLUMNS.fullmatch(stem)):
+        if by_node and _is_label_name(name):
             is_name = column.dtype == pl.String and not masks and _is_distinct(column, NAME_SHARE)
             return Role.IDENTITY if is_name else Role.LABEL
         return Role.FEATURE if is_share and column.dtype.is_float() else _plain_role(name, column)
 
     return {name: role(name) for name in columns}
+
+
+def _settled_node_roles(graph: Graph, target: str | None, masks: list[str], by_node: bool) -> dict[str, Role]:
+    """The legend's roles that still hold. What the label is must be found anew for another target or for new masks."""
+    roles = {name: Role(role) for name, role in graph.node_roles.items() if role not in (Role.MASK, Role.OWN)}
+    is_new_target = target is not None and target != graph.legend.target and roles.get(target) != Role.LABEL
+    if is_new_target or any(name not in graph.node_roles for name in masks):
+        return {
+            name: role
+            for name, role in roles.items()
+            if role not in (Role.LABEL, Role.COORDINATE) and not _is_label_name(name) and name.lower() != "x"
+        }
+    return {name: role for name, role in roles.items() if by_node or role != Role.LABEL}
+
+
+def _is_label_name(name: str) -> bool:
+    stem = name.partition("=")[0]
+    return stem.lower() in LABEL_NAMES or LABEL_COLUMNS.fullmatch(stem) is not None
+
+
+def _axis_names(columns: Columns, target: str | None, masks: list[str]) -> list[str]:
+    """Masks imply a label, so if `y` is the only attribute that could be it, `x` and `y` are not coordinates."""
+    labels = [name for name in columns if _is_label_name(name) and "=" not in name]
+    label = target or (labels[0] if masks and len(labels) == 1 else None)
+    return list(coordinates({name: column for name, column in columns.items() if name != label}))
+
+
+def node_coordinates(graph: Graph) -> Columns:
+    """The horizontal and vertical coordinates as floats, or nothing. A label called `y` is not one."""
+    roles = node_roles(graph)
+    return coordinates({name: column for name, column in graph.node_data.items() if roles[name] != Role.LABEL})
 
 
 def node_label(graph: Graph, target: str | None = None) -> str | None:
@@ -112,10 +153,19 @@ def node_label(graph: Graph, target: str | None = None) -> str | None:
 
 
 def name_attribute(graph: Graph) -> str | None:
-    """The text that people call the nodes by, where that is not their key."""
+    """The text that people call the nodes by, where that is not their key. Any short text beats a mere number."""
     roles = node_roles(graph)
     texts = [name for name in roles if roles[name] == Role.IDENTITY and graph.node_data[name].dtype == pl.String]
-    return find(texts, *NAME_NAMES) or next((name for name in texts if name.lower().endswith("name")), None)
+    named = find(texts, *NAME_NAMES) or next((name for name in texts if name.lower().endswith("name")), None)
+    if named or not texts or graph.names.cast(pl.Int64, strict=False).has_nulls():
+        return named
+    return next((name for name in texts if _may_name_nodes(name, graph.node_data[name])), None)
+
+
+def _may_name_nodes(name: str, column: pl.Series) -> bool:
+    """Whether nearly every node has its own short text here, such as an airport's code, and not an id or a date."""
+    words = column.filter(column.str.contains(r"^\p{L}.{0,39}$"))
+    return not (ID_NAMES.fullmatch(name) or KEY_NAMES.fullmatch(name)) and words.n_unique() >= 0.9 * len(column)
 
 
 def shown_names(graph: Graph) -> pl.Series:
@@ -131,7 +181,15 @@ def is_category(name: str, column: pl.Series) -> bool:
 def categories(graph: Graph) -> list[str]:
     """The node features that are kinds."""
     named = [name for name, column in graph.node_data.items() if is_category(name, column)]
-    return [name for name in named if node_roles(graph)[name] == Role.FEATURE]
+    roles = node_roles(graph) if named else {}
+    return [name for name in named if roles[name] == Role.FEATURE]
+
+
+def blank_missing_class(label: pl.Series) -> pl.Series:
+    """Integer classes with null in place of −1, which stands for a missing one unless they are just −1 and 1."""
+    if not label.dtype.is_integer() or label.min() != MISSING_CLASS or label.drop_nulls().abs().eq(1).all():
+        return label
+    return label.replace(MISSING_CLASS, None) if label.n_unique() <= max(FEW_CLASSES, len(label) / 2) else label
 
 
 def is_class(label: pl.Series) -> bool:
@@ -147,14 +205,24 @@ def class_names(graph: Graph, label: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for values in (seen, column) for name in values.drop_nulls().unique().sort()))
 
 
+def main_cost(graph: Graph, distance_column: str | None = None) -> str | None:
+    """The edge attribute that holds the cost of travel that `distance_column`, or else an earlier run, has named."""
+    name = match_column(graph.edge_columns, distance_column) if distance_column else graph.legend.cost
+    return DISTANCE if name == WEIGHT else name
+
+
 def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Role]:
     """`distance_column` names one more cost of travel."""
-    distance_column = distance_column and match_column(graph.edge_data, distance_column)
+    cost, settled = main_cost(graph, distance_column), graph.legend.edge_roles
 
     def role(name: str, column: pl.Series) -> Role:
-        is_cost = name == distance_column or name.lower() in COST_NAMES
+        is_cost = name == cost or name.lower() in COST_NAMES or settled.get(name) == Role.COST
         if is_cost and column.dtype != pl.Boolean and as_numbers(column) is not None:
             return Role.COST
+        if name in settled and settled[name] not in (Role.COST, Role.OWN):
+            return Role(settled[name])
+        if EDGE_LABEL_NAMES.fullmatch(name):
+            return Role.LABEL
         return Role.MASK if MASK_NAMES.fullmatch(name.removeprefix("edge_")) else _plain_role(name, column)
 
     return {name: role(name, column) for name, column in graph.edge_data.items()}
@@ -172,27 +240,39 @@ def _is_distinct(column: pl.Series, share: float) -> bool:
 
 
 def mask_names(columns: Columns) -> list[str]:
-    """Masks, and columns that say train, val or test for each row."""
+    """Masks, and columns that say train, val or test for some of their rows."""
+    return [name for name, column in columns.items() if MASK_NAMES.fullmatch(name) or _is_split(name, column)]
+
+
+def _is_split(name: str, column: pl.Series) -> bool:
+    """A column called `set` or the like may hold other groups, so among unknown words it needs the word train."""
+    if name.lower() not in SPLIT_NAMES or column.dtype != pl.String:
+        return False
+    parts = {PART_WORDS.get(word) for word in fold_words(column.unique())}
+    return bool(parts - {None, Part.NONE}) and (name.lower() == "split" or Part.TRAIN in parts or None not in parts)
+
+
+def fold_words(column: pl.Series) -> pl.Series:
+    """Each value as text in lower case and without blanks around it. A missing one is empty."""
+    return column.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
+
+
+def split_notes(columns: Columns) -> list[str]:
+    """Names the words of a split column that mean no set, since one of them could be a slip of the hand."""
+    splits = {name: fold_words(columns[name].unique()) for name in mask_names(columns) if name.lower() in SPLIT_NAMES}
+    unknown = {name: sorted(set(words) - PART_WORDS.keys()) for name, words in splits.items()}
     return [
-        name
-        for name, column in columns.items()
-        if MASK_NAMES.fullmatch(name) or (name.lower() in SPLIT_NAMES and _parts_named(column) is not None)
+        f"where {name} is {list_names(map(repr, words), 3)}, it counts as none of train, val and test"
+        for name, words in unknown.items()
+        if words
     ]
-
-
-def _parts_named(column: pl.Series) -> Index | None:
-    if column.dtype != pl.String:
-        return None
-    words = column.fill_null("").str.strip_chars().str.to_lowercase()
-    parts = words.replace_strict({word: int(part) for word, part in PART_WORDS.items()}, default=None)
-    return None if parts.has_nulls() or (parts == Part.NONE).all() else parts.to_numpy()
 
 
 def as_mask(name: str, column: pl.Series) -> pl.Series:
     """A mask as booleans, however it was typed. A missing value is false."""
     if column.dtype == pl.Boolean:
         return column.fill_null(False)
-    words = column.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
+    words = fold_words(column)
     if len(odd := column.filter(~words.is_in(TRUE_WORDS + FALSE_WORDS))):
         raise LspoolError(f"{name} is a mask, so it must hold true or false, not {odd[0]!r}; fix it or rename it")
     return words.is_in(TRUE_WORDS)
@@ -202,8 +282,8 @@ def parts_in(columns: Columns, name: str) -> Index:
     """The `Part` that one mask or split column gives each row."""
     if match := MASK_NAMES.fullmatch(name):
         return np.where(as_mask(name, columns[name]).to_numpy(), PART_WORDS[match[1].lower()], Part.NONE)
-    parts = _parts_named(columns[name])
-    return np.full(len(columns[name]), Part.NONE) if parts is None else parts
+    numbers = {word: int(part) for word, part in PART_WORDS.items()}
+    return fold_words(columns[name]).replace_strict(numbers, default=int(Part.NONE)).to_numpy()
 
 
 def split_number(name: str) -> str:

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from lspool_cli.coarsen.carry import mass_of, weight_inside
+from lspool_cli.coarsen.carry import mass_of
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.arrays import Index
-from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.adjacency import components
+from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import Columns, as_numbers
 from lspool_cli.graph.graph import Graph
-from lspool_cli.measures.quality import component_count
+from lspool_cli.graph.roles import INTERNAL
+from lspool_cli.local_sets.topology import Topology
 
 LARGEST = 5
 
@@ -21,8 +25,8 @@ class Counts:
     components: int
 
     @classmethod
-    def of(cls, graph: Graph, components: Index | None) -> "Counts":
-        count = component_count(graph) if components is None else int(components.sum())
+    def of(cls, graph: Graph, counted: Index | None) -> "Counts":
+        count = component_count(graph) if counted is None else int(counted.sum())
         return cls(graph.node_count, graph.edge_count, count)
 
 
@@ -68,22 +72,48 @@ def summarise(result: Result) -> Summary:
         before=Counts.of(source, result.levels[0].components_before),
         after=counts[-1],
         coverage=result.assignments[-1].coverage,
-        weight_inside=weight_inside(source, result.assignments[-1]),
+        weight_inside=weight_inside(source, result.assignments[-1], coarse),
         levels=[
             LevelCounts(level.nodes, level.edges, level.components, assignment.coverage)
             for level, assignment in zip(counts, result.assignments, strict=True)
         ],
-        largest=_largest(result),
-        node_rules=_shown(result.rules.node, result, coarse.node_data),
-        edge_rules=_shown(result.rules.edge, result, coarse.edge_data),
+        largest=_largest_clusters(result),
+        node_rules=_list_rules(result.rules.node, result, coarse.node_data),
+        edge_rules=_list_rules(result.rules.edge, result, coarse.edge_data),
         read_as=list(source.notes),
         notes=[*result.notes, *_size_notes(result)],
     )
 
 
-def _shown(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:
+def component_count(graph: Graph) -> int:
+    return int(components(Topology.of(graph).adjacency).max(initial=-1)) + 1
+
+
+def weight_inside(graph: Graph, assignment: Assignment, coarse: Graph | None = None) -> float | None:
+    """The share of |weight| that lies inside clusters, with what the nodes of an earlier run already hold inside.
+
+    Given the `coarse` graph of a partition, this takes its sums and need not look at where each edge lies.
+    """
+    earlier = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
+    held = np.zeros(graph.node_count) if earlier is None else earlier.fill_null(0).to_numpy()
+    is_signed = min(graph.weights.min(initial=0), held.min(initial=0)) < 0
+    weights, held = (np.abs(graph.weights), np.abs(held)) if is_signed else (graph.weights, held)
+    if not (total := weights.sum() + held.sum()):
+        return None
+    if coarse is not None and assignment.is_partition and not is_signed:
+        return min(float(coarse.node_data[INTERNAL].to_numpy().sum() / total), 1.0)
+    shares = assignment.shares
+    if assignment.is_partition:
+        inside = weights[shares.indices.take(graph.source) == shares.indices.take(graph.target)].sum()
+    else:
+        links = sparse.csr_array((np.array(weights), (graph.source, graph.target)), (graph.node_count,) * 2)
+        inside = shares.multiply(links @ shares).sum()
+    return float((inside + (shares.T @ held).sum()) / total)
+
+
+def _list_rules(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:
     """A histogram stands for the columns of its shares."""
-    histograms = {name: rule for name, rule in (result.settings.options.aggregate or {}).items() if rule == "histogram"}
+    histograms = {name: rule for name, rule in result.graph.legend.rules.items() if rule == "histogram"}
     return {
         name: histograms.get(name, rule)
         for name, rule in rules.items()
@@ -91,7 +121,7 @@ def _shown(rules: dict[str, str], result: Result, carried: Columns) -> dict[str,
     }
 
 
-def _largest(result: Result) -> list[Cluster]:
+def _largest_clusters(result: Result) -> list[Cluster]:
     graph, size = result.graph, mass_of(result.graph)
     count = min(LARGEST, graph.node_count)
     high = np.flatnonzero(size >= np.partition(size, -count)[-count]) if count else np.zeros(0, np.int64)

@@ -95,12 +95,12 @@ class Schema:
     def matrices(self, graph: Graph, topology: Topology) -> tuple[Floats, Floats | None]:
         """Each node's features, and the mean of its edges' features if there are any."""
         structural = structural_features(topology.adjacency) if any(f.kind == STRUCTURAL for f in self.node) else {}
-        x = _encoded(self.node, self.node_columns(graph), structural, graph.node_count)
+        x = _encode_features(self.node, self.node_columns(graph), structural, graph.node_count)
         if not self.edge:
             return x, None
         averager, repeats = edge_averager(graph.source, graph.target, graph.node_count)
         columns = self.edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}  # parallel weights add up
-        return x, averager @ _encoded(self.edge, columns, {}, graph.edge_count)
+        return x, averager @ _encode_features(self.edge, columns, {}, graph.edge_count)
 
 
 def as_quantities(name: str, column: pl.Series) -> Floats | None:
@@ -111,7 +111,9 @@ def as_quantities(name: str, column: pl.Series) -> Floats | None:
     return numbers.cast(pl.Float64).to_numpy()
 
 
-def _encoded(features: Sequence[Feature], columns: Columns, structural: dict[str, Floats], count: int) -> Floats:
+def _encode_features(
+    features: Sequence[Feature], columns: Columns, structural: dict[str, Floats], count: int
+) -> Floats:
     matrix, start = np.zeros((sum(feature.width for feature in features), count)), 0
     for feature in features if count else ():
         values = structural[feature.name] if feature.kind == STRUCTURAL else feature.values(columns[feature.name])
@@ -136,21 +138,21 @@ def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: s
         if (role := node_role.get(name) or edge_role.get(name)) in NO_FEATURE:
             raise LspoolError(f"{name} {'is the target' if name == target else NO_FEATURE[role]}, so it is no feature")
     if not names:
-        nodes, edges = _usable(nodes | coordinates(nodes), node_role), _usable(edges, edge_role)
-    node_features = [_fitted(name, nodes[name], training) for name in names or nodes if name in nodes]
+        nodes, edges = _usable_columns(nodes | coordinates(nodes), node_role), _usable_columns(edges, edge_role)
+    node_features = [_fit_feature(name, nodes[name], training) for name in names or nodes if name in nodes]
     if STRUCTURAL in names or not node_features:
         for name, values in structural_features(topology.adjacency).items():
-            node_features.append(_scaled(name, STRUCTURAL, values[training]))
+            node_features.append(_fit_scaling(name, STRUCTURAL, values[training]))
     chosen = [name for name in names or edges if name in edges and edge_role[name] not in NO_FEATURE]
     return Schema(
         tuple(node_features),
-        tuple(_fitted(name, edges[name], training[graph.source]) for name in chosen),
+        tuple(_fit_feature(name, edges[name], training[graph.source]) for name in chosen),
         node_layout=layout_of(graph.node_data, [name for name, role in node_role.items() if role.is_input]),
         edge_layout=layout_of(graph.edge_data, list(graph.edge_data)),
     )
 
 
-def _usable(columns: Columns, roles: dict[str, Role]) -> Columns:
+def _usable_columns(columns: Columns, roles: dict[str, Role]) -> Columns:
     return {
         name: column
         for name, column in columns.items()
@@ -158,15 +160,15 @@ def _usable(columns: Columns, roles: dict[str, Role]) -> Columns:
     }
 
 
-def _fitted(name: str, column: pl.Series, training: Mask) -> Feature:
+def _fit_feature(name: str, column: pl.Series, training: Mask) -> Feature:
     if (numbers := as_quantities(name, column)) is not None:
-        return _scaled(name, "number", numbers[training])
+        return _fit_scaling(name, "number", numbers[training])
     categories = value_names(column.filter(training).drop_nulls().unique().sort())
     limits.check_categories(len(categories), name)
     return Feature(name, "category", categories=tuple(categories))
 
 
-def _scaled(name: str, kind: str, values: Floats) -> Feature:
+def _fit_scaling(name: str, kind: str, values: Floats) -> Feature:
     values = values[np.isfinite(values)]
     if not len(values) or (kind == "number" and np.isin(values, (0, 1)).all()):  # flags are as good as one-hot
         return Feature(name, kind)

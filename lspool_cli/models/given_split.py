@@ -7,7 +7,7 @@ import numpy as np
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part, mask_names, parts_of, split_number
+from lspool_cli.graph.roles import SPLIT_NAMES, Part, fold_words, mask_names, parts_of, split_notes, split_number
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.config import Config
 from lspool_cli.models.task import Split, Task, find_task, head_and_target, make_split, read_folds
@@ -30,7 +30,7 @@ def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
     if not len(split.train):
         raise LspoolError(f"the masks put none of the {split.unit} in the training set")
     task = find_task(graph, config, mark_items(graph, split, split.train, by_node=head == "node"))
-    if _labelled(graph, task, split, split.validation):
+    if _has_labels(graph, task, split, split.validation):
         if config.split != Config.split:
             raise UsageError("the split setting has no effect when --splits or the data's masks give the split")
         return Problem(task, split, notes)
@@ -49,7 +49,7 @@ def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
     return mask[graph.node_graph] if by_node and split.unit == "graphs" else mask
 
 
-def _labelled(graph: Graph, task: Task, split: Split, items: Index) -> bool:
+def _has_labels(graph: Graph, task: Task, split: Split, items: Index) -> bool:
     if task.values is None:
         return len(items) > 0
     return not np.isnan(task.values[mark_items(graph, split, items, by_node=task.head == "node")]).all()
@@ -67,9 +67,13 @@ def _from_masks(graph: Graph, head: str) -> tuple[Split | None, list[str]]:
     for unit, columns in places + ([("graphs", graph.graph_data)] if graph.graph_count > 1 else []):
         if (parts := parts_of(columns)) is None:
             continue
-        training = Part.TRAIN if (parts == Part.TRAIN).any() else Part.NONE  # masks may name only what is held out
-        train, validation, test = (np.flatnonzero(parts == part) for part in (training, Part.VAL, Part.TEST))
+        train, validation, test = (np.flatnonzero(parts == part) for part in (Part.TRAIN, Part.VAL, Part.TEST))
+        if not len(
+            train
+        ):  # masks may name only what is held out, and then the rows that they leave blank are trained on
+            words = [fold_words(columns[name]) for name in mask_names(columns) if name.lower() in SPLIT_NAMES]
+            train = np.flatnonzero(np.all([parts == Part.NONE, *((word == "").to_numpy() for word in words)], axis=0))
         first = min(map(split_number, mask_names(columns)))
         used = ", ".join(name for name in mask_names(columns) if split_number(name) == first)
-        return Split(train, validation, test, unit), [f"the split is the data's own: {used}"]
+        return Split(train, validation, test, unit), [f"the split is the data's own: {used}", *split_notes(columns)]
     return None, []

@@ -11,7 +11,7 @@ from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import as_numbers, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import PART_WORDS, Part, graph_label, mask_names, node_label
+from lspool_cli.graph.roles import PART_WORDS, Part, blank_missing_class, graph_label, mask_names, node_label
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
@@ -49,6 +49,7 @@ class Split(NamedTuple):
 def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
     """The target; or else a dataset's graph labels, or the labels of nodes that have masks; or else no labels."""
     target = config.target and match_column(graph.node_data | graph.graph_data, config.target)
+    target = target or (graph.legend.target if graph.legend.target in graph.node_data else None)
     is_dataset = graph.graph_count > 1
     if target is not None and target in graph.node_data:
         return "node", target
@@ -72,6 +73,7 @@ def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Tas
         return Task(f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})", head)
     column = (graph.node_data if head == "node" else graph.graph_data)[target]
     column = column.fill_nan(None) if column.dtype.is_float() else column
+    column = blank_missing_class(column) if head == "node" else column
     seen = (column if training is None else column.filter(training)).drop_nulls()
     numbers, distinct = as_numbers(seen), seen.n_unique()
     if distinct < 2:
@@ -96,7 +98,7 @@ def quantities(column: pl.Series) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _shuffled(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
+def _shuffle_items(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
     """The labelled graphs or nodes in a random order of which every stretch is stratified."""
     unit = "graphs" if task.head in ("graph", "none") or graph.graph_count >= GRAPHS_TO_SPLIT else "nodes"
     random, items = np.random.default_rng(seed), np.arange(graph.graph_count if unit == "graphs" else graph.node_count)
@@ -110,7 +112,7 @@ def _shuffled(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
 
 
 def make_split(graph: Graph, task: Task, config: Config) -> Split:
-    items, unit = _shuffled(graph, task, config.seed)
+    items, unit = _shuffle_items(graph, task, config.seed)
     if (
         task.head == "none" and 0 < len(items) < 3
     ):  # a layer's own losses belong to whole graphs, so none can be held out
@@ -124,7 +126,7 @@ def make_split(graph: Graph, task: Task, config: Config) -> Split:
 
 def make_folds(graph: Graph, task: Task, config: Config, count: int) -> list[Split]:
     """Each item is tested once. A share of the rest is the validation set."""
-    items, unit = _shuffled(graph, task, config.seed)
+    items, unit = _shuffle_items(graph, task, config.seed)
     if len(items) < max(count, 6):
         raise LspoolError(f"{len(items)} labelled {unit} are too few for {count} folds")
     folds, start = [], 0

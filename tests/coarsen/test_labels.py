@@ -14,6 +14,9 @@ from torch_geometric.nn import GCNConv
 from torch_geometric.utils import from_networkx, to_dense_adj
 
 import lspool_cli
+from lspool_cli.graph.roles import node_roles
+from lspool_cli.models.config import Config
+from lspool_cli.models.given_split import find_problem
 from lspool_cli.transforms import Coarsen
 
 
@@ -44,6 +47,64 @@ def test_the_label_and_the_masks_stay_out_of_x(header, masks):
     )
     data = torch.load("o.pt", weights_only=False)
     assert (data.x.tolist(), data.y.tolist(), data.train_mask.tolist()) == ([[1.0], [3.0]], [0, 1], [True, True])
+
+
+def read_with_nodes(edges, table):
+    return lspool_cli.read(put("g.txt", edges), node_table=put("n.csv", table))
+
+
+@pytest.mark.parametrize("name", ["split", "Set"])
+@pytest.mark.parametrize("word", ["NA", "unused", "", "left out"])
+def test_a_node_with_another_word_in_the_split_is_in_no_set(name, word):
+    table = (
+        f"id,f,label,{name}\na,1.0,0,train\nb,1.0,1,test\nc,1.0,1,test\nd,2.0,1,{word}\ne,3.0,1,train\nf,3.0,0,val\n"
+    )
+    graph = read_with_nodes("a b\nb c\nd d\ne f\n", table)
+    result = lspool_cli.pool(graph, partition=dict(zip("abcdef", "pppqrr", strict=True)))
+    data = result.to_pyg()
+    assert (data.y.tolist(), data.train_mask.tolist(), data.x.shape) == ([0, 1, 1], [True, False, True], (3, 1))
+    assert any("'left out'" in note for note in result.notes) == (word == "left out")
+    split = find_problem(graph, Config(), None).split
+    assert (split.train.tolist(), split.validation.tolist(), split.test.tolist()) == ([0, 4], [5], [1, 2])
+
+
+def test_unused_nodes_are_not_trained_on_where_the_split_names_only_the_held_out():
+    graph = read_with_nodes("a b\nc d\nd e\n", "id,label,split\na,0,\nb,1,\nc,1,unused\nd,0,val\ne,1,test\n")
+    assert find_problem(graph, Config(), None).split.train.tolist() == [0, 1]
+
+
+def test_other_groups_under_the_name_set_are_no_split():
+    graph = read_with_nodes("a b\nc d\n", "id,set\na,dev\nb,dev\nc,sales\nd,sales\n")
+    assert node_roles(graph) == {"set": "feature"}
+
+
+def test_y_beside_x_is_the_label_if_masks_have_no_other():
+    graph = read_with_nodes("a b\nc d\n", "id,x,y,train_mask\na,1.0,0,1\nb,2.0,1,0\nc,3.0,1,1\nd,5.0,0,0\n")
+    data = lspool_cli.pool(graph).to_pyg()
+    assert (data.x.tolist(), data.y.tolist()) == ([[1.5], [4.0]], [0, 1])
+    assert find_problem(graph, Config(), None).task.target == "y"
+    graph = read_with_nodes("a b\n", "id,x,y,label,train_mask\na,1,0,p,1\nb,2,1,q,0\n")
+    assert node_roles(graph) == {"x": "coordinate", "y": "coordinate", "label": "label", "train_mask": "mask"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "voted"),
+    [
+        ([2, -1, -1, 0, -1, -1], [2, 0]),
+        ([2, 2, 0, -1, -1, -1], [2, None]),
+        ([1, -1, -1, 1, 1, -1], [-1, 1]),
+        ([-2, -1, -1, 0, 0, 1], [-1, 0]),
+    ],
+)
+def test_a_label_of_minus_one_is_missing_unless_it_is_plainly_a_value(labels, voted):
+    graph = nx.Graph(["ab", "bc", "de", "ef"])
+    nx.set_node_attributes(graph, dict(zip(graph, labels, strict=True)), "label")
+    assert lspool_cli.pool(graph, ratio="1/3").graph.node_data["label"].to_list() == voted
+
+
+def test_minus_one_is_no_class_to_train_on():
+    graph = read_with_nodes("a b\nc d\n", "id,label,split\na,0,train\nb,1,train\nc,-1,train\nd,1,val\n")
+    assert find_problem(graph, Config(), None).task.classes == ("0", "1")
 
 
 def test_a_cluster_takes_the_earliest_mask_and_its_members_vote():
@@ -167,7 +228,7 @@ def test_molecules_keep_their_atoms_as_histograms():
         torch.tensor([7]),
         torch.tensor([[0.5, torch.nan, 1.0]]),
         torch.ones(2, 3, 4),
-        torch.ones(6, 2, dtype=torch.long),
+        torch.full((6, 2), 2),
         torch.ones(6, 1),
     ],
 )

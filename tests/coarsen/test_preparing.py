@@ -2,7 +2,7 @@
 
 import networkx as nx
 import pytest
-from helpers import pooled, saved
+from helpers import pooled, put, saved
 
 import lspool_cli
 from lspool_cli.core.errors import LspoolError
@@ -57,3 +57,18 @@ def test_a_name_that_fits_two_attributes_is_refused():
     nx.set_node_attributes(graph, "x", "DONOR")
     with pytest.raises(LspoolError, match="no node attribute is called Donor"):
         lspool_cli.pool(graph, group_by="Donor")
+
+
+def test_the_weights_of_nodes_may_be_summed():
+    graph = lspool_cli.read(put("g.graph", "4 3 010\n5 2\n7 1 3\n1 2 4\n2 3\n"))
+    coarse = lspool_cli.pool(graph, partition={1: "a", 2: "a", 3: "b", 4: "b"}, aggregate={"weight": "sum"}).graph
+    assert (coarse.node_data["weight"].to_list(), coarse.weights.tolist()) == ([12, 3], [1])
+    with pytest.raises(LspoolError, match="always summed"):
+        lspool_cli.pool(cells(), aggregate={"weight": "mean"})
+
+
+def test_numbered_nodes_go_by_a_short_text_of_their_own():
+    graph = nx.path_graph(3)
+    for data, code in zip(graph.nodes.values(), ["LIS", "OPO", "FAO"], strict=True):
+        data.update(opened=f"2020-{code}", site_id=code.lower(), code=code)
+    assert lspool_cli.pool(graph, nodes=1, keep="OPO").shown_names().to_list() == ["OPO"]

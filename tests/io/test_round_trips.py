@@ -85,21 +85,13 @@ def assert_round_trip(name, parts):
     assert described(lspool_cli.read(f"g{format.suffixes[0]}"), format.holds) == described(graph, format.holds)
 
 
-NARROWER = {  # what these formats' types can tell apart
-    "gml": graphs(st.fixed_dictionaries({}, optional={"n": st.integers(-(2**63), 2**63 - 1), "f": FLOATS, "t": NAMES})),
-    "npz": graphs(
-        st.fixed_dictionaries({"n": st.integers(-5, 5), "on": st.booleans()}, optional={"f": FLOATS, "t": NAMES})
-    ),
-}
-
-
 @pytest.mark.parametrize(
     "name", [format.name for format in WRITTEN if format.reads and format.name not in ("pt", "metis")]
 )
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_round_trip(name, data):
-    assert_round_trip(name, data.draw(st.lists(NARROWER.get(name, graphs()), min_size=1, max_size=3)))
+    assert_round_trip(name, data.draw(st.lists(graphs(), min_size=1, max_size=3)))
 
 
 @st.composite

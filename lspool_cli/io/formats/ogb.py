@@ -5,18 +5,21 @@ Graphs and nodes are named by their numbers from 0. The files do not say whether
 
 import io
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, offsets_of, owners_of
-from lspool_cli.graph.columns import Columns, as_numbers
-from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part
+from lspool_cli.graph.columns import Columns, as_numbers, list_names
+from lspool_cli.graph.graph import Graph, Legend
+from lspool_cli.graph.roles import Part, Role
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.files.walking import entries
+from lspool_cli.io.files.walking import entries, main_files
+from lspool_cli.io.interop.matrices import mask_of_numbers, numbered_columns
 from lspool_cli.io.tables import declared
 from lspool_cli.io.tables.edgerows import Direction
 from lspool_cli.io.tables.naming import node_numbers
@@ -34,49 +37,72 @@ def members(main: Place) -> dict[str, Place]:
     return found if EDGES in found else {}
 
 
+def is_typed(folder: Place) -> bool:
+    """Whether this is a dataset with several types of node or edge, whose files are laid out in another way."""
+    return bool(
+        main_files(folder, "triplet-type-list.csv*")
+        or main_files(folder, "num-node-dict.csv*")
+        or main_files(folder, "edge_index_dict.npz")
+    )
+
+
 def read(main: Source) -> Graph:
     places = members(main.place) if main.place else {}
     if EDGE_COUNTS not in places:
         raise main.error(f"the dataset's {EDGE_COUNTS}.csv is missing")
     files = {name: Source.load(place) for name, place in places.items()}
-    node_offsets, edge_offsets = (offsets_of(_numbers(files[name], 2**31)[0]) for name in (NODE_COUNTS, EDGE_COUNTS))
-    limits.check_declared(int(node_offsets[-1]), "nodes", main.name)
-    counts = {"node": int(node_offsets[-1]), "edge": int(edge_offsets[-1]), "graph": len(node_offsets) - 1}
-    ends = _numbers(files[EDGES], counts["node"], width=2)
-    if len(ends[0]) != counts["edge"] or len(edge_offsets) != len(node_offsets) or not counts["graph"]:
-        raise files[EDGE_COUNTS].error(
-            f"these counts do not fit the {len(ends[0]):,} edges and {counts['graph']:,} graphs"
-        )
-    owner = owners_of(edge_offsets)
-    for row in np.flatnonzero(np.maximum(*ends) >= np.diff(node_offsets)[owner])[:1]:
-        raise files[EDGES].error("this edge names a node that its graph does not have", row + 1)
-
+    sizes, edge_counts = (_numbers(files[name], 2**31)[0] for name in (NODE_COUNTS, EDGE_COUNTS))
+    graph = build_dataset(sizes, edge_counts, _numbers(files[EDGES], int(sizes.sum()), width=2), files[EDGES])
+    counts = {"node": graph.node_count, "edge": graph.edge_count, "graph": graph.graph_count}
     data: dict[str, Columns] = {place: {} for place in counts}
+    unit, unread = "graph" if graph.graph_count > 1 else "node", []
     for name, file in files.items():
         if match := re.fullmatch(r"(node|edge|graph)[-_](.+)", name):
             data[match[1]] |= _columns(file, MATRICES.get(name, match[2]), name in MATRICES, counts[match[1]])
-    unit = "graph" if counts["graph"] > 1 else "node"
+        elif name not in (NODE_COUNTS, EDGE_COUNTS, EDGES, *SPLIT_FILES):
+            unread.append(name)
     for name, part in SPLIT_FILES.items():
         if name in files:
             data[unit][part.mask] = pl.Series(
-                np.bincount(_numbers(files[name], counts[unit])[0], minlength=counts[unit]) > 0
+                mask_of_numbers(name, _numbers(files[name], counts[unit])[0], counts[unit])
             )
+    graph = add_attributes(graph, data).with_notes("OGB dataset")
+    graph = graph.with_notes(f"split {places['train'].parent.name}") if "train" in places else graph
+    graph = graph.with_notes(f"not read: {list_names(unread, 4)}") if unread else graph
+    return declared.finish_graph(graph, main.name, main.options, Direction())
+
+
+def build_dataset(sizes: Index, edge_counts: Index, ends: Sequence[Index], file: Source) -> Graph:
+    """Graphs with these numbers of nodes and edges. The `ends` of each graph's edges count its nodes from 0."""
+    limits.check_declared(sum(sizes.tolist()), "nodes", file.name)
+    is_negative = min(sizes.min(initial=0), edge_counts.min(initial=0)) < 0
+    if is_negative or len(ends[0]) != sum(edge_counts.tolist()) or len(edge_counts) != len(sizes) or not len(sizes):
+        raise file.error(f"the counts of edges do not fit the {len(ends[0]):,} edges and {len(sizes):,} graphs")
+    node_offsets, edge_offsets = offsets_of(sizes), offsets_of(edge_counts)
+    owner = owners_of(edge_offsets)
+    for row in np.flatnonzero(np.maximum(*ends) >= sizes[owner])[:1]:
+        raise file.error(f"edge {row + 1} names a node that its graph does not have")
     source, target = ((end + node_offsets[owner]).astype(np.int32) for end in ends)
-    graph = Graph(
-        names=pl.Series(np.arange(counts["node"]) - node_offsets[owners_of(node_offsets)]).cast(pl.String),
+    return Graph(
+        names=pl.Series(np.arange(node_offsets[-1]) - node_offsets[owners_of(node_offsets)]).cast(pl.String),
         source=source,
         target=target,
         weight=None,
-        directed=np.zeros(counts["graph"], bool),
-        graph_names=declared.number_nodes(counts["graph"], 0),
+        directed=np.zeros(len(sizes), bool),
+        graph_names=declared.number_nodes(len(sizes), 0),
         node_offsets=node_offsets,
         edge_offsets=edge_offsets,
-        node_data=data["node"],
-        edge_data=data["edge"],
-        graph_data=data["graph"],
-        notes=("OGB dataset", *([f"split {places['train'].parent.name}"] if "train" in places else [])),
     )
-    return declared.finish_graph(graph, main.name, main.options, Direction())
+
+
+def add_attributes(graph: Graph, data: Mapping[str, Columns]) -> Graph:
+    """`data` has the columns of each place. A feature matrix of integers holds categories, as a molecule's do."""
+
+    def roles(matrix: Columns) -> dict[str, str]:
+        return dict.fromkeys(matrix, Role.CATEGORY) if all(part.dtype.is_integer() for part in matrix.values()) else {}
+
+    legend = Legend(roles(numbered_columns(data["node"], "x_")), roles(numbered_columns(data["edge"], "edge_attr_")))
+    return replace(graph, node_data=data["node"], edge_data=data["edge"], graph_data=data["graph"], legend=legend)
 
 
 def _frame(file: Source) -> pl.DataFrame:

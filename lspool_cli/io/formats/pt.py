@@ -5,7 +5,6 @@ A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors an
 
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
@@ -14,14 +13,19 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError, about
+from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import Part
 from lspool_cli.io.files import archives
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.io.interop.pyg import RESERVED, to_pyg
+from lspool_cli.io.interop.legend import LEGEND, listed_edge_attributes, take_legend
+from lspool_cli.io.interop.pyg import RESERVED, field_name, to_pyg
+from lspool_cli.io.interop.pyg_input import ADJACENCY_KEYS, from_pyg
 from lspool_cli.io.tables import declared
 
+WRITES_LEGEND = True
 DERIVED = ("x", "edge_attr", "y")
 
 
@@ -30,19 +34,19 @@ def read(source: Source) -> Graph:
         with archives.open_zip(source.data, source.name):  # checks its unpacked size
             pass
     try:
-        with about(source.name), warnings.catch_warnings(action="ignore"):
-            items = _items(_loaded(source))
+        with about(source.name), NO_WARNINGS:
+            items = _list_items(_unpickle(source))
             _check_sizes(items, source)
-            graph = _restored(items) or as_graph(items if len(items) > 1 else items[0])[0]
+            graph = _restore_own_file(items) or as_graph(items if len(items) > 1 else items[0])[0]
     except (LspoolError, MemoryError):
         raise
     except Exception:  # a pickle can put any value in any place
         raise source.error("expected a PyG Data with an edge_index, a Batch, or a list of Data") from None
-    graph = replace(graph, weight=None, edge_data=graph.edge_columns, notes=("PyG data",))
+    graph = replace(graph, weight=None, edge_data=graph.edge_columns, notes=("PyG data", *graph.pyg.notes))
     return declared.finish_graph(graph, source.name, source.options, None)
 
 
-def _loaded(source: Source) -> Any:
+def _unpickle(source: Source) -> Any:
     import torch
     from torch_geometric.data import Batch, Data, data, storage
 
@@ -65,54 +69,59 @@ def _loaded(source: Source) -> Any:
     ]
     classes += [empty_batch, (BatchMaker, "torch_geometric.data.batch.DynamicInheritanceGetter")]
     try:
-        with torch.serialization.safe_globals(classes):
+        with torch.serialization.safe_globals(classes), torch.sparse.check_sparse_tensor_invariants():
             return torch.load(io.BytesIO(source.data), map_location="cpu", weights_only=True)
     except Exception as error:  # torch passes on whatever its unpickler and its zip reader raise
+        if "AttrType" in str(error):  # a cache that some transforms leave, in a kind of dict that torch will not fill
+            raise source.error("torch cannot load this Data safely; save its to_dict() instead") from None
         if found := re.search(r"GLOBAL ([\w.]+)", str(error)):
             cause = f"it holds a {found[1]}, and only tensors and PyG's Data are loaded"
             raise source.error(f"{cause}; save those") from None
         raise source.error("this is not a file of torch.save, or it is truncated or corrupt") from None
 
 
-def _items(value: Any) -> list[Any]:
+def _list_items(value: Any) -> list[Any]:
     from torch_geometric.data import Data
     from torch_geometric.data.separate import separate
 
     if isinstance(value, tuple) and len(value) > 1 and isinstance(value[1], dict | None):  # data, slices, …
         whole, slices = Data.from_dict(value[0]) if isinstance(value[0], dict) else value[0], value[1]
-        count = len(slices["edge_index"]) - 1 if slices else 0
+        count = len(next(iter(slices.values()))) - 1 if slices else 0
         return [separate(Data, whole, number, slices, decrement=False) for number in range(count)] or [whole]
-    if isinstance(value, dict):
-        return [Data.from_dict({"edge_index": value["edge_index"], **value})]
+    if isinstance(value, dict) and value.keys() & {"edge_index", *ADJACENCY_KEYS, "face", "pos"}:
+        return [Data.from_dict(value)]
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _check_sizes(items: list[Any], source: Source) -> None:
     """A few bytes can state any number of nodes, or repeat one value any number of times."""
     limits.check_declared(sum(item.num_nodes or 0 for item in items), "nodes", source.name)
-    values = sum(value.numel() for item in items for value in item.to_dict().values() if hasattr(value, "numel"))
+    values = sum(
+        value._nnz() if key in ADJACENCY_KEYS and str(value.layout) != "torch.strided" else value.numel()
+        for item in items
+        for key, value in item.items()
+        if hasattr(value, "numel")
+    )
     limits.check_inflation(values, len(source.data), source.name)
 
 
-def _restored(items: list[Any]) -> Graph | None:
+def _restore_own_file(items: list[Any]) -> Graph | None:
     """For a file of lspool's, which names its nodes. Fields that only restate the attributes are left out."""
     import torch
 
     if not all(_has_names(item) for item in items):
         return None
-    bare = _named([item.from_dict({key: value for key, value in item.items() if key not in DERIVED}) for item in items])
+    legend = str(getattr(items[0], LEGEND, ""))  # masks that it does not list were made from a split column
+    derived = [*DERIVED, *(part.mask for part in Part if legend and f'"{part.mask}"' not in legend)]
+    bare = _restore_names(items, derived)
     again = to_pyg(bare)
     pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))
 
     def is_restated(key: str) -> bool:
         return all(key in made and torch.equal(item[key].nan_to_num(), made[key].nan_to_num()) for item, made in pairs)
 
-    restated = [key for key in DERIVED if key not in items[0] or is_restated(key)]
-    if len(restated) == len(DERIVED):
-        return bare
-    return _named(
-        [item.from_dict({key: value for key, value in item.items() if key not in restated}) for item in items]
-    )
+    restated = [key for key in derived if key not in items[0] or is_restated(key)]
+    return bare if len(restated) == len(derived) else _restore_names(items, restated)
 
 
 def _has_names(item: Any) -> bool:
@@ -121,18 +130,26 @@ def _has_names(item: Any) -> bool:
     return is_text and not hasattr(item, "to_data_list") and len(set(item.name)) == len(item.name) == item.num_nodes
 
 
-def _named(items: list[Any]) -> Graph:
+def _restore_names(items: list[Any], left_out: Sequence[str]) -> Graph:
     """Undoes the renaming that kept attributes apart from PyG's own fields."""
-    graph = as_graph(items)[0]
+    graph = from_pyg(
+        [item.from_dict({key: value for key, value in item.items() if key not in left_out}) for item in items]
+    )
     names = graph.node_data.pop("name", graph.names).cast(pl.String)
-    nodes = _respelt(graph.node_data, RESERVED)
-    graphs = _respelt(graph.graph_data, [*RESERVED, *nodes])
-    edges = {re.sub(r"^edge_(?!attr_\d+$)", "", key): column for key, column in graph.edge_data.items()}
-    return replace(graph, names=names, node_data=nodes, edge_data=edges, graph_data=graphs)
+    nodes = _strip_underscores(graph.node_data, RESERVED)
+    graphs = _strip_underscores(graph.graph_data, [*RESERVED, *nodes])
+    listed = {field_name("edge", name): name for name in listed_edge_attributes(graph)}
+    edges = {
+        listed.get(key) or re.sub(r"^edge_(?!attr_\d+$)", "", key): column for key, column in graph.edge_data.items()
+    }
+    return take_legend(replace(graph, names=names, node_data=nodes, edge_data=edges, graph_data=graphs))
 
 
-def _respelt(columns: Columns, taken: Sequence[str]) -> Columns:
-    return {name[:-1] if name[-1:] == "_" and name[:-1] in taken else name: column for name, column in columns.items()}
+def _strip_underscores(columns: Columns, taken: Sequence[str]) -> Columns:
+    return {
+        name[:-1] if name[-1:] == "_" and name[:-1].lower() in taken else name: column
+        for name, column in columns.items()
+    }
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

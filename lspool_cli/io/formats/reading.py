@@ -8,15 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.errors import LspoolError, UsageError, about
 from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files import archives, walking
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import STDIO, Source, bare_name, near_match, no_such_file, suffix_of
-from lspool_cli.io.formats import load_format
-from lspool_cli.io.tables import nodetable
-from lspool_cli.io.tables.plain import load_table
+from lspool_cli.io.formats import load_format, ogb
+from lspool_cli.io.interop.legend import take_legend
 from lspool_cli.options.formats import (
     DEFAULT_INPUT,
     DEFAULT_OUTPUT,
@@ -39,10 +38,10 @@ def read_graph(path: str | Path, options: ReadOptions, strict: bool = True) -> G
     return read_dataset([str(path)], options, strict)
 
 
-def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True, loaded: Source | None = None) -> Graph:
-    """Several inputs as one dataset, whose graphs are named after their files. A lone file may be `loaded` already."""
+def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True) -> Graph:
+    """Several inputs as one dataset, whose graphs are named after their files."""
     files = [file for path in paths for file in (graph_files(Path(path)) if is_collection(path) else [path])]
-    parts = [_read_input(file, options, len(files) == 1, loaded) for file in files]
+    parts = [_read_input(file, options, len(files) == 1) for file in files]
     if strict:
         _check_options(options, parts)
     stems = [bare_name(file).stem for file in files]
@@ -105,16 +104,16 @@ def _datasets(place: Place) -> list[tuple[Format, Place]]:
 
 
 def _is_one_input(folder: Place) -> bool:
-    return bool(_datasets(folder) or walking.edges_with_nodes(folder))
+    return bool(_datasets(folder) or walking.edges_with_nodes(folder)) or ogb.is_typed(folder)
 
 
-def _read_input(path: str, options: ReadOptions, is_alone: bool, loaded: Source | None) -> Graph:
+def _read_input(path: str, options: ReadOptions, is_alone: bool) -> Graph:
     wanted = input_named(options.format) if options.format else None
-    place = _fetched(path, wanted) if is_bare_name(path) else Path(path)
+    place = _fetch_dataset(path, wanted) if is_bare_name(path) else Path(path)
     if path == STDIO or not place.is_dir():
-        source = loaded or Source.load(path, options)
-        format = wanted or _detected(source)
-        if not archives.is_archive(source.data) or _signed(source):  # some formats are zips inside
+        source = Source.load(path, options)
+        format = wanted or _detect_format(source)
+        if not archives.is_archive(source.data) or _format_by_signature(source):  # some formats are zips inside
             return _read_file(source, format, is_named=is_alone)
         return _read_folder(archives.unpack_archive(source.data, source.name), wanted, options)
     return _read_folder(place, wanted, options)
@@ -122,6 +121,8 @@ def _read_input(path: str, options: ReadOptions, is_alone: bool, loaded: Source 
 
 def _read_folder(folder: Place, wanted: Format | None, options: ReadOptions) -> Graph:
     """The one graph or dataset in a folder or an archive."""
+    if ogb.is_typed(folder):
+        raise LspoolError("this OGB dataset has several types of node or edge, which lspool does not read", folder)
     found = [main for _, main in _datasets(folder)] or walking.walk(folder, lambda inner: bool(_datasets(inner)))
     if len(found) != 1:
         held = f"{len(found):,} files that could be graphs ({list_names((file.name for file in found), 3)})"
@@ -129,7 +130,7 @@ def _read_folder(folder: Place, wanted: Format | None, options: ReadOptions) -> 
     if found[0].is_dir():
         return _read_folder(found[0], wanted, options)
     source = Source.load(found[0], options)
-    return _read_file(source, wanted or _detected(source), is_named=False)
+    return _read_file(source, wanted or _detect_format(source), is_named=False)
 
 
 def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
@@ -139,6 +140,8 @@ def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
     if format.main and not (source.place and any(found == format for found, _ in _datasets(source.place))):
         raise source.error(f"no {format.name} dataset is here: expected {format.main} and the files that go with it")
     graph = replace(load_format(format).read(source), format=format.name)
+    with about(source.name):
+        graph = take_legend(graph)
     if source.options.node_table or not (nodes := source.place and walking.node_table_beside(source.place)):
         return graph
     if is_named:
@@ -147,11 +150,14 @@ def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
 
 
 def _with_node_table(graph: Graph, table: str | Place, options: ReadOptions) -> Graph:
+    from lspool_cli.io.tables import nodetable
+    from lspool_cli.io.tables.plain import load_table
+
     source = Source.load(table, ReadOptions(encoding=options.encoding))
     return nodetable.attach(graph, load_table(source, advice="call the sheet of nodes Nodes"), options.node_key)
 
 
-def _fetched(name: str, wanted: Format | None) -> Path:
+def _fetch_dataset(name: str, wanted: Format | None) -> Path:
     """A name is downloaded unasked only if it has a capital, as most public ones do, and is like no file here."""
     format = next(format for format in READ if format.fetches)
     if wanted in (None, format) and (folder := load_format(format).cache_path(name)):
@@ -161,7 +167,7 @@ def _fetched(name: str, wanted: Format | None) -> Path:
     raise no_such_file(name, f"to download a public dataset of this name, add --from {format.name}")
 
 
-def _detected(source: Source) -> Format:
+def _detect_format(source: Source) -> Format:
     suffix = suffix_of(source.name)
     if suffix in OTHER_GRAPH_FORMATS:
         raise source.error(f"lspool does not read {suffix} files; save it as GraphML or CSV")
@@ -169,10 +175,10 @@ def _detected(source: Source) -> Format:
         raise source.error("this is a model, not a graph; pass it with --weights")
     for format, _ in _datasets(source.place) if source.place else ():
         return format
-    return _signed(source) or by_suffix(suffix) or DEFAULT_INPUT
+    return _format_by_signature(source) or by_suffix(suffix) or DEFAULT_INPUT
 
 
-def _signed(source: Source) -> Format | None:
+def _format_by_signature(source: Source) -> Format | None:
     head = source.data[:SIGNATURE_BYTES]
     return next((f for f in reversed(FORMATS.values()) if f.signature and re.match(f.signature, head)), None)
 

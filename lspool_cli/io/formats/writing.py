@@ -1,5 +1,6 @@
 """Writes a graph to a path, in the format that its name or `--to` asks for."""
 
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -8,10 +9,12 @@ import numpy as np
 from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import COST_NAMES, Role, edge_roles, node_roles
 from lspool_cli.io.files.outputs import Outputs, real_path
 from lspool_cli.io.files.source import bare_name, suffix_of
 from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.formats import load_format
+from lspool_cli.io.interop.legend import attach_legend, legend_text
 from lspool_cli.options.formats import DEFAULT_OUTPUT, FORMATS, WRITTEN, Format, by_suffix, names, output_named
 
 
@@ -42,13 +45,14 @@ def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs
     else:
         with outputs.file(path) as file:
             named = [bare_name(path).stem] if format.main and not is_stream(path) else []
-            load_format(format).write(graph if format.can_hold("dataset") else graph.flatten(), file, *named)
+            whole = graph if format.can_hold("dataset") else _settle_roles(graph).flatten()
+            load_format(format).write(_add_legend(whole, format), file, *named)
     return losses(graph, format)
 
 
 def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> list[str]:
     """Writes a dataset as a folder with a file for each graph."""
-    graph, suffix, taken = graph.in_double_precision(), format.suffixes[0], set()
+    graph, suffix, taken = _settle_roles(graph.in_double_precision()), format.suffixes[0], set()
     with outputs.folder(path) as folder:
         for number, name in enumerate(graph.graph_names):
             stem = quote(name, safe=" ").replace(".", "%2E")[:200]
@@ -56,8 +60,37 @@ def write_each(graph: Graph, path: Path, format: Format, outputs: Outputs) -> li
                 stem += f"_{number + 1}"
             taken.add(stem.lower())
             with open(folder / f"{stem}{suffix}", "wb") as file:
-                load_format(format).write(graph.subset(np.array([number])), file)
+                load_format(format).write(_add_legend(graph.subset(np.array([number])), format), file)
     return losses(graph.subset(np.array([0])), format)
+
+
+def _settle_roles(graph: Graph) -> Graph:
+    """Comes before a dataset is joined or cut up, because the roles depend on the whole of it."""
+    return replace(graph, legend=replace(graph.legend, node_roles=node_roles(graph), edge_roles=edge_roles(graph)))
+
+
+def _has_own_metadata(format: Format) -> bool:
+    return getattr(load_format(format), "WRITES_LEGEND", False)
+
+
+def _add_legend(graph: Graph, format: Format) -> Graph:
+    """Makes the legend a graph attribute, for a format that lspool reads back and that has no better place for it."""
+    if format.reads is None or not format.can_hold("graph") or _has_own_metadata(format):
+        return graph
+    return attach_legend(graph, legend_text(graph)) if graph.node_data or graph.edge_data or graph.graph_data else graph
+
+
+def _forgotten_options(graph: Graph, format: Format) -> list[str]:
+    """For a table, which holds edge attributes but has no room to say how the next run should combine them."""
+    if format.reads is None or not format.can_hold("edge") or format.can_hold("graph") or _has_own_metadata(format):
+        return []
+    flags = [f"--aggregate {name}={rule}" for name, rule in graph.legend.rules.items() if name in graph.edge_data]
+    flags += [
+        f"--distance-column {name}"
+        for name, role in edge_roles(graph).items()
+        if role == Role.COST and name.lower() not in COST_NAMES
+    ]
+    return [f"{format.name} cannot record {' or '.join(flags)}, so repeat that to pool it again"] if flags else []
 
 
 def losses(graph: Graph, format: Format) -> list[str]:
@@ -71,4 +104,5 @@ def losses(graph: Graph, format: Format) -> list[str]:
     notes = [f"{format.name} cannot hold {' or '.join(lost)}"] if lost else []
     if graph.graph_count > 1 and not format.can_hold("dataset"):
         notes.append(f"{format.name} holds one graph, so the dataset is joined, with nodes named graph/node")
+    notes += _forgotten_options(graph, format)
     return notes + (load_format(format).losses(graph) if hasattr(load_format(format), "losses") else [])

@@ -12,8 +12,8 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_records
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io.interop.legend import LEGEND, legend_text, take_legend
 from lspool_cli.io.interop.mirrors import merge_mirrored_arcs, take_weight
-from lspool_cli.io.interop.pyg import from_pyg
 from lspool_cli.io.tables.declared import number_nodes
 
 
@@ -28,13 +28,13 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
     if hasattr(value, "is_multigraph"):
         return from_networkx(value), list(value)
     if hasattr(value, "to_data_list"):  # a Batch
-        return from_pyg(value.to_data_list()), None
+        return _from_data(value.to_data_list()), None
     if _is_data(value):
-        return from_pyg([value]), None
+        return _from_data([value]), None
     if isinstance(value, list | tuple) or (hasattr(value, "index_select") and hasattr(value, "num_node_features")):
         items = list(value)
         if items and all(map(_is_data, items)):
-            return from_pyg(items), None
+            return _from_data(items), None
         if items and all(
             hasattr(item, "is_multigraph") or sparse.issparse(item) or isinstance(item, Graph) for item in items
         ):
@@ -45,6 +45,13 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
         f"got {type(value).__name__}"
         + ("; use lspool_cli.read for a file" if isinstance(value, str | PathLike) else "")
     )
+
+
+def _from_data(items: list[Any]) -> Graph:
+    from lspool_cli.io.interop.pyg import field_name
+    from lspool_cli.io.interop.pyg_input import from_pyg
+
+    return take_legend(from_pyg(items), field_name)
 
 
 def _is_data(value: Any) -> bool:
@@ -76,7 +83,7 @@ def from_networkx(graph: Any) -> Graph:
     edge_data = from_records([edge[2] for edge in edges])
     weight = take_weight(edge_data)
     data = {"node_data": from_records(list(graph.nodes.values())), "graph_data": from_records([graph.graph])}
-    return Graph.single(names, source, target, weight, graph.is_directed(), edge_data=edge_data, **data)
+    return take_legend(Graph.single(names, source, target, weight, graph.is_directed(), edge_data=edge_data, **data))
 
 
 def to_networkx(graph: Graph, labels: list[Any] | None = None) -> Any:
@@ -87,7 +94,7 @@ def to_networkx(graph: Graph, labels: list[Any] | None = None) -> Any:
         return [to_networkx(graph.subset(np.array([number]))) for number in range(graph.graph_count)]
     kinds = [[nx.Graph, nx.DiGraph], [nx.MultiGraph, nx.MultiDiGraph]]
     result = kinds[graph.has_parallel_edges][bool(graph.directed[0])]()
-    result.graph.update(_records(graph.graph_data, 1)[0])
+    result.graph.update(_records(graph.graph_data, 1)[0], **{LEGEND: legend_text(graph)})
     labels = graph.names.to_list() if labels is None else labels
     result.add_nodes_from(zip(labels, _records(graph.node_data, graph.node_count), strict=True))
     ends = ([labels[node] for node in end.tolist()] for end in (graph.source, graph.target))

@@ -24,13 +24,13 @@ def merge_mirrored_arcs(graph: Graph) -> Graph:
     columns = dict(graph.edge_data)
     weight = take_weight(columns)
     graph = replace(graph, weight=weight, edge_data=columns)
-    whole = _oriented(graph)
+    whole = _settle_direction(graph)
     if whole.directed.any() and graph.graph_count > 1:
-        whole = Graph.join([_oriented(graph.subset(np.array([number]))) for number in range(graph.graph_count)])
+        whole = Graph.join([_settle_direction(graph.subset(np.array([number]))) for number in range(graph.graph_count)])
     return _without_added_loops(whole)
 
 
-def _oriented(graph: Graph) -> Graph:
+def _settle_direction(graph: Graph) -> Graph:
     return edgerows.settle_direction(graph, edgerows.Direction(banner=bool((graph.source != graph.target).any())), None)
 
 

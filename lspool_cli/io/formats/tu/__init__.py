@@ -7,4 +7,6 @@ from lspool_cli.io.formats.tu.layout import CACHES, cache_path, fetch, members
 from lspool_cli.io.formats.tu.reading import read
 from lspool_cli.io.formats.tu.writing import losses, write, write_folder
 
-__all__ = ["CACHES", "cache_path", "fetch", "losses", "members", "read", "write", "write_folder"]
+WRITES_LEGEND = True
+
+__all__ = ["CACHES", "WRITES_LEGEND", "cache_path", "fetch", "losses", "members", "read", "write", "write_folder"]

@@ -13,6 +13,7 @@ from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.tu.layout import EDGES, INDICATOR, LEGEND, members
+from lspool_cli.io.interop.legend import attach_legend
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.delimited import read_table
 from lspool_cli.io.tables.naming import node_numbers
@@ -64,12 +65,13 @@ def read(main: Source) -> Graph:
     name = edgerows.weight_name(graph.edge_data, options, main.name)
     weight = edgerows.take_weight(graph.edge_data, name, lambda cause, row: arcs.error(cause, edges[row]))
     graph = replace(graph, weight=weight)
-    graph = _restored(graph, legend, files[LEGEND]) if legend else _merged(graph, options.directed)
+    graph = _restore_names(graph, legend, files[LEGEND]) if legend else _merge_arcs(graph, options.directed)
     graph = graph if options.directed is None else replace(graph, directed=np.full(count, options.directed))
+    graph = attach_legend(graph, str(legend["lspool"])) if "lspool" in legend else graph
     return graph.with_notes("directed" if graph.directed.any() else "undirected")
 
 
-def _merged(graph: Graph, directed: bool | None) -> Graph:
+def _merge_arcs(graph: Graph, directed: bool | None) -> Graph:
     """Equal arcs are one edge. The dataset is undirected if every arc has an equal mirror."""
     arcs = graph.with_edges(_first_of_each(graph, True))
     pairs = _first_of_each(arcs, False)
@@ -106,9 +108,9 @@ def _columns(files: dict[str, Source], place: str, count: int, legend: dict[str,
             name = "label" if (kind, width) == ("label", 1) else f"{kind}_{number}"
             columns[name] = cells if values.has_nulls() else values
     try:
-        return {entry["name"]: _decoded(entry, columns, count) for entry in legend[place]} if legend else columns
+        return {entry["name"]: _decode_column(entry, columns, count) for entry in legend[place]} if legend else columns
     except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
-        raise _stale(files[LEGEND]) from None
+        raise _stale_legend_error(files[LEGEND]) from None
 
 
 def _check_widths(table: Table, width: int) -> None:
@@ -120,7 +122,7 @@ def _check_widths(table: Table, width: int) -> None:
             raise table.error(f"this row has {found} values and the first has {width}; all need the same width", row)
 
 
-def _stale(legend: Source) -> Exception:
+def _stale_legend_error(legend: Source) -> Exception:
     return legend.error("this legend does not match the dataset's files; delete it to read them without names")
 
 
@@ -129,11 +131,11 @@ def _legend(files: dict[str, Source]) -> dict[str, Any]:
         legend = {**json.loads(files[LEGEND].text())} if LEGEND in files else {}
         len(legend.get("graphs", ()))
     except (ValueError, TypeError, RecursionError):
-        raise _stale(files[LEGEND]) from None
+        raise _stale_legend_error(files[LEGEND]) from None
     return legend
 
 
-def _decoded(entry: dict[str, Any], columns: Columns, count: int) -> pl.Series:
+def _decode_column(entry: dict[str, Any], columns: Columns, count: int) -> pl.Series:
     dtype = DTYPES[entry["type"]]
     if "column" not in entry:
         return pl.Series(entry.get("values", []), dtype=dtype).gather(np.arange(count))
@@ -143,7 +145,7 @@ def _decoded(entry: dict[str, Any], columns: Columns, count: int) -> pl.Series:
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(dtype)
 
 
-def _restored(graph: Graph, legend: dict[str, Any], file: Source) -> Graph:
+def _restore_names(graph: Graph, legend: dict[str, Any], file: Source) -> Graph:
     try:
         graph = replace(
             graph,
@@ -152,11 +154,11 @@ def _restored(graph: Graph, legend: dict[str, Any], file: Source) -> Graph:
             directed=np.array(legend["directed"], bool).reshape(graph.graph_count),
         )
     except (LookupError, TypeError, ValueError):
-        raise _stale(file) from None
+        raise _stale_legend_error(file) from None
     paired = np.flatnonzero(~graph.directed[graph.edge_graph] & (graph.source != graph.target))
     fits = graph.names.count() == graph.node_offsets[-1] == len(graph.names) and len(paired) % 2 == 0
     if not fits or graph.graph_names.count() != graph.graph_count:
-        raise _stale(file)
+        raise _stale_legend_error(file)
     if not np.array_equal(graph.source[paired[::2]], graph.target[paired[1::2]]):
-        raise _stale(file)
+        raise _stale_legend_error(file)
     return graph.with_edges(np.delete(np.arange(graph.edge_count), paired[1::2]))

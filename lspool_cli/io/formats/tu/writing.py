@@ -15,6 +15,7 @@ from lspool_cli.graph.columns import LABEL, Columns, codes, list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles, graph_label, mask_names, node_roles
 from lspool_cli.io.formats.tu.layout import EDGES, INDICATOR, LEGEND
+from lspool_cli.io.interop.legend import legend_text
 from lspool_cli.io.tables.cells import write_rows
 
 MOST_CATEGORIES = 100  # PyG gives each a column of `x`
@@ -53,18 +54,18 @@ def losses(graph: Graph) -> list[str]:
 
 def _files(graph: Graph) -> dict[str, bytes]:
     """The dataset's files, by the part of their names that follows the dataset's."""
-    arcs, withheld = graph.as_arcs(), _withheld(graph)
+    arcs, withheld = graph.as_arcs(), _withheld_names(graph)
     tables = {
         EDGES: [pl.Series(arcs.source + 1), pl.Series(arcs.target + 1)],
         INDICATOR: [pl.Series(graph.node_graph + 1)],
     }
     legend: dict[str, Any] = {"graphs": graph.graph_names.to_list(), "directed": graph.directed.tolist()}
     for place, columns in (("node", graph.node_data), ("edge", arcs.edge_columns), ("graph", graph.graph_data)):
-        legend[place], labels, attributes = _encoded(columns, withheld[place])
+        legend[place], labels, attributes = _encode_columns(columns, withheld[place])
         tables |= {
             f"{place}_{kind}.txt": cells for kind, cells in (("labels", labels), ("attributes", attributes)) if cells
         }
-    files = {LEGEND: json.dumps({**legend, "nodes": graph.names.to_list()}).encode()}
+    files = {LEGEND: json.dumps({**legend, "lspool": legend_text(graph), "nodes": graph.names.to_list()}).encode()}
     for part, cells in tables.items():
         buffer = io.BytesIO()
         write_rows(buffer, cells, ",")
@@ -72,7 +73,7 @@ def _files(graph: Graph) -> dict[str, bytes]:
     return files
 
 
-def _withheld(graph: Graph) -> dict[str, Collection[str]]:
+def _withheld_names(graph: Graph) -> dict[str, Collection[str]]:
     """PyG builds `x` and `edge_attr` from every column of nodes and edges, and `y` from those of graphs."""
     label = graph_label(graph)
     if graph.graph_count == 1:
@@ -88,7 +89,7 @@ def _withheld(graph: Graph) -> dict[str, Collection[str]]:
     }
 
 
-def _encoded(
+def _encode_columns(
     columns: Columns, withheld: Collection[str]
 ) -> tuple[list[dict[str, Any]], list[pl.Series], list[pl.Series]]:
     """Sorts the columns into labels, attributes, and those that only the legend holds."""

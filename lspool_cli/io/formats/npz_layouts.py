@@ -1,0 +1,158 @@
+"""The ways in which other programs lay out a graph as NumPy arrays.
+
+They are SciPy's own files, matrices in parts as `adj_data`, `adj_indices`, …, an `edges` or `edge_index` array, and
+OGB's `data.npz`, which holds several graphs.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lspool_cli.core import limits
+from lspool_cli.core.arrays import Index
+from lspool_cli.graph.columns import Columns, list_names, plain
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats import ogb
+from lspool_cli.io.interop.matrices import mask_for_list, mask_of_numbers
+from lspool_cli.io.tables import declared
+from lspool_cli.io.tables.edgerows import Direction
+
+Arrays = dict[str, Any]
+
+FEATURES, LABELS = ("x", "features", "attr", "node_feat"), ("y", "label", "labels", "node_label")
+NAMES = dict.fromkeys(FEATURES, "x") | dict.fromkeys(LABELS, "label")
+NAMES |= {"edge_feat": "edge_attr", "edge_weight": "weight", "weights": "weight", "graph_label": "label"}
+
+
+class Reading(NamedTuple):
+    graph: Graph
+    direction: Direction
+    unread: list[str]  # the arrays that fit neither the nodes nor the edges
+
+
+def graph_of_arrays(arrays: Arrays, source: Source) -> Reading:
+    """Raises a ValueError, or another built-in one, if the arrays do not fit together."""
+    arrays, is_ogb = dict(arrays), "num_nodes_list" in arrays
+    if "ptr" in arrays and arrays["ptr"].size > 2:
+        raise source.error("its ptr shows a batch of several graphs; save the batch with torch.save instead")
+    graph, direction = _take_structure(arrays, source)
+    if (features := _take_matrix(arrays, source, "attr_", "attr_matrix.")) is not None:
+        if math.prod(features.shape) > limits.TABLE_CELLS:
+            raise source.error(f"the features are past the limit of {limits.TABLE_CELLS:,} values")
+        arrays["attr"] = features.toarray()
+    for key in list(arrays) if graph.graph_count == 1 else ():
+        if (mask := mask_for_list(key)) and mask not in arrays:
+            arrays[mask] = mask_of_numbers(key, arrays.pop(key), graph.node_count)
+    data: dict[str, Columns] = {"node": {}, "edge": dict(graph.edge_data), "graph": {}}
+    unread = []
+    for key, array in arrays.items():
+        name = NAMES.get(key, key)
+        if (place := _place(key, array, graph)) is None:
+            if name in ("x", "edge_attr", "weight"):
+                counts = f"{graph.node_count:,} nodes and {graph.edge_count:,} edges"
+                raise source.error(f"{key} has the shape {array.shape}, which does not fit the {counts}")
+            unread.append(key)
+        elif array.ndim == 1 or (name == "label" and array.shape[1] == 1):
+            data[place][name] = column_of(array.ravel())
+        else:
+            data[place] |= {f"{name}_{n}": column_of(part) for n, part in enumerate(array.T.copy())}
+    if is_ogb:
+        return Reading(ogb.add_attributes(graph, data).with_notes("OGB dataset"), direction, unread)
+    return Reading(replace(graph, node_data=data["node"], edge_data=data["edge"]), direction, unread)
+
+
+def _take_structure(arrays: Arrays, source: Source) -> tuple[Graph, Direction]:
+    """Removes the arrays that hold the nodes and edges, and returns the graph that they make."""
+    edge_data: Columns = {}
+    if (matrix := _take_matrix(arrays, source, "", "adj_", "adj_matrix.")) is not None:
+        if matrix.shape[0] != matrix.shape[1]:
+            raise source.error(
+                f"the matrix is {matrix.shape[0]} × {matrix.shape[1]}, and an adjacency matrix is square"
+            )
+        ends, count, direction = np.stack([matrix.row, matrix.col]), matrix.shape[0], Direction(banner=True)
+        edge_data["weight"] = pl.Series(matrix.data.astype(np.float64))
+    elif "edge_index" in arrays or "edges" in arrays:
+        direction = Direction(banner="edge_index" in arrays)
+        ends = _integers(arrays.pop("edge_index") if direction.banner else arrays.pop("edges").T)
+        if ends.shape[0] != 2 or ends.ndim != 2 or ends.min(initial=0) < 0:
+            raise ValueError
+        if "num_nodes_list" in arrays:
+            sizes, edge_counts = (_integers(arrays.pop(f"num_{kind}_list")).ravel() for kind in ("nodes", "edges"))
+            return ogb.build_dataset(sizes, edge_counts, list(ends), source), Direction()
+        count = _take_node_count(arrays, ends, source)
+        limits.check_declared(count, "nodes", source.name)
+    else:
+        raise source.error(
+            f"expected a sparse matrix, or an array called edges or edge_index, among: {list_names(arrays)}"
+        )
+    names = declared.number_nodes(count, 0)
+    return declared.build_from_positions(source.name, names, ends[0], ends[1], edge_data), direction
+
+
+def _take_node_count(arrays: Arrays, ends: Index, source: Source) -> int:
+    """The last nodes may have no edges, so `num_nodes` or the rows of the nodes' own arrays say how many there are."""
+    named = int(ends.max(initial=-1)) + 1
+    if "num_nodes" in arrays:
+        count = int(_integers(arrays.pop("num_nodes")).item())
+        if count < named:
+            raise source.error(f"num_nodes is {count:,}, but the edges name node {named - 1:,}")
+        return count
+    rows = {key: len(array) for key, array in arrays.items() if array.ndim}
+    stated = [count for key, count in rows.items() if _is_of_nodes(key)]
+    labels = {key: count for key, count in rows.items() if key in LABELS}
+    for key, count in () if stated else labels.items():
+        if count == ends.shape[1] > named:
+            raise source.error(f"{key} may label the edges or {count:,} nodes; call it edge_label or node_label")
+    return max([named, *(stated or labels.values())])
+
+
+def _is_of_nodes(key: str) -> bool:
+    return key in FEATURES or key in ("pos", "node_label", "node_year")
+
+
+def _place(key: str, array: Any, graph: Graph) -> str | None:
+    """An array belongs to the nodes, the edges or the graphs if it has a row for each. Its name breaks a tie."""
+    counts = {"node": graph.node_count, "edge": graph.edge_count}
+    counts |= {"graph": graph.graph_count} if graph.graph_count > 1 else {}
+    fitting = [place for place, count in counts.items() if array.ndim in (1, 2) and len(array) == count]
+    named = "node" if _is_of_nodes(key) else "edge" if key.startswith("weight") else key.partition("_")[0]
+    if named in fitting:
+        return named
+    return None if _is_of_nodes(key) else next(iter(fitting), None)
+
+
+def _integers(array: Any) -> Index:
+    return array.astype(np.int64, casting="same_kind")
+
+
+def _take_matrix(arrays: Arrays, source: Source, *prefixes: str) -> sparse.coo_array | None:
+    for prefix in (prefix for prefix in prefixes if f"{prefix}shape" in arrays and f"{prefix}data" in arrays):
+        keys = ("data", "indices", "indptr", "row", "col", "shape", "format", "_is_array")
+        parts = {key: arrays.pop(prefix + key) for key in keys if prefix + key in arrays}
+        shape, kind = (
+            tuple(map(int, parts["shape"].reshape(2))),
+            parts.get("format", np.array("csr")).astype(str).item(),
+        )
+        limits.check_declared(max(shape), "nodes", source.name)
+        if kind not in ("csr", "csc", "coo"):
+            raise source.error(f"the matrix is stored as {kind}; save its .tocsr() instead")
+        data = parts["data"].astype(np.float64)
+        if kind == "coo":
+            return sparse.coo_array((data, (parts["row"], parts["col"])), shape=shape)
+        matrix = (sparse.csr_array if kind == "csr" else sparse.csc_array)(
+            (data, parts["indices"], parts["indptr"]), shape
+        )
+        matrix.check_format()
+        return matrix.tocoo()
+    return None
+
+
+def column_of(array: Any) -> pl.Series:
+    if array.dtype.kind in "US":
+        return pl.Series(array.astype(str).tolist(), dtype=pl.String).replace("", None)
+    return plain(pl.Series(array.astype(np.float64) if array.dtype.kind == "f" else array))
