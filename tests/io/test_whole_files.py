@@ -144,6 +144,7 @@ READ = {
         "1>2 1>2 2>1",
         {"edge.relation": ["likes", "hates a lot", "3"]},
     ),
+    "pajek shapes from igraph": ("net", '*Vertices 1\n1 "a" "circle"\n', "", {"node.shape": ["circle"]}),
     "pajek quotes": ("net", '*Vertices 2\n1 "a &#34;b&#34;"\n2 5"disk\n*Edges\n1 2\n', 'a "b"-5"disk', {}),
     "pajek looks": (
         "net",

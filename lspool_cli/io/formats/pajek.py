@@ -112,7 +112,8 @@ def _read_vertices(rows: Words, count: int) -> tuple[pl.Series, Columns]:
     if list(columns) == ["x"]:  # Infomap's one number
         columns = {"weight": columns["x"]}
     thirds = rows.firsts[(used == 2) & (rows.counts > 2)] + 2
-    for word, text in zip(thirds, strip_quotes(rows.texts(thirds)), strict=True):
+    thirds = thirds[~rows.texts(thirds - 1).str.starts_with('"').to_numpy()]  # these could be more of the label
+    for word, text in zip(thirds, rows.texts(thirds), strict=True):
         if text.lower() not in SHAPES | NODE_LOOKS and not text.startswith("["):
             raise rows.error(f"expected coordinates, and found {text[:40]!r}; put a label with blanks in quotes", word)
     looks = avoid_reserved_names(_read_looks(rows, used, has_shape=True), [*columns, "label"])
