@@ -118,6 +118,7 @@ READ = {
         "a>b b>b",
         {"graph.label": ["t"]},
     ),
+    "json direction in the weights": ("json", [link(1, 2, value=90), link(2, 1, value=10)], "1>2:90 2>1:10", {}),
     "json direction as a word": ("json", {"directed": "true", "links": [], "edges": [link(1, 2)]}, "1>2", {}),
     "pajek edges beside a matrix": (
         "net",

@@ -1,13 +1,12 @@
 """Adjacency lists, as NetworkX and Gephi write them: each row is a node and its neighbours."""
 
-import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import pair_keys
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.delimited import separator_of
+from lspool_cli.io.tables.direction import shows_direction
 from lspool_cli.io.tables.naming import in_turn
 from lspool_cli.io.tables.words import QUOTED_WORD, Words, strip_quotes
 
@@ -34,11 +33,5 @@ def read(source: Source) -> Graph:
     if is_first.all():
         raise source.error("no edge was found: a row is a node and then its neighbours")
     graph = Graph.single(names, places[is_first][owners[~is_first]], places[~is_first], None, False)
-    direction = edgerows.Direction(banner=_has_mutual_pair(graph))
+    direction = edgerows.Direction(banner=shows_direction(graph))
     return edgerows.settle_direction(graph.with_notes("adjacency list"), direction, source.options.directed)
-
-
-def _has_mutual_pair(graph: Graph) -> bool:
-    """An undirected graph lists every edge at one end, or every edge at both. A mix of the two shows direction."""
-    keys = pair_keys(graph.source, graph.target, graph.node_count, False)
-    return bool(np.isin(keys[graph.source < graph.target], keys[graph.source > graph.target]).any())

@@ -84,7 +84,7 @@ def read(source: Source) -> Graph:
     graph_data = {"name": pl.Series(titles)} if any(titles) else {}
     graph = replace(graph, node_data=node_data, graph_data=graph_data, notes=("Pajek",))
     direction = _find_direction([section.kind for section in linking], sizes, is_two_mode=first_kind != 0)
-    return declared.finish_graph(graph, source.name, source.options, direction)
+    return declared.finish_graph(graph, source.name, source.options, direction, infers_direction=True)
 
 
 def _find_direction(kinds: list[str], sizes: list[int], is_two_mode: bool) -> Direction | Mask:

@@ -15,6 +15,7 @@ from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import Field, json_text, write_lines
 from lspool_cli.io.tables import edgerows
+from lspool_cli.io.tables.direction import shows_direction
 from lspool_cli.io.tables.edgerows import Direction
 from lspool_cli.io.tables.naming import RowError, in_turn
 from lspool_cli.options.reading import ReadOptions
@@ -59,6 +60,24 @@ def free_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def restore_names(graph: Graph, originals: object) -> Graph:
+    """Undoes a writer's renaming. `originals` comes from the file, and is like `{"node": {"id_": "id"}}`."""
+
+    def restore(place: str, columns: Columns) -> Columns:
+        names = originals.get(place) if isinstance(originals, dict) else None
+        restored: Columns = {}
+        for key, column in columns.items():
+            restored[free_name(str(names.get(key, key)) if isinstance(names, dict) else key, restored)] = column
+        return restored
+
+    return replace(
+        graph,
+        graph_data=restore("graph", graph.graph_data),
+        node_data=restore("node", graph.node_data),
+        edge_data=restore("edge", graph.edge_data),
+    )
 
 
 def read_flags(column: pl.Series, default: bool, name: str, file: str) -> Mask:
@@ -120,11 +139,13 @@ def finish_graph(
     direction: Direction | Mask | None,
     error: RowError | None = None,
     weights: Sequence[str] = (),
+    infers_direction: bool = False,
 ) -> Graph:
     """Takes the weight from the edge attributes, and gives the edges their direction.
 
     `direction` may say of each edge whether it is directed; None leaves each graph its own.
     `weights` name the weight if nothing is called weight.
+    With `infers_direction`, a file that states no direction is directed if its edges show one, as a table is.
     """
     name = edgerows.weight_name(graph.edge_data, options, file, weights)
     graph = take_weight(graph, name, error or (lambda cause, row: LspoolError(f"edge {row + 1}: {cause}", file)))
@@ -133,6 +154,8 @@ def finish_graph(
     if direction is None:
         direction = Direction(recorded=bool(graph.directed.any()))
     if isinstance(direction, Direction):
+        if infers_direction and direction.recorded is None and options.directed is None and shows_direction(graph):
+            direction = replace(direction, banner=True)
         return edgerows.settle_direction(graph, direction, options.directed)
     if options.directed is None and direction.any() and not direction.all():
         return edgerows.settle_mixed_direction(graph, ~direction)

@@ -6,7 +6,6 @@ NetworkX's parser refuses the repeated edges of well-known files.
 import json
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,19 +25,10 @@ TEXT_OR_COMMENT = rb'"[^"]*"?|#(?<![^\s\[\]"]#).*'
 DRAWINGS = {"graphics", "LabelGraphics", "edgeAnchor"}  # of these lists, only a node's x and y are kept
 SINGLE = {"id", "source", "target", "directed", "weight", "value"}  # any other key may repeat, as a list's items do
 LIST_START = '"_networkx_list_start"'  # NetworkX writes this before the item of a list of one
-ORIGINALS = "lspool_keys"
+ORIGINALS = "lspool_keys"  # gives the names of the attributes that lspool renamed, or that would pass for the weight
 NODE, EDGE = ("graph", "node"), ("graph", "edge")
 
 Path = tuple[str, ...]  # a key, after the keys of the lists that it is within
-
-
-class Original(NamedTuple):
-    """An attribute that lspool wrote under another key, or that would be taken for something else."""
-
-    place: str  # graph, node or edge
-    key: str
-    name: str
-    is_boolean: bool
 
 
 class Pairs:
@@ -137,7 +127,7 @@ def read(source: Source) -> Graph:
         graph = replace(graph, names=graph.node_data.pop("label"))
     graph = replace(graph, graph_data=whole, notes=("GML", *graph.notes))
     if ORIGINALS in whole:
-        return declared.finish_graph(_restore(graph, source), source.name, source.options, direction)
+        return declared.finish_graph(_restore_names(graph, source), source.name, source.options, direction)
     return declared.finish_graph(graph, source.name, source.options, direction, weights=["value"])
 
 
@@ -156,25 +146,8 @@ def _sort_paths(pairs: Pairs) -> dict[str, dict[Path, str]]:
     return paths
 
 
-def _restore(graph: Graph, source: Source) -> Graph:
-    """Gives the attributes back the names and types that they had when lspool wrote the file."""
+def _restore_names(graph: Graph, source: Source) -> Graph:
     try:
-        originals = [Original(*entry) for entry in json.loads(graph.graph_data.pop(ORIGINALS)[0])]
-        by_key = {(original.place, original.key): original for original in originals}
+        return declared.restore_names(graph, json.loads(graph.graph_data.pop(ORIGINALS)[0]))
     except (ValueError, TypeError, RecursionError):
         raise source.error(f"{ORIGINALS} is not as lspool wrote it; take it out") from None
-
-    def restore(place: str, columns: Columns) -> Columns:
-        restored: Columns = {}
-        for key, column in columns.items():
-            original = by_key.get((place, key), Original(place, key, key, False))
-            is_boolean = original.is_boolean and column.dtype == pl.Int64 and column.is_between(0, 1).all()
-            restored[declared.free_name(str(original.name), restored)] = column == 1 if is_boolean else column
-        return restored
-
-    return replace(
-        graph,
-        graph_data=restore("graph", graph.graph_data),
-        node_data=restore("node", graph.node_data),
-        edge_data=restore("edge", graph.edge_data),
-    )

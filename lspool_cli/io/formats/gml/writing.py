@@ -1,4 +1,4 @@
-"""Writes GML. Booleans become 0 and 1, and one key of the graph records what reading must undo."""
+"""Writes GML. Booleans become 0 and 1, and one key of the graph records the names that are no valid keys."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import polars as pl
 
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import Field, write_lines
-from lspool_cli.io.formats.gml.reading import ORIGINALS, Original
+from lspool_cli.io.formats.gml.reading import ORIGINALS
 
 RESERVED = {
     "graph": ("directed", "multigraph", "node", "edge", ORIGINALS),
@@ -28,12 +28,11 @@ def write(graph: Graph, file: IO[bytes]) -> None:
         place: [Field(f" {keys[place][name]} ", _text(column)) for name, column in columns[place].items()]
         for place in columns
     }
-    originals = [
-        Original(place, keys[place][name], name, column.dtype == pl.Boolean)
+    originals = {
+        place: names
         for place in columns
-        for name, column in columns[place].items()
-        if keys[place][name] != name or column.dtype == pl.Boolean or name.lower() == "value"
-    ]
+        if (names := {key: name for name, key in keys[place].items() if key != name or name.lower() == "value"})
+    }
     if originals:
         fields["graph"].append(Field(f" {ORIGINALS} ", _text(pl.Series([json.dumps(originals)]))))
 

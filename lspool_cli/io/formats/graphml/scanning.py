@@ -21,7 +21,6 @@ UNSUPPORTED = {
     "hyperedge": "hyperedges are not supported; replace each with a node joined to its members",
     "locator": "this graph is kept in another file, and lspool never fetches one",
 }
-OWN_TYPE = "lspool.type"  # a key's true type, where another tool needs it declared as text
 
 
 class OpenGraph(NamedTuple):
@@ -163,7 +162,7 @@ class Scanner(XmlScanner):
             self._start_graph(attributes)
         elif tag == "key":
             self._key = attributes.get("for", "all"), self.require(attributes, "id")
-            kind = attributes.get(OWN_TYPE) or attributes.get("attr.type", "string").lower()
+            kind = attributes.get("attr.type", "string").lower()
             name = attributes.get("attr.name") or attributes["id"]
             self.keys[self._key] = Key(name, kind, line=self.parser.CurrentLineNumber)
             self._open.append((self._unkept, 0))

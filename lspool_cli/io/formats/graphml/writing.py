@@ -7,7 +7,6 @@ import polars as pl
 
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import XML_TYPES, Field, LineReader, xml_text
-from lspool_cli.io.formats.graphml.scanning import OWN_TYPE
 
 HEAD = b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
 
@@ -23,14 +22,13 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     data: dict[str, list[Field]] = {}
     for place, columns in (("graph", graph.graph_data), ("node", graph.node_data), ("edge", graph.edge_columns)):
         data[place] = []
+        if is_street_network:
+            columns = {name: _as_python_text(column) for name, column in columns.items()}
         titles = xml_text(pl.Series(list(columns), dtype=pl.String)) if columns else ()
         for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
             key, kind = f"{place[0]}{number}", XML_TYPES[column.dtype.base_type()]
-            is_disguised = is_street_network and kind != "string"
-            types = f'attr.type="string" {OWN_TYPE}="{kind}"' if is_disguised else f'attr.type="{kind}"'
-            file.write(f'<key id="{key}" for="{place}" attr.name="{title}" {types}/>\n'.encode())
-            values = _as_python_text(column) if is_disguised else xml_text(column)
-            data[place].append(Field(f'<data key="{key}">', values, "</data>"))
+            file.write(f'<key id="{key}" for="{place}" attr.name="{title}" attr.type="{kind}"/>\n'.encode())
+            data[place].append(Field(f'<data key="{key}">', xml_text(column), "</data>"))
 
     names = xml_text(graph.names)
     default = pl.Series(["directed" if flag else "undirected" for flag in graph.directed], dtype=pl.String)

@@ -89,14 +89,9 @@ def _read_lists(source: Source, top: Object) -> Graph:
     graph = _join(source, nodes, len(listed_nodes), ends[0], ends[1], edges.columns)
     graph = replace(graph, graph_data=_graph_columns(source, top), notes=("node-link JSON", *graph.notes))
     if originals:
-        node_data, edge_data = _rename(graph.node_data, originals, "node"), _rename(graph.edge_data, originals, "edge")
-        graph = replace(graph, node_data=node_data, edge_data=edge_data)
-    return declared.finish_graph(graph, source.name, source.options, direction, weights=[] if originals else ["value"])
-
-
-def _rename(columns: Columns, originals: Object, place: str) -> Columns:
-    names = originals[place] if isinstance(originals.get(place), dict) else {}
-    return {key if (name := str(names.get(key, key))) in columns else name: column for key, column in columns.items()}
+        graph = declared.restore_names(graph, originals)
+    weights = [] if originals else ["value"]
+    return declared.finish_graph(graph, source.name, source.options, direction, weights=weights, infers_direction=True)
 
 
 def _node_objects(source: Source, items: Any) -> list[Object]:
