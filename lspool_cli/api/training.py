@@ -96,7 +96,7 @@ def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
         or (Path(output).exists() and not Path(output).is_file())
     ):
         raise UsageError("the output must name the model's file, such as model.safetensors")
-    check_outputs([output], options.paths().values())
+    check_outputs([output], options.files())
     return Path(output)
 
 

@@ -13,6 +13,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeVar
 
@@ -157,8 +158,10 @@ def _pickle(value: Any) -> tuple[bytes, bool]:
         def reducer_override(self, part: Any) -> Any:
             nonlocal holds_polars
             holds_polars |= isinstance(part, polars.Series | polars.DataFrame)
-            if torch and type(part) is torch.Tensor:  # a dataset's item is a view, which would take the whole along
-                return part.detach().clone().__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+            if torch and type(part) is torch.Tensor:
+                # Torch would pickle the whole dataset behind a view, and its own copy may hang after a fork.
+                with suppress(TypeError):  # NumPy has no sparse or bfloat16 arrays
+                    return torch.from_numpy, (part.detach().numpy(),)
             return super().reducer_override(part)
 
     Pickler(file := io.BytesIO()).dump(value)

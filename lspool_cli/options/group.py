@@ -95,9 +95,6 @@ class Options:
         """The files that these options name."""
         return [item for items in self._file_options().values() for item in _as_tuple(items) if isinstance(item, str)]
 
-    def paths(self) -> dict[str, str]:
-        return {name: value for name, value in self._file_options().items() if isinstance(value, str)}
-
     def map_files(self, change: Callable[[str], str]) -> Self:
         """The same options, with `change(path)` in place of each file's path."""
 

@@ -58,6 +58,13 @@ def test_a_forked_loader_gives_the_batches_of_a_plain_one():
             assert torch.equal(ours[key], value) if torch.is_tensor(value) else ours[key] == value
 
 
+def test_coarsen_warns_once_of_each_note():
+    coarsen, data = Coarsen(partition={"0": "a", "1": "a"}), Data(edge_index=grid(2, 2)[0], num_nodes=4)
+    with pytest.warns(UserWarning, match="2 nodes are in no group") as caught:
+        assert [coarsen(data).num_nodes for _ in range(2)] == [3, 3]
+    assert sum("in no group" in str(warning.message) for warning in caught) == 1
+
+
 def use_the_api(graph):
     shares = []
     result = pool(graph, nodes=4, progress=shares.append)
