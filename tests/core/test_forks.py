@@ -24,6 +24,7 @@ from lspool_cli.transforms import Coarsen
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 PATIENCE = 120  # seconds, after which a worker counts as hung
 pool = fork_safe(lspool_cli.pool)
+LARGE_MESH = Data(torch.ones(100**2, 8), grid(100, 100)[0])
 
 
 def run_forked(function, *arguments):
@@ -90,6 +91,15 @@ def test_a_forked_worker_pools_and_its_delegate_ends_with_it():
             return
         threading.Event().wait(0.1)
     pytest.fail("the delegate outlived its worker")
+
+
+def pool_a_large_mesh():
+    return pool(LARGE_MESH, nodes=10).to_pyg().num_nodes
+
+
+def test_a_worker_needs_none_of_the_threads_that_torch_ran_in_its_parent():
+    LARGE_MESH.x.sin()
+    assert pool_a_large_mesh() == run_forked(pool_a_large_mesh) == 10
 
 
 def lose_the_delegate():
