@@ -209,6 +209,7 @@ def test_a_commented_header_with_blanks_in_its_names():
         ("from,to\na,b\nb,c\nSource: a survey\n", "line 4: .* note"),
         ("from,to\na,b\nb,#N/A\n", "line 3: .* spoilt an end, which is now #N/A"),
         ("from,to\n1.23457E+17,5\n1.23457E+17,6\n", "line 2: .* spoilt"),
+        ("name,a,b,c,team\na,0,1,1,x\nb,1,0,0,y\nc,1,0,0,y\n", "further columns"),
         ("x1,y1,x2,y2\n0,0,1,1\n1,1,2,0\n", "coordinates"),
         ("e 1 2\ne 2 3\n", "--columns 2,3"),
         ("1: 2 3\n2: 3 4\n", "--from adjlist"),
@@ -304,6 +305,7 @@ def test_the_summary_names_what_was_left_aside():
         lambda frame: frame.to_csv(sep=";", decimal=","),
         lambda frame: frame.replace(0, np.nan).to_csv(),
         lambda frame: frame.iloc[:, ::-1].to_csv(),
+        lambda frame: frame.assign(name=frame.index).to_csv(index=False),
         lambda frame: (
             frame.assign(Total=frame.sum(axis=1)).pipe(lambda f: pd.concat([f, f.sum().to_frame("Total").T])).to_csv()
         ),

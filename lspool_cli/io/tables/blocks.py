@@ -70,7 +70,25 @@ def find_block(table: Table, has_header: bool | None) -> Block:
     block = Block.of(table, has_header)
     if has_header is not None or table.header or (block.labels_agree and block.is_numeric):
         return block
-    return _cut_out_matrix(table) or block
+    return _find_label_column(table) or _cut_out_matrix(table) or block
+
+
+def _find_label_column(table: Table) -> Block | None:
+    """An adjacency matrix whose rows' labels stand in any column. Further columns beside it are refused."""
+    if not 3 < len(table) <= table.width:
+        return None
+    names, below = table.row(0), table.below(1)
+    for place, cell in enumerate(below.row(0)):
+        if _is_number(cell) or cell not in names or not (labels := set(below.column(place))) < set(names):
+            continue
+        inside = [number for number, name in enumerate(names) if name in labels]
+        numbers = replace(below, cells=[below.cells[number] for number in inside])
+        block = Block(numbers, below.column(place).to_list(), [names[number] for number in inside])
+        if block.is_numeric and block.labels_agree:
+            if table.width > len(inside) + 1:
+                raise table.error("this matrix has further columns; move them to a table for --node-table", 0)
+            return block
+    return None
 
 
 def _cut_out_matrix(table: Table) -> Block | None:
