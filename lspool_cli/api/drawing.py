@@ -12,10 +12,13 @@ from lspool_cli.options.pictures import PICTURES, picture_kind
 from lspool_cli.pictures.writing import write_picture
 
 
-def draw(drawn: Any, path: str | Path, /, *, format: str | None = None, **options: Any) -> list[str]:
+def draw(
+    drawn: Any, path: str | Path, /, *, format: str | None = None, default_title: str | None = None, **options: Any
+) -> list[str]:
     """Draws a `Result` beside its original, or anything that `pool` takes, as SVG, PNG or HTML. Returns notes.
 
-    The options are those of `lspool export`: `assignment`, `level`, `graph` and `color_by`.
+    The options are those of `lspool export`: `assignment`, `level`, `graph` and `color_by`. `default_title`
+    names the HTML page of a graph that has no name of its own.
     """
     chosen = DrawOptions.of(options)
     if not isinstance(path, str | Path):
@@ -29,4 +32,5 @@ def draw(drawn: Any, path: str | Path, /, *, format: str | None = None, **option
         raise UsageError(f"{'--encoding' if chosen.encoding else '--level'} needs --assignment")
     check_outputs([path], [chosen.assignment])
     with Outputs() as outputs:
-        return write_picture(drawn if isinstance(drawn, Result) else as_graph(drawn)[0], path, kind, chosen, outputs)
+        drawn = drawn if isinstance(drawn, Result) else as_graph(drawn)[0]
+        return write_picture(drawn, path, kind, chosen, outputs, default_title)

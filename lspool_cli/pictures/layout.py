@@ -1,66 +1,131 @@
-"""Where to draw each node: at its coordinates, by a stress layout, or in the disc of its cluster."""
+"""Where to draw the nodes of each level: at their coordinates, by a stress layout, or in discs within discs."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from scipy import sparse
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Floats, Index, divide, inverse_of
-from lspool_cli.graph.adjacency import contract
+from lspool_cli.core.arrays import Floats, Index, divide
+from lspool_cli.graph.adjacency import degrees
+from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.columns import coordinates
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
-from lspool_cli.pictures.discs import disc_layout, fits_discs, place_on_rings, ring_radii
-from lspool_cli.pictures.plane import Points, pack_components, pairs_of, sum_points
+from lspool_cli.local_sets.topology import Topology
+from lspool_cli.pictures.discs import anchor_names, disc_layout, fits_discs
+from lspool_cli.pictures.nesting import part_siblings, place_on_rings, ring_radii, share_room
+from lspool_cli.pictures.plane import Points, pack_components, pairs_of
 from lspool_cli.pictures.stress import stress_layout
 
 RING_NODES = 3  # components this small are just rings
 # Clusters lie apart if this share of the nodes is nearest its own. Dense social graphs have 0.3, folded meshes 0.65.
 AT_HOME = 0.7
+DOT_ROOM = 0.4  # the radius of a node on a ring, in steps between rings
+FLAT_LINKS = 7  # neighbours of the average cluster; in a plane it has fewer than 6
+
+
+class Tier(NamedTuple):
+    """One of the levels that are laid out together, which are listed from the finest."""
+
+    names: pl.Series
+    adjacency: Csr
+    sizes: Floats
+    parent: Index  # in the next tier, or −1
+    members: Csr  # this tier × the finest: how much of each node it holds
 
 
 class Layout(NamedTuple):
-    points: Points
-    is_map: bool = False  # on a map a coarse node stands at its centre, and elsewhere amid its members
+    points: list[Points]  # for each tier
+    rooms: list[Floats] | None = None  # in a layout of discs within discs, the radius that each node has to itself
 
 
-def layout_of(graph: Graph, adjacency: Csr, mass: Floats, cluster: Index | None, centres: Index | None) -> Layout:
-    """`cluster` is −1 for a node that is in none. Without it, the graph stands alone."""
-    if (points := _mapped(graph, adjacency)) is not None:
-        return Layout(points, is_map=True)
-    if cluster is None or centres is None:
-        if fits_discs(adjacency):
-            return Layout(disc_layout(adjacency, np.sqrt(mass)))
-        return Layout(_stressed(adjacency))
-    points, count = _stressed(adjacency), len(centres)
-    if not count or _share_at_home(points, cluster, count) >= AT_HOME:
-        return Layout(points)
-    rank = np.append(inverse_of(np.argsort(centres, kind="stable")), count)  # the same in any order of the clusters
-    group = rank[cluster]
-    sizes = np.bincount(group, minlength=count)
-    if not fits_discs(links := contract(adjacency, group, len(sizes))):
-        return Layout(points)
-    return Layout(place_on_rings(adjacency, group, disc_layout(links, ring_radii(sizes)), centres))
-
-
-def _mapped(graph: Graph, adjacency: Csr) -> Points | None:
+def place_on_map(graph: Graph) -> Points | None:
     """The nodes' own coordinates, if most have them. The others stand among their neighbours."""
     axes = coordinates(graph.node_data)
     if not axes:
         return None
     x, y = (axis.to_numpy() for axis in axes.values())
     known = np.isfinite(x) & np.isfinite(y)
-    if known.sum() <= len(known) / 2 or len(np.unique(x[known])) == len(np.unique(y[known])) == 1:
+    if known.sum() <= len(known) / 2 or ((x[known] == x[known][0]) & (y[known] == y[known][0])).all():
         return None
     if next(iter(axes)).lower() != "x" or "4326" in str(graph.graph_data.get("crs", "")):
         x = x * np.cos(np.radians(np.median(y[known]).clip(-80, 80)))  # a degree of longitude is the shorter
-    points, weight = np.where(known, x, 0) + 1j * np.where(known, y, 0), adjacency @ known.astype(float)
+    points = np.where(known, x, 0) + 1j * np.where(known, y, 0)
     points /= np.abs(pairs_of(points)).max()
+    if known.all():
+        return points
+    adjacency = Topology.of(graph).adjacency
+    weight = adjacency @ known.astype(float)
     return np.where(known, points, np.where(weight > 0, divide(adjacency @ points, weight), points[known].mean()))
 
 
-def _stressed(adjacency: Csr) -> Points:
-    total = adjacency.shape[0]
+def average_points(members: Csr, points: Points) -> Points:
+    """The middle of each cluster. `members` is clusters × nodes."""
+    return divide(members @ points, members.sum(axis=1))
+
+
+def lay_out_tiers(tiers: Sequence[Tier]) -> Layout:
+    """A graph that keeps its clusters apart by itself, like a grid, keeps its shape. Any other gets discs."""
+    finest, top = tiers[0], tiers[-1]
+    if not fits_discs(top.adjacency):
+        return _stress_tiers(tiers)
+    if len(tiers) == 1:
+        return Layout([disc_layout(top.adjacency, np.sqrt(top.sizes), top.names)])
+    if all(tier.adjacency.nnz <= FLAT_LINKS * len(tier.names) for tier in tiers[1:]):
+        points = _stress_tiers(tiers).points
+        if _share_at_home(points[0], largest_in_rows(top.members.T.tocsr()), points[-1]) >= AT_HOME:
+            return Layout(_match_turn(points, disc_layout(top.adjacency, np.sqrt(top.sizes), top.names), top.sizes))
+    layout = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean())
+    points, rooms = ([part[: len(tier.names)] for part, tier in zip(parts, tiers, strict=True)] for parts in layout)
+    return Layout(points, rooms)
+
+
+def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points], list[Floats]]:
+    """The middles and radii of every tier's discs, placed from the top down."""
+    top = tiers[-1]
+    rooms = [ring_radii(top.sizes / usual_size)]
+    points = [disc_layout(top.adjacency, rooms[0], top.names)]
+    for tier in reversed(tiers[:-1]):
+        middles, outer, parent = points[0], rooms[0], tier.parent
+        spacing = (outer / ring_radii(np.bincount(parent, minlength=len(outer))))[parent]
+        are_alike = np.ptp(tier.sizes) == 0
+        rank = degrees(tier.adjacency) if are_alike else tier.sizes
+        placed = middles[parent] + spacing * place_on_rings(
+            tier.adjacency, parent, middles, rank, anchor_names(tier.names)
+        )
+        if are_alike and tier is tiers[0]:  # rings already keep such dots apart
+            radii = DOT_ROOM * spacing
+        else:
+            radii = share_room(tier.sizes, parent, outer)
+            placed = part_siblings(placed, radii, parent, middles, outer)
+        points.insert(0, placed)
+        rooms.insert(0, radii)
+    return points, rooms
+
+
+def _adopt_orphans(tiers: Sequence[Tier]) -> list[Tier]:
+    """The nodes that are in no cluster get a parent of their own, which is added last and is never drawn."""
+    adopted = [tiers[0]]
+    for tier in tiers[1:]:
+        below, count = adopted[-1], len(tier.names)
+        if (is_orphan := below.parent < 0).any():
+            adopted[-1] = below._replace(parent=np.where(is_orphan, count, below.parent))
+            tier = tier._replace(
+                names=pl.concat([tier.names, pl.Series([""])]),
+                adjacency=sparse.block_diag([tier.adjacency, sparse.csr_array((1, 1))], format="csr"),
+                sizes=np.append(tier.sizes, below.sizes[is_orphan].sum()),
+                parent=np.append(tier.parent, -1),
+            )
+        adopted.append(tier)
+    return adopted
+
+
+def _stress_tiers(tiers: Sequence[Tier]) -> Layout:
+    """A stress layout of the finest tier, with each cluster amid its members."""
+    total = len(tiers[0].names)
 
     def lay_out(part: Csr, nodes: Index) -> Points:
         count = len(nodes)
@@ -70,11 +135,18 @@ def _stressed(adjacency: Csr) -> Points:
             points = stress_layout(part, count / total)
         return points * (np.sqrt(count) - 0.5) / np.ptp(pairs_of(points), axis=0).max()
 
-    return pack_components(adjacency, np.full(total, 0.5), lay_out)
+    points = pack_components(tiers[0].adjacency, np.full(total, 0.5), lay_out)
+    return Layout([points, *(average_points(tier.members, points) for tier in tiers[1:])])
 
 
-def _share_at_home(points: Points, cluster: Index, count: int) -> float:
+def _share_at_home(points: Points, cluster: Index, middles: Points) -> float:
     """The share of the nodes that are nearer the middle of their own cluster than of any other."""
-    points, cluster = points[cluster >= 0], cluster[cluster >= 0]
-    middles = sum_points(cluster, points, count) / np.bincount(cluster, minlength=count).clip(1)
-    return float(np.mean(KDTree(pairs_of(middles)).query(pairs_of(points))[1] == cluster))
+    return float(np.mean(KDTree(pairs_of(middles)).query(pairs_of(points[cluster >= 0]))[1] == cluster[cluster >= 0]))
+
+
+def _match_turn(points: list[Points], model: Points, sizes: Floats) -> list[Points]:
+    """Mirrors the tiers, and turns them by right angles unless they are long, so that the top is most like `model`."""
+    width, height = np.ptp(pairs_of(points[0]), axis=0)
+    turns, model = (1, -1) if width > 1.5 * height else (1, -1, 1j, -1j), model - np.average(model, weights=sizes)
+    choices = [[turn * mirror(part) for part in points] for turn in turns for mirror in (np.positive, np.conjugate)]
+    return max(choices, key=lambda choice: np.vdot(model * sizes, choice[-1]).real)

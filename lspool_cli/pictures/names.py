@@ -1,5 +1,7 @@
 """What a picture calls its nodes."""
 
+from hashlib import blake2b
+
 import numpy as np
 import polars as pl
 
@@ -25,3 +27,8 @@ def shorten_names(names: pl.Series) -> pl.Series:
             break
         names = shorter
     return names
+
+
+def hash_names(names: pl.Series) -> Index:
+    """32 bits for each name, the same on every run. Colours and places follow from these, so that they last."""
+    return np.array([int.from_bytes(blake2b(name.encode(), digest_size=4).digest()) for name in names], np.int64)

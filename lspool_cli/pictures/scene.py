@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from lspool_cli.coarsen.carry import mass_of, weighted_degrees
-from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.tables import find_parents
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
 from lspool_cli.core.errors import LspoolError
@@ -19,17 +21,18 @@ from lspool_cli.graph.roles import shown_names
 from lspool_cli.io.tables.assignments import named_centres
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.pictures.colours import Colouring, colouring_of
-from lspool_cli.pictures.layout import Layout, layout_of
+from lspool_cli.pictures.layout import Layout, Tier, average_points, lay_out_tiers, place_on_map
 from lspool_cli.pictures.names import cluster_names, shorten_names
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
 
 # Lengths are shares of the picture's longer side. All were chosen by eye.
 LARGEST_RADIUS, LARGEST_DOT = 0.075, 0.014  # of a node that stands for others, and of one that does not
 LEAST_INK, MOST_INK = 0.03, 0.2  # the share of the picture that the coarse nodes cover
+ROOM_TAKEN = 0.85  # of the radius that a node has to itself
 
 
 class Grouping(NamedTuple):
-    """One level's clusters."""
+    """One level's clusters. At level 0, each original node is its own."""
 
     level: int
     shares: Csr  # original nodes × clusters
@@ -38,114 +41,158 @@ class Grouping(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    level: int  # 0 for the original
+    """One level as it is drawn."""
+
+    grouping: Grouping
     names: pl.Series
     labels: pl.Series  # the names as they are drawn
     points: Points
     sizes: Floats
     unit: float  # the radius of a node of size 1
+    rooms: Floats | None  # the radius that holds each node's children, where discs lie within discs
     edges: Index  # edges × 2: each linked pair once, the lightest first
     weights: Floats  # of each pair, over both directions
-    edge_count: int
-    cluster: Index  # of each original node, or −1
+    parent: Index  # in the next panel, or −1
     colour: Index
-    slices: Csr | None = None  # nodes × colours: how much of each node has each
+    slices: Csr | None  # nodes × colours: how much of each node has each
+    quantities: Floats | None  # that the colours stand for
+
+    @property
+    def level(self) -> int:
+        return self.grouping.level
 
     @property
     def radii(self) -> Floats:
         return self.unit * np.sqrt(self.sizes)
 
-    @property
-    def counts(self) -> str:
-        nodes, edges = len(self.names), self.edge_count
-        return f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}"
-
 
 @dataclass(frozen=True)
 class Scene:
-    panels: list[Panel]  # the original, and then the levels
+    graph: Graph  # the original
+    panels: list[Panel]  # from the finest level that is small enough to draw
     extent: complex  # the width and height of all that is drawn, the longer being 1
     is_map: bool  # whether the nodes stand at their own coordinates
     colouring: Colouring
-    ids: pl.Series  # the original's own names, which the panel may show others for
     strength: Floats  # each original node's weighted degree
-
-    def colours(self, panel: Panel) -> Index:
-        """Unless an attribute colours them, the original's nodes take after their clusters of the last level."""
-        last = self.panels[-1]
-        return panel.colour if panel.level or self.colouring.attribute else np.append(last.colour, -1)[last.cluster]
+    notes: list[str]  # on what is left out
 
     def title(self, panel: Panel) -> str:
-        if len(self.panels) == 1:
-            return panel.counts
-        stage = "Original" if not panel.level else "Coarse" if self.panels[-1].level == 1 else f"Level {panel.level}"
-        return f"{stage}: {panel.counts}"
+        counts, last = _count_items(panel.grouping.coarse), self.panels[-1].level
+        if not last:
+            return counts
+        stage = "Original" if not panel.level else "Coarse" if last == 1 else f"Level {panel.level}"
+        return f"{stage}: {counts}"
 
 
 def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None) -> Scene:
-    """Of one graph. The last grouping decides the layout."""
-    for drawn in (graph, *(grouping.coarse for grouping in groupings)):
-        _check_size(drawn)
-    graph = prepare_graph(graph)
-    colouring, adjacency = colouring_of(graph, color_by), Topology.of(graph).adjacency
-    mass, strength, names = mass_of(graph).astype(np.float64), weighted_degrees(graph), shown_names(graph)
-    cluster = largest_in_rows(groupings[-1].shares) if groupings else None
-    leaders = _strongest(groupings[-1].shares, strength) if groupings else None
-    layout = layout_of(graph, adjacency, mass, cluster, leaders)
-    layout = layout._replace(points=_fitted(layout.points))
+    """Of one prepared graph, with its levels from the finest. Those that are too large are not even laid out."""
+    original = Grouping(0, sparse.eye_array(graph.node_count, format="csr"), graph)
+    shown, notes = _leave_out_large([original, *groupings])
+    colouring, mass, strength = colouring_of(graph, color_by), mass_of(graph), weighted_degrees(graph)
+    members = [_weigh_members(grouping.shares, mass) for grouping in shown]
+    centres = [named_centres(graph, grouping.coarse.names, grouping.shares) for grouping in shown]
+    sizes = [held.sum(axis=1) for held in members]
+    parents = [find_parents(below.shares, above.shares) for below, above in pairwise(shown)]
+    parents.append(np.full(len(sizes[-1]), -1))
 
-    colour = np.zeros(graph.node_count, np.int64) if colouring.nodes is None else colouring.nodes
-    unit = _dot_unit(layout.points, mass) if groupings or len(np.unique(mass)) < 2 else _disc_unit(layout.points, mass)
-    edges = (*_linked_pairs(graph), graph.edge_count)
-    panels = [
-        Panel(0, names, shorten_names(names), layout.points, mass, unit, *edges, np.arange(graph.node_count), colour)
-    ]
-    panels += [_coarse_panel(grouping, graph, panels[0], layout, strength, colouring) for grouping in groupings]
+    places = place_on_map(graph)
+    if places is None:
+        tiers = [
+            Tier(g.coarse.names, Topology.of(g.coarse).adjacency, size, parent, held @ shown[0].shares)
+            for g, size, parent, held in zip(shown, sizes, parents, members, strict=True)
+        ]
+        layout = _fit_unit_square(lay_out_tiers(tiers))
+    else:
+        middles = (average_points(held, places) for held in members)
+        at_centres = [np.where(c >= 0, places[c], middle) for c, middle in zip(centres, middles, strict=True)]
+        layout = _fit_unit_square(Layout(at_centres))
 
-    corner, size = bounds(*(np.concatenate([getattr(p, part) for p in panels]) for part in ("points", "radii")))
-    scale = 1 / (max(size.real, size.imag) or 1)
-    panels = [replace(panel, points=(panel.points - corner) * scale, unit=panel.unit * scale) for panel in panels]
-    return Scene(panels, size * scale, layout.is_map, colouring, graph.names, strength)
+    names = shown_names(graph)
+    labels = names if shown[0].level else shorten_names(names)
 
-
-def _check_size(graph: Graph) -> None:
-    if graph.node_count > limits.PICTURE_NODES or graph.edge_count > limits.PICTURE_EDGES:
-        raise LspoolError(
-            f"{graph.node_count:,} nodes and {graph.edge_count:,} edges are too many to draw (the limit is "
-            f"{limits.PICTURE_NODES:,} and {limits.PICTURE_EDGES:,}); pool it with --nodes 5000, and draw the result"
+    def make_panel(n: int) -> Panel:
+        grouping, points, rooms = shown[n], layout.points[n], layout.rooms[n] if layout.rooms else None
+        if grouping.level:
+            leaders = centres[n], largest_in_rows(_weigh_members(grouping.shares, strength))
+            called = [cluster_names(grouping.coarse.names, texts, *leaders) for texts in (names, labels)]
+            colour, slices = colouring.of_clusters(members[n], grouping.coarse.names, parents[n])
+        else:
+            called, slices = [names, labels], None
+            colour = np.zeros(graph.node_count, np.int64) if colouring.nodes is None else colouring.nodes
+        are_dots = not grouping.level and (len(shown) > 1 or len(np.unique(mass)) < 2)
+        unit = _dot_unit(points, sizes[n]) if are_dots else _disc_unit(points, sizes[n])
+        if rooms is not None:
+            fitting = ROOM_TAKEN * float((rooms / np.sqrt(sizes[n])).min())
+            unit = min(unit, fitting) if are_dots else fitting
+        edges, weights = _link_pairs(grouping.coarse)
+        quantities = colouring.average(members[n])
+        return Panel(
+            grouping,
+            called[0],
+            called[1],
+            points,
+            sizes[n],
+            unit,
+            rooms,
+            edges,
+            weights,
+            parents[n],
+            colour,
+            slices,
+            quantities,
         )
 
+    panels, extent = _frame_panels([make_panel(n) for n in range(len(shown))])
+    if len(panels) > 1 and not panels[0].level and colouring.attribute is None:  # nodes take after their clusters
+        panels[0] = replace(panels[0], colour=np.append(panels[1].colour, -1)[panels[0].parent])
+    return Scene(graph, panels, extent, places is not None, colouring, strength, notes)
 
-def _strongest(shares: Csr, strength: Floats) -> Index:
-    """Each cluster's member of greatest weighted degree."""
+
+def _leave_out_large(groupings: list[Grouping]) -> tuple[list[Grouping], list[str]]:
+    """The levels above the last that is too large, and a note on the others."""
+    limit = f"the limit is {limits.PICTURE_NODES:,} nodes and {limits.PICTURE_EDGES:,} edges"
+    for first in range(len(groupings), 0, -1):
+        level, _, graph = groupings[first - 1]
+        if graph.node_count <= limits.PICTURE_NODES and graph.edge_count <= limits.PICTURE_EDGES:
+            continue
+        if first == len(groupings):
+            raise LspoolError(f"{_count_items(graph)} are too many to draw ({limit}); pool it with --nodes 5000")
+        left_out = f"the original and the levels up to {level} are" if level else "the original is"
+        return groupings[first:], [f"{left_out} left out: {_count_items(graph)} are too many to draw ({limit})"]
+    return groupings, []
+
+
+def _count_items(graph: Graph) -> str:
+    nodes, edges = graph.node_count, graph.edge_count
+    return f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}"
+
+
+def _weigh_members(shares: Csr, weights: Floats) -> Csr:
+    """Clusters × nodes: each member's share times its weight."""
     members = shares.T.tocsr()
-    return largest_in_rows(with_values(members, members.data * strength[members.indices]))
+    return with_values(members, members.data * weights[members.indices].astype(np.float64))
 
 
-def _fitted(points: Points) -> Points:
-    corner, size = bounds(points, np.zeros(len(points)))
-    return (points - corner) / (max(size.real, size.imag) or 1)
+def _fit_unit_square(layout: Layout) -> Layout:
+    points = np.concatenate(layout.points)
+    corner, size = bounds(points, np.zeros(len(points)) if layout.rooms is None else np.concatenate(layout.rooms))
+    side = max(size.real, size.imag) or 1
+    return Layout([(part - corner) / side for part in layout.points], layout.rooms and [r / side for r in layout.rooms])
 
 
-def _coarse_panel(
-    grouping: Grouping, graph: Graph, original: Panel, layout: Layout, strength: Floats, colouring: Colouring
-) -> Panel:
-    level, shares, coarse = grouping
-    members = shares.T.tocsr()
-    members = with_values(members, members.data * original.sizes[members.indices])
-    sizes, centres = members.sum(axis=1), named_centres(graph, coarse.names, shares)
-    points = members @ layout.points / sizes
-    if layout.is_map:
-        points = np.where(centres >= 0, layout.points[centres], points)
-    leaders = centres, _strongest(shares, strength)
-    names, labels = (cluster_names(coarse.names, shown, *leaders) for shown in (original.names, original.labels))
-    edges, looks = (*_linked_pairs(coarse), coarse.edge_count), colouring.of_clusters(members, points, sizes)
-    return Panel(
-        level, names, labels, points, sizes, _disc_unit(points, sizes), *edges, largest_in_rows(shares), *looks
-    )
+def _frame_panels(panels: list[Panel]) -> tuple[list[Panel], complex]:
+    """The panels scaled so that their discs just fit the unit square, and their width and height there."""
+    corner, size = bounds(*(np.concatenate([getattr(p, part) for p in panels]) for part in ("points", "radii")))
+    side = max(size.real, size.imag) or 1
+    return [
+        replace(
+            p, points=(p.points - corner) / side, unit=p.unit / side, rooms=None if p.rooms is None else p.rooms / side
+        )
+        for p in panels
+    ], size / side
 
 
-def _linked_pairs(graph: Graph) -> tuple[Index, Floats]:
+def _link_pairs(graph: Graph) -> tuple[Index, Floats]:
     apart = graph.source != graph.target
     keys, pair = np.unique(pair_keys(graph.source, graph.target, graph.node_count, False)[apart], return_inverse=True)
     weights = sum_by(pair, graph.weights[apart], len(keys))

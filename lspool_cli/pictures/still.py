@@ -20,7 +20,7 @@ from lspool_cli.pictures.strokes import strokes_of
 
 SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
 WIDE = 0.52  # a scene that is less tall than this for its width has its panels one above the other
-BORDER, HEADING, NARROWEST = 24 + 16j, 22, 260
+BORDER, HEADING, NARROWEST = 24 + 16j, 22, 300
 SMALLEST_RADII = (1.5, 0.35)  # among a thousand nodes or fewer, and among 20,000 or more
 MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
@@ -31,9 +31,9 @@ GROUND = 0.22  # the opacity of the original under a coarse map
 TEXT = "#1d2230"
 
 
-def still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
-    """The original beside the last level, and notes for the user."""
-    panels = [scene.panels[0], *scene.panels[1:][-1:]]
+def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
+    """The scene's one or two panels beside each other, and notes for the user."""
+    panels = scene.panels
     stacked = scene.extent.imag < WIDE * scene.extent.real
     scale = WIDE_SIDE if stacked else SIDE
     frame = complex(max(scene.extent.real * scale, NARROWEST), scene.extent.imag * scale) + 2 * BORDER
@@ -56,21 +56,22 @@ def still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
 
 
 def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: complex, scale: float) -> None:
-    def placed(panel: Panel) -> tuple[Points, Floats, Floats]:
+    def place(panel: Panel) -> tuple[Points, Floats, Floats]:
         points, radii = (panel.points - scene.extent / 2) * scale + frame / 2, panel.radii * scale
         return (
             points,
             np.maximum(radii, np.interp(np.log10(len(radii) + 1), (3, 4.3), SMALLEST_RADII)),
-            palette[scene.colours(panel)],
+            palette[panel.colour],
         )
 
     palette, top = to_rgba_array(scene.colouring.palette), corner + frame - frame.real / 2
-    axes.text(top.real, top.imag, scene.title(panel), ha="center", va="bottom", size=11)
-    if scene.is_map and panel.level:
-        points, radii, fills = placed(scene.panels[0])
+    title = scene.title(panel) + (" (the original is left out)" if scene.panels[0].level else "")
+    axes.text(top.real, top.imag, title, ha="center", va="bottom", size=11)
+    if scene.is_map and panel is not scene.panels[0]:
+        points, radii, fills = place(scene.panels[0])
         look = {"alpha": GROUND, "linewidths": 0, "zorder": 0, "rasterized": len(points) > VECTOR_ITEMS}
         axes.scatter(*pairs_of(corner + points).T, np.minimum(2 * radii, 3) ** 2, fills, **look)
-    points, radii, fills = placed(panel)
+    points, radii, fills = place(panel)
     _draw_graph(axes, panel, corner + points, radii, fills, palette)
     _draw_names(axes, scene, panel, points, radii, fills, corner, frame)
 

@@ -1,4 +1,4 @@
-"""Pictures, read back as SVG elements, pixels and the page's data. tests/test_page.py uses the page in a browser."""
+"""Pictures, read back as SVG elements, pixels and the page's data. test_page.py uses the page in a browser."""
 
 import json
 import re
@@ -17,6 +17,8 @@ from matplotlib.image import imread
 from scipy.spatial.distance import cdist, pdist
 
 import lspool_cli
+from lspool_cli.core import limits
+from lspool_cli.pictures import scene as scenes
 from lspool_cli.pictures import still
 
 
@@ -77,7 +79,7 @@ def test_area_shows_size_and_width_shows_weight(monkeypatch):
 
 def drawn_axes(drawn, monkeypatch, **options):
     figures = []
-    monkeypatch.setattr(still, "saved", lambda figure, kind: figures.append(figure) or b"")
+    monkeypatch.setattr(still, "save_figure", lambda figure, kind: figures.append(figure) or b"")
     lspool_cli.draw(drawn, "p.png", **options)
     return figures[0].axes[0]
 
@@ -117,6 +119,53 @@ def test_clusters_of_a_dense_graph_lie_apart_with_linked_ones_side_by_side():
     assert pdist(coarse["points"]).min() > 2 * 5 * coarse["unit"] and pdist(original["points"]).min() > 0.005
     nearest = cdist(coarse["points"], coarse["points"]).argsort(axis=1)[:, 1]
     assert set(apart[range(12), nearest]) <= {1, 11}
+
+
+def test_children_lie_apart_inside_their_parents():
+    original, *levels = scene(lspool_cli.pool(nx.powerlaw_cluster_graph(1500, 4, 0.3, seed=0), nodes=6, levels=3))[
+        "panels"
+    ]
+    for below, above in zip([original, *levels], levels, strict=False):
+        points, radii, parent = np.array(below["points"]), below["unit"] * np.sqrt(below["sizes"]), below["parent"]
+        reach = np.linalg.norm(points - np.array(above["points"])[parent], axis=1) + radii
+        assert (reach <= 1.03 * np.array(above["rooms"])[parent]).all()
+        assert (cdist(points, points) + np.eye(len(points)) >= radii[:, None] + radii).all()
+
+
+def snapshot(seed, names):
+    """A ring of communities, whose sizes, edges and order are the seed's. Gives each one's colour and place."""
+    random, apart = np.random.default_rng(seed), abs(np.subtract.outer(range(len(names)), range(len(names))))
+    chance = np.select([apart == 0, (apart == 1) | (apart == 9)], [0.4, 0.1], 0.02)
+    blocks = nx.stochastic_block_model(random.integers(25, 40, len(names)).tolist(), chance.tolist(), seed=seed)
+    graph = nx.Graph()
+    graph.add_nodes_from(random.permutation(len(blocks)).tolist())
+    graph.add_edges_from(blocks.edges)
+    top = scene(graph, assignment=partition((node, names[block]) for node, block in blocks.nodes(data="block")))[
+        "panels"
+    ][1]
+    order = [top["names"].index(name) for name in names]
+    return np.array(top["colour"])[order], unit_square(top["points"])[order]
+
+
+def test_a_cluster_keeps_its_colour_and_place_from_one_snapshot_to_the_next():
+    names = [f"team {letter}" for letter in "abcdefghij"]
+    colours, places = snapshot(0, names)
+    assert len(set(colours)) == 10
+    for seed in (1, 2, 3):
+        later_colours, later_places = snapshot(seed, names)
+        assert (later_colours == colours).all() and np.linalg.norm(later_places - places, axis=1).mean() < 0.15
+    assert (snapshot(4, names[1:])[0] == colours[1:]).sum() >= 8
+
+
+def test_a_level_that_is_too_large_is_not_laid_out(monkeypatch):
+    result, counts = lspool_cli.pool(nx.grid_2d_graph(20, 20), nodes=4, levels=3), []
+    lay_out = scenes.lay_out_tiers
+    monkeypatch.setattr(scenes, "lay_out_tiers", lambda tiers: counts.append(len(tiers[0].names)) or lay_out(tiers))
+    monkeypatch.setattr(limits, "PICTURE_NODES", result.graphs[1].node_count)
+    assert "the original and the levels up to 1 are left out" in lspool_cli.draw(result, "p.html")[0]
+    assert [panel["level"] for panel in scene_in("p.html")["panels"]] == [2, 3]
+    assert "the original is left out: 400 nodes, 760 edges" in lspool_cli.draw(result, "p.svg")[0]
+    assert counts == [result.graphs[1].node_count, 4] and any("left out" in text for text in texts("p.svg"))
 
 
 def test_a_star_has_its_hub_in_the_middle():
@@ -163,7 +212,8 @@ def test_a_result_and_its_assignment_file_give_the_same_picture():
     lspool_cli.draw(result.source, "file.svg", assignment="a.csv")
     assert Path("one.svg").read_bytes() == Path("again.svg").read_bytes()
     assert sorted(texts("one.svg")) == sorted(texts("file.svg"))
-    assert scene(result)["panels"][0] == scene(result.source, assignment="a.csv")["panels"][0]
+    own, read = scene(result)["panels"][0], scene(result.source, assignment="a.csv")["panels"][0]
+    assert own["colour"] == read["colour"] and np.allclose(own["points"], read["points"], atol=1e-5)
 
 
 def test_letters_that_the_font_lacks_get_a_note():

@@ -1,0 +1,54 @@
+// How large each node is on the screen. A disc is a node with its middle and radius in pixels.
+
+const [LARGEST_DISC, LARGEST_DOT, LARGEST_OUTSIDER] = [56, 8, 9]; // radii
+const OPENED_DISC = 24; // the largest child of an opened cluster has at least this radius
+const FEW_DISCS = 200; // only this many are kept apart, and have edges bent around them
+const [PARTING_ROUNDS, PARTING_GAP] = [40, 12];
+
+// The radius of a node of size 1. Unless discs are nested, it grows more slowly than the gaps, so a crowd comes apart.
+const unitOf = panel => (panel.unit * currentScale()) / (isNested ? 1 : state.camera.zoom ** 0.45);
+
+// Whether the view shows original nodes that are all of one size.
+const areDots = () => !view.panel.level && view.nodes[0]?.size === view.nodes.at(-1)?.size;
+
+function findInnerUnit() {
+  const opened = areDots() ? 60 / Math.sqrt(view.nodes.length + 150) : OPENED_DISC;
+  const least = view.open.length && !isNested ? opened : 0;
+  const most = areDots() ? LARGEST_DOT : isNested ? Infinity : LARGEST_DISC;
+  const root = Math.sqrt(view.nodes[0]?.size ?? 1);
+  return Math.min(Math.max(unitOf(view.panel), least / root), most / root);
+}
+
+function makeDisc(node, radius) {
+  const [x, y] = place(node);
+  return { node, x, y, radius: Math.max(0.8, radius) };
+}
+
+// Moves the discs that overlap just far enough apart, as on a crowded map. The smaller gives way.
+function partDiscs(discs) {
+  for (let round = 0; round < PARTING_ROUNDS; round++) {
+    discs.forEach((one, number) => {
+      for (const other of discs.slice(0, number)) {
+        const [right, down] = [one.x - other.x, one.y - other.y];
+        const gap = Math.min(PARTING_GAP, one.radius);
+        const overlap = one.radius + other.radius + gap - Math.sqrt(right * right + down * down);
+        if (overlap <= 0) continue;
+        const angle = right || down ? Math.atan2(down, right) : number;
+        const share = other.radius / (one.radius + other.radius);
+        for (const [disc, step] of [[one, overlap * share], [other, overlap * (share - 1)]]) {
+          [disc.x, disc.y] = [disc.x + step * Math.cos(angle), disc.y + step * Math.sin(angle)];
+        }
+      }
+    });
+  }
+}
+
+// The discs of the view's nodes and outsiders that are in the frame.
+function placeDiscs() {
+  const [unit, most] = [findInnerUnit(), isNested ? Infinity : LARGEST_OUTSIDER];
+  const inner = view.nodes.map(node => makeDisc(node, unit * Math.sqrt(node.size)));
+  const outer = view.outsiders.map(node => makeDisc(node, Math.min(unitOf(node.panel) * Math.sqrt(node.size), most)));
+  if (!isNested && (view.panel.level || view.open.length) && inner.length <= FEW_DISCS) partDiscs(inner);
+  const isSeen = ({ x, y, radius }) => isInFrame(x, y, radius);
+  return { inner: inner.filter(isSeen), outer: outer.filter(isSeen) };
+}

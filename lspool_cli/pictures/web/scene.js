@@ -1,0 +1,47 @@
+// The hierarchy. A panel is one level, and a node is a cluster or, at level 0, one of the original's nodes.
+
+const element = id => document.getElementById(id);
+const scene = JSON.parse(element("scene").textContent);
+const panels = scene.panels; // from the finest
+const [finest, coarsest] = [panels[0], panels.at(-1)];
+const isNested = Boolean(coarsest.rooms); // whether children lie inside their parent's disc
+
+for (const panel of panels) {
+  panel.nodes = panel.names.map((name, index) => {
+    const [x, y] = panel.points[index];
+    return { panel, index, name, label: panel.labels?.[index] ?? name, x, y, size: panel.sizes[index], children: [] };
+  });
+  panel.ranked = panel.ranking.map(index => panel.nodes[index]); // the largest first, and then the best linked
+}
+panels.forEach((panel, number) => {
+  for (const node of panel.ranked) {
+    node.parent = panels[number + 1]?.nodes[panel.parent[node.index]] ?? null;
+    node.parent?.children.push(node);
+  }
+});
+const totalSize = finest.sizes.reduce((sum, size) => sum + size, 0);
+
+const colourOf = node => scene.palette.at(node.panel.colour[node.index]);
+
+// A node's colours, each with its part of the size. Only a cluster that is coloured by categories has several.
+const slicesOf = node =>
+  node.panel.slices?.[node.index].map(([colour, size]) => [scene.palette[colour], size]) ?? [[colourOf(node), node.size]];
+
+// The clusters that hold a node, from the top down, and then the node.
+const lineageOf = node => (node ? [...lineageOf(node.parent), node] : []);
+
+const membersOf = cluster => finest.ranked.filter(node => cluster.panel.cluster[node.index] === cluster.index);
+
+// Calls `visit` with the two ends and the weight of each of a panel's edges, the heaviest first.
+function forEachEdge({ nodes, edges, weights }, visit) {
+  for (let edge = 0; 2 * edge < edges.length; edge++) {
+    visit(nodes[edges[2 * edge]], nodes[edges[2 * edge + 1]], weights?.[edge] ?? 1);
+  }
+}
+
+// A node's neighbours at its own level, each with the weight between them, the heaviest first.
+function neighboursOf(node) {
+  const found = [];
+  forEachEdge(node.panel, (a, b, weight) => (a === node || b === node) && found.push([a === node ? b : a, weight]));
+  return found;
+}

@@ -1,0 +1,64 @@
+// What is shown, and where it lies on the screen.
+
+const MARGIN = 28;
+const MOST_ZOOM = 5000;
+
+const canvas = document.querySelector("canvas");
+const frame = { width: 1, height: 1 }; // of the canvas
+// The whole graph is shown at the level of `base`, but for `pinned` and the clusters that hold it, which are open.
+const state = { base: coarsest, pinned: null, pointed: null, camera: null };
+let view; // follows from `base` and `pinned`
+
+// `nodes` are the children of the innermost open cluster, and `outsiders` are the closed clusters around it.
+function makeView(base, pinned) {
+  const trail = lineageOf(pinned).filter(node => node.panel.level <= base.level);
+  const open = trail.filter(node => node.children.length);
+  const families = [base.ranked, ...open.map(cluster => cluster.children)];
+  const nodes = families.pop();
+  const outsiders = families.flat().filter(node => !open.includes(node));
+  const standIns = new Set([...nodes, ...outsiders]);
+  const standInFor = node => (!node || standIns.has(node) ? node : standInFor(node.parent));
+  const panel = nodes[0]?.panel ?? base;
+  const isInside = node => !open.length || node.parent === open.at(-1);
+  return { trail, open, panel, nodes, outsiders, isInside, standInFor, ...gatherLinks(panel, isInside, standInFor) };
+}
+
+// The edges among the nodes, and their summed edges to each outsider. Both have the heaviest first.
+function gatherLinks(panel, isInside, standInFor) {
+  const [links, outward] = [[], new Map()];
+  forEachEdge(panel, (a, b, weight) => {
+    if (isInside(a) && isInside(b)) return links.push({ a, b, weight });
+    const [inner, outer] = isInside(a) ? [a, standInFor(b)] : [b, isInside(b) && standInFor(a)];
+    if (!outer) return;
+    const key = `${inner.index} ${outer.panel.level} ${outer.index}`;
+    if (!outward.has(key)) outward.set(key, { a: inner, b: outer, weight: 0 });
+    outward.get(key).weight += weight;
+  });
+  return { links, outward: [...outward.values()].sort((one, other) => Math.abs(other.weight) - Math.abs(one.weight)) };
+}
+
+// Pixels for each unit of the scene, at which a box of this width and height fills the frame.
+const scaleToFit = (width, height) =>
+  Math.max(1, Math.min((frame.width - 2 * MARGIN) / (width || 1e-3), (frame.height - 2 * MARGIN) / (height || 1e-3)));
+const currentScale = () => scaleToFit(...scene.extent) * state.camera.zoom;
+
+function place({ x, y }) {
+  const scale = currentScale();
+  return [frame.width / 2 + (x - state.camera.x) * scale, frame.height / 2 - (y - state.camera.y) * scale];
+}
+
+const isInFrame = (x, y, reach) => x > -reach && y > -reach && x < frame.width + reach && y < frame.height + reach;
+
+// The camera that shows the innermost open cluster, or else the whole scene.
+function fitView() {
+  const cluster = view.open.at(-1);
+  if (!cluster) return { x: scene.extent[0] / 2, y: scene.extent[1] / 2, zoom: 1 };
+  const room = cluster.panel.rooms?.[cluster.index];
+  const [[x, width], [y, height]] = ["x", "y"].map(axis => {
+    if (room) return [cluster[axis], 2.2 * room];
+    const low = view.nodes.reduce((least, node) => Math.min(least, node[axis]), Infinity);
+    const high = view.nodes.reduce((most, node) => Math.max(most, node[axis]), -Infinity);
+    return [(low + high) / 2, 1.2 * (high - low) || 0.01];
+  });
+  return { x, y, zoom: Math.min(MOST_ZOOM, scaleToFit(width, height) / scaleToFit(...scene.extent)) };
+}
