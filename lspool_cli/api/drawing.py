@@ -5,6 +5,7 @@ from typing import Any
 
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.io.files.outputs import Outputs, check_outputs
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.drawing import DrawOptions
@@ -12,6 +13,7 @@ from lspool_cli.options.pictures import PICTURES, picture_kind
 from lspool_cli.pictures.writing import write_picture
 
 
+@fork_safe
 def draw(
     drawn: Any, path: str | Path, /, *, format: str | None = None, default_title: str | None = None, **options: Any
 ) -> list[str]:

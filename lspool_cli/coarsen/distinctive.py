@@ -49,7 +49,7 @@ def as_quantities(column: pl.Series, role: Role) -> Floats | None:
 
     Whole numbers are categories if they are few, are labels, or count up from 0 or 1 and are much repeated.
     """
-    numbers = None if column.dtype == pl.Boolean else as_numbers(column)
+    numbers = None if column.dtype == pl.Boolean or role == Role.CATEGORY else as_numbers(column)
     if numbers is None:
         return None
     values = numbers.cast(pl.Float64).to_numpy()

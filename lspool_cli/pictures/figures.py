@@ -3,10 +3,14 @@
 import io
 from typing import Any
 
+import matplotlib
 from matplotlib.figure import Figure
+
+from lspool_cli.core.threads import SharedSetting
 
 # Text is never read as mathematics, and equal figures are equal bytes.
 STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "lspool", "svg.fonttype": "none", "font.size": 10}
+STYLED = SharedSetting(lambda: matplotlib.rc_context(STYLE))
 
 
 def save_figure(figure: Figure, kind: str) -> bytes:

@@ -52,7 +52,9 @@ def draw_key(axes: Any, rows: list[list[Entry]], top_middle: complex) -> None:
             if entry.mark:
                 entry.mark(axes, at + entry.size.real / 2)
             weight = "normal" if entry.mark else "bold"
-            axes.text(at.real + entry.size.real + 4, at.imag, entry.text, va="center", size=FONT, weight=weight)
+            axes.text(
+                at.real + entry.size.real + 4, at.imag, entry.text, va="center", size=FONT, weight=weight, color=INK
+            )
             at += entry.width
         top_middle -= 1j * row_height(row)
 

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.graph.adjacency import degrees
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import coordinates
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import node_coordinates
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.pictures.discs import anchor_names, disc_layout, fits_discs
 from lspool_cli.pictures.nesting import part_siblings, place_on_rings, ring_radii, share_room
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
 
 def place_on_map(graph: Graph) -> Points | None:
     """The nodes' own coordinates, if most have them. The others stand among their neighbours."""
-    axes = coordinates(graph.node_data)
+    axes = node_coordinates(graph)
     if not axes:
         return None
     x, y = (axis.to_numpy() for axis in axes.values())
@@ -64,7 +64,7 @@ def place_on_map(graph: Graph) -> Points | None:
 
 def average_points(members: Csr, points: Points) -> Points:
     """The middle of each cluster. `members` is clusters × nodes."""
-    return divide(members @ points, members.sum(axis=1))
+    return divide(members @ points, members.sum(axis=1)).astype(np.complex128)
 
 
 def lay_out_tiers(tiers: Sequence[Tier]) -> Layout:
@@ -78,9 +78,9 @@ def lay_out_tiers(tiers: Sequence[Tier]) -> Layout:
         points = _stress_tiers(tiers).points
         if _share_at_home(points[0], largest_in_rows(top.members.T.tocsr()), points[-1]) >= AT_HOME:
             return Layout(_match_turn(points, disc_layout(top.adjacency, np.sqrt(top.sizes), top.names), top.sizes))
-    layout = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean())
-    points, rooms = ([part[: len(tier.names)] for part, tier in zip(parts, tiers, strict=True)] for parts in layout)
-    return Layout(points, rooms)
+    points, rooms = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean())
+    real = [slice(len(tier.names)) for tier in tiers]
+    return Layout([points[n][part] for n, part in enumerate(real)], [rooms[n][part] for n, part in enumerate(real)])
 
 
 def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points], list[Floats]]:
@@ -91,16 +91,15 @@ def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points],
     for tier in reversed(tiers[:-1]):
         middles, outer, parent = points[0], rooms[0], tier.parent
         spacing = (outer / ring_radii(np.bincount(parent, minlength=len(outer))))[parent]
-        are_alike = np.ptp(tier.sizes) == 0
+        are_alike, anchors = np.ptp(tier.sizes) == 0, anchor_names(tier.names)
         rank = degrees(tier.adjacency) if are_alike else tier.sizes
-        placed = middles[parent] + spacing * place_on_rings(
-            tier.adjacency, parent, middles, rank, anchor_names(tier.names)
-        )
+        placed = middles[parent] + spacing * place_on_rings(tier.adjacency, parent, middles, rank, anchors)
         if are_alike and tier is tiers[0]:  # rings already keep such dots apart
             radii = DOT_ROOM * spacing
         else:
             radii = share_room(tier.sizes, parent, outer)
-            placed = part_siblings(placed, radii, parent, middles, outer)
+            shaken = placed + 0.5 * radii * anchors  # discs in a row would only push along it
+            placed = part_siblings(shaken, radii, parent, middles, outer)
         points.insert(0, placed)
         rooms.insert(0, radii)
     return points, rooms

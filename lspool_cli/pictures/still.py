@@ -1,17 +1,17 @@
 """A scene as SVG or PNG. One set of axes covers the figure, and its unit is the point."""
 
-import warnings
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Wedge
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.pictures.figures import STYLE, save_figure
+from lspool_cli.core.threads import NO_WARNINGS
+from lspool_cli.pictures.figures import STYLED, save_figure
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
 from lspool_cli.pictures.labels import LINE_SPACING, MOST_TRIED, place_labels
 from lspool_cli.pictures.plane import Points, pairs_of
@@ -39,8 +39,7 @@ def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
     frame = complex(max(scene.extent.real * scale, NARROWEST), scene.extent.imag * scale) + 2 * BORDER
     step = -1j * (frame.imag + HEADING) if stacked else frame.real
     whole = frame + 1j * HEADING + (len(panels) - 1) * complex(step.real, -step.imag)
-    with matplotlib.rc_context(STYLE | {"text.color": TEXT}), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with STYLED, NO_WARNINGS:  # Matplotlib warns of letters that its font lacks
         rows = key_rows(panels[-1], scale, scene.colouring, whole.real - 2 * BORDER.real)
         below = sum(map(row_height, rows)) + 8 * bool(rows)
         figure = Figure(figsize=(whole.real / 72, (whole.imag + below) / 72))
@@ -51,7 +50,8 @@ def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
             _draw_panel(axes, scene, panel, corner, frame, scale)
         draw_key(axes, rows, whole.real / 2)
         data = save_figure(figure, kind)
-    lacking = kind == "png" and any("missing from font" in str(warning.message) for warning in caught)
+    letters = {ord(letter) for text in axes.texts for letter in text.get_text() if letter != "\n"}
+    lacking = kind == "png" and not letters <= get_font(findfont(FontProperties())).get_charmap().keys()
     return data, ["the PNG's font lacks letters of some names; .svg and .html show them"] if lacking else []
 
 
@@ -66,7 +66,7 @@ def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: c
 
     palette, top = to_rgba_array(scene.colouring.palette), corner + frame - frame.real / 2
     title = scene.title(panel) + (" (the original is left out)" if scene.panels[0].level else "")
-    axes.text(top.real, top.imag, title, ha="center", va="bottom", size=11)
+    axes.text(top.real, top.imag, title, ha="center", va="bottom", size=11, color=TEXT)
     if scene.is_map and panel is not scene.panels[0]:
         points, radii, fills = place(scene.panels[0])
         look = {"alpha": GROUND, "linewidths": 0, "zorder": 0, "rasterized": len(points) > VECTOR_ITEMS}

@@ -64,7 +64,11 @@ function paint() {
   context.drawImage(backdrop, x - width / 2, y - height / 2, width, height);
   context.globalAlpha = 1;
   if (isStale) return;
-  const wanted = new Set([...(chosen ? drawHighlight(context, chosen) : []), ...drawn.inner.slice(0, LABEL_TRIES), ...drawn.outer]);
+  const wanted = new Set([
+    ...(chosen ? drawHighlight(context, chosen) : []),
+    ...drawn.inner.slice(0, LABEL_TRIES),
+    ...drawn.outer,
+  ]);
   labels = placeLabels(context, [...wanted], isNested ? [...drawn.inner, ...drawn.outer] : drawn.inner);
   const outsiders = new Set(drawn.outer.map(disc => disc.node));
   for (const label of labels) drawLabel(context, label, outsiders.has(label.node));
@@ -72,7 +76,8 @@ function paint() {
 
 // The pinned node, unless it is an open cluster.
 const pinnedLeaf = () => (state.pinned?.children.length ? null : state.pinned);
-const isQuick = () => view.nodes.length + view.outsiders.length + view.links.length + listGround().length <= QUICK_ITEMS;
+const isQuick = () =>
+  view.nodes.length + view.outsiders.length + view.links.length + listGround().length <= QUICK_ITEMS;
 
 function look(camera) {
   cancelAnimationFrame(flying);
@@ -90,7 +95,8 @@ function fly(to) {
   const advance = () => {
     const part = isSmooth ? Math.sin((Math.PI / 2) * Math.min(1, (performance.now() - start) / FLIGHT_MS)) : 1;
     const mix = (one, other) => one + (other - one) * part;
-    state.camera = part < 1 ? { x: mix(from.x, to.x), y: mix(from.y, to.y), zoom: 1 / mix(1 / from.zoom, 1 / to.zoom) } : to;
+    state.camera =
+      part < 1 ? { x: mix(from.x, to.x), y: mix(from.y, to.y), zoom: 1 / mix(1 / from.zoom, 1 / to.zoom) } : to;
     redraw();
     if (part < 1) flying = requestAnimationFrame(advance);
   };

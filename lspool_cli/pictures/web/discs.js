@@ -1,7 +1,8 @@
 // How large each node is on the screen. A disc is a node with its middle and radius in pixels.
 
 const [LARGEST_DISC, LARGEST_DOT, LARGEST_OUTSIDER] = [56, 8, 9]; // radii
-const OPENED_DISC = 24; // the largest child of an opened cluster has at least this radius
+const [CLEAR_DISC, CLEAR_DOT] = [24, 4.5]; // where discs are parted, the largest has at least this radius
+const LEAST_INK = 0.04; // unless they would then cover more than this share of the frame
 const FEW_DISCS = 200; // only this many are kept apart, and have edges bent around them
 const [PARTING_ROUNDS, PARTING_GAP] = [40, 12];
 
@@ -11,12 +12,15 @@ const unitOf = panel => (panel.unit * currentScale()) / (isNested ? 1 : state.ca
 // Whether the view shows original nodes that are all of one size.
 const areDots = () => !view.panel.level && view.nodes[0]?.size === view.nodes.at(-1)?.size;
 
+const areParted = () => !isNested && view.panel.level + view.open.length > 0 && view.nodes.length <= FEW_DISCS;
+
 function findInnerUnit() {
-  const opened = areDots() ? 60 / Math.sqrt(view.nodes.length + 150) : OPENED_DISC;
-  const least = view.open.length && !isNested ? opened : 0;
+  const root = Math.sqrt(view.nodes[0]?.size ?? 1); // of the largest
+  const size = view.nodes.reduce((sum, node) => sum + node.size, 0);
+  const inked = Math.sqrt((LEAST_INK * frame.width * frame.height) / (Math.PI * size));
+  const least = areParted() ? Math.min(inked, (areDots() ? CLEAR_DOT : CLEAR_DISC) / root) : 0;
   const most = areDots() ? LARGEST_DOT : isNested ? Infinity : LARGEST_DISC;
-  const root = Math.sqrt(view.nodes[0]?.size ?? 1);
-  return Math.min(Math.max(unitOf(view.panel), least / root), most / root);
+  return Math.min(Math.max(unitOf(view.panel), least), most / root);
 }
 
 function makeDisc(node, radius) {
@@ -35,7 +39,10 @@ function partDiscs(discs) {
         if (overlap <= 0) continue;
         const angle = right || down ? Math.atan2(down, right) : number;
         const share = other.radius / (one.radius + other.radius);
-        for (const [disc, step] of [[one, overlap * share], [other, overlap * (share - 1)]]) {
+        for (const [disc, step] of [
+          [one, overlap * share],
+          [other, overlap * (share - 1)],
+        ]) {
           [disc.x, disc.y] = [disc.x + step * Math.cos(angle), disc.y + step * Math.sin(angle)];
         }
       }
@@ -48,7 +55,7 @@ function placeDiscs() {
   const [unit, most] = [findInnerUnit(), isNested ? Infinity : LARGEST_OUTSIDER];
   const inner = view.nodes.map(node => makeDisc(node, unit * Math.sqrt(node.size)));
   const outer = view.outsiders.map(node => makeDisc(node, Math.min(unitOf(node.panel) * Math.sqrt(node.size), most)));
-  if (!isNested && (view.panel.level || view.open.length) && inner.length <= FEW_DISCS) partDiscs(inner);
+  if (areParted()) partDiscs(inner);
   const isSeen = ({ x, y, radius }) => isInFrame(x, y, radius);
   return { inner: inner.filter(isSeen), outer: outer.filter(isSeen) };
 }

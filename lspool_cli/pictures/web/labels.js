@@ -3,11 +3,21 @@
 const [MOST_LABELS, LABEL_TRIES] = [45, 200];
 const [LINE_LETTERS, LINE_HEIGHT] = [18, 14];
 const SLIGHT_RADIUS = 4; // a name may lie on a node as small as this
-const BEARINGS = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+const BEARINGS = [
+  [0, 1],
+  [0, -1],
+  [1, 0],
+  [-1, 0],
+  [1, 1],
+  [-1, 1],
+  [1, -1],
+  [-1, -1],
+];
 
 // The text in at most `most` lines, with an ellipsis if some is left off.
 function wrapText(text, letters, most) {
-  const lines = text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?=\\s|$)|(?<=[-–/_]))|\\S{1,${2 * letters}}`, "gu")) ?? [];
+  const lines =
+    text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?=\\s|$)|(?<=[-–/_]))|\\S{1,${2 * letters}}`, "gu")) ?? [];
   return lines.length > most ? [...lines.slice(0, most - 1), `${lines[most - 1]}…`] : lines;
 }
 
@@ -27,14 +37,20 @@ function listBoxes(context, { node, x, y, radius }) {
       return { ...box, x: x + right * (reach + box.width / 2), y: y + down * (reach + box.height / 2) };
     });
   const [whole, short] = [measure(LINE_LETTERS, 2), measure(12, 1)];
-  return [...inside([measure(LINE_LETTERS, 3), measure(12, 3)]), ...beside(whole), ...inside([short]), ...beside(short)];
+  return [
+    ...inside([measure(LINE_LETTERS, 3), measure(12, 3)]),
+    ...beside(whole),
+    ...inside([short]),
+    ...beside(short),
+  ];
 }
 
 const boxesOverlap = (one, other) =>
   2 * Math.abs(one.x - other.x) < one.width + other.width && 2 * Math.abs(one.y - other.y) < one.height + other.height;
 
 const boxTouchesDisc = (box, { x, y, radius }) =>
-  Math.hypot(Math.max(0, Math.abs(x - box.x) - box.width / 2), Math.max(0, Math.abs(y - box.y) - box.height / 2)) < radius;
+  Math.hypot(Math.max(0, Math.abs(x - box.x) - box.width / 2), Math.max(0, Math.abs(y - box.y) - box.height / 2)) <
+  radius;
 
 const boxIsInFrame = ({ x, y, width, height }) =>
   isInFrame(x - width / 2, y - height / 2, 0) && isInFrame(x + width / 2, y + height / 2, 0);
@@ -45,7 +61,8 @@ function placeLabels(context, wanted, obstacles) {
   const large = obstacles.filter(disc => disc.radius > SLIGHT_RADIUS);
   for (const disc of wanted.slice(0, LABEL_TRIES)) {
     // A name on its own disc hides only the smaller discs, which are drawn later.
-    const hides = (box, other) => other !== disc && !(box.isInside && other.radius > disc.radius) && boxTouchesDisc(box, other);
+    const hides = (box, other) =>
+      other !== disc && !(box.isInside && other.radius > disc.radius) && boxTouchesDisc(box, other);
     const isFree = box =>
       boxIsInFrame(box) && !labels.some(other => boxesOverlap(box, other)) && !large.some(other => hides(box, other));
     const boxes = listBoxes(context, disc);

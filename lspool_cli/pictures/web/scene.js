@@ -25,7 +25,9 @@ const colourOf = node => scene.palette.at(node.panel.colour[node.index]);
 
 // A node's colours, each with its part of the size. Only a cluster that is coloured by categories has several.
 const slicesOf = node =>
-  node.panel.slices?.[node.index].map(([colour, size]) => [scene.palette[colour], size]) ?? [[colourOf(node), node.size]];
+  node.panel.slices?.[node.index].map(([colour, size]) => [scene.palette[colour], size]) ?? [
+    [colourOf(node), node.size],
+  ];
 
 // The clusters that hold a node, from the top down, and then the node.
 const lineageOf = node => (node ? [...lineageOf(node.parent), node] : []);

@@ -4,7 +4,11 @@
 const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", ı: "i", ß: "ss", æ: "ae", œ: "oe", þ: "th" };
 
 const foldText = text =>
-  text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\0-~]/g, letter => PLAIN_LETTERS[letter] ?? letter);
+  text
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\0-~]/g, letter => PLAIN_LETTERS[letter] ?? letter);
 
 let entries; // made at the first search
 
@@ -36,7 +40,9 @@ function showMatches() {
   const text = element("search").value.trim();
   const found = text ? findNodes(text) : [];
   const heading = `${found.length ? formatNumber(found.length) : "No"} match${found.length === 1 ? "" : "es"}`;
-  element("found").replaceChildren(...(found.length ? makeList("matches", heading, found, makeNodeRow) : [make("h3", {}, heading)]));
+  element("found").replaceChildren(
+    ...(found.length ? makeList("matches", heading, found, makeNodeRow) : [make("h3", {}, heading)]),
+  );
   element("found").hidden = !text;
 }
 

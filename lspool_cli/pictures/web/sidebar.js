@@ -47,7 +47,8 @@ function makeList(id, heading, items, makeRow) {
 // A node's size, and its value of the attribute that colours it.
 function listFacts(node) {
   const { panel, index, size } = node;
-  const facts = panel.level || size !== 1 ? [`Size ${formatNumber(size)}, ${formatShare(size / totalSize)} of the graph`] : [];
+  const facts =
+    panel.level || size !== 1 ? [`Size ${formatNumber(size)}, ${formatShare(size / totalSize)} of the graph`] : [];
   if (keyOf(node)) facts.push(keyOf(node));
   const quantity = panel.quantities?.[index] ?? null;
   if (quantity !== null) facts.push(`${scene.attribute}: ${panel.level ? "mean " : ""}${formatNumber(quantity)}`);
@@ -74,7 +75,11 @@ function describeCluster(cluster) {
 }
 
 function describePinned(node) {
-  const release = make("button", { id: "release", title: "Let go (Esc)", ariaLabel: "Let go", onclick: () => pin(null) }, "✕");
+  const release = make(
+    "button",
+    { id: "release", title: "Let go (Esc)", ariaLabel: "Let go", onclick: () => pin(null) },
+    "✕",
+  );
   const makeLinkRow = ([other, weight]) => makeNodeRow(other, node.panel.weights ? formatNumber(weight) : undefined);
   return [
     make("header", {}, make("h2", {}, node.name), release),
@@ -112,7 +117,8 @@ function writeTrail() {
 function writeCaption(drawnEdges) {
   const counts = `${countOf(view.nodes.length, view.panel.level ? "cluster" : "node")} inside`;
   const cut = drawnEdges === null ? "" : ` (${formatNumber(drawnEdges)} drawn)`;
-  element("caption").textContent = (view.open.length ? `${counts}, ${countOf(view.links.length, "link")}` : view.panel.title) + cut;
+  element("caption").textContent =
+    (view.open.length ? `${counts}, ${countOf(view.links.length, "link")}` : view.panel.title) + cut;
 }
 
 function writeLegend() {
