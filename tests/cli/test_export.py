@@ -201,3 +201,9 @@ def test_export_says_how_it_read_the_file_and_writes_each_output():
     assert told[1:] == [f"Wrote g.{format}: {format}, 3 nodes, 2 edges" for format in ("graphml", "gml", "svg")]
     assert nx.read_graphml("g.graphml").size("weight") == nx.read_gml("g.gml").size("weight") == 5
     assert "<svg" in Path("g.svg").read_text()
+
+
+@pytest.mark.parametrize("command", ["pool", "export"])
+def test_a_page_is_named_after_the_input(command):
+    lspool(command, put("data/ferries.csv", "a,b\nb,c\n"), "-o", "page.html")
+    assert '"title":"ferries"' in Path("page.html").read_text()

@@ -1,5 +1,6 @@
 """The outputs of `pool` and `export`: the format of each, and writing a graph or its picture there."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
-from lspool_cli.io.files.source import suffix_of
+from lspool_cli.io.files.source import bare_name, suffix_of
+from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.formats.writing import output_format, write_graph
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS, by_suffix
@@ -37,13 +39,16 @@ def name_formats(paths: Sequence[str], to: str | None) -> tuple[Destination, ...
     return tuple(Destination(path, name_format(path, to if path in unnamed else None)) for path in paths)
 
 
-def write_to(destination: Destination, content: Graph | Result, drawing: DrawOptions, outputs: Outputs) -> list[str]:
-    """Returns notes for the user, such as what the format could not hold."""
+def write_to(
+    destination: Destination, content: Graph | Result, source: str, drawing: DrawOptions, outputs: Outputs
+) -> list[str]:
+    """Returns notes for the user, such as what the format could not hold. A page is named after `source`."""
     assert destination.format is not None
     if destination.is_picture:
         from lspool_cli.pictures.writing import write_picture
 
-        return write_picture(content, destination.path, destination.format, drawing, outputs)
+        title = None if is_stream(source) else bare_name(os.path.abspath(source)).stem
+        return write_picture(content, destination.path, destination.format, drawing, outputs, title)
     format = FORMATS[destination.format]
     if isinstance(content, Result):
         content = content.for_training() if format.trains else content.graph

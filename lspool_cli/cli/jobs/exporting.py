@@ -60,7 +60,7 @@ def _export_graph(
     exports = []
     with Outputs() as outputs:
         for destination in destinations:
-            notes = write_to(destination, whole if destination.is_picture else graph, drawing, outputs)
+            notes = write_to(destination, whole if destination.is_picture else graph, source, drawing, outputs)
             exports.append(Exported(destination.path, destination.format or "", *counts, list(whole.notes), notes))
     return exports
 

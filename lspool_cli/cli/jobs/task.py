@@ -92,16 +92,16 @@ def write_job(task: Task, job: Job, result: Result, origin: str | None = None) -
         for name, path in job.reports.items():
             with outputs.file(path) as file:
                 write_table(make_report(name, result), file, table_suffix(path))
-        written = dict(_write_output(result, output, job.folder, task.drawing, outputs) for output in job.outputs)
+        written = dict(_write_output(result, output, job, task.drawing, outputs) for output in job.outputs)
     notes = list(dict.fromkeys(summary.notes + [note for notes in written.values() for note in notes]))
     return Outcome(job.input, Status.OK, tuple(written), job.reports, replace(summary, notes=notes))
 
 
 def _write_output(
-    result: Result, output: Destination, folder: str | None, drawing: DrawOptions, outputs: Outputs
+    result: Result, output: Destination, job: Job, drawing: DrawOptions, outputs: Outputs
 ) -> tuple[str, list[str]]:
     """Returns the path that was written, and notes for the user."""
-    name = output.format or own_format(result.source.format, output.path).name
+    folder, name = job.folder, output.format or own_format(result.source.format, output.path).name
     if folder and result.graph.graph_count > 1 and (FORMATS[name].splits or not FORMATS[name].can_hold("dataset")):
         return folder, write_each(result.graph, Path(folder), FORMATS[name], outputs)
-    return output.path, write_to(Destination(output.path, name), result, drawing, outputs)
+    return output.path, write_to(Destination(output.path, name), result, job.input, drawing, outputs)
