@@ -165,7 +165,8 @@ def name_attribute(graph: Graph) -> str | None:
 def _may_name_nodes(name: str, column: pl.Series) -> bool:
     """Whether nearly every node has its own short text here, such as an airport's code, and not an id or a date."""
     words = column.filter(column.str.contains(r"^\p{L}.{0,39}$"))
-    return not (ID_NAMES.fullmatch(name) or KEY_NAMES.fullmatch(name)) and words.n_unique() >= 0.9 * len(column)
+    is_key = ID_NAMES.fullmatch(name) or KEY_NAMES.fullmatch(name)
+    return not is_key and column.count() >= NAME_SHARE * len(column) and 2 * words.n_unique() > len(column)
 
 
 def shown_names(graph: Graph) -> pl.Series:
