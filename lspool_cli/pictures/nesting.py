@@ -23,7 +23,7 @@ from lspool_cli.pictures.plane import Points, pairs_of, sum_points
 FILL = 0.45  # of a disc that its children cover; up to a half, discs of any sizes fit
 RING_ROUNDS = 20
 PARTING_WORK = 400_000  # discs × rounds: about two seconds
-NEAREST, LARGEST = 6, 6  # a disc is kept off this many of its nearest discs, and of its largest siblings
+NEAREST, LARGEST = 6, 12  # a disc is kept off this many of its nearest discs, and of its largest siblings
 
 
 def share_room(sizes: Floats, parent: Index, rooms: Floats) -> Floats:

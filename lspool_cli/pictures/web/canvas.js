@@ -64,14 +64,11 @@ function paint() {
   context.drawImage(backdrop, x - width / 2, y - height / 2, width, height);
   context.globalAlpha = 1;
   if (isStale) return;
-  const wanted = new Set([
-    ...(chosen ? drawHighlight(context, chosen) : []),
-    ...drawn.inner.slice(0, LABEL_TRIES),
-    ...drawn.outer,
-  ]);
+  const highlighted = chosen ? drawHighlight(context, chosen) : [];
+  const wanted = new Set([...highlighted, ...drawn.inner.slice(0, LABEL_TRIES), ...drawn.outer]);
   labels = placeLabels(context, [...wanted], isNested ? [...drawn.inner, ...drawn.outer] : drawn.inner);
-  const outsiders = new Set(drawn.outer.map(disc => disc.node));
-  for (const label of labels) drawLabel(context, label, outsiders.has(label.node));
+  const faint = new Set(drawn.outer.filter(disc => !highlighted.includes(disc)).map(disc => disc.node));
+  for (const label of labels) drawLabel(context, label, faint.has(label.node));
 }
 
 // The pinned node, unless it is an open cluster.

@@ -58,7 +58,7 @@ function planEdges(links, heaviest, discs) {
   let ink = 0; // of all the edges that weigh at least as much
   for (let number = traces.length - 1; number >= 0; number--) {
     if (traces[number].link.weight !== traces[number + 1]?.link.weight) ink = traces[number].ink;
-    traces[number].opacity = (0.3 + 0.3 * Math.min(1, traces[number].width / 2)) / Math.max(1, ink / CLEAR_INK) ** 0.65;
+    traces[number].opacity = (0.3 + 0.3 * Math.min(1, traces[number].width / 2)) / Math.max(1, ink / CLEAR_INK) ** 0.8;
   }
   const areBent = discs.length <= FEW_DISCS;
   const route = (trace, number) => (areBent && number < MOST_BENT_EDGES ? routeTrace(trace, discs) : trace);

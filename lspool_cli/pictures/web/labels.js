@@ -30,7 +30,9 @@ function measureLines(context, lines) {
 function listBoxes(context, { node, x, y, radius }) {
   const measure = (letters, most) => measureLines(context, wrapText(node.label, letters, most));
   const inside = sizes =>
-    sizes.filter(box => Math.hypot(box.width, box.height) < 2 * radius).map(box => ({ ...box, x, y, isInside: true }));
+    sizes
+      .filter(box => slicesOf(node).length === 1 && Math.hypot(box.width, box.height) < 2 * radius)
+      .map(box => ({ ...box, x, y, isInside: true }));
   const beside = box =>
     BEARINGS.map(([right, down]) => {
       const reach = (radius + 2) / Math.hypot(right, down);
@@ -79,7 +81,7 @@ function isDark(colour) {
 }
 
 function drawLabel(context, { node, lines, x, y, height, isInside }, isFaint) {
-  const isOnPlainFill = isInside && !isFaint && slicesOf(node).length === 1;
+  const isOnPlainFill = isInside && !isFaint;
   context.fillStyle = isFaint ? "#737b8a" : isOnPlainFill && isDark(colourOf(node)) ? "#fff" : INK;
   Object.assign(context, { strokeStyle: "#ffffffd9", lineWidth: 3, lineJoin: "round" });
   lines.forEach((line, number) => {

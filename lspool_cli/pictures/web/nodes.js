@@ -52,7 +52,10 @@ const groundNodes = isNested ? [] : finest.nodes.filter(node => node.index % gro
 const listGround = () => (view.panel === finest && !view.open.length ? [] : groundNodes);
 
 function drawGround(context) {
-  const radius = Math.min(2, Math.max(0.8, unitOf(finest) * Math.sqrt(totalSize / finest.nodes.length)));
+  const radius = Math.min(
+    groundNodes.length < 500 ? 3 : 2,
+    Math.max(0.8, unitOf(finest) * Math.sqrt(totalSize / finest.nodes.length)),
+  );
   context.globalAlpha = 0.45;
   for (const node of listGround()) {
     const [x, y] = place(node);

@@ -21,7 +21,11 @@ panels.forEach((panel, number) => {
 });
 const totalSize = finest.sizes.reduce((sum, size) => sum + size, 0);
 
-const colourOf = node => scene.palette.at(node.panel.colour[node.index]);
+// Where the whole graph is shown at a finer level, its nodes take after their top clusters.
+function colourOf(node) {
+  const model = scene.attribute === null && node.panel === state.base ? lineageOf(node)[0] : node;
+  return scene.palette.at(model.panel.colour[model.index]);
+}
 
 // A node's colours, each with its part of the size. Only a cluster that is coloured by categories has several.
 const slicesOf = node =>

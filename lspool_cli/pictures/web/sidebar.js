@@ -25,9 +25,10 @@ function makeSwatch(slices) {
 const makeCells = (slices, text, aside) => [makeSwatch(slices), make("span", {}, text), make("small", {}, aside)];
 const makeTextRow = text => make("li", {}, make("span", {}, text));
 const keyOf = node => (node.panel.level ? "" : (scene.ids?.[node.index] ?? ""));
+const formatKey = node => keyOf(node).replace(/^\d+$/, "#$&"); // or it would read as a size
 
 // A cluster is listed with its size, and an original node with its key.
-function makeNodeRow(node, aside = node.panel.level || node.size !== 1 ? formatNumber(node.size) : keyOf(node)) {
+function makeNodeRow(node, aside = node.panel.level || node.size !== 1 ? formatNumber(node.size) : formatKey(node)) {
   return make("li", {}, make("button", { onclick: () => pin(node) }, ...makeCells(slicesOf(node), node.label, aside)));
 }
 
@@ -49,7 +50,7 @@ function listFacts(node) {
   const { panel, index, size } = node;
   const facts =
     panel.level || size !== 1 ? [`Size ${formatNumber(size)}, ${formatShare(size / totalSize)} of the graph`] : [];
-  if (keyOf(node)) facts.push(keyOf(node));
+  if (keyOf(node)) facts.push(formatKey(node));
   const quantity = panel.quantities?.[index] ?? null;
   if (quantity !== null) facts.push(`${scene.attribute}: ${panel.level ? "mean " : ""}${formatNumber(quantity)}`);
   else if (scene.attribute !== null && !panel.slices) facts.push(`${scene.attribute}: ${nameColour(colourOf(node))}`);
@@ -111,6 +112,7 @@ function writeTrail() {
     return make("button", { title: text, onclick: () => pin(node) }, text);
   };
   element("trail").replaceChildren(...[null, ...view.trail].map(makeStep));
+  element("trail").scrollLeft = element("trail").scrollWidth;
 }
 
 // `drawnEdges` is null unless some are left out.
