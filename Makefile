@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks kernels
 
-demo: .venv/installed
+demo: kernels
 	$(BIN)/lspool pool sample_graphs/town.graphml --ratio 0.1 -o demo/town.graphml --assignment demo/assignment.csv
 	$(BIN)/lspool export sample_graphs/town.graphml --assignment demo/assignment.csv -o demo/town.html
 
-test: .venv/installed
+test: kernels
 	$(BIN)/pytest -n auto --maxprocesses 8
 
 lint: .venv/installed
@@ -17,11 +17,18 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 # DATA is a folder with tu/ and splits/; see docs/benchmarks.md.
-benchmarks: .venv/installed
+benchmarks: kernels
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[benchmarks]"
 	$(BIN)/python benchmarks/run_all.py $(DATA)
 
-.venv/installed: pyproject.toml constraints.txt
+# A compiled kernel hides its source file, so each is deleted and built again when that changes.
+kernels: build/kernels
+build/kernels: .venv/installed $(wildcard lspool_cli/kernels/*.py)
+	find lspool_cli/kernels \( -name '*.so' -o -name '*.pyd' \) -delete
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	mkdir -p build && touch $@
+
+.venv/installed: setup.py pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,cluster]"
 	$(BIN)/python -m compileall -q lspool_cli

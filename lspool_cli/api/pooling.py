@@ -8,10 +8,12 @@ from lspool_cli.coarsen.run import Mapper, coarsen
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.forks import fork_safe
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.pooling import PoolOptions
 
 
+@fork_safe
 def pool(graph: Any, *, progress: Progress = no_progress, mapper: Mapper = map, **options: Any) -> Result:
     """Coarsens a `Graph`, a NetworkX graph, a SciPy sparse matrix or PyG data. The options are those of `lspool pool`.
 

@@ -85,7 +85,7 @@ class Contraction:
 
         in_parallel(unpack, row_runs(len(starts)))
 
-    def summed(self, values: Floats) -> Floats:
+    def sum(self, values: Floats) -> Floats:
         if self.are_alike:
             return np.subtract(self.groups.offsets[1:], self.groups.offsets[:-1], dtype=np.float64)
         return self.groups.reduce(np.add, taken(values, self.groups.item))
@@ -94,7 +94,7 @@ class Contraction:
         """With every attribute but those that follow a route."""
         own = {name: column for name, column in self.graph.edge_data.items() if rules.edge.get(name, ROUTE) != ROUTE}
         data = aggregate_columns(own, self.groups, rules.edge) if own else {}
-        return Edges(self.source, self.target, self.summed(self.graph.weights), data)
+        return Edges(self.source, self.target, self.sum(self.graph.weights), data)
 
 
 def overlap_edges(overlaps: Csr) -> Edges:
@@ -214,15 +214,18 @@ def weighted_degrees(graph: Graph) -> Floats:
     """|weight| at both ends of each edge, with the edges that a node of an earlier run holds inside."""
     strength = None if graph.weight is None else np.abs(graph.weight)
     degree = sum_by(graph.source, strength, graph.node_count) + sum_by(graph.target, strength, graph.node_count)
+    return degree + 2 * _earlier_internal_weight(graph)
+
+
+def weight_within_nodes(graph: Graph) -> Floats:
+    """|weight| of each node's self-loops, and of the edges that it holds inside from an earlier run."""
+    loops = np.flatnonzero(graph.source == graph.target)
+    return sum_by(graph.source[loops], np.abs(graph.weights[loops]), graph.node_count) + _earlier_internal_weight(graph)
+
+
+def _earlier_internal_weight(graph: Graph) -> Floats | float:
     inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
-    return degree if inside is None else degree + 2 * np.abs(inside.fill_null(0).to_numpy())
-
-
-def weight_inside(graph: Graph, assignment: Assignment) -> float | None:
-    """The share of |weight| that lies inside clusters."""
-    absolute = replace(graph, weight=None if graph.weight is None else np.abs(graph.weight), node_data={})
-    total = graph.edge_count if absolute.weight is None else absolute.weight.sum()
-    return float(internal_weight(absolute, assignment).sum() / total) if total else None
+    return 0.0 if inside is None else np.abs(inside.fill_null(0).to_numpy())
 
 
 def graph_of_clustering(graph: Graph, clustering: Clustering) -> Graph:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,13 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.score import Scores
 
 
+class Legs(NamedTuple):
+    """The cost of a real route from each node to its cluster's centre, and from there back."""
+
+    to_centre: Floats
+    from_centre: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     graph: Graph
@@ -20,6 +27,7 @@ class Level:
     scores: dict[str, Floats]  # of the nodes of the level before
     components_before: Index | None = None  # of each graph, if the method has counted them
     components: Index | None = None
+    legs: Legs | None = None  # of the nodes of the level before, if the edges have a cost of travel
     offered: int = 0  # a soft method's clusters, used or not
     carried: Any = None  # whatever the method needs for its next level
 
@@ -49,6 +57,7 @@ class Level:
             {name: values[nodes] for name, values in self.scores.items()},
             None if self.components_before is None else self.components_before[[number]],
             None if self.components is None else self.components[[number]],
+            self.legs and Legs(*(leg[nodes] for leg in self.legs)),
         )
 
     @classmethod
@@ -56,17 +65,19 @@ class Level:
         """The same level of consecutive parts of a dataset."""
         if len(parts) == 1:
             return parts[0]
+        legs = [part.legs for part in parts if part.legs]
         return cls(
             Graph.join([part.graph for part in parts]),
             Assignment.join([part.assignment for part in parts]),
             {name: np.concatenate([part.scores[name] for part in parts]) for name in parts[0].scores},
-            _chained([part.components_before for part in parts]),
-            _chained([part.components for part in parts]),
+            _join_counts([part.components_before for part in parts]),
+            _join_counts([part.components for part in parts]),
+            Legs(*map(np.concatenate, zip(*legs, strict=True))) if len(legs) == len(parts) else None,
             sum(part.offered for part in parts),
         )
 
 
-def _chained(counts: list[Index | None]) -> Index | None:
+def _join_counts(counts: list[Index | None]) -> Index | None:
     known = [part for part in counts if part is not None]
     return np.concatenate(known) if len(known) == len(counts) else None
 

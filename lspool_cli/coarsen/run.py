@@ -22,7 +22,7 @@ from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.graph import Graph
-from lspool_cli.local_sets.builtin.effort import SMALL
+from lspool_cli.spectral.effort import SMALL
 
 PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
 FITTED_PART_SIZE = 2_000  # a second or so of work where each graph is fitted by itself
@@ -72,7 +72,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
         if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
             ready = Ready.of(graph, settings)
             if GEOMETRY not in ready.rules.routed:
-                groups.setdefault(_make_up(ready), []).append((number, ready))
+                groups.setdefault(_describe_make_up(ready), []).append((number, ready))
     for members in groups.values():
         whole = Graph.join([ready.graph for _, ready in members])
         levels = _levels(settings, members[0][1].rules, whole)
@@ -82,14 +82,14 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
     return results
 
 
-def _make_up(ready: Ready) -> str:
+def _describe_make_up(ready: Ready) -> str:
     """The same for graphs that can be joined and parted again without a trace."""
     graph = ready.graph
     types = [
         {name: column.dtype for name, column in data.items()}
         for data in (graph.node_data, graph.edge_columns, graph.graph_data)
     ]
-    return repr((types, ready.rules, graph.node_roles, graph.pyg))
+    return repr((types, ready.rules, graph.legend, graph.pyg))
 
 
 def _check_kept(graph: Graph, settings: Settings) -> None:

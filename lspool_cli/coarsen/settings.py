@@ -50,6 +50,10 @@ class Settings:
     def seed(self) -> int:
         return self.options.seed or 0
 
+    @property
+    def small_components(self) -> str:
+        return self.options.small_components or "keep"
+
     def keep(self, level: int) -> Keep:
         """For a level counted from 0."""
         return Keep(self.ratio, self.nodes, self.levels - level)

@@ -1,6 +1,8 @@
 """A level in the making: what a method is given, and the ways in which it hands back its clusters."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +13,20 @@ from lspool_cli.coarsen.level import Level, score_columns
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.travel import route_edges
-from lspool_cli.core.arrays import Floats, Index, Progress, taken
+from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide
+from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import SCORE, SPECTRAL
-from lspool_cli.local_sets.builtin.effort import SMALL, Effort, effort_for
-from lspool_cli.local_sets.builtin.scorer import Scorer
-from lspool_cli.local_sets.builtin.spectral import Reweighting
+from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL
 from lspool_cli.local_sets.cover import Partition, quotas
-from lspool_cli.local_sets.routes import Search
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import Keep
 from lspool_cli.models.likeness import likeness
 from lspool_cli.models.model import Model
+from lspool_cli.multilevel.ordering import LEAST_STRENGTH, OrderedGraph, order_graph, scale_weights
+from lspool_cli.spectral.effort import SMALL, Effort, effort_for
+from lspool_cli.spectral.energy import Spectrum, estimate_spectrum
+from lspool_cli.spectral.reweighting import find_factors
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,36 @@ class Stage:
     def effort(self) -> Effort:
         return effort_for(SMALL if self.is_small else self.graph.node_count + self.graph.edge_count)
 
-    def scorer(self, merging: bool = False) -> Scorer:
-        graph, effort = self.graph, self.effort.for_merging() if merging else self.effort
-        return Scorer(graph, carry.spectral_of(graph), carry.mass_of(graph), effort, self.settings.seed)
+    @cached_property
+    def ordered(self) -> OrderedGraph:
+        """The graph as the engine sees it. `mass`, `degree` and `spectrum` have the nodes in its order."""
+        return order_graph(self.graph, self.graph.weight)
+
+    @cached_property
+    def mass(self) -> Floats:
+        mass = carry.mass_of(self.graph)
+        return (
+            mass.take(self.ordered.order).astype(np.float64)
+            if SIZE in self.graph.node_data
+            else np.broadcast_to(1.0, len(mass))
+        )
+
+    @cached_property
+    def degree(self) -> Floats:
+        """|weight| at each node, with the weight that it holds inside, in the engine's units."""
+        ordered, degree = self.ordered, self.ordered.adjacency.degrees().astype(np.float64)
+        if (inside := carry.weight_within_nodes(self.graph)).any():
+            degree += 2 * divide(inside, ordered.unit[self.graph.node_graph]).take(ordered.order)
+        return np.maximum(degree, LEAST_STRENGTH, out=degree)
+
+    @cached_property
+    def spectrum(self) -> Future[Spectrum]:
+        """The signals, which an idle core works out meanwhile. They build on an earlier `spectral_weight`."""
+        ordered, graph = self.ordered, self.graph
+        is_reweighted = SPECTRAL in graph.edge_data
+        adjacency = ordered.adjacency_of(np.abs(carry.spectral_of(graph))) if is_reweighted else ordered.adjacency
+        work = partial(estimate_spectrum, ordered, adjacency, self.mass, self.effort, self.settings.seed)
+        return in_background(work, adjacency.arc_count)
 
     def likeness(self) -> Floats | None:
         features = self.settings.options.features
@@ -65,44 +95,48 @@ class Stage:
         """The level of any assignment. `owner` is each cluster's graph; `soft` says that nodes may be split."""
         return Level(carry.coarse_graph(self.graph, assignment, names, owner, edges, self.rules, soft), assignment, {})
 
-    def centred(self, assignment: Assignment, edges: carry.Edges, scores: Scores | None) -> Level:
+    def centre_level(self, assignment: Assignment, edges: carry.Edges, scores: Scores | None) -> Level:
         """The level of clusters that are named after their centres."""
         graph, centres = self.graph, assignment.centres
         assert centres is not None
         level = self.level(
-            assignment, graph.names.gather(centres), taken(graph.node_graph, centres), edges, not edges.directed
+            assignment, graph.names.gather(centres), graph.node_graph.take(centres), edges, not edges.directed
         )
         if scores is None:
             return level
-        level.graph.node_data[SCORE] = pl.Series(taken(scores.score, centres))
+        level.graph.node_data[SCORE] = pl.Series(scores.score.take(centres).astype(np.float64))
         return replace(level, scores=score_columns(scores))
 
-    def contract(
-        self,
-        partition: Partition,
-        scores: Scores | None = None,
-        reweighting: Reweighting | None = None,
-        connected: Partition | None = None,
-    ) -> Level:
-        """The level of disjoint clusters. With a reweighting, its edges get a `spectral_weight`.
+    def contract(self, partition: Partition, scores: Scores | None = None, connected: Partition | None = None) -> Level:
+        """The level of disjoint clusters.
 
-        That needs connected clusters. Where one is made of whole components, `connected` has them apart.
+        `connected` has the same clusters in the engine's order, with any that is made of whole components taken apart.
+        With it, the edges get a `spectral_weight`.
         """
         graph, assignment = self.graph, Assignment.of_partition(partition.cluster, partition.centres)
         contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
-        edges = contraction.edges(self.rules)
+        edges, legs = contraction.edges(self.rules), None
         if self.rules.routed:
-            search = Search(self.effort.hops, self.effort.allowance, self.settings.options.preserve == "distances")
-            data = edges.data | route_edges(graph, partition, edges.source, edges.target, self.rules.routed, search)
-            edges = replace(edges, data={name: data[name] for name in self.rules.edge})
-        level = self.centred(assignment, edges, scores)
-        if reweighting is None:
-            return level
-        incoming = carry.spectral_of(graph)
-        summed = contraction.summed(incoming) if SPECTRAL in graph.edge_data else edges.weight
-        strength = contraction.summed(np.abs(incoming)) if incoming.min(initial=0) < 0 else summed
-        del contraction
-        clusters = connected.cluster[partition.centres] if connected else slice(None)
-        factors, count = reweighting.factors(level.graph, clusters, strength), reweighting.components
-        level.graph.edge_data[SPECTRAL] = pl.Series(summed * factors)
-        return replace(level, components_before=count, components=None if connected else count)
+            routed, legs = route_edges(self.ordered, partition, edges.source, edges.target, self.rules.routed)
+            edges = replace(edges, data={name: (edges.data | routed)[name] for name in self.rules.edge})
+        if connected is None:
+            return replace(self.centre_level(assignment, edges, scores), legs=legs)
+        spectral = pl.Series(self._reweight(contraction, edges, partition, connected))
+        level = self.centre_level(assignment, replace(edges, data=edges.data | {SPECTRAL: spectral}), scores)
+        firsts = self.spectrum.result().laplacian.offsets[:-1]
+        count = count_by(graph.node_graph[firsts], graph.graph_count)
+        return replace(level, legs=legs, components_before=count, components=count)
+
+    def _reweight(
+        self, contraction: carry.Contraction, edges: carry.Edges, partition: Partition, connected: Partition
+    ) -> Floats:
+        graph, incoming = self.graph, carry.spectral_of(self.graph)
+        summed = contraction.sum(incoming) if SPECTRAL in graph.edge_data else edges.weight
+        if not len(summed):
+            return summed
+        has_signs = (graph.weight is not None or SPECTRAL in graph.edge_data) and incoming.min() < 0
+        offsets = np.searchsorted(edges.source, np.searchsorted(partition.centres, graph.node_offsets).astype(np.int32))
+        strength = scale_weights(contraction.sum(np.abs(incoming)) if has_signs else summed, self.ordered.unit, offsets)
+        number = connected.cluster.take(self.ordered.place.take(partition.centres))
+        ends = number.take(edges.source), number.take(edges.target)
+        return summed * find_factors(self.spectrum.result(), connected, *ends, strength)

@@ -3,20 +3,16 @@
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index
+from lspool_cli.coarsen.level import Legs
+from lspool_cli.core.arrays import Index, owners_of
 from lspool_cli.graph.columns import Columns, coordinates, gather_or_null
 from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.local_sets.routes import Routes, Search, routes
+from lspool_cli.multilevel.ordering import OrderedGraph
+from lspool_cli.routing.roads import Roads
+from lspool_cli.routing.routes import find_routes
 
 GEOMETRY, LINE = "geometry", "LINESTRING ("
-
-
-def arcs_of_travel(graph: Graph) -> tuple[Index, Index, Index]:
-    """The start, end and edge of each arc. An undirected edge gives two."""
-    back = np.flatnonzero(~graph.directed[graph.edge_graph])
-    source, target = np.append(graph.source, graph.target[back]), np.append(graph.target, graph.source[back])
-    return source, target, np.append(np.arange(graph.edge_count), back)
 
 
 def has_geometry(graph: Graph) -> bool:
@@ -26,37 +22,39 @@ def has_geometry(graph: Graph) -> bool:
 
 
 def route_edges(
-    graph: Graph, partition: Partition, start: Index, end: Index, names: list[str], search: Search
-) -> Columns:
-    """Each named cost between these clusters. A geometry among the names follows the route of the first cost."""
-    source, target, edge = arcs_of_travel(graph)
-    columns: Columns = {}
+    ordered: OrderedGraph, partition: Partition, start: Index, end: Index, names: list[str]
+) -> tuple[Columns, Legs]:
+    """Each named cost between these clusters, and the legs by the first. A geometry among the names follows it too."""
+    graph, columns, legs = ordered.graph, Columns(), list[Legs]()
+    clusters = Partition(partition.cluster.take(ordered.order), ordered.place.take(partition.centres))
     for name in names:
-        if not len(start):
-            columns[name] = graph.edge_data[name].clear()
-        elif name != GEOMETRY:
-            traces = GEOMETRY in names and not columns
-            length = graph.edge_data[name].to_numpy()[edge]
-            found = routes(source, target, length, partition, start, end, search._replace(traces=traces))
-            columns[name] = pl.Series(found.length)
+        if name != GEOMETRY:
+            roads, traces = Roads.of(ordered, graph.edge_data[name].to_numpy()), GEOMETRY in names and not columns
+            found = find_routes(roads, clusters, start, end.astype(np.int32, copy=False), traces)
+            columns[name] = pl.Series(found.cost)
+            legs.append(Legs(found.to_centre.take(ordered.place), found.from_centre.take(ordered.place)))
             if traces:
-                columns[GEOMETRY] = _courses(graph, found, source, target, edge)
-    return columns
+                columns[GEOMETRY] = _join_lines(
+                    graph, owners_of(found.step_offsets), roads.arcs.ids[found.steps], len(end)
+                )
+    return columns, legs[0]
 
 
-def _courses(graph: Graph, found: Routes, source: Index, target: Index, edge: Index) -> pl.Series:
+def _join_lines(graph: Graph, route: Index, arc: Index, count: int) -> pl.Series:
     """The geometries of each route's arcs, end to end. An edge without one is a straight line."""
     axes = list(coordinates(graph.node_data).values())
-    if not axes or not len(found.arc):
-        return pl.Series([None] * len(found.length), dtype=pl.String)
+    if not axes or not len(arc):
+        return pl.Series([None] * count, dtype=pl.String)
     point = axes[0].cast(pl.String) + " " + axes[1].cast(pl.String)
-    line = graph.edge_data[GEOMETRY].gather(edge[found.arc]).str.strip_prefix(LINE).str.strip_suffix(")")
     steps = pl.DataFrame(
         {
-            "edge": found.edge,
-            "from": point.gather(source[found.arc]),
-            "to": point.gather(target[found.arc]),
-            "line": line,
+            "edge": route,
+            "from": point.gather(np.append(graph.source, graph.target)[arc]),
+            "to": point.gather(np.append(graph.target, graph.source)[arc]),
+            "line": graph.edge_data[GEOMETRY]
+            .gather(arc % graph.edge_count)
+            .str.strip_prefix(LINE)
+            .str.strip_suffix(")"),
         }
     )
     points = pl.col("line").str.replace_all(r",\s*", ",").str.split(",")
@@ -73,6 +71,6 @@ def _courses(graph: Graph, found: Routes, source: Index, target: Index, edge: In
     joined = (
         steps.with_columns(onward=onward.fill_null(pl.col("to"))).group_by("edge", maintain_order=True).agg(text=text)
     )
-    rows = np.full(len(found.length), -1)
+    rows = np.full(count, -1)
     rows[joined["edge"].to_numpy()] = np.arange(joined.height)
     return gather_or_null(joined["text"], rows)

@@ -16,10 +16,9 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.tables.assignments import AssignmentFile, Clustering, named_centres
-from lspool_cli.local_sets.builtin.effort import effort_for
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.local_sets.routes import Search
 from lspool_cli.measures.quality import Judge
+from lspool_cli.multilevel.ordering import order_graph
 from lspool_cli.options.comparing import EIGENVALUES, Request
 
 
@@ -73,8 +72,8 @@ def _contract_clustering(graph: Graph, clustering: Clustering, cost: str | None)
     centres = named_centres(graph, clustering.names, assignment.shares)
     if cost is None or not assignment.is_partition or (centres < 0).any():
         return assignment, coarse
-    effort, partition = effort_for(graph.node_count + graph.edge_count), Partition(assignment.shares.indices, centres)
-    costs = route_edges(graph, partition, coarse.source, coarse.target, [cost], Search(effort.hops, effort.allowance))
+    partition = Partition(assignment.shares.indices, centres)
+    costs, _ = route_edges(order_graph(graph, None), partition, coarse.source, coarse.target, [cost])
     return replace(assignment, centres=centres), replace(coarse, edge_data=costs)
 
 

@@ -13,10 +13,10 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def offsets_of(counts: Any) -> Index:
+def offsets_of(counts: Any, dtype: type = np.int64) -> Index:
     """Where each group starts when groups of these sizes lie end to end, then the total."""
-    offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    offsets: Index = np.zeros(len(counts) + 1, dtype)
+    np.cumsum(counts, out=offsets[1:], dtype=dtype)
     return offsets
 
 
@@ -38,7 +38,7 @@ def taken(values: NDArray[Any], rows: Index) -> NDArray[Any]:
     if len(rows) <= BLOCK_ENTRIES:
         return values.take(rows, axis=0)
     values, result = np.ascontiguousarray(values), np.empty((len(rows), *values.shape[1:]), values.dtype)
-    in_parallel(lambda run: values.take(rows[run], axis=0, out=result[run], mode="wrap"), row_runs(len(rows)))
+    in_parallel(lambda run: values.take(rows[run], axis=0, out=result[run]), row_runs(len(rows)))
     return result
 
 
@@ -126,15 +126,6 @@ def best_in_groups(group: Index, values: NDArray[Any]) -> Index:
     return best
 
 
-def subtree_sums(parent: Index, values: NDArray[Any]) -> Floats:
-    """Each node's value plus those of all below it, in a forest whose roots have a negative parent."""
-    count = len(parent)
-    sums, above = np.append(values, 0.0), np.append(np.where(parent < 0, count, parent), count)
-    while above.min() < count:  # each pass reaches twice as far
-        sums, above = sums + np.bincount(above, sums), above[above]
-    return sums[:count]
-
-
 def reduce_runs(operation: np.ufunc, values: NDArray[Any], offsets: Index) -> NDArray[Any]:
     """Reduces each run of `values` along the first axis; an empty run gives 0."""
     filled = offsets[1:] > offsets[:-1]
@@ -161,16 +152,6 @@ def sum_by(group: Index, values: NDArray[Any] | None, count: int) -> Floats:
 def count_by(group: Index, count: int = 0) -> Index:
     """The size of each group."""
     return sum_by(group, None, count).astype(np.int64)
-
-
-def squared_lengths(rows: Floats, nodes: int) -> Floats:
-    """Uses `rows` up. BLAS is twice as fast on short ones, but rounds each by its place.
-
-    So it is only for more `nodes` than small graphs have when they are pooled together.
-    """
-    if nodes > BLOCK_ENTRIES and rows.shape[1] <= 8:
-        return np.square(rows, out=rows) @ np.ones(rows.shape[1], rows.dtype)
-    return np.einsum("ij,ij->i", rows, rows)
 
 
 def divide(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:

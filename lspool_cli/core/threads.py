@@ -84,6 +84,15 @@ def together(first: Callable[[], Item], second: Callable[[], Result], size: int)
     return results[0], results[1]
 
 
+def in_background(work: Callable[[], Result], size: int) -> Future[Result]:
+    """Starts a job on arrays of about this size, for a core that would be idle. A small job is done at once."""
+    if size > BLOCK_ENTRIES and core_count() > 1:
+        return _helpers(os.getpid()).submit(work)
+    done = Future[Result]()
+    done.set_result(work())
+    return done
+
+
 @cache
 def _helpers(_process: int) -> ThreadPoolExecutor:
     """A forked process inherits no threads, so it gets its own. They start as they are needed."""

@@ -1,18 +1,15 @@
 """Cover selection: a node is dropped only by joining a neighbour that stays."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
 
-from lspool_cli.core.arrays import Index, Progress, no_progress, place_in_group, sum_by
+from lspool_cli.core.arrays import Floats, Index, Progress, no_progress, place_in_group, sum_by
 from lspool_cli.local_sets.structure import HOST, LAST, Array, Matrix, Structure
 
 POOL_FACTOR = 2  # candidates looked at for each node that a round drops
-
-Admit = Callable[[Index, Index], Index]  # from movers in order and their new centres, those that find room
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,10 @@ class Partition:
 
     def then(self, later: "Partition", structure: Structure = HOST) -> "Partition":
         return Partition(structure.take(later.cluster, self.cluster), structure.take(self.centres, later.centres))
+
+    def sum(self, values: Floats) -> Floats:
+        """The total of each cluster's values, on the host."""
+        return sum_by(self.cluster, values, len(self.centres))
 
 
 class Guide(Protocol):
@@ -86,7 +87,6 @@ def select_cover(
     guide: Guide,
     pace: float = 0.2,
     progress: Progress = no_progress,
-    admit: Admit | None = None,
     structure: Structure = HOST,
 ) -> Partition:
     """Contracts in rounds, each dropping at most `pace` of a piece's nodes, until every piece meets its quota.
@@ -99,7 +99,7 @@ def select_cover(
     while (size > quota).any():
         leaving = np.minimum(size - quota, np.ceil(pace * size).astype(np.int64))
         leaving = np.where(size - quota < 1.3 * leaving, size - quota, leaving)  # spares a round for a few nodes
-        step = Partition.of(_round(*guide.choose(adjacency, piece), piece, leaving, admit, structure), structure)
+        step = Partition.of(_round(*guide.choose(adjacency, piece), piece, leaving, structure), structure)
         if len(step.centres) == len(piece):
             break
         whole = whole.then(step, structure) if whole else step
@@ -117,9 +117,7 @@ def pieces_of(piece: Array, nodes: Array, count: int, structure: Structure = HOS
     return piece[: len(nodes)] if count == 1 else structure.take(piece, nodes)
 
 
-def _round(
-    order: Array, choice: Array, piece: Array, leaving: Index, admit: Admit | None, structure: Structure
-) -> Array:
+def _round(order: Array, choice: Array, piece: Array, leaving: Index, structure: Structure) -> Array:
     """Each node's new centre. Taken in `order`, each joins its choice, unless it was joined or its choice has left."""
     candidates, place = _earliest(order, piece, POOL_FACTOR * leaving, structure)
     left, joined = _settle(candidates, choice, place, structure)
@@ -131,9 +129,6 @@ def _round(
 
     home = structure.arange(len(piece))
     home[movers] = structure.take(choice, movers)
-    if admit:  # a follower comes after the node that it follows, so it is never admitted without it
-        refused = np.setdiff1d(movers, admit(movers, home[home[movers]]))
-        home[refused] = refused
     return structure.take(home, home)
 
 

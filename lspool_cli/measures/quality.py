@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.coarsen.carry import mass_of, spectral_of, weight_inside
+from lspool_cli.coarsen.carry import mass_of, spectral_of
+from lspool_cli.coarsen.preparing import match_options
 from lspool_cli.core.arrays import Floats, Index, divide, offsets_of, run_starts
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.adjacency import components
@@ -18,6 +19,7 @@ from lspool_cli.local_sets.topology import Topology
 from lspool_cli.measures.clusters import agreement, largest_share, modularity, purity
 from lspool_cli.measures.routes import Detour, random_trips
 from lspool_cli.measures.spectrum import eigenvalue_error, smallest_eigenvalues
+from lspool_cli.measures.summary import component_count, weight_inside
 from lspool_cli.models.features import STRUCTURAL, fit_schema
 from lspool_cli.options.pooling import PoolOptions
 
@@ -53,14 +55,11 @@ class Measures:
     spectra: Spectra | None = field(default=None, repr=False)
 
 
-def component_count(graph: Graph) -> int:
-    return int(components(Topology.of(graph).adjacency).max(initial=-1)) + 1
-
-
 class Judge:
     """Measures coarsenings of one graph or dataset, and works out the original's side only once."""
 
     def __init__(self, graph: Graph, eigenvalues: int, options: PoolOptions) -> None:
+        options = match_options(graph, options)
         target = options.target
         if target is not None and target not in graph.node_data:
             raise LspoolError(f"--target {target} is not a node attribute; there are {list_names(graph.node_data)}")

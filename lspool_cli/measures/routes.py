@@ -6,13 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csgraph
 
-from lspool_cli.coarsen.travel import arcs_of_travel
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.columns import as_numbers
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles
-from lspool_cli.local_sets.routes import Roads
+from lspool_cli.routing.roads import cheapest_arcs
 
 MOST_ENDS, FEWEST_ENDS = 200, 16  # trips run from each of this many random nodes to each of as many others
 SEARCH_WORK = 10_000_000  # ends × (nodes + arcs): a few seconds for each contender
@@ -30,17 +28,11 @@ def _costs_of(graph: Graph, name: str) -> Floats | None:
     return costs if costs is not None and (costs >= 0).all() else None
 
 
-def _roads(graph: Graph, costs: Floats) -> Csr:
-    """The cheapest arc between each two nodes."""
-    source, target, edge = arcs_of_travel(graph)
-    return Roads.of(source, target, costs[edge], graph.node_count).lengths
-
-
 class Trips:
     """Random trips in a graph, or in the largest of a dataset. They are the same for every contender."""
 
     def __init__(self, graph: Graph, cost: str, costs: Floats) -> None:
-        self.cost, self.roads, largest = cost, _roads(graph, costs), graph.sizes.argmax()
+        self.cost, self.roads, largest = cost, cheapest_arcs(graph, costs), graph.sizes.argmax()
         count = int(np.clip(SEARCH_WORK // (graph.node_count + self.roads.nnz), FEWEST_ENDS, MOST_ENDS))
         self.start, self.end = graph.node_offsets[largest] + np.random.default_rng(0).integers(
             graph.sizes[largest], size=(2, count)
@@ -55,7 +47,7 @@ class Trips:
         trips = np.arange(len(first))
         there = np.where(first < 0, np.inf, self.from_start[trips, centres[first]])
         back = np.where(last < 0, np.inf, csgraph.dijkstra(self.roads, indices=centres[last])[trips, self.end])
-        between = csgraph.dijkstra(_roads(coarse, costs), indices=first.clip(0))[:, last]
+        between = csgraph.dijkstra(cheapest_arcs(coarse, costs), indices=first.clip(0))[:, last]
         real, routed = self.from_start[:, self.end], there[:, None] + between + back
         counted = (first[:, None] != last) & np.isfinite(real) & (real > 0)
         driven = counted & np.isfinite(routed)

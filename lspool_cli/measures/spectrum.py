@@ -1,17 +1,18 @@
 """The smallest Laplacian eigenvalues, with `pool_size` as node mass."""
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from lspool_cli.core.arrays import Floats, offsets_of, stable_order
+from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.adjacency import components, degrees, restrict
 from lspool_cli.graph.csr import Csr, with_values
-from lspool_cli.local_sets.builtin.effort import Effort
-from lspool_cli.local_sets.builtin.signals import low_signals
-from lspool_cli.local_sets.builtin.smoothing import Laplacian
+from lspool_cli.multilevel.adjacency import Adjacency
+from lspool_cli.multilevel.points import as_points
+from lspool_cli.spectral.effort import Effort
+from lspool_cli.spectral.laplacian import Laplacian, Signals
+from lspool_cli.spectral.signals import find_signals
 
 DENSE_NODES = 400
 FACTORED_NODES = 20_000
@@ -39,7 +40,7 @@ def smallest_eigenvalues(adjacency: Csr, mass: Floats, count: int) -> Floats:
     adjacency = restrict(with_values(adjacency, np.maximum(adjacency.data / unit, 1e-12)), order)
     factor = len(mass) <= FACTORED_NODES and np.bincount(hops).max() <= FACTORED_WIDTH
     return np.append(
-        0, np.sort(_iterated(adjacency, mass[order].astype(np.float64), count, factor))[: count - 1] * unit
+        0, np.sort(_iterate_lobpcg(adjacency, mass[order].astype(np.float64), count, factor))[: count - 1] * unit
     )
 
 
@@ -48,25 +49,29 @@ def _dense_laplacian(adjacency: Csr, mass: Floats) -> Floats:
     return (np.diag(matrix.sum(axis=1)) - matrix) / np.sqrt(np.outer(mass, mass))
 
 
-def _iterated(adjacency: Csr, mass: Floats, count: int, factor: bool) -> Floats:
+def _iterate_lobpcg(adjacency: Csr, mass: Floats, count: int, factor: bool) -> Floats:
     """LOBPCG from the multilevel signals. Unlike Lanczos, a block method finds repeated eigenvalues."""
-    single, root = with_values(adjacency, adjacency.data.astype(np.float32)), np.sqrt(mass)[:, None]
-    effort = Effort(signals=count + 6, dense_nodes=DENSE_NODES, sweeps=2, steps=10, pace=0, relax=0, fits=0)
-    smoother = Laplacian(single)
-    start = low_signals(smoother, mass.astype(np.float32), np.array([len(mass)]), effort, 0).values * root
+    root, width = np.sqrt(mass)[:, None], count + 6
+    single = Adjacency(
+        adjacency.indptr.astype(np.int32), adjacency.indices.astype(np.int32), adjacency.data.astype(np.float32)
+    )
+    smoother = Laplacian(single, mass.astype(np.float32), np.zeros(len(mass), np.int32))
+    effort = Effort(signals=-(-width // 8) * 8, dense_nodes=DENSE_NODES, sweeps=2, steps=10)
+    start = find_signals(smoother, effort, 0).values[:, :width] * root
     start += np.random.default_rng(0).normal(size=start.shape) * (~start.any(axis=0))
     scale = sparse.diags_array(mass**-0.5)
     laplacian = scale @ (sparse.diags_array(degrees(adjacency)) - adjacency) @ scale
 
     def smooth(residual: Floats) -> Floats:
-        load = np.ascontiguousarray(residual * root, np.float32)
-        return smoother.smoothed(np.zeros_like(load), load, 12) * root
+        load = as_points(residual / root)
+        solution = smoother.smooth(Signals(load, np.ones_like(load[:1])), 12, np.zeros_like(load))
+        return solution[:, : residual.shape[1]] * root
 
     precondition = smooth
     if factor:
         shifted = (laplacian + 1e-9 * laplacian.diagonal().min() * sparse.eye_array(len(mass))).tocsc()
         precondition = linalg.splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
-    with warnings.catch_warnings(action="ignore"):  # it warns whenever it stops at `maxiter`
+    with NO_WARNINGS:  # it warns whenever it stops at `maxiter`
         rounds = FACTORED_ROUNDS if factor else SMOOTHED_ROUNDS
         return linalg.lobpcg(laplacian, start, M=precondition, Y=root, tol=1e-10, maxiter=rounds, largest=False)[0]
 

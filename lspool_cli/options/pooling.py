@@ -26,12 +26,7 @@ if TYPE_CHECKING:
     from lspool_cli.models.model import Model
 
 MOST_LEVELS = 100
-PURPOSES = {
-    "structure": "signals",
-    "spectrum": "signals",
-    "distances": "distances",
-    "features": "features",
-}  # in coarsening/covers/
+PURPOSES = ("structure", "spectrum", "distances", "features")  # each has a module in `purposes`
 DEFAULT_PURPOSE = "structure"
 ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut
 
@@ -63,6 +58,7 @@ class PoolOptions(Options):
     keep: tuple[str, ...] | None = steering(NODES, "NAME", "This node stays, as a centre. Repeatable.")
     keep_from: str | None = steering(PATH, "FILE", "More such nodes, one to a line.")
     max_size: int | None = steering(whole(1), "N", "No cluster stands for more nodes.")
+    min_size: int | None = steering(whole(1), "N", "No cluster stands for fewer nodes, where its component allows.")
     separate_by: tuple[str, ...] | None = steering(
         ATTRIBUTES, "ATTR", "Never merge nodes that differ in it. Repeatable."
     )

@@ -15,6 +15,7 @@ from scipy.sparse import csgraph
 
 import lspool_cli
 from lspool_cli.local_sets import cover
+from lspool_cli.multilevel import engine
 
 BY_U = "node_features: [u]\nw1: [1]\nw2: [0]\nw: [1, 0]\n"
 
@@ -93,13 +94,20 @@ def test_guarantees_beyond_the_exact_solver(make, spread, ratio):
 @pytest.mark.parametrize("shape", ["star", "path"])
 @pytest.mark.parametrize("scores", ["rising", "falling", "tied", "built-in"])
 def test_rounds_stay_logarithmic(shape, scores, monkeypatch):
-    count, rounds, one_round = 100_001, [], cover._round
-    monkeypatch.setattr(cover, "_round", lambda *arguments: rounds.append(1) or one_round(*arguments))
+    module, name = (engine, "merge_round") if scores == "built-in" else (cover, "_round")
+    count, rounds, one_round = 100_001, [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: rounds.append(1) or one_round(*arguments))
     edges = put("g.txt", "".join(f"{0 if shape == 'star' else node - 1} {node}\n" for node in range(1, count)))
     slope = {"rising": 1, "falling": -1}.get(scores, 0)
     table = put("n.csv", "id,u\n" + "".join(f"{node},{slope * node / count}\n" for node in range(count)))
     weights = None if scores == "built-in" else put("w.yaml", BY_U)
-    result = lspool_cli.pool(lspool_cli.read(edges, node_table=table), method="lspool-cover", weights=weights, nodes=10)
+    result = lspool_cli.pool(
+        lspool_cli.read(edges, node_table=table),
+        method="lspool-cover",
+        weights=weights,
+        nodes=10,
+        preserve=None if weights else "spectrum",
+    )
     assert result.graph.node_count == 10
     assert len(rounds) < 4 * math.log2(count)
 

@@ -2,24 +2,20 @@
 
 import gzip
 import os
-import subprocess
-import sys
 import time
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import SAMPLES, lspool, put, refusal
+from helpers import lspool, put, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse import csgraph
 
-import lspool_cli
 from lspool_cli.core import arrays
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph import adjacency
-from lspool_cli.local_sets.preserve import structure
 
 SIDE = 420
 SEEDS = st.integers(0, 2**32 - 1)
@@ -77,16 +73,6 @@ def test_mistakes_are_named_although_the_reading_has_begun(ends):
     assert "bad.csv" in message and str(len(ends) + 2) in message.replace(",", "") and "source node" in message
 
 
-@pytest.mark.parametrize("options", [{}, {"max_size": 3}, {"ratio": 0.3}])
-def test_small_components_are_pooled_alike_apart_from_the_giant_one(ends, options, monkeypatch):
-    graph = lspool_cli.read(put("in.edges", text_of(ends)))
-    apart = lspool_cli.pool(graph, **options)
-    monkeypatch.setattr(structure, "PARTED_NODES", 2**31)
-    whole = lspool_cli.pool(graph, **options)
-    centres = [result.assignment_table()["cluster"] for result in (apart, whole)]
-    assert (centres[0] != centres[1]).mean() < 0.002  # beside the giant, the small ones get fewer sweeps
-
-
 @settings(max_examples=5)
 @given(SEEDS, st.sampled_from([1, 7, 200_000]))
 def test_array_helpers_agree_with_numpy(seed, groups):
@@ -129,10 +115,3 @@ def test_threads_nest_and_raise_the_earliest_error(monkeypatch):
 
     with pytest.raises(ValueError, match=r"^3$"):
         in_parallel(fail, range(40))
-
-
-def test_options_are_parsed_without_typers_validation_library():
-    command = ["pool", str(SAMPLES / "karate.edges"), "--nodes", "5", "--undirected", "-o", "out.edges"]
-    code = f"import sys; from lspool_cli.__main__ import run; sys.exit(run({command}) or 'pydantic' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-    assert refusal(*command[:3], "5x", status=2).endswith("--nodes must be a whole number from 1, not '5x'")

@@ -34,7 +34,7 @@ def is_connected(graph, members):
 @pytest.mark.parametrize("hurried", [False, True])
 def test_planted_communities_are_found(hurried, monkeypatch):
     if hurried:
-        monkeypatch.setattr("lspool_cli.local_sets.preserve.structure.HURRIED_ARCS", 1000)
+        monkeypatch.setattr("lspool_cli.purposes.structure.WORK", 1000)
     graph = named(nx.planted_partition_graph(8, 100, 0.15, 0.004, 1))
     planted = {frozenset(str(node) for node in range(start, start + 100)) for start in range(0, 800, 100)}
     assert set(map(frozenset, clusters(lspool_cli.pool(graph, nodes=8)).values())) == planted
@@ -183,7 +183,11 @@ def test_the_summary_and_the_report_of_clusters():
     (summary,) = json_lines("pool", KARATE, "--group-by", "club", "--clusters", "c.csv")
     graph = nx.karate_club_graph()
     sides = {club: [n for n in graph if graph.nodes[n]["club"] == club] for club in ("Mr. Hi", "Officer")}
-    assert Path("c.csv").read_text().startswith("graph,level,cluster,size,internal_weight,top_members,club\n")
+    assert (
+        Path("c.csv")
+        .read_text()
+        .startswith("graph,level,cluster,size,internal_weight,top_members,club,parent,distinctive,cohesion\n")
+    )
     for row in rows("c.csv"):
         members = sides[row["cluster"]]
         assert (int(row["size"]), float(row["internal_weight"])) == (17, graph.subgraph(members).size("weight"))

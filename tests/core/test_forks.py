@@ -16,14 +16,13 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.utils import grid
 
 import lspool_cli
-from lspool_cli.core.forks import fork_safe
 from lspool_cli.core.threads import SERIAL_BLAS, in_parallel
 from lspool_cli.learning.ops import isolate_torch
 from lspool_cli.transforms import Coarsen
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 PATIENCE = 120  # seconds, after which a worker counts as hung
-pool = fork_safe(lspool_cli.pool)
+pool = lspool_cli.pool
 LARGE_MESH = Data(torch.ones(100**2, 8), grid(100, 100)[0])
 
 
@@ -123,7 +122,7 @@ import multiprocessing, networkx, polars
 def work():
     import lspool_cli
     from lspool_cli.core.forks import fork_safe
-    result = fork_safe(lspool_cli.pool)(networkx.karate_club_graph(), nodes=3)
+    result = lspool_cli.pool(networkx.karate_club_graph(), nodes=3)
     return type(result).__name__, result.graph.node_count
 {before}
 with multiprocessing.get_context("fork").Pool(1) as workers:

@@ -1,25 +1,26 @@
 """LSPool with the cover selection: a node is dropped only by joining a neighbour that stays."""
 
-from collections.abc import Callable
-from importlib import import_module
+import numpy as np
 
-from lspool_cli.coarsen.covers.groups import grouped
-from lspool_cli.coarsen.covers.spare import level_of
-from lspool_cli.coarsen.covers.steering import Covering, alike_edges, pieces
+from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.coarsen.covering import cover_stage
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.lspool import LocalSetPooling
+from lspool_cli.coarsen.preparing import GROUP, separating_codes
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import UsageError
+from lspool_cli.graph.columns import codes
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.layer import pool_partition
 from lspool_cli.local_sets.ops import NUMPY
-from lspool_cli.local_sets.select import best_first
 from lspool_cli.models.forward import local_set_level, local_set_scores
-from lspool_cli.options.pooling import DEFAULT_PURPOSE, PURPOSES, PoolOptions
+from lspool_cli.multilevel.adjacency import find_parts, list_arcs
+from lspool_cli.multilevel.constraints import choose_centres, number_clusters
+from lspool_cli.options.pooling import DEFAULT_PURPOSE, PoolOptions
 
-STEERING = frozenset({"keep", "keep_from", "max_size", "small_components"})
+STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
 GROUPING = frozenset({"group_by", "partition"})
 COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column"}
 
@@ -32,21 +33,21 @@ class Cover(LocalSetPooling):
     def level(self, stage: Stage) -> Level:
         options, before = stage.settings.options, stage.carried or stage.graph
         if GROUPING & options.given().keys():
-            return grouped(stage)
+            return _contract_groups(stage)
         if stage.model is None:
-            return level_of(stage, _purpose(options)(stage, None))
+            return cover_stage(stage, options.preserve or DEFAULT_PURPOSE)
         if options.preserve is None:
-            alike = alike_edges(stage)
-            piece = None if alike is None else pieces(stage.graph, alike)
-            pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, piece)
+            pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, _find_alike_pieces(stage))
             assert pooled.cluster is not None
-            partition = Partition(pooled.cluster, pooled.selection.centres)
-            level = stage.contract(partition, pooled.scores, stage.scorer().reweighting(partition))
-            return level.with_features(pooled.x, carried=pooled)
-        x, topology, scores = local_set_scores(stage.model, stage.number, before)
-        covering = _purpose(options)(stage, best_first(scores.raw))._replace(scores=scores)
-        pooled = pool_partition(NUMPY, x, topology, scores, covering.partition)
-        return level_of(stage, covering).with_features(pooled.x, carried=pooled)
+            connected = number_clusters(pooled.cluster.take(stage.ordered.order))
+            level = stage.contract(Partition(pooled.cluster, pooled.selection.centres), pooled.scores, connected)
+        else:
+            x, topology, scores = local_set_scores(stage.model, stage.number, before)
+            level = cover_stage(stage, options.preserve, scores)
+            assert level.assignment.centres is not None
+            partition = Partition(level.assignment.shares.indices, level.assignment.centres)
+            pooled = pool_partition(NUMPY, x, topology, scores, partition)
+        return level.with_features(pooled.x, carried=pooled)
 
     def check(self, options: PoolOptions) -> None:
         given = options.given().keys()
@@ -86,6 +87,18 @@ class Cover(LocalSetPooling):
         return f"kept {kept:,} nodes, not {asked:,}, because {', and '.join(causes or ['--keep names so many'])}"
 
 
-def _purpose(options: PoolOptions) -> Callable[[Stage, Index | None], Covering]:
-    name = options.preserve or DEFAULT_PURPOSE
-    return getattr(import_module(f"lspool_cli.coarsen.covers.{PURPOSES[name]}"), name)
+def _find_alike_pieces(stage: Stage) -> Index | None:
+    """The connected sets of nodes that --separate-by does not tell apart."""
+    graph, separating = stage.graph, separating_codes(stage.graph, stage.settings.options)
+    if separating is None:
+        return None
+    return find_parts(list_arcs(graph.source, graph.target, graph.node_count, False), separating.astype(np.int32)).part
+
+
+def _contract_groups(stage: Stage) -> Level:
+    """One coarse node for each group of --group-by or --partition, named after it. A node without one stays alone."""
+    graph, group = stage.graph, stage.graph.node_data[GROUP]
+    alone = group.is_null().to_numpy()
+    key = np.where(alone, -1 - np.arange(graph.node_count), graph.node_graph * np.int64(len(group) + 1) + codes(group))
+    partition = choose_centres(np.unique(key, return_inverse=True)[1], weighted_degrees(graph))
+    return stage.contract(partition).rename(group.gather(partition.centres))

@@ -2,28 +2,24 @@
 
 import numpy as np
 
-from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.coarsen.covering import restore_order, start_purpose
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.local_sets.preserve.communities import communities, ties_of
-from lspool_cli.local_sets.preserve.moves import centred, connected_parts
-from lspool_cli.local_sets.preserve.problem import Problem
-
-SWEEPS = 30  # by then hardly a node moves
+from lspool_cli.multilevel.constraints import Constraints, number_clusters
+from lspool_cli.purposes.structure import Structure
 
 
 class Louvain(Method):
     options = (COMMON_OPTIONS | {"seed", "distance_column"}) - {"ratio", "nodes", "levels"}
 
     def level(self, stage: Stage) -> Level:
-        graph, scorer = stage.graph, stage.scorer()
-        degree, each = weighted_degrees(graph), np.ones(graph.graph_count, np.int64)
-        problem = Problem(scorer.adjacency, graph.node_graph[scorer.order], each, scorer.mass)
-        ties = ties_of(problem, scorer.matrix_of(np.abs(graph.weights)), scorer.scaled_at_nodes(degree))
-        found = connected_parts(problem, communities(problem, ties, each > 0, SWEEPS, stage.settings.seed), ties.volume)
-        return stage.contract(centred(found.cluster[scorer.place], degree, None))
+        purpose, component = start_purpose(stage, Structure, with_spectrum=False), stage.ordered.component
+        quota, unpinned = np.ones(component.max(initial=-1) + 1, np.int64), np.zeros(len(component), bool)
+        free = Constraints(component, quota, component, stage.mass, unpinned)
+        found = number_clusters(purpose.find_communities(free, stage.graph.sizes > 0, most_runs=1))
+        return stage.contract(restore_order(stage, purpose, found, unpinned))
 
     def size_note(self, settings: Settings, level: Level, asked: int) -> None:
         return None

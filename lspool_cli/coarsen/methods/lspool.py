@@ -5,11 +5,13 @@ import numpy as np
 from lspool_cli.coarsen import carry
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
+from lspool_cli.coarsen.scoring import score_affinities
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.local_sets.layer import Pooled, pool_layer
 from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.forward import local_set_level
+from lspool_cli.spectral.energy import measure_affinities
 
 
 class LocalSetPooling(Method):
@@ -19,10 +21,15 @@ class LocalSetPooling(Method):
     def level(self, stage: Stage) -> Level:
         if stage.model:
             pooled = local_set_level(stage.model, stage.number, stage.carried or stage.graph, stage.keep, False)
-            return _overlapping(stage, pooled).with_features(pooled.x, carried=pooled)
-        scores, nothing = stage.scorer().scores(stage.likeness()), np.zeros((stage.graph.node_count, 0))
-        return _overlapping(stage, pool_layer(NUMPY, nothing, Topology.of(stage.graph), scores, stage.keep, False))
+            return _link_overlaps(stage, pooled).with_features(pooled.x, carried=pooled)
+        alike = stage.likeness()
+        affinity = measure_affinities(stage.spectrum.result(), None if alike is None else alike[stage.ordered.order])
+        scores, nothing = (
+            score_affinities(affinity.take(stage.ordered.place), stage.graph),
+            np.zeros((stage.graph.node_count, 0)),
+        )
+        return _link_overlaps(stage, pool_layer(NUMPY, nothing, Topology.of(stage.graph), scores, stage.keep, False))
 
 
-def _overlapping(stage: Stage, pooled: Pooled) -> Level:
-    return stage.centred(pooled.assignment(), carry.overlap_edges(pooled.topology.adjacency), pooled.scores)
+def _link_overlaps(stage: Stage, pooled: Pooled) -> Level:
+    return stage.centre_level(pooled.assignment(), carry.overlap_edges(pooled.topology.adjacency), pooled.scores)

@@ -34,11 +34,11 @@ class SoftMethod(Method):
 
     def level(self, stage: Stage) -> Level:
         if stage.model is None:
-            return _shared_level(stage, *_fitted_shares(self, stage))[0]
+            return _make_soft_level(stage, *_fit_each_graph(self, stage))[0]
         before, alive = stage.carried or (stage.graph, np.arange(stage.graph.node_count))
         (s, step), graph = soft_level(stage.model, stage.number, before)
         shares = soft.block_shares(s[alive], graph[alive], stage.graph.graph_count)
-        level, alive = _shared_level(stage, shares, np.arange(stage.graph.graph_count + 1) * s.shape[1])
+        level, alive = _make_soft_level(stage, shares, np.arange(stage.graph.graph_count + 1) * s.shape[1])
         return level.with_features(step.x[alive], carried=(step, alive))
 
     def refusal(self, option: str, model: Model) -> UsageError | None:
@@ -54,7 +54,7 @@ class SoftMethod(Method):
         return f"{level.graph.node_count:,} of {level.offered:,} clusters used"
 
 
-def _fitted_shares(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
+def _fit_each_graph(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
     """The method fitted to each graph by itself: the shares, and where each graph's clusters start."""
     graph, counts = stage.graph, stage.keep.counts(stage.graph.sizes)
     soft.check_size(int(graph.sizes.max()), int(counts.max()))
@@ -62,8 +62,8 @@ def _fitted_shares(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
 
     architecture = load_architecture(method.name)
     assert isinstance(architecture, SoftArchitecture)
-    scorer, alike = stage.scorer(), stage.likeness()
-    signals, blocks = scorer.signals.values[scorer.place], []
+    alike = stage.likeness()
+    signals, blocks = stage.spectrum.result().signals.values[stage.ordered.place], []
     for number, count in enumerate(counts.tolist()):
         nodes = slice(*graph.node_offsets[number : number + 2])
         x = signals[nodes] if alike is None else np.hstack([signals[nodes], alike[nodes]])
@@ -73,7 +73,7 @@ def _fitted_shares(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
     return sparse.csr_array(sparse.block_diag(blocks, format="csr")), np.append(0, counts.cumsum())
 
 
-def _shared_level(stage: Stage, exact: Csr, offsets: Index) -> tuple[Level, Index]:
+def _make_soft_level(stage: Stage, exact: Csr, offsets: Index) -> tuple[Level, Index]:
     """The level of these shares, and the clusters that it keeps."""
     min_share = stage.settings.options.min_share
     shares, used = soft.prune_shares(exact, MIN_SHARE if min_share is None else min_share)

@@ -1,0 +1,120 @@
+"""Building, searching and contracting an adjacency."""
+
+import cython
+
+from lspool_cli.kernels import kernel
+
+Ints = cython.typedef(cython.const[cython.int][::1])
+Weights = cython.typedef(cython.const[cython.float][:])  # strided, so that equal weights can share one number
+IntsOut = cython.typedef(cython.int[::1])
+FloatsOut = cython.typedef(cython.float[::1])
+
+
+@kernel
+def count_arcs(starts: Ints, ends: Ints, counts: IntsOut) -> None:
+    """Counts the arcs that leave each node, without self-loops."""
+    with cython.nogil:
+        for arc in range(starts.shape[0]):
+            counts[starts[arc]] += starts[arc] != ends[arc]
+
+
+@kernel
+def place_arcs(starts: Ints, ends: Ints, cursor: IntsOut, indices: IntsOut, first: cython.int, ids: IntsOut) -> None:
+    """Writes each arc at its start's cursor. Unless `ids` is empty, it gets the arc's number, counted from `first`."""
+    with cython.nogil:
+        for arc in range(starts.shape[0]):
+            start = starts[arc]
+            if start != ends[arc]:
+                place = cursor[start]
+                cursor[start] = place + 1
+                indices[place] = ends[arc]
+                if ids.shape[0]:
+                    ids[place] = first + arc
+
+
+@kernel
+def list_members(group: Ints, cursor: IntsOut, members: IntsOut) -> None:
+    """Writes each item at its group's cursor, which is a stable counting sort."""
+    with cython.nogil:
+        for item in range(group.shape[0]):
+            members[cursor[group[item]]] = item
+            cursor[group[item]] += 1
+
+
+@kernel
+def search_parts(indptr: Ints, indices: Ints, group: Ints, order: IntsOut, part: IntsOut) -> int:
+    """Numbers the connected parts, and lists the nodes in breadth-first order. Returns the number of parts.
+
+    Unless `group` is empty, only the arcs within one group connect. `part` must come in filled with −1.
+    """
+    count: cython.int = 0
+    visited: cython.int = 0
+    listed: cython.int = 0
+    with cython.nogil:
+        for root in range(part.shape[0]):
+            if part[root] >= 0:
+                continue
+            part[root], order[listed] = count, root
+            listed += 1
+            while visited < listed:
+                node = order[visited]
+                visited += 1
+                for arc in range(indptr[node], indptr[node + 1]):
+                    other = indices[arc]
+                    if part[other] < 0 and (group.shape[0] == 0 or group[other] == group[node]):
+                        part[other], order[listed] = count, other
+                        listed += 1
+            count += 1
+    return count
+
+
+@kernel
+def contract_rows(
+    indptr: Ints,
+    indices: Ints,
+    weights: Weights,
+    cluster: Ints,
+    members: Ints,
+    member_offsets: Ints,
+    first: cython.int,
+    last: cython.int,
+    takes_least: cython.bint,
+    slot: IntsOut,
+    lengths: IntsOut,
+    new_indices: IntsOut,
+    new_weights: FloatsOut,
+) -> int:
+    """Writes the arcs of the clusters from `first` up to `last`, and returns how many there are.
+
+    Parallel arcs become one, with the sum of their weights or else the least. `slot` must come in filled with −1.
+    """
+    written: cython.int = 0
+    with cython.nogil:
+        for row in range(first, last):
+            row_start = written
+            for member in range(member_offsets[row], member_offsets[row + 1]):
+                node = members[member]
+                for arc in range(indptr[node], indptr[node + 1]):
+                    other = cluster[indices[arc]]
+                    if other == row:
+                        continue
+                    place = slot[other]
+                    if place < row_start:
+                        slot[other], new_indices[written], new_weights[written] = written, other, weights[arc]
+                        written += 1
+                    elif takes_least:
+                        new_weights[place] = min(new_weights[place], weights[arc])
+                    else:
+                        new_weights[place] += weights[arc]
+            lengths[row] = written - row_start
+    return written
+
+
+@kernel
+def sum_rows(indptr: Ints, weights: Weights, sums: FloatsOut) -> None:
+    with cython.nogil:
+        for node in range(sums.shape[0]):
+            total = 0.0
+            for arc in range(indptr[node], indptr[node + 1]):
+                total += weights[arc]
+            sums[node] = total

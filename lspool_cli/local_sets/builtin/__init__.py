@@ -1,1 +1,0 @@
-"""The built-in scorer, which needs no weights: signals, affinities and spectral weights."""

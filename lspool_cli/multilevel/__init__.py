@@ -1,0 +1,1 @@
+"""The multilevel engine, which every purpose runs on. `engine` has the algorithm; start there."""

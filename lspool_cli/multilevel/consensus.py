@@ -1,0 +1,45 @@
+"""Many runs make better and steadier clusters than one: what the best agree on is kept, and the rest is tried again.
+
+This is the core groups method of Ovelgönne and Geyer-Schulz (2013).
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lspool_cli.core.arrays import Progress, no_progress
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import Adjacency, find_parts
+from lspool_cli.multilevel.constraints import Constraints, number_clusters
+from lspool_cli.multilevel.engine import find_clusters, reconnect
+from lspool_cli.multilevel.modularity import Modularity
+
+VOTERS = 4  # the best runs that must agree: more of them settle less at a time, and let in worse runs
+STALLED = 0.8  # the search ends if the runs agree on so little that this share of the nodes is left
+
+
+def find_best_clusters(
+    objective: Modularity, constraints: Constraints, runs: int, progress: Progress = no_progress
+) -> Partition:
+    """The best of this many runs, or of as many again on the graph of the groups that the best of them agree on."""
+    if runs == 1 or objective.seed is None:
+        return find_clusters(objective, constraints, progress)
+    score = partial(objective.score, constraints)
+    tries = (find_clusters(replace(objective, seed=objective.seed * runs + run), constraints) for run in range(runs))
+    best = sorted(tries, key=score, reverse=True)[:VOTERS]
+    cores = _find_core_groups(objective.candidates, best)
+    if not len(best[0].centres) < len(cores.centres) < STALLED * constraints.size:
+        return best[0]
+    found = cores.then(find_best_clusters(objective.contract(cores), constraints.contract(cores), runs))
+    found = reconnect(objective, constraints, number_clusters(objective.refine(constraints, found.cluster)))
+    return max(best[0], found, key=score)
+
+
+def _find_core_groups(adjacency: Adjacency, partitions: Sequence[Partition]) -> Partition:
+    """The connected sets of nodes that are together in every partition."""
+    core = np.zeros(adjacency.size, np.int64)
+    for partition in partitions:
+        core = np.unique(core * len(partition.centres) + partition.cluster, return_inverse=True)[1]
+    return number_clusters(find_parts(adjacency, core.astype(np.int32)).part)

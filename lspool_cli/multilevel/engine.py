@@ -1,0 +1,69 @@
+"""The multilevel algorithm: merge the nodes level by level, and refine the clusters on the way back."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import Index, Progress, no_progress
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import find_parts
+from lspool_cli.multilevel.constraints import Constraints, number_clusters
+from lspool_cli.multilevel.objective import Objective
+from lspool_cli.multilevel.rounds import merge_round
+
+SHRINKAGE = 1.6  # between the levels that are refined; closer levels give slightly better clusters, for more time
+
+
+class Level(NamedTuple):
+    objective: Objective
+    constraints: Constraints
+    step: Partition  # to the next, coarser level
+
+
+def find_clusters(objective: Objective, constraints: Constraints, progress: Progress = no_progress) -> Partition:
+    """Clusters that meet the constraints as far as they can be met, and that are connected by candidate pairs."""
+    levels: list[Level] = []
+    for level in merge_levels(objective, constraints):
+        if not levels or (objective.refines and SHRINKAGE * level.constraints.size < levels[-1].constraints.size):
+            levels.append(level)
+        else:
+            levels[-1] = levels[-1]._replace(step=levels[-1].step.then(level.step))
+        progress(1 - level.constraints.surplus.sum() / max(constraints.surplus.sum(), 1))
+    if not levels:
+        return Partition.of(np.arange(constraints.size, dtype=np.int32))
+    if not objective.refines:
+        return levels[0].step
+
+    cluster: Index = np.arange(len(levels[-1].step.centres), dtype=np.int32)
+    for level in reversed(levels):
+        cluster = level.objective.refine(level.constraints, cluster.take(level.step.cluster))
+    return reconnect(objective, constraints, number_clusters(cluster))
+
+
+def merge_levels(objective: Objective, constraints: Constraints, gathers: bool = True) -> Iterator[Level]:
+    """Each level in turn, with the step that shrinks it: first by gathering, and then by rounds of merges."""
+    while not constraints.are_met:
+        step = objective.gather(constraints) if gathers else None
+        if step is None:
+            gathers, step = False, merge_round(objective, constraints)
+        if len(step.centres) == constraints.size:
+            return
+        yield Level(objective, constraints, step)
+        constraints = constraints.contract(step)
+        objective = objective if constraints.are_met else objective.contract(step)
+
+
+def reconnect(objective: Objective, constraints: Constraints, found: Partition) -> Partition:
+    """Moves can cut a cluster in two. Its parts become clusters, and the cheapest merges restore the count."""
+    parts = find_parts(objective.candidates, found.cluster)
+    if parts.total == len(found.centres):
+        return found
+    return merge_further(objective, constraints, number_clusters(parts.part))
+
+
+def merge_further(objective: Objective, constraints: Constraints, start: Partition) -> Partition:
+    """Merges the clusters of `start` in rounds until they meet the constraints."""
+    levels = merge_levels(objective.contract(start), constraints.contract(start), gathers=False)
+    return reduce(Partition.then, (level.step for level in levels), start)

@@ -1,0 +1,65 @@
+"""A graph as the engine sees it: undirected, with weights near 1, and its nodes in an order that suits the cache."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, divide, inverse_of, reduce_runs
+from lspool_cli.graph.graph import Graph
+from lspool_cli.multilevel.adjacency import (
+    Adjacency,
+    contract,
+    find_parts,
+    list_arcs,
+    merge_parallel_arcs,
+    ones,
+)
+
+LEAST_STRENGTH = 1e-9  # of a graph's heaviest edge; this keeps an edge of weight 0 an edge
+
+
+@dataclass(frozen=True)
+class OrderedGraph:
+    """Nodes are numbered component by component, each breadth first. The graphs of a dataset keep their stretches."""
+
+    graph: Graph
+    order: Index  # the graph's own number of each node
+    place: Index  # the inverse of `order`
+    component: Index
+    unit: Floats  # each graph's greatest |weight|
+    adjacency: Adjacency  # the sum of |weight| over both directions, as a multiple of the unit
+
+    @property
+    def size(self) -> int:
+        return len(self.order)
+
+    def adjacency_of(self, values: Floats) -> Adjacency:
+        """Other values of the edges, which may be negative, in the pattern and units of `adjacency`."""
+        graph, values = self.graph, scale_weights(values, self.unit, self.graph.edge_offsets)
+        listed = list_arcs(self.place.take(graph.source), self.place.take(graph.target), self.size)
+        return merge_parallel_arcs(listed.weighted(values, values))
+
+
+def order_graph(graph: Graph, weight: Floats | None) -> OrderedGraph:
+    """`weight` is None if every edge counts 1."""
+    listed = list_arcs(graph.source, graph.target, graph.node_count, with_ids=weight is not None)
+    if weight is None:
+        unit: Floats = np.ones(graph.graph_count)
+        unordered = Adjacency(listed.indptr, listed.indices, ones(len(listed.indices)))
+    else:
+        unit = reduce_runs(np.maximum, np.abs(weight), graph.edge_offsets)
+        strength = scale_weights(np.abs(weight), unit, graph.edge_offsets)
+        unordered = listed.weighted(strength, strength)
+    part, order, _ = find_parts(unordered)
+    place = inverse_of(order)
+    adjacency = contract(unordered, place, graph.node_count)
+    if weight is None and adjacency.arc_count == unordered.arc_count:
+        adjacency = adjacency.with_weights(unordered.weights)
+    return OrderedGraph(graph, order, place, part.take(order), unit, adjacency)
+
+
+def scale_weights(weight: Floats, unit: Floats, edge_offsets: Index) -> Floats:
+    """The weights in single precision, as multiples of their graph's unit, and none of them 0."""
+    scaled = divide(weight, unit if len(unit) == 1 else np.repeat(unit, np.diff(edge_offsets)), 1.0).astype(np.float32)
+    scaled[np.abs(scaled) < LEAST_STRENGTH] = LEAST_STRENGTH
+    return scaled

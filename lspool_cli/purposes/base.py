@@ -1,0 +1,60 @@
+"""What a purpose is given, and what it gives back. All nodes are numbered as in the `OrderedGraph`."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, Progress
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import find_parts
+from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.ordering import OrderedGraph
+from lspool_cli.spectral.effort import Effort
+from lspool_cli.spectral.energy import Spectrum
+
+
+class Clusters(NamedTuple):
+    partition: Partition
+    affinity: Floats | None = None  # of each node before any merge, if it is not that of the signals' energy
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """A purpose at work on one graph or dataset."""
+
+    ordered: OrderedGraph
+    degree: Floats  # |weight| at each node, with what it holds inside, in the units of the adjacency
+    spectrum: Future[Spectrum] | None  # under way, if the clusters are connected
+    feature_names: tuple[str, ...] | None  # --features
+    cost: Floats | None  # of travel along each of the graph's edges
+    mass_is_count: bool  # whether a mass counts original nodes, as it does without --node-weight
+    effort: Effort
+    seed: int
+    progress: Progress
+
+    connects: ClassVar[bool] = True  # whether only linked nodes merge, so that every cluster is connected
+    names_by_degree: ClassVar[bool] = False  # whether a centre is the member of greatest degree, wherever merges ended
+
+    def find_pieces(self, separating: Index | None) -> Index:
+        """The sets of nodes that each get their share of the clusters. No set mixes values of `separating`."""
+        if self.connects:
+            return self.ordered.component if separating is None else find_parts(self.ordered.adjacency, separating).part
+        owner = self.ordered.graph.node_graph
+        key = owner if separating is None else owner * np.int64(self.ordered.size) + separating
+        return np.unique(key, return_inverse=True)[1].astype(np.int32)
+
+    def find_clusters(self, constraints: Constraints) -> Clusters:
+        raise NotImplementedError
+
+    def find_natural_clusters(self, constraints: Constraints) -> Clusters:
+        """For --nodes auto: as many clusters as suit the purpose, and no fewer than the quotas."""
+        raise NotImplementedError
+
+    def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
+        """For --start-from: merges the clusters of `start` down to the quotas, and moves nodes only for a clear gain.
+
+        `previous` is the pinned node of each node's earlier cluster, or −1.
+        """
+        raise NotImplementedError

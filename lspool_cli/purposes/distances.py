@@ -1,0 +1,124 @@
+"""--preserve distances: a junction joins a neighbour when little of its traffic would have to go out of its way.
+
+cost(v → u) = length(v, u) · (the trips that touch v, less those that pass along the edge to u anyway). Bends and dead
+ends go first, and busy forks stay.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, Mask, owners_of
+from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
+from lspool_cli.kernels.routes import count_traffic
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import Adjacency, contract, find_parts, list_members, merge_parallel_arcs
+from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.engine import find_clusters
+from lspool_cli.multilevel.objective import Objective
+from lspool_cli.multilevel.rounds import choose_partners
+from lspool_cli.purposes.base import Clusters, Purpose
+from lspool_cli.routing.roads import Roads
+
+MOST_TREES, FEWEST_TREES, TREE_WORK = 96, 12, 10_000_000  # trees × arcs: more trees estimate the traffic better
+ONE_WAY = 5  # a one-way street counts as this many times its length, for the way back around the block
+NEARBY = 0.2  # of the mean trip; shorter trips count no more than one of this length
+
+
+@dataclass(frozen=True)
+class Detour(Objective):
+    candidates: Adjacency  # weighted by the traffic
+    pace: float
+    length: Floats  # of each candidate arc
+    ends: Floats  # the traffic that starts or stops at each node
+
+    @cached_property
+    def touching(self) -> Floats:
+        """The traffic that starts, stops or passes at each node."""
+        return (self.candidates.degrees() + self.ends) / 2
+
+    def merge_costs(self, rows: slice) -> Floats:
+        span, lengths = self.candidates.span(rows), np.diff(self.candidates.indptr[rows.start : rows.stop + 1])
+        touching, ends = (np.repeat(values[rows], lengths) for values in (self.touching, self.ends))
+        return self.length[span] * (np.maximum(touching - self.candidates.weights[span], 0) + ends / 2 + 1e-20)
+
+    def contract(self, step: Partition) -> "Detour":
+        """A new arc is as long as the shortest way from centre to centre over one old one."""
+        source, target, count = owners_of(self.candidates.indptr), self.candidates.indices, len(step.centres)
+        homeward = np.flatnonzero(target == step.centres.take(step.cluster).take(source))
+        way_home = np.zeros(len(step.cluster), np.float32)
+        way_home[source[homeward]] = self.length[homeward]
+        through = self.candidates.with_weights(self.length + way_home.take(source) + way_home.take(target))
+        length = contract(through, step.cluster, count, takes_least=True).weights
+        ends = step.sum(self.ends).astype(np.float32)
+        return Detour(contract(self.candidates, step.cluster, count), self.pace, length, ends)
+
+
+class Distances(Purpose):
+    @cached_property
+    def roads(self) -> Roads:
+        return Roads.of(self.ordered, np.zeros(0) if self.cost is None else self.cost)
+
+    def find_pieces(self, separating: Index | None) -> Index:
+        """Junctions that cannot reach each other both ways never merge, or trips would be lost or invented."""
+        return (self.roads if separating is None else self.roads.confine(separating)).find_strong_components()
+
+    def find_clusters(self, constraints: Constraints) -> Clusters:
+        roads = self.roads.confine(constraints.piece) if len(constraints.quota) > 1 else self.roads
+        arcs, finite = roads.arcs, roads.outward[np.isfinite(roads.outward)]
+        unit = finite.max(initial=0) or 1.0
+        outward, inward = (
+            merge_parallel_arcs(Adjacency(*arcs[:2], (costs / unit).astype(np.float32)), takes_least=True).weights
+            for costs in (roads.outward, roads.inward)
+        )
+        length = np.minimum((outward + inward) / 2, ONE_WAY * np.minimum(outward, inward))
+        flow, ends = self._estimate_traffic(roads, constraints, unit)
+        detour = Detour(merge_parallel_arcs(arcs.weighted(flow, flow)), self.effort.pace, length, ends)
+        return Clusters(find_clusters(detour, constraints, self.progress), choose_partners(detour, constraints)[1])
+
+    def _estimate_traffic(self, roads: Roads, constraints: Constraints, unit: float) -> tuple[Floats, Floats]:
+        """The traffic along each edge, and to or from each node, on shortest paths from and to some nodes."""
+        members, offsets = list_members(constraints.piece, len(constraints.quota))
+        trees = int(np.clip(TREE_WORK // max(len(roads.outward), BLOCK_ENTRIES), FEWEST_TREES, MOST_TREES))
+        shares = (np.arange(trees) + np.random.default_rng(self.seed).random(trees)) / trees
+        mass = constraints.mass * unit + 1e-30
+
+        def count_trees(first: int) -> tuple[Floats, Floats]:
+            """Every fourth tree, so that the sums do not depend on the cores. Half of the trees lead to their roots."""
+            search, beyond = (roads if first % 2 else roads.reverse()).new_search(), np.zeros(roads.size)
+            flow, ends = np.zeros(len(roads.outward), np.float32), np.zeros(roads.size, np.float32)
+            for share in shares[first::4]:
+                roots = members[offsets[:-1] + (share * constraints.piece_sizes).astype(np.int64)]
+                count_traffic(search, roots, mass, NEARBY, beyond, flow, ends)
+            return flow, ends
+
+        flow, ends = (reduce(np.add, parts) for parts in zip(*in_parallel(count_trees, range(4)), strict=True))
+        edges = self.ordered.graph.edge_count
+        return np.bincount(roads.arcs.ids, flow, 2 * edges).reshape(2, edges).sum(axis=0), ends
+
+    def find_natural_clusters(self, constraints: Constraints) -> Clusters:
+        """Every junction stays, and each run of bends joins a junction at one of its ends."""
+        adjacency, is_bend = self.ordered.adjacency, self._find_bends(constraints)
+        run = find_parts(adjacency, np.where(is_bend, -1, np.arange(adjacency.size)).astype(np.int32)).part
+        start, end = owners_of(adjacency.indptr), adjacency.indices
+        home = np.empty(run.max(initial=-1) + 1, np.int32)
+        home[run] = np.arange(adjacency.size)  # a ring of bends keeps one
+        leaves_run = is_bend[start] & ~is_bend[end]
+        home[run[start[leaves_run]]] = end[leaves_run]
+        return Clusters(Partition.of(home[run]))
+
+    def _find_bends(self, constraints: Constraints) -> Mask:
+        """The nodes with two neighbours, where traffic can only pass through: one way, or both ways."""
+        arcs, adjacency = self.roads.arcs, self.ordered.adjacency
+        outward, inward = (
+            merge_parallel_arcs(Adjacency(*arcs[:2], np.isfinite(costs).astype(np.float32))).weights > 0
+            for costs in (self.roads.outward, self.roads.inward)
+        )
+        nodes = np.flatnonzero((np.diff(adjacency.indptr) == 2) & ~constraints.pinned)
+        first, second, group = adjacency.indptr[nodes], adjacency.indptr[nodes] + 1, constraints.group
+        passes = (inward[first] == outward[second]) & (inward[second] == outward[first])
+        passes &= (group[adjacency.indices[first]] == group[nodes]) & (group[adjacency.indices[second]] == group[nodes])
+        is_bend = np.zeros(adjacency.size, bool)
+        is_bend[nodes] = passes & (inward[first] | inward[second])
+        return is_bend

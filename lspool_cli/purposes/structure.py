@@ -1,0 +1,171 @@
+"""--preserve structure: communities of comparable size, or the spectrum where clusters hold only a few nodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups
+from lspool_cli.kernels import merges
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.models.likeness import likeness
+from lspool_cli.multilevel.adjacency import Adjacency, contract
+from lspool_cli.multilevel.consensus import find_best_clusters
+from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.engine import find_clusters
+from lspool_cli.multilevel.modularity import Modularity
+from lspool_cli.multilevel.objective import Objective
+from lspool_cli.multilevel.points import measure_arcs
+from lspool_cli.purposes.base import Clusters
+from lspool_cli.purposes.spectrum import Spectrum
+from lspool_cli.spectral.energy import Energy
+
+# Modularity picks the clusters if they hold LARGE nodes on average, or if they hold SMALL and are no more than FEW.
+# Otherwise the spectrum does; and from SMALL nodes on, up to MANY clusters, it keeps to the communities.
+SMALL, LARGE, FEW, MANY = 2.5, 12, 100, 2000
+NODE_SHARE = (
+    0.35  # of a node's volume, beside its degree: more evens out the clusters' sizes, and lowers the modularity
+)
+
+RESOLUTION = 0.5  # times √clusters: more evens out the clusters' volumes, and lowers the modularity
+GROUPS = 2  # for each cluster, at least, that the nodes gather into: more leave more to the slower rounds of merges
+PACE = 0.15
+SWEEPS, QUICK_SWEEPS = 12, 3  # the second is for a graph that has time for only one run
+WORK, MOST_RUNS, GUIDING_RUNS = 4_000_000, 24, 4  # runs × arcs, and runs: more give better and steadier clusters
+
+CROSSING = 10  # how many times as much a merge costs between communities: more keeps them, and loses the spectrum
+BALANCE, GENTLE = 1e3, 2  # the weight of the sizes beside the energy, and its most for each cluster: likewise
+
+
+@dataclass(frozen=True)
+class BalancedEnergy(Objective):
+    """The energy plus (bulkᵢ · bulkⱼ) / wᵢⱼ, which keeps one cluster from swallowing the graph's smooth core."""
+
+    candidates: Adjacency  # its weights may be negative
+    pace: float
+    energy: Energy
+    size: Floats  # the root of each node's bulk
+    community: Index | None
+
+    @cached_property
+    def bulk(self) -> Floats:
+        return (self.size**2).astype(np.float32)
+
+    def merge_costs(self, rows: slice) -> Floats:
+        costs = self.energy.merge_costs(rows)
+        merges.add_imbalance(*self.candidates, self.bulk, rows.start, rows.stop, costs)
+        if self.community is not None:
+            costs[np.not_equal(*self.candidates.ends(self.community, rows))] *= CROSSING
+        return costs
+
+    def contract(self, step: Partition) -> "BalancedEnergy":
+        energy = self.energy.contract(step)
+        is_shared = self.candidates is self.energy.candidates
+        candidates = energy.candidates if is_shared else contract(self.candidates, step.cluster, len(step.centres))
+        community = None if self.community is None else self.community[best_in_groups(step.cluster, self.size)]
+        return BalancedEnergy(candidates, self.pace, energy, step.sum(self.size), community)
+
+
+class Structure(Spectrum):
+    names_by_degree = True
+
+    @cached_property
+    def links(self) -> Adjacency:
+        """The summed weights, with their signs."""
+        weight = self.ordered.graph.weight
+        return (
+            self.ordered.adjacency
+            if weight is None or weight.min(initial=0) >= 0
+            else self.ordered.adjacency_of(weight)
+        )
+
+    def find_clusters(self, constraints: Constraints) -> Clusters:
+        """Each graph goes by the mean size of the clusters in its largest piece."""
+        if constraints.are_met:
+            return Clusters(Partition.of(np.arange(constraints.size, dtype=np.int32)))
+        owner, graphs = np.empty(len(constraints.quota), np.int32), self.ordered.graph.graph_count
+        owner[constraints.piece] = self.ordered.graph.node_graph
+        largest = np.append(best_in_groups(owner, constraints.piece_sizes), np.full(graphs, -1))[:graphs]
+        quota = constraints.quota[largest]
+        mean = (constraints.piece_totals(constraints.mass) if self.mass_is_count else constraints.piece_sizes)[
+            largest
+        ] / quota
+        by_modularity = mean >= np.where(quota <= FEW, SMALL, LARGE)
+
+        home: Index = np.arange(constraints.size, dtype=np.int32)
+        if not by_modularity.all():
+            rest = replace(
+                constraints, quota=np.where(by_modularity[owner], constraints.piece_sizes, constraints.quota)
+            )
+            is_guided = ~by_modularity & (mean >= SMALL) & (quota <= MANY)
+            found = find_clusters(self._balance_energy(rest, is_guided, is_guided[owner]), rest, self.progress)
+            home = found.centres.take(found.cluster)
+        for nodes in self._list_graphs(by_modularity):
+            own = constraints.cut_out(nodes)
+            found = find_best_clusters(
+                self._describe_ties(own, nodes, False), own, self._count_runs(nodes), self.progress
+            )
+            home[nodes] = found.centres.take(found.cluster) + nodes.start
+        return Clusters(Partition.of(home))
+
+    def find_natural_clusters(self, constraints: Constraints) -> Clusters:
+        return Clusters(Partition.of(self.find_communities(constraints, np.ones(self.ordered.graph.graph_count, bool))))
+
+    def find_communities(self, constraints: Constraints, graphs: Mask, most_runs: float = np.inf) -> Index:
+        """For each node of the marked graphs, one node of its community under plain modularity; −1 for the others."""
+        home = np.full(constraints.size, -1, np.int32)
+        for nodes in self._list_graphs(graphs):
+            own = constraints.cut_out(nodes)
+            found = find_best_clusters(
+                self._describe_ties(own, nodes, True), own, int(min(self._count_runs(nodes), most_runs))
+            )
+            home[nodes] = found.centres.take(found.cluster) + nodes.start
+        return home
+
+    def _list_graphs(self, marked: Mask) -> Iterator[slice]:
+        graph = self.ordered.graph
+        return (slice(*graph.node_offsets[g : g + 2].tolist()) for g in np.flatnonzero(marked & (graph.sizes > 0)))
+
+    def _count_runs(self, nodes: slice) -> int:
+        """A tiny graph needs few runs, and a large one has time for few."""
+        span = self.links.span(nodes)
+        arcs = max(span.stop - span.start, 1)
+        return int(max(1, min(WORK // arcs, MOST_RUNS, arcs // 100)))
+
+    def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
+        """For one graph."""
+        links, pieces = self.links.cut_out(nodes), len(constraints.quota)
+        if self.feature_names:  # an edge between unlike nodes counts for less
+            gaps = measure_arcs(
+                links, likeness(self.ordered.graph, self.feature_names)[self.ordered.order[nodes]], links.all_rows
+            )
+            links = links.with_weights(links.weights * np.exp(-gaps / (gaps.mean() + 1e-30)).clip(1e-3))
+        is_quick = self._count_runs(nodes) == 1 and links.arc_count > WORK // 2
+        effort = (QUICK_SWEEPS, None) if is_quick else (SWEEPS, self.seed)
+        if is_natural:
+            degree = self.degree[nodes]
+            return Modularity(links, 0, degree, np.full(pieces, 1 / degree.sum()), np.full(pieces, np.inf), *effort)
+        volume, total = _mix_volumes(constraints, self.degree[nodes])
+        price = RESOLUTION * np.sqrt(constraints.quota) / total
+        return Modularity(links, PACE, volume, price, total / (GROUPS * constraints.quota), *effort)
+
+    def _balance_energy(self, constraints: Constraints, guided_graphs: Mask, guided_pieces: Mask) -> BalancedEnergy:
+        volume, total = _mix_volumes(constraints, self.degree)
+        balance = np.where(guided_pieces, BALANCE, np.minimum(BALANCE, GENTLE * constraints.quota))
+        size = volume * ((balance * total) ** 0.25 / total).take(constraints.piece)
+        community = None
+        if guided_graphs.any():
+            community = self.find_communities(
+                replace(constraints, quota=np.ones_like(constraints.quota)), guided_graphs, GUIDING_RUNS
+            )
+        energy = self.describe_nodes()
+        candidates = energy.candidates if self.links is self.ordered.adjacency else self.links
+        return BalancedEnergy(candidates, energy.pace, energy, size, community)
+
+
+def _mix_volumes(constraints: Constraints, degree: Floats) -> tuple[Floats, Floats]:
+    """Each node's volume, from its degree and its mass, and each piece's total."""
+    total, mass = constraints.piece_totals(degree), constraints.piece_totals(constraints.mass)
+    per_mass = NODE_SHARE * total / np.maximum(mass, 1e-300)
+    return (1 - NODE_SHARE) * degree + constraints.mass * per_mass.take(constraints.piece), total

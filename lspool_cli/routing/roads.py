@@ -1,0 +1,83 @@
+"""A graph's edges as arcs that can be travelled in one direction or in both."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from lspool_cli.core.arrays import Floats, Index, count_by, offsets_of, owners_of, pair_keys, run_starts
+from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.graph import Graph
+from lspool_cli.kernels import routes as kernels
+from lspool_cli.multilevel.adjacency import ArcList, list_arcs
+from lspool_cli.multilevel.ordering import OrderedGraph
+
+
+@dataclass(frozen=True)
+class Roads:
+    """Every edge is listed at both of its ends. A cost is infinite where the edge does not run that way."""
+
+    arcs: ArcList
+    outward: Floats  # the cost of going from the arc's node to its neighbour
+    inward: Floats  # the cost of coming from there
+    is_two_way: bool  # whether those are the same everywhere
+
+    @classmethod
+    def of(cls, ordered: OrderedGraph, cost: Floats) -> "Roads":
+        graph = ordered.graph
+        arcs = list_arcs(ordered.place.take(graph.source), ordered.place.take(graph.target), ordered.size)
+        back = np.where(graph.edge_directed, np.inf, cost)
+        outward = np.append(cost, back).take(arcs.ids)
+        if not graph.directed.any():
+            return cls(arcs, outward, outward, True)
+        return cls(arcs, outward, np.append(back, cost).take(arcs.ids), False)
+
+    @property
+    def size(self) -> int:
+        return len(self.arcs.indptr) - 1
+
+    def reverse(self) -> "Roads":
+        return replace(self, outward=self.inward, inward=self.outward)
+
+    def confine(self, group: Index) -> "Roads":
+        """Closes the arcs between different groups."""
+        is_inside = group.take(owners_of(self.arcs.indptr)) == group.take(self.arcs.indices)
+        outward, inward = (np.where(is_inside, costs, np.inf) for costs in (self.outward, self.inward))
+        return replace(self, outward=outward, inward=inward)
+
+    def find_strong_components(self) -> Index:
+        """The sets of nodes that can reach each other both ways, numbered in the order of their first nodes."""
+        from scipy.sparse import csgraph
+
+        is_open = np.isfinite(self.outward)
+        indptr = np.append(0, is_open.cumsum())[self.arcs.indptr].astype(np.int32)
+        matrix = sparse.csr_array((np.ones(indptr[-1]), self.arcs.indices[is_open], indptr), (self.size,) * 2)
+        matrix.sum_duplicates()
+        count, component = csgraph.connected_components(matrix, connection="strong")
+        first = np.empty(count, np.int32)
+        first[component[::-1]] = np.arange(self.size - 1, -1, -1)
+        return np.argsort(np.argsort(first)).astype(np.int32).take(component)
+
+    def new_search(self) -> kernels.Search:
+        """A search along the outward costs, with scratch space of its own, for one thread."""
+        floats = np.empty(self.size + len(self.outward) + 1)
+        floats[: self.size] = np.inf
+        ints = np.empty(3 * self.size + len(self.outward) + 1, np.int32)
+        return kernels.make_search(self.arcs.indptr, self.arcs.indices, self.outward, floats, ints)
+
+    def measure_distances(self, roots: Index) -> Floats:
+        """The cost from its root to each node, or infinity. No node may be reachable from two roots."""
+        distance = np.full(self.size, np.inf)
+        kernels.measure_distances(self.new_search(), roots, distance)
+        return distance
+
+
+def cheapest_arcs(graph: Graph, cost: Floats) -> Csr:
+    """The cost of the cheapest arc between each two nodes, as a matrix for SciPy's searches."""
+    back = np.flatnonzero(~graph.directed[graph.edge_graph])
+    source, target = np.append(graph.source, graph.target[back]), np.append(graph.target, graph.source[back])
+    cost, keys = np.append(cost, cost[back]), pair_keys(source, target, graph.node_count, True)
+    order = np.lexsort((cost, keys))
+    arcs = order[run_starts(keys[order]) & np.isfinite(cost[order])]
+    indptr = offsets_of(count_by(source[arcs], graph.node_count), np.int32)
+    return sparse.csr_array((cost[arcs], target[arcs].astype(np.int32), indptr), (graph.node_count,) * 2)

@@ -1,0 +1,120 @@
+"""The energy of the signals: Σ wᵢⱼ‖Xᵢ − Xⱼ‖² over the edges. A merge is cheap if it adds little to that."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Mask, divide, reduce_runs, sum_by
+from lspool_cli.kernels import merges
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import Adjacency
+from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.objective import Objective
+from lspool_cli.multilevel.ordering import OrderedGraph
+from lspool_cli.multilevel.points import average_points, measure_arcs
+from lspool_cli.multilevel.rounds import choose_partners
+from lspool_cli.spectral.effort import Effort
+from lspool_cli.spectral.laplacian import Laplacian, Signals
+from lspool_cli.spectral.signals import find_signals
+
+FEATURE_ENERGY = (
+    4  # of --features, as a multiple of the signals': more keeps unlike nodes apart, at the spectrum's cost
+)
+LEAST_MASS = 1e-6  # of the greatest; a node without mass would have an infinite eigenvalue
+
+
+class Spectrum(NamedTuple):
+    """A graph's Laplacian, and its signals, each scaled by its emphasis."""
+
+    laplacian: Laplacian
+    signals: Signals
+    effort: Effort
+
+
+def estimate_spectrum(ordered: OrderedGraph, adjacency: Adjacency, mass: Floats, effort: Effort, seed: int) -> Spectrum:
+    """`adjacency` and `mass` are in the order of `ordered`."""
+    mass = np.maximum(mass, LEAST_MASS * mass.max(initial=0)) if mass.min(initial=1) <= 0 else mass
+    laplacian = Laplacian(adjacency, mass.astype(np.float32), ordered.component)
+    signals = find_signals(laplacian, effort, seed)
+    np.multiply(signals.values, effort.emphasis, out=signals.values)
+    return Spectrum(laplacian, signals, effort)
+
+
+def measure_energies(adjacency: Adjacency, points: Floats) -> Floats:
+    """The energy on the edges at each node."""
+    energy = np.empty(adjacency.size, np.float32)
+
+    def measure(rows: slice) -> None:
+        span = adjacency.span(rows)
+        gaps = measure_arcs(adjacency, points, rows) * adjacency.weights[span]
+        energy[rows] = reduce_runs(np.add, gaps, adjacency.indptr[rows.start : rows.stop + 1] - span.start)
+
+    adjacency.for_blocks(measure, points.shape[1])
+    return energy
+
+
+@dataclass(frozen=True)
+class Energy(Objective):
+    """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · (wᵢⱼ + ab/(a + b)), where a and b are the rest of the two degrees."""
+
+    candidates: Adjacency
+    pace: float
+    spectrum: Spectrum
+    features: Floats | None  # further columns of X, which are not smoothed
+    target: Signals  # what smoothing pulls the signals towards: the mean of each node's members
+    original: Floats  # the eigenvalues of the finest level
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, features: Floats | None = None) -> "Energy":
+        adjacency, component, values = (
+            spectrum.laplacian.adjacency,
+            spectrum.laplacian.component,
+            spectrum.signals.values,
+        )
+        if features is not None:
+            own, other = (sum_by(component, measure_energies(adjacency, x), 0) for x in (values, features))
+            features = features * np.sqrt(divide(FEATURE_ENERGY * own, other)).astype(np.float32)[component, None]
+        return cls(adjacency, spectrum.effort.pace, spectrum, features, spectrum.signals, spectrum.signals.eigenvalues)
+
+    def merge_costs(self, rows: slice) -> Floats:
+        costs = measure_arcs(self.candidates, self.spectrum.signals.values, rows)
+        if self.features is not None:
+            costs += measure_arcs(self.candidates, self.features, rows)
+        merges.weigh_by_conductance(*self.candidates, self.spectrum.laplacian.degree, rows.start, rows.stop, costs)
+        return costs
+
+    def contract(self, step: Partition) -> "Energy":
+        """Averages the signals by degree, and lets them settle on the contracted graph."""
+        fine, signals, effort = self.spectrum
+        coarse = fine.contract(step)
+        target = self.target._replace(values=average_points(self.target.values, step, fine.mass))
+        signals = target._replace(
+            values=coarse.smooth(target, effort.relax, average_points(signals.values, step, fine.degree))
+        )
+        if effort.rotates:
+            signals, is_turned = _follow_eigenvectors(coarse, signals, self.original, effort)
+            target = signals._replace(values=np.where(is_turned[:, None], signals.values, target.values))
+        features = None if self.features is None else average_points(self.features, step, fine.degree)
+        return Energy(coarse.adjacency, self.pace, Spectrum(coarse, signals, effort), features, target, self.original)
+
+
+def measure_affinities(spectrum: Spectrum, features: Floats | None = None) -> Floats:
+    """Each node's mean of 1/cost over its edges, whatever the constraints."""
+    component, size = spectrum.laplacian.component, spectrum.laplacian.adjacency.size
+    free = Constraints(component, spectrum.laplacian.sizes, component, np.broadcast_to(1.0, size), np.zeros(size, bool))
+    return choose_partners(Energy.of(spectrum, features), free)[1]
+
+
+def _follow_eigenvectors(
+    laplacian: Laplacian, signals: Signals, original: Floats, effort: Effort
+) -> tuple[Signals, Mask]:
+    """Turns the signals of large components to the contracted graph's own eigenvectors, and marks their nodes.
+
+    On long, thin graphs these soon differ from the original's. A signal whose eigenvalue has drifted counts for more.
+    """
+    is_large = laplacian.sizes > 2 * effort.signals
+    turned = laplacian.rotate(signals, is_large)
+    drift = np.sqrt(divide(turned.eigenvalues, original))
+    scale = np.where(is_large[:, None], effort.emphasis * drift, np.float32(1))
+    return Signals(turned.values * scale[laplacian.component], turned.eigenvalues), is_large[laplacian.component]

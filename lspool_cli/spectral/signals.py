@@ -1,0 +1,88 @@
+"""Signals: approximations to each component's lowest Laplacian eigenvectors, LX = MXΛ with XᵀLX = I.
+
+Small components are solved exactly. A large one is aggregated until it is small, and the solution is carried back with
+inverse iteration at every level.
+"""
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, Index, Mask, divide, ranges, sum_by
+from lspool_cli.kernels import signals as kernels
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.constraints import number_clusters
+from lspool_cli.spectral.effort import Effort
+from lspool_cli.spectral.laplacian import Laplacian, Signals
+
+STACK_ENTRIES = 2_000_000  # of the dense matrices that are solved in one call, which bounds their memory
+NOISE = 0.03  # brings back the directions that aggregation hid; more of it takes more sweeps to smooth away
+HUB_STEPS = 2  # around hubs every node is a few hops from any other, so more smoothing steps gain nothing
+
+
+def find_signals(laplacian: Laplacian, effort: Effort, seed: int, wanted: Mask | None = None) -> Signals:
+    """The signals of every component, or of the wanted ones alone."""
+    sizes = laplacian.sizes
+    wanted, is_large = sizes > 1 if wanted is None else wanted & (sizes > 1), sizes > effort.dense_nodes
+    if is_large.any():
+        signals = _iterate_from_aggregates(laplacian, is_large, effort, seed)
+    else:
+        signals = Signals(*(np.zeros((rows, effort.signals), np.float32) for rows in (len(laplacian.mass), len(sizes))))
+    for size in np.unique(sizes[wanted & ~is_large]).tolist():
+        alike, count = np.flatnonzero(wanted & (sizes == size)), min(effort.signals, size - 1)
+        for stack in np.array_split(alike, -(-len(alike) * size**2 // STACK_ENTRIES)):
+            nodes = laplacian.offsets[stack, None] + np.arange(size)
+            signals.values[nodes, :count], signals.eigenvalues[stack, :count] = _solve_exactly(laplacian, nodes, count)
+    return signals
+
+
+def _solve_exactly(laplacian: Laplacian, nodes: Index, count: int) -> tuple[Floats, Floats]:
+    """The eigenvectors and eigenvalues of a stack of equally large components, one to a row of `nodes`."""
+    (indptr, indices, weights), size, flat = laplacian.adjacency, nodes.shape[1], nodes.ravel()
+    lengths = indptr[flat + 1] - indptr[flat]
+    arcs, rows = ranges(indptr[flat], lengths), np.repeat(np.arange(len(flat)), lengths)
+    matrix = np.zeros((len(nodes), size, size))
+    matrix[rows // size, rows % size, indices[arcs] - nodes[rows // size, 0]] = -weights[arcs]
+    matrix[:, np.arange(size), np.arange(size)] = -matrix.sum(axis=2)
+    scale = laplacian.mass[nodes][:, :, None].astype(np.float64) ** -0.5
+    eigenvalues, vectors = np.linalg.eigh(matrix * scale * scale.mT)
+    eigenvalues = np.maximum(eigenvalues, 1e-14 * eigenvalues[:, -1:])[:, 1 : count + 1]
+    return vectors[:, :, 1 : count + 1] * scale / np.sqrt(eigenvalues[:, None, :]), eigenvalues
+
+
+def _iterate_from_aggregates(laplacian: Laplacian, is_large: Mask, effort: Effort, seed: int) -> Signals:
+    """The signals of the large components, and zeros for the others."""
+    sizes = laplacian.sizes
+    # Random numbers are drawn by a node's place in its component, so that they ignore the other components.
+    place = slice(None) if len(sizes) == 1 else ranges(np.zeros_like(sizes), sizes)
+    step = _aggregate(laplacian, np.random.default_rng(seed).random(sizes.max(), np.float32)[place])
+    coarse, lacks_directions = _solve_aggregates(laplacian, step, is_large, effort, seed)
+
+    values, needs_noise = coarse.values.take(step.cluster, axis=0), is_large & (lacks_directions | (effort.sweeps > 1))
+    if needs_noise.any():
+        noise = np.random.default_rng([seed, 1]).random((sizes.max(), effort.signals), np.float32)[place] - 0.5
+        scale = NOISE * np.sqrt(divide(12, sum_by(laplacian.component, laplacian.degree, len(sizes)))) * needs_noise
+        values += noise * scale.astype(np.float32)[laplacian.component, None]
+    estimate = Signals(coarse.values, coarse.eigenvalues / 2)  # aggregation about doubles the eigenvalues
+    signals = Signals(laplacian.smooth(estimate, effort.steps, values, step.cluster), estimate.eigenvalues)
+    for _ in range(effort.sweeps - 1):
+        signals = laplacian.rotate(signals, is_large)
+        signals = signals._replace(values=laplacian.smooth(signals, effort.steps))
+    return laplacian.rotate(signals, is_large)
+
+
+def _solve_aggregates(
+    laplacian: Laplacian, step: Partition, is_large: Mask, effort: Effort, seed: int
+) -> tuple[Signals, Mask]:
+    """The signals of the aggregated graph, and which of its components have too few nodes for them all."""
+    coarse = laplacian.contract(step)
+    has_hubs = effort.sweeps == 1 and 2 * coarse.adjacency.arc_count > laplacian.adjacency.arc_count
+    signals = find_signals(coarse, effort._replace(steps=HUB_STEPS) if has_hubs else effort, seed + 1, is_large)
+    return signals, coarse.sizes <= effort.signals
+
+
+def _aggregate(laplacian: Laplacian, chance: Floats) -> Partition:
+    """Groups of a few nodes each: every node goes with a strong neighbour."""
+    adjacency, appeal = laplacian.adjacency, divide(1 + chance, np.sqrt(laplacian.degree))
+    choice, tree = np.empty(adjacency.size, np.int32), np.full(adjacency.size, -1, np.int32)
+    adjacency.for_blocks(lambda rows: kernels.choose_strongest(*adjacency, appeal, rows.start, rows.stop, choice))
+    kernels.number_trees(choice, tree)
+    return number_clusters(tree)

@@ -1,0 +1,28 @@
+"""Compiles the kernels. Without a C compiler the install goes on, and the kernels run as plain Python."""
+
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Fused multiply-adds are off, so that results are the same on processors with and without them.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+DIRECTIVES = {
+    "language_level": 3,
+    "infer_types": True,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+
+kernels = [
+    Extension(".".join(path.with_suffix("").parts), [path.as_posix()], extra_compile_args=FLAGS)
+    for path in sorted(Path("lspool_cli/kernels").glob("[a-z]*.py"))
+]
+extensions = cythonize(kernels, build_dir="build", compiler_directives=DIRECTIVES, quiet=True)
+for extension in extensions:
+    extension.optional = True
+
+setup(ext_modules=extensions)
