@@ -78,6 +78,23 @@ def metis(source, count, output):
     _write_partition(pymetis.part_graph(int(count), pymetis.CSRAdjacency(both.indptr, both.indices))[1], output)
 
 
+def kaminpar(source, count, output):
+    """It reads its own format, which is METIS'."""
+    import os
+
+    import kaminpar
+
+    graph = kaminpar.load_graph(source, kaminpar.GraphFileFormat.METIS)
+    partitioner = kaminpar.KaMinPar(len(os.sched_getaffinity(0)), kaminpar.default_context())
+    _write_partition(partitioner.compute_partition(graph, int(count)), output)
+
+
+def to_metis(source, output):
+    graph = _igraph(source)
+    rows = (" ".join(str(other + 1) for other in row) for row in graph.get_adjlist())
+    Path(output).write_text(f"{graph.vcount()} {graph.ecount()}\n" + "\n".join(rows) + "\n")
+
+
 def judge(source, partition, output):
     import numpy as np
     import polars as pl

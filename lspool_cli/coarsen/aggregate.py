@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import (
     Floats,
@@ -51,7 +51,7 @@ class Groups:
     def votes(self) -> Csr:
         """Groups × items."""
         width = int(self.item.max(initial=-1)) + 1
-        return sparse.csr_array((self.vote, self.item, self.offsets), shape=(len(self.offsets) - 1, width))
+        return scipy.sparse.csr_array((self.vote, self.item, self.offsets), shape=(len(self.offsets) - 1, width))
 
     @cached_property
     def turnout(self) -> Floats:

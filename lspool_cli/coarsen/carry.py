@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from lspool_cli.coarsen.aggregate import Groups, aggregate_columns
 from lspool_cli.coarsen.rules import MASK, ROUTE, Rules
@@ -15,14 +15,10 @@ from lspool_cli.core.arrays import (
     count_by,
     offsets_of,
     owners_of,
-    pair_keys,
     run_starts,
-    sort_in_place,
     stable_order,
     sum_by,
-    taken,
 )
-from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.graph.adjacency import Places
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
@@ -30,6 +26,7 @@ from lspool_cli.graph.csr import Csr, with_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
 from lspool_cli.io.tables.assignments import Clustering
+from lspool_cli.kernels.edges import split_edges
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,7 @@ class Edges:
     weight: Floats
     data: Columns = field(default_factory=dict)
     directed: bool = True  # whether they keep the graph's direction
+    inside: Floats | None = None  # the weight within each cluster, if that was added up on the way
 
 
 def mass_of(graph: Graph) -> Floats:
@@ -57,48 +55,46 @@ class Contraction:
 
     def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
         self.graph, self.are_alike = graph, graph.weight is None and not graph.edge_data
-        directed = graph.edge_directed
-
-        def block(edges: slice) -> tuple[Index, Index]:
-            source, target = cluster.take(graph.source[edges]), cluster.take(graph.target[edges])
-            keys = pair_keys(source, target, count, directed if isinstance(directed, bool) else directed[edges])
-            crossing = np.flatnonzero(source != target)
-            return keys.take(crossing), (crossing[:0] if self.are_alike else crossing + edges.start).astype(np.int32)
-
-        keys, crossing = map(np.concatenate, zip(*in_parallel(block, row_runs(graph.edge_count)), strict=True))
-        if graph.edge_data and graph.weight is not None:
+        self.inside = np.zeros(count)  # the weight within each cluster
+        keys, crossing = (
+            np.empty(graph.edge_count, np.int64),
+            np.empty(0 if self.are_alike else graph.edge_count, np.int32),
+        )
+        source, target, cluster = (
+            np.ascontiguousarray(each, np.int32) for each in (graph.source, graph.target, cluster)
+        )
+        weight, directed = (
+            graph.weights.astype(np.float64, copy=False),
+            np.broadcast_to(graph.edge_directed, len(source)),
+        )
+        found = split_edges(source, target, weight, directed, cluster, self.inside, keys, crossing)
+        keys, crossing = keys[:found], crossing[:found]
+        if graph.edge_data and graph.weight is not None:  # ties between attribute values go to the heaviest edge
             order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
             keys, crossing = keys.take(order), crossing.take(order)
         if self.are_alike:
-            sort_in_place(keys)
+            keys.sort()
         else:
-            order = stable_order(keys)
-            keys, crossing = taken(keys, order), taken(crossing, order)
+            order = stable_order((keys >> 32) * count + (keys & 0xFFFFFFFF))
+            keys, crossing = keys.take(order), crossing.take(order)
         self.groups = Groups(crossing, np.flatnonzero(np.append(run_starts(keys), True)))
-        starts = self.groups.offsets[:-1]
-        self.source, self.target = np.empty((2, len(starts)), np.int32)
-
-        def unpack(edges: slice) -> None:
-            pair = keys.take(starts[edges])
-            self.source[edges] = source = pair // max(count, 1)
-            self.target[edges] = pair - source * count
-
-        in_parallel(unpack, row_runs(len(starts)))
+        keys = keys.take(self.groups.offsets[:-1])
+        self.source, self.target = (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
     def sum(self, values: Floats) -> Floats:
         if self.are_alike:
             return np.subtract(self.groups.offsets[1:], self.groups.offsets[:-1], dtype=np.float64)
-        return self.groups.reduce(np.add, taken(values, self.groups.item))
+        return self.groups.reduce(np.add, values.take(self.groups.item))
 
     def edges(self, rules: Rules) -> Edges:
         """With every attribute but those that follow a route."""
         own = {name: column for name, column in self.graph.edge_data.items() if rules.edge.get(name, ROUTE) != ROUTE}
         data = aggregate_columns(own, self.groups, rules.edge) if own else {}
-        return Edges(self.source, self.target, self.sum(self.graph.weights), data)
+        return Edges(self.source, self.target, self.sum(self.graph.weights), data, inside=self.inside)
 
 
 def overlap_edges(overlaps: Csr) -> Edges:
-    upper = sparse.triu(overlaps, 1, format="csr")
+    upper = scipy.sparse.triu(overlaps, 1, format="csr")
     upper.sort_indices()
     return Edges(owners_of(upper.indptr), upper.indices, upper.data.astype(np.float64), directed=False)
 
@@ -109,9 +105,13 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
 
     def spread(weight: Floats, matrix: Csr) -> Csr:
         shape = (graph.node_count,) * 2
-        parts = [sparse.csr_array((weight[e], (graph.source[e], graph.target[e])), shape) for e in (two_way, ~two_way)]
+        parts = [
+            scipy.sparse.csr_array((weight[e], (graph.source[e], graph.target[e])), shape) for e in (two_way, ~two_way)
+        ]
         both, forward = (matrix.T.tocsr() @ (part @ matrix) for part in parts)
-        return sparse.csr_array(sparse.triu(both + both.T, 1) + sparse.triu(forward, 1) + sparse.tril(forward, -1))
+        return scipy.sparse.csr_array(
+            scipy.sparse.triu(both + both.T, 1) + scipy.sparse.triu(forward, 1) + scipy.sparse.tril(forward, -1)
+        )
 
     pattern = spread(np.ones(graph.edge_count), with_values(shares, np.ones(shares.nnz)))  # weights may cancel
     pattern.sort_indices()
@@ -126,36 +126,28 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     return Edges(source, target, weight, data)
 
 
-def internal_weight(graph: Graph, assignment: Assignment) -> Floats:
-    """The weight of the edges inside each cluster: the diagonal of SᵀAS, and what the nodes held already."""
-    shares, count = assignment.shares, assignment.cluster_count
-    if assignment.is_partition:
-
-        def block(edges: slice) -> tuple[Index, Floats]:
-            cluster = shares.indices.take(graph.source[edges])
-            inside = np.flatnonzero(cluster == shares.indices.take(graph.target[edges]))
-            return cluster.take(inside), graph.weights[edges][inside]
-
-        blocks = in_parallel(block, row_runs(graph.edge_count))
-        cluster, weights = map(np.concatenate, zip(*blocks, strict=True))
-        weight = sum_by(cluster, weights, count)
-    else:
-        links = sparse.csr_array((np.array(graph.weights), (graph.source, graph.target)), (graph.node_count,) * 2)
-        weight = shares.multiply(links @ shares).T @ np.ones(graph.node_count)
-    return weight + shares.T @ graph.node_data[INTERNAL].to_numpy() if INTERNAL in graph.node_data else weight
+def internal_weight(graph: Graph, assignment: Assignment, inside: Floats | None = None) -> Floats:
+    """The weight inside each cluster: the diagonal of SᵀAS, unless that is given, and what the nodes held already."""
+    if inside is None and assignment.is_partition:
+        cluster = assignment.cluster.take(graph.source)
+        is_inside = cluster == assignment.cluster.take(graph.target)
+        inside = sum_by(cluster[is_inside], graph.weights[is_inside], assignment.cluster_count)
+    elif inside is None:
+        links = scipy.sparse.csr_array((np.array(graph.weights), (graph.source, graph.target)), (graph.node_count,) * 2)
+        inside = assignment.shares.multiply(links @ assignment.shares).T @ np.ones(graph.node_count)
+    return inside + assignment.sum(graph.node_data[INTERNAL].to_numpy()) if INTERNAL in graph.node_data else inside
 
 
 def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
     """Each cluster's nodes: its centre first, or else its largest share."""
-    shares = assignment.shares
-    node = owners_of(shares.indptr)
+    node, cluster = owners_of(assignment.offsets), assignment.cluster
     order: Index
     if assignment.centres is None:
-        order = np.lexsort((-shares.data, shares.indices))
+        order = np.lexsort((-assignment.share, cluster))
     else:
-        order = stable_order(2 * shares.indices.astype(np.int64) + (assignment.centres.take(shares.indices) != node))
-    offsets = offsets_of(np.bincount(shares.indices, minlength=assignment.cluster_count))
-    share = None if assignment.is_partition else shares.data[order]
+        order = stable_order(2 * cluster.astype(np.int64) + (assignment.centres.take(cluster) != node))
+    offsets = offsets_of(np.bincount(cluster, minlength=assignment.cluster_count))
+    share = None if assignment.is_partition else assignment.share[order]
     return Groups(node[order], offsets, share, None if mass is None else mass[node[order]])
 
 
@@ -174,9 +166,9 @@ def coarse_graph(
     if members and soft and members.share is None:
         members = replace(members, share=np.ones(len(members.item)))
     data = _node_data(graph, members, rules.node) if members else {}
-    size = assignment.shares.T @ mass.astype(np.float64)
+    size = assignment.sum(mass)
     data[SIZE] = pl.Series(size if soft else size.astype(mass.dtype))
-    data[INTERNAL] = pl.Series(internal_weight(graph, assignment))
+    data[INTERNAL] = pl.Series(internal_weight(graph, assignment, edges.inside))
     node_offsets = offsets_of(count_by(owner, graph.graph_count))
     return replace(
         graph,

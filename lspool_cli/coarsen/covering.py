@@ -19,6 +19,7 @@ from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import best_first
 from lspool_cli.multilevel.constraints import choose_centres
 from lspool_cli.multilevel.packing import pack_clusters
+from lspool_cli.multilevel.rounds import choose_partners
 from lspool_cli.purposes import load_purpose
 from lspool_cli.purposes.base import Purpose
 from lspool_cli.spectral.energy import measure_affinities
@@ -27,19 +28,26 @@ OTHER = "other"
 Kind = TypeVar("Kind", bound=Purpose)
 
 
-def start_purpose(stage: Stage, kind: type[Kind], with_spectrum: bool = True) -> Kind:
-    graph, settings = stage.graph, stage.settings
-    spectrum = stage.spectrum if kind.connects and with_spectrum else None
-    cost = graph.edge_data[stage.rules.costs[0]].to_numpy() if stage.rules.costs else None
-    features = settings.options.features
+def start_purpose(stage: Stage, kind: type[Kind]) -> Kind:
     return kind(
-        stage.ordered, stage.degree, spectrum, features, cost, True, stage.effort, settings.seed, stage.progress
+        ordered=stage.ordered,
+        degree=stage.degree,
+        get_spectrum=lambda: stage.spectrum.result(),
+        feature_names=stage.settings.options.features,
+        likeness=stage.likeness if kind.connects else None,
+        cost=stage.graph.edge_data[stage.rules.costs[0]].to_numpy() if stage.rules.costs else None,
+        mass_is_count=True,
+        effort=stage.effort,
+        seed=stage.settings.seed,
+        progress=stage.progress,
     )
 
 
 def cover_stage(stage: Stage, name: str, scores: Scores | None = None) -> Level:
     """The level for the purpose of this name. With a model's `scores`, its best nodes are among the centres."""
     purpose, order = start_purpose(stage, load_purpose(name)), stage.ordered.order
+    if purpose.connects and stage.wants_spectral_weight:
+        _ = stage.spectrum  # starts on an idle core
     separating = separating_codes(stage.graph, stage.settings.options)
     piece = purpose.find_pieces(None if separating is None else separating.take(order).astype(np.int32))
     constraints, spare = constrain(stage, stage.keep, piece, not purpose.connects)
@@ -47,11 +55,13 @@ def cover_stage(stage: Stage, name: str, scores: Scores | None = None) -> Level:
         constraints = replace(
             constraints, pinned=pin_favourites(constraints, stage.ordered.place[best_first(scores.raw)])
         )
-    partition, affinity = purpose.find_clusters(constraints)
+    partition, objective = purpose.find_clusters(constraints)
     if purpose.connects:
         partition = pack_clusters(stage.ordered.adjacency, constraints, partition)
-    if scores is None:
-        affinity = measure_affinities(stage.spectrum.result()) if affinity is None else affinity
+    if scores is None and stage.settings.extras.scores:
+        affinity = (
+            choose_partners(objective, constraints)[1] if objective else measure_affinities(stage.spectrum.result())
+        )
         scores = score_affinities(affinity.take(stage.ordered.place), stage.graph)
     return make_level(stage, purpose, Plan(partition, spare), constraints.pinned, scores)
 
@@ -82,7 +92,9 @@ def make_level(stage: Stage, purpose: Purpose, plan: Plan, pinned: np.ndarray, s
     level, is_other = replace(stage.contract(merged, scores, connected), components=None), spare[merged.centres]
     if stage.settings.small_components == "drop":
         shares, centres = level.assignment.shares[:, ~is_other], merged.centres[~is_other]
-        return replace(level, graph=level.graph.with_nodes(~is_other), assignment=Assignment(shares, centres, spare))
+        return replace(
+            level, graph=level.graph.with_nodes(~is_other), assignment=Assignment.of_shares(shares, centres, spare)
+        )
     if options.max_size and (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > options.max_size:
         raise LspoolError(f"the small components hold {size:,} nodes, past --max-size; use --small-components drop")
     return level.rename(pl.Series([None, OTHER]).gather(is_other.astype(np.int32)))

@@ -6,7 +6,7 @@ listed if the effect is large, and if the members are so many that chance would 
 
 import numpy as np
 import polars as pl
-from scipy.special import rel_entr
+import scipy
 
 from lspool_cli.core.arrays import Floats, Index, divide, sum_by
 from lspool_cli.graph.columns import as_numbers, codes, value_names
@@ -78,7 +78,7 @@ def _find_categories(
     values, totals = np.unique(keys, return_counts=True)
     size = np.bincount(cluster + 1)[holder + 1]
     share, overall = count / size, totals[values.searchsorted(keys[example])] / np.bincount(node_graph)[owner[holder]]
-    effect = rel_entr(share, overall) + rel_entr(1 - share, 1 - overall)
+    effect = scipy.special.rel_entr(share, overall) + scipy.special.rel_entr(1 - share, 1 - overall)
     is_clear = (share > overall) & (effect >= LEAST_EFFECT) & (size * effect >= needed[holder] + np.log(width))
     kept = np.flatnonzero(is_clear & (count >= FEWEST_MEMBERS) & (share >= LEAST_SHARE))
     texts = [

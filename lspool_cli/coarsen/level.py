@@ -50,7 +50,7 @@ class Level:
         """One graph's part of a level of disjoint clusters, which the dataset `entering` went into."""
         nodes, clusters = (slice(*graph.node_offsets[number : number + 2]) for graph in (entering, self.graph))
         assert self.assignment.centres is not None
-        cluster, centres = self.assignment.shares.indices[nodes], self.assignment.centres[clusters]
+        cluster, centres = self.assignment.cluster[nodes], self.assignment.centres[clusters]
         return Level(
             self.graph.subset(np.array([number])),
             Assignment.of_partition(cluster - np.int32(clusters.start), centres - nodes.start),

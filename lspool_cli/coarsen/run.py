@@ -20,7 +20,7 @@ from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.travel import GEOMETRY
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
 from lspool_cli.graph.graph import Graph
 from lspool_cli.spectral.effort import SMALL
 
@@ -127,7 +127,7 @@ def _levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress =
 
     is_small = bool(_sizes(graph).max() <= SMALL)
     stage = Stage(graph, settings, rules, 0, None, None, is_small, default_rng(settings.seed), report)
-    with SERIAL_BLAS:
+    with SERIAL_NUMPY_BLAS:
         while True:
             level = settings.method.level(stage)
             levels.append(replace(level, carried=None))

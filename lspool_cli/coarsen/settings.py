@@ -3,7 +3,7 @@
 import csv
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.methods.base import Method
@@ -19,6 +19,16 @@ if TYPE_CHECKING:
     from lspool_cli.models.model import Model
 
 
+class Extras(NamedTuple):
+    """What is worked out beside the clusters. Each takes passes over the edges, and not every output can hold it."""
+
+    scores: bool = True
+    spectral_weight: bool = True
+
+
+ALL_EXTRAS = Extras()
+
+
 @dataclass(frozen=True)
 class Settings:
     options: PoolOptions  # as they were given
@@ -27,9 +37,10 @@ class Settings:
     ratio: Fraction | None
     nodes: int | None
     levels: int
+    extras: Extras
 
     @classmethod
-    def of(cls, options: PoolOptions) -> "Settings":
+    def of(cls, options: PoolOptions, extras: Extras = ALL_EXTRAS) -> "Settings":
         """The defaults come from the weights if there are any."""
         model = _load_weights(options.weights) if isinstance(options.weights, str) else options.weights
         method = load_method(options.method or (model.config.method if model else DEFAULT_METHOD))
@@ -44,7 +55,7 @@ class Settings:
         if not (ratio or nodes):
             nodes = model.config.nodes if model else None
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
-        return cls(options, method, model, ratio, nodes, _levels(model, options.levels))
+        return cls(options, method, model, ratio, nodes, _levels(model, options.levels), extras)
 
     @property
     def seed(self) -> int:

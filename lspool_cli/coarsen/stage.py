@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from lspool_cli.coarsen.level import Level, score_columns
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.travel import route_edges
-from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide
+from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, run_starts
 from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.graph import Graph
@@ -21,12 +21,13 @@ from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL
 from lspool_cli.local_sets.cover import Partition, quotas
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import Keep
-from lspool_cli.models.likeness import likeness
-from lspool_cli.models.model import Model
 from lspool_cli.multilevel.ordering import LEAST_STRENGTH, OrderedGraph, order_graph, scale_weights
 from lspool_cli.spectral.effort import SMALL, Effort, effort_for
 from lspool_cli.spectral.energy import Spectrum, estimate_spectrum
 from lspool_cli.spectral.reweighting import find_factors
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Stage:
     progress: Progress
 
     @property
-    def model(self) -> Model | None:
+    def model(self) -> "Model | None":
         return self.settings.model
 
     @property
@@ -84,9 +85,19 @@ class Stage:
         work = partial(estimate_spectrum, ordered, adjacency, self.mass, self.effort, self.settings.seed)
         return in_background(work, adjacency.arc_count)
 
+    @cached_property
     def likeness(self) -> Floats | None:
-        features = self.settings.options.features
-        return likeness(self.graph, features) if features else None
+        """The attributes of --features as points that are near for like nodes, in the engine's order."""
+        if not (features := self.settings.options.features):
+            return None
+        from lspool_cli.models.likeness import likeness
+
+        return likeness(self.graph, features)[self.ordered.order]
+
+    @property
+    def wants_spectral_weight(self) -> bool:
+        """The next level builds on it, so the clusters are the same whatever the outputs."""
+        return self.settings.extras.spectral_weight or self.number + 1 < self.settings.levels
 
     def quotas(self, piece: Index) -> Index:
         return quotas(piece, self.graph.node_graph, self.keep.counts(self.graph.sizes), self.keep.ratio)
@@ -121,11 +132,13 @@ class Stage:
             edges = replace(edges, data={name: (edges.data | routed)[name] for name in self.rules.edge})
         if connected is None:
             return replace(self.centre_level(assignment, edges, scores), legs=legs)
-        spectral = pl.Series(self._reweight(contraction, edges, partition, connected))
-        level = self.centre_level(assignment, replace(edges, data=edges.data | {SPECTRAL: spectral}), scores)
-        firsts = self.spectrum.result().laplacian.offsets[:-1]
-        count = count_by(graph.node_graph[firsts], graph.graph_count)
-        return replace(level, legs=legs, components_before=count, components=count)
+        if self.wants_spectral_weight:
+            spectral = pl.Series(self._reweight(contraction, edges, partition, connected))
+            edges = replace(edges, data=edges.data | {SPECTRAL: spectral})
+        count = count_by(graph.node_graph[run_starts(self.ordered.component)], graph.graph_count)
+        return replace(
+            self.centre_level(assignment, edges, scores), legs=legs, components_before=count, components=count
+        )
 
     def _reweight(
         self, contraction: carry.Contraction, edges: carry.Edges, partition: Partition, connected: Partition

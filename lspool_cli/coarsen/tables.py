@@ -24,15 +24,14 @@ EXPLAINING = ("parent", "distinctive", "cohesion")
 
 
 def assignment_table(source: Graph, number: int, coarse: Graph, assignment: Assignment) -> pl.DataFrame:
-    shares = assignment.shares
-    lost = np.flatnonzero(np.diff(shares.indptr) == 0)
-    node = np.append(owners_of(shares.indptr), lost)
+    lost = np.flatnonzero(np.diff(assignment.offsets) == 0)
+    node = np.append(owners_of(assignment.offsets), lost)
     order = stable_order(node) if len(lost) else slice(None)
-    node, cluster = node[order], np.append(shares.indices, np.full(len(lost), -1))[order]
+    node, cluster = node[order], np.append(assignment.cluster, np.full(len(lost), -1))[order]
     centre = np.append(assignment.centres, -1)[cluster] == node if assignment.centres is not None else False
     columns = {
         "cluster": gather_or_null(coarse.names, cluster),
-        "share": np.append(shares.data, np.zeros(len(lost)))[order],
+        "share": np.append(assignment.share, np.zeros(len(lost)))[order],
         "role": pl.Series(ROLES).gather(np.where(assignment.outside[node], 2, centre)),
     }
     return _report(source, number, node, "node", columns)

@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, by_rows, core_count, in_parallel, row_runs
-
 Index: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -33,28 +31,6 @@ def ranges(starts: Index, counts: Index) -> Index:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
 
 
-def taken(values: NDArray[Any], rows: Index) -> NDArray[Any]:
-    """`values[rows]`, on every core. In one piece, NumPy would first copy `rows` into 64 bits."""
-    if len(rows) <= BLOCK_ENTRIES:
-        return values.take(rows, axis=0)
-    values, result = np.ascontiguousarray(values), np.empty((len(rows), *values.shape[1:]), values.dtype)
-    in_parallel(lambda run: values.take(rows[run], axis=0, out=result[run]), row_runs(len(rows)))
-    return result
-
-
-def sort_in_place(keys: Index) -> None:
-    """On every core: the keys are parted at medians, and each part is sorted."""
-
-    def halves(part: Index) -> list[Index]:
-        part.partition(len(part) // 2)
-        return np.split(part, [len(part) // 2])
-
-    parts = [keys]
-    while len(parts[0]) > 4 * BLOCK_ENTRIES and len(parts) < min(core_count(), MOST_THREADS):
-        parts = [half for pair in in_parallel(halves, parts) for half in pair]
-    in_parallel(np.ndarray.sort, parts)
-
-
 def run_starts(values: NDArray[Any]) -> Mask:
     """Marks each entry that differs from the one before it."""
     starts = np.ones(len(values), bool)
@@ -67,8 +43,10 @@ def stable_order(keys: Index) -> Index:
     bits = len(keys).bit_length()
     if len(keys) < 1000 or int(keys.max()).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
-    packed = by_rows(lambda run: keys[run].astype(np.int64) << bits | np.arange(run.start, run.stop), len(keys))
-    sort_in_place(packed)
+    packed = keys.astype(np.int64)
+    packed <<= bits
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
     packed &= (1 << bits) - 1
     return packed
 
@@ -86,14 +64,10 @@ def pair_keys(source: Index, target: Index, count: int, directed: Mask | bool) -
     return keys
 
 
-def inverse_of(order: Index, count: int = 0) -> Index:
-    """The permutation that undoes `order`. If that holds only some of `count` entries, the others' places are junk."""
-    inverse = np.empty(count or len(order), np.int32)
-
-    def block(run: slice) -> None:
-        inverse[order[run]] = np.arange(run.start, run.stop, dtype=np.int32)
-
-    in_parallel(block, row_runs(len(order)))
+def inverse_of(order: Index) -> Index:
+    """The permutation that undoes `order`."""
+    inverse = np.empty(len(order), np.int32)
+    inverse[order] = np.arange(len(order), dtype=np.int32)
     return inverse
 
 
@@ -116,13 +90,10 @@ def running_totals(group: Index, values: NDArray[Any]) -> Floats:
 
 def best_in_groups(group: Index, values: NDArray[Any]) -> Index:
     """The entry of greatest value in each group, the first on a tie, and −1 for an empty group."""
-    greatest, runs = np.full(group.max(initial=-1) + 1, -np.inf), row_runs(len(group))
-    for run in runs:
-        np.maximum.at(greatest, group[run], values[run].astype(np.float64, copy=False))
-    best = np.full(len(greatest), -1, np.int32)
-    for run in reversed(runs):
-        winners = np.flatnonzero(values[run] == greatest.take(group[run]))[::-1] + run.start
-        best[group.take(winners)] = winners
+    greatest = np.full(group.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(greatest, group, values.astype(np.float64, copy=False))
+    winners, best = np.flatnonzero(values == greatest.take(group))[::-1], np.full(len(greatest), -1, np.int32)
+    best[group.take(winners)] = winners
     return best
 
 
@@ -139,14 +110,9 @@ def reduce_runs(operation: np.ufunc, values: NDArray[Any], offsets: Index) -> ND
 
 def sum_by(group: Index, values: NDArray[Any] | None, count: int) -> Floats:
     """The total of each group's values, or its size where there are none."""
-    if len(group) <= BLOCK_ENTRIES:
-        return np.bincount(group, values, count).astype(np.float64, copy=False)
-    totals = np.zeros(max(count, group.max() + 1))
-    if len(totals) == 1:
-        return totals + (len(group) if values is None else values.sum(dtype=np.float64))
-    for run in row_runs(len(group)):  # bincount would copy both arrays into 64 bits
-        np.add.at(totals, group[run], 1.0 if values is None else values[run].astype(np.float64, copy=False))
-    return totals
+    if len(group) > 10_000 and not group.any():  # as in the one piece of a connected graph
+        return np.append(len(group) if values is None else values.sum(dtype=np.float64), np.zeros(max(count - 1, 0)))
+    return np.bincount(group, values, count).astype(np.float64, copy=False)
 
 
 def count_by(group: Index, count: int = 0) -> Index:

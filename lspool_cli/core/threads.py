@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -99,17 +100,6 @@ def _helpers(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(2 * MOST_THREADS)
 
 
-def by_rows(work: Callable[[slice], np.ndarray], count: int, blocks: Sequence[slice] | None = None) -> Any:
-    """An array of `count` rows, of which `work` gives each block. No temporary array is larger than a block."""
-    blocks = row_runs(count) if blocks is None else blocks
-    if len(blocks) == 1:
-        return work(blocks[0])
-    sample = work(slice(0, 1))
-    result = np.empty((count, *sample.shape[1:]), sample.dtype)
-    in_parallel(lambda rows: result.__setitem__(rows, work(rows)), blocks)
-    return result
-
-
 def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`in_parallel` for results that are used up one by one, so that they need not all be held."""
     if len(items) < 2 or core_count() == 1:
@@ -126,8 +116,9 @@ def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[R
 
 
 @cache
-def _libraries() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  # loads SciPy's own BLAS, so that the controller finds it
+def _find_libraries(module: str) -> ThreadpoolController:
+    """Only libraries that are loaded can be limited, so this loads the module's BLAS first."""
+    import_module(module)
 
     return ThreadpoolController()
 
@@ -164,5 +155,6 @@ class SharedSetting:
 
 
 # The last bits of BLAS's results vary with its thread count.
-SERIAL_BLAS = SharedSetting(lambda: _libraries().limit(limits=1, user_api="blas"))
+SERIAL_NUMPY_BLAS = SharedSetting(lambda: _find_libraries("numpy").limit(limits=1, user_api="blas"))
+SERIAL_BLAS = SharedSetting(lambda: _find_libraries("scipy.linalg").limit(limits=1, user_api="blas"))
 NO_WARNINGS = SharedSetting(lambda: warnings.catch_warnings(action="ignore"))

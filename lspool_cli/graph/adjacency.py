@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import Floats, Index, owners_of, reduce_runs, stable_order
 from lspool_cli.graph.csr import Csr, one_hot, with_values
@@ -13,17 +13,15 @@ def symmetric(source: Index, target: Index, strength: Floats, count: int) -> Csr
     """The sum of the edges' strengths, which must be positive, over both directions and without self-loops."""
     if (loop := source == target).any():
         source, target, strength = source[~loop], target[~loop], strength[~loop]
-    half = sparse.csr_array((strength, (source, target)), (count, count))
+    half = scipy.sparse.csr_array((strength, (source, target)), (count, count))
     return half + half.T
 
 
 def components(adjacency: Csr) -> Index:
     """Each node's connected component, numbered in the order of their first nodes."""
-    from scipy.sparse import csgraph
-
     # On a symmetric matrix the strong components are the components, and finding them needs no transpose.
     pattern = with_values(adjacency, np.broadcast_to(1.0, adjacency.nnz))  # SciPy would sort and copy another type
-    return csgraph.connected_components(pattern, connection="strong")[1]
+    return scipy.sparse.csgraph.connected_components(pattern, connection="strong")[1]
 
 
 def degrees(adjacency: Csr) -> Floats:
@@ -65,7 +63,7 @@ def contract(adjacency: Csr, cluster: Index, count: int) -> Csr:
     """PᵀAP without its diagonal, for the partition P."""
     columns = cluster.take(adjacency.indices).astype(np.int32, copy=False)
     crossing = adjacency.data * (columns != cluster.take(owners_of(adjacency.indptr)))
-    towards = sparse.csr_array((crossing, columns, adjacency.indptr), (len(cluster), count))
+    towards = scipy.sparse.csr_array((crossing, columns, adjacency.indptr), (len(cluster), count))
     return one_hot(cluster, count).T.tocsr() @ towards  # the product adds up parallel arcs, and drops zeros
 
 
@@ -79,13 +77,13 @@ def strongest(strength: Floats, neighbours: Index, offsets: Index) -> Index:
 
 def nearest(adjacency: Csr, kept: Index) -> Index:
     """Each node's nearest in hops as a place in `kept`, the earliest on a tie, or −1 if its component has none."""
-    from scipy.sparse import csgraph
-
     count, hop = adjacency.shape[0], len(kept)
     # From an extra node, kept node r is 1 + r away and a hop costs k, so a distance's remainder names its origin.
     lengths = np.concatenate([np.full(adjacency.nnz, float(hop)), np.arange(1.0, hop + 1)])
     indices, indptr = np.append(adjacency.indices, kept), np.append(adjacency.indptr, len(lengths))
-    extended = sparse.csr_array((lengths, indices.astype(np.int32), indptr.astype(np.int32)), shape=(count + 1,) * 2)
-    distance = csgraph.dijkstra(extended, indices=count, min_only=True)[:count]
+    extended = scipy.sparse.csr_array(
+        (lengths, indices.astype(np.int32), indptr.astype(np.int32)), shape=(count + 1,) * 2
+    )
+    distance = scipy.sparse.csgraph.dijkstra(extended, indices=count, min_only=True)[:count]
     reached = np.isfinite(distance)
     return np.where(reached, (np.where(reached, distance, 1).astype(np.int64) - 1) % hop, -1)

@@ -2,43 +2,62 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from lspool_cli.core.arrays import Index, Mask, offsets_of, owners_of, reduce_runs
-from lspool_cli.graph.csr import Csr, one_hot
+from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, reduce_runs, sum_by
+from lspool_cli.graph.csr import Csr
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """`shares` is nodes × clusters. A row adds up to 1, or is empty if the node's component kept no node."""
+    """A sparse nodes × clusters matrix of shares. A row adds up to 1, or is empty if the node's component kept no node.
 
-    shares: Csr
+    It holds the matrix's CSR arrays, so that a plain run need not wait for SciPy's import.
+    """
+
+    offsets: Index  # where each node's entries start
+    cluster: Index  # of each entry; in a partition, that is of each node
+    share: Floats
+    cluster_count: int
     centres: Index | None  # each cluster's own node; DiffPool's clusters have none
     outside: Mask  # the nodes that are in no kept local set
 
     @classmethod
+    def of_shares(cls, shares: Csr, centres: Index | None, outside: Mask) -> "Assignment":
+        return cls(shares.indptr, shares.indices, shares.data, shares.shape[1], centres, outside)
+
+    @classmethod
     def of_partition(cls, cluster: Index, centres: Index) -> "Assignment":
-        return cls(one_hot(cluster, len(centres), np.ones(len(cluster))), centres, np.zeros(len(cluster), bool))
+        nodes, cluster = len(cluster), cluster.astype(np.int32, copy=False)
+        return cls(
+            np.arange(nodes + 1, dtype=np.int32), cluster, np.ones(nodes), len(centres), centres, np.zeros(nodes, bool)
+        )
 
     @classmethod
     def join(cls, parts: Sequence["Assignment"]) -> "Assignment":
         starts = offsets_of([len(part.outside) for part in parts])
         centres = [part.centres + start for part, start in zip(parts, starts, strict=False) if part.centres is not None]
-        return cls(
-            sparse.csr_array(sparse.block_diag([part.shares for part in parts], format="csr")),
+        return cls.of_shares(
+            scipy.sparse.csr_array(scipy.sparse.block_diag([part.shares for part in parts], format="csr")),
             np.concatenate(centres) if centres else None,
             np.concatenate([part.outside for part in parts]),
         )
 
-    @property
-    def cluster_count(self) -> int:
-        return self.shares.shape[1]
+    @cached_property
+    def shares(self) -> Csr:
+        return scipy.sparse.csr_array((self.share, self.cluster, self.offsets), (len(self.outside), self.cluster_count))
 
-    @property
+    @cached_property
     def is_partition(self) -> bool:
-        return self.shares.nnz == len(self.outside) and bool((self.shares.data == 1).all())
+        return len(self.share) == len(self.outside) and bool((self.share == 1).all())
+
+    def sum(self, values: np.ndarray) -> Floats:
+        """Each cluster's total of the nodes' values, by share."""
+        parts = values if self.is_partition else self.share * np.repeat(values, np.diff(self.offsets))
+        return sum_by(self.cluster, parts, self.cluster_count)
 
     @property
     def coverage(self) -> float:
@@ -47,10 +66,15 @@ class Assignment:
 
     def then(self, later: "Assignment") -> "Assignment":
         """Both levels as one."""
+        centres = None if self.centres is None or later.centres is None else self.centres[later.centres]
+        if self.is_partition and later.is_partition:
+            outside = self.outside | later.outside.take(self.cluster)
+            return Assignment(
+                self.offsets, later.cluster.take(self.cluster), self.share, later.cluster_count, centres, outside
+            )
         shares = self.shares @ later.shares
         shares.sort_indices()
-        centres = None if self.centres is None or later.centres is None else self.centres[later.centres]
-        return Assignment(shares, centres, self.outside | (self.shares @ ~later.outside == 0))
+        return Assignment.of_shares(shares, centres, self.outside | (self.shares @ ~later.outside == 0))
 
 
 def largest_in_rows(matrix: Csr) -> Index:

@@ -43,7 +43,7 @@ def list_members(group: Ints, cursor: IntsOut, members: IntsOut) -> None:
 
 @kernel
 def search_parts(indptr: Ints, indices: Ints, group: Ints, order: IntsOut, part: IntsOut) -> int:
-    """Numbers the connected parts, and lists the nodes in breadth-first order. Returns the number of parts.
+    """Numbers the connected parts, and returns how many there are. `order` is scratch space for the search.
 
     Unless `group` is empty, only the arcs within one group connect. `part` must come in filled with −1.
     """
@@ -66,6 +66,50 @@ def search_parts(indptr: Ints, indices: Ints, group: Ints, order: IntsOut, part:
                         listed += 1
             count += 1
     return count
+
+
+@kernel
+def renumber_breadth_first(
+    indptr: Ints,
+    indices: Ints,
+    weights: Weights,
+    order: IntsOut,
+    place: IntsOut,
+    component: IntsOut,
+    slot: IntsOut,
+    new_indptr: IntsOut,
+    new_indices: IntsOut,
+    new_weights: FloatsOut,
+) -> None:
+    """Writes the adjacency again, with the nodes in breadth-first `order` and the weights of parallel arcs added up.
+
+    `place` and `slot` must come in filled with −1. `place` gets each node's new number, which also indexes `component`.
+    """
+    listed: cython.int = 0
+    written: cython.int = 0
+    root: cython.int = 0
+    count: cython.int = -1
+    with cython.nogil:
+        for row in range(order.shape[0]):
+            if row == listed:  # the component is complete, so the first node that is left starts the next
+                while place[root] >= 0:
+                    root += 1
+                place[root], order[row] = row, root
+                listed += 1
+                count += 1
+            node, new_indptr[row], component[row] = order[row], written, count
+            for arc in range(indptr[node], indptr[node + 1]):
+                other = indices[arc]
+                if place[other] < 0:
+                    place[other], order[listed] = listed, other
+                    listed += 1
+                other = place[other]
+                if slot[other] < new_indptr[row]:
+                    slot[other], new_indices[written], new_weights[written] = written, other, weights[arc]
+                    written += 1
+                else:
+                    new_weights[slot[other]] += weights[arc]
+        new_indptr[order.shape[0]] = written
 
 
 @kernel

@@ -32,7 +32,7 @@ class Pooled(NamedTuple):
         if self.cluster is not None:
             return Assignment.of_partition(self.cluster, self.selection.centres)
         shares, outside = assign_shares(self.before, self.selection)
-        return Assignment(shares, self.selection.centres, outside)
+        return Assignment.of_shares(shares, self.selection.centres, outside)
 
 
 def pool_layer(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, owners_of
@@ -59,7 +59,9 @@ def block_shares(s: np.ndarray, graph: Index, graphs: int) -> Csr:
     """Returns S as one sparse matrix, with k columns for each graph."""
     count, width = s.shape
     columns = graph[:, None].astype(np.int64) * width + np.arange(width)
-    return sparse.csr_array((s.ravel(), columns.ravel(), np.arange(count + 1) * width), shape=(count, graphs * width))
+    return scipy.sparse.csr_array(
+        (s.ravel(), columns.ravel(), np.arange(count + 1) * width), shape=(count, graphs * width)
+    )
 
 
 def prune_shares(shares: Csr, min_share: float) -> tuple[Csr, Index]:
@@ -74,4 +76,4 @@ def prune_shares(shares: Csr, min_share: float) -> tuple[Csr, Index]:
     rows, values = rows[keep], shares.data[keep].astype(np.float64)
     values /= np.bincount(rows, values)[rows]
     columns = np.searchsorted(used, shares.indices[keep])
-    return sparse.csr_array((values, (rows, columns)), shape=(shares.shape[0], len(used))), used
+    return scipy.sparse.csr_array((values, (rows, columns)), shape=(shares.shape[0], len(used))), used

@@ -8,7 +8,7 @@ for each graph are NumPy arrays under both.
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core import arrays
 from lspool_cli.core.arrays import Index, offsets_of
@@ -42,7 +42,7 @@ class Structure:
         return np.full(count, value, "int32" if dtype == "index" else dtype)
 
     def take(self, values: Array, places: Array) -> Array:
-        return arrays.taken(values, places)
+        return values.take(places, axis=0)
 
     def nonzero(self, mask: Array) -> Array:
         return np.flatnonzero(mask)
@@ -77,7 +77,7 @@ class Structure:
         return np.repeat(values, counts)
 
     def matrix(self, data: Array, indices: Array, indptr: Array, columns: int) -> Matrix:
-        return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, columns))
+        return scipy.sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, columns))
 
     def rows_of(self, matrix: Matrix) -> Array:
         """Returns the row of each entry."""
@@ -95,7 +95,7 @@ class Structure:
 
     def plus_identity(self, matrix: Matrix) -> Matrix:
         """Adds the identity to a matrix whose diagonal is empty."""
-        return matrix + sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
+        return matrix + scipy.sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
 
     def off_diagonal(self, matrix: Matrix) -> Matrix:
         """Returns the matrix without its diagonal. It may overwrite `matrix`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import Index, pair_keys
 from lspool_cli.graph.adjacency import symmetric
@@ -56,4 +56,4 @@ def edge_averager(source: Index, target: Index, count: int) -> tuple[Csr, Index]
     nodes = np.concatenate([source[source != target], target[source != target]])
     share = 1 / repeats[pair[edges]]
     share /= np.bincount(nodes, share)[nodes]
-    return sparse.csr_array((share, (nodes, edges)), shape=(count, len(source))), repeats[pair]
+    return scipy.sparse.csr_array((share, (nodes, edges)), shape=(count, len(source))), repeats[pair]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.coarsen.carry import mass_of
 from lspool_cli.coarsen.result import Result
@@ -106,7 +106,7 @@ def weight_inside(graph: Graph, assignment: Assignment, coarse: Graph | None = N
     if assignment.is_partition:
         inside = weights[shares.indices.take(graph.source) == shares.indices.take(graph.target)].sum()
     else:
-        links = sparse.csr_array((np.array(weights), (graph.source, graph.target)), (graph.node_count,) * 2)
+        links = scipy.sparse.csr_array((np.array(weights), (graph.source, graph.target)), (graph.node_count,) * 2)
         inside = shares.multiply(links @ shares).sum()
     return float((inside + (shares.T @ held).sum()) / total)
 

@@ -1,7 +1,7 @@
 """Features that any graph has, so that a model trained on them works on any other."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import Floats, divide, inverse_of, owners_of, reduce_runs, stable_order
 from lspool_cli.core.threads import row_blocks
@@ -34,7 +34,7 @@ def _count_triangles(adjacency: Csr) -> Floats:
     """Counts the triangles at each node. Edges point towards the busier end, which keeps hubs cheap."""
     rank, rows = inverse_of(stable_order(np.diff(adjacency.indptr))), owners_of(adjacency.indptr)
     up = rank[rows] < rank[adjacency.indices]
-    upward = sparse.csr_array((np.ones(up.sum()), (rows[up], adjacency.indices[up])), shape=adjacency.shape)
+    upward = scipy.sparse.csr_array((np.ones(up.sum()), (rows[up], adjacency.indices[up])), shape=adjacency.shape)
     downward, count = upward.T.tocsr(), np.zeros(adjacency.shape[0])
     for block in row_blocks(adjacency.indptr):
         spanning = (upward[block] @ upward).multiply(upward[block])

@@ -133,13 +133,13 @@ def link_pairs(source: Index, target: Index, weight: Floats, count: int) -> Adja
 
 class Parts(NamedTuple):
     part: Index  # of each node; parts are numbered in the order of their first nodes
-    order: Index  # the nodes part by part, each part breadth first
     total: int
 
 
 def find_parts(adjacency: Adjacency | ArcList, group: Index | None = None) -> Parts:
     """The connected components, or the connected parts of each group."""
     part = np.full(len(adjacency.indptr) - 1, -1, np.int32)
-    order = np.empty_like(part)
-    total = arcs.search_parts(adjacency.indptr, adjacency.indices, NO_INTS if group is None else group, order, part)
-    return Parts(part, order, total)
+    total = arcs.search_parts(
+        adjacency.indptr, adjacency.indices, NO_INTS if group is None else group, np.empty_like(part), part
+    )
+    return Parts(part, total)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, divide, inverse_of, reduce_runs
+from lspool_cli.core.arrays import Floats, Index, divide, reduce_runs
 from lspool_cli.graph.graph import Graph
+from lspool_cli.kernels.arcs import renumber_breadth_first
 from lspool_cli.multilevel.adjacency import (
     Adjacency,
-    contract,
-    find_parts,
     list_arcs,
     merge_parallel_arcs,
     ones,
@@ -50,12 +49,16 @@ def order_graph(graph: Graph, weight: Floats | None) -> OrderedGraph:
         unit = reduce_runs(np.maximum, np.abs(weight), graph.edge_offsets)
         strength = scale_weights(np.abs(weight), unit, graph.edge_offsets)
         unordered = listed.weighted(strength, strength)
-    part, order, _ = find_parts(unordered)
-    place = inverse_of(order)
-    adjacency = contract(unordered, place, graph.node_count)
-    if weight is None and adjacency.arc_count == unordered.arc_count:
-        adjacency = adjacency.with_weights(unordered.weights)
-    return OrderedGraph(graph, order, place, part.take(order), unit, adjacency)
+    (place, slot), arc_count = (np.full(graph.node_count, -1, np.int32) for _ in range(2)), unordered.arc_count
+    order, component, indptr = np.empty_like(place), np.empty_like(place), np.empty_like(unordered.indptr)
+    indices, weights = np.empty(arc_count, np.int32), np.empty(arc_count, np.float32)
+    renumber_breadth_first(*unordered, order, place, component, slot, indptr, indices, weights)
+    are_ones = weight is None and indptr[-1] == arc_count
+    for array in indices, weights:
+        array.resize(indptr[-1], refcheck=False)
+    return OrderedGraph(
+        graph, order, place, component, unit, Adjacency(indptr, indices, ones(arc_count) if are_ones else weights)
+    )
 
 
 def scale_weights(weight: Floats, unit: Floats, edge_offsets: Index) -> Floats:

@@ -24,6 +24,7 @@ class ReportOptions(Options):
     assignment: str | None = report("Write each node's cluster.")
     scores: str | None = report("Write each node's score.")
     clusters: str | None = report("Write each cluster's size and top members.")
+    members: str | None = report("Write each node's attributes, and its cluster at every level.")
 
 
 @dataclass(frozen=True, kw_only=True)

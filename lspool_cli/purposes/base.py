@@ -1,6 +1,6 @@
 """What a purpose is given, and what it gives back. All nodes are numbered as in the `OrderedGraph`."""
 
-from concurrent.futures import Future
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -10,6 +10,7 @@ from lspool_cli.core.arrays import Floats, Index, Progress
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import find_parts
 from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.ordering import OrderedGraph
 from lspool_cli.spectral.effort import Effort
 from lspool_cli.spectral.energy import Spectrum
@@ -17,7 +18,7 @@ from lspool_cli.spectral.energy import Spectrum
 
 class Clusters(NamedTuple):
     partition: Partition
-    affinity: Floats | None = None  # of each node before any merge, if it is not that of the signals' energy
+    objective: Objective | None = None  # whose costs give the nodes' scores, if the signals' energy does not
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class Purpose:
 
     ordered: OrderedGraph
     degree: Floats  # |weight| at each node, with what it holds inside, in the units of the adjacency
-    spectrum: Future[Spectrum] | None  # under way, if the clusters are connected
+    get_spectrum: Callable[[], Spectrum]  # waits for the signals, which are worked out only if something needs them
     feature_names: tuple[str, ...] | None  # --features
+    likeness: Floats | None  # those attributes as points, for a purpose that connects
     cost: Floats | None  # of travel along each of the graph's edges
     mass_is_count: bool  # whether a mass counts original nodes, as it does without --node-weight
     effort: Effort

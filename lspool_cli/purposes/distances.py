@@ -17,7 +17,6 @@ from lspool_cli.multilevel.adjacency import Adjacency, contract, find_parts, lis
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.engine import find_clusters
 from lspool_cli.multilevel.objective import Objective
-from lspool_cli.multilevel.rounds import choose_partners
 from lspool_cli.purposes.base import Clusters, Purpose
 from lspool_cli.routing.roads import Roads
 
@@ -75,7 +74,7 @@ class Distances(Purpose):
         length = np.minimum((outward + inward) / 2, ONE_WAY * np.minimum(outward, inward))
         flow, ends = self._estimate_traffic(roads, constraints, unit)
         detour = Detour(merge_parallel_arcs(arcs.weighted(flow, flow)), self.effort.pace, length, ends)
-        return Clusters(find_clusters(detour, constraints, self.progress), choose_partners(detour, constraints)[1])
+        return Clusters(find_clusters(detour, constraints, self.progress), detour)
 
     def _estimate_traffic(self, roads: Roads, constraints: Constraints, unit: float) -> tuple[Floats, Floats]:
         """The traffic along each edge, and to or from each node, on shortest paths from and to some nodes."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lspool_cli.core.arrays import Floats, Index, Progress, divide, offsets_of, owners_of, place_in_group, stable_order
-from lspool_cli.core.threads import NO_WARNINGS, in_parallel
+from lspool_cli.core.threads import NO_WARNINGS, SERIAL_BLAS, in_parallel
 from lspool_cli.graph.columns import codes
 from lspool_cli.graph.csr import Csr, one_hot
 from lspool_cli.graph.graph import Graph
@@ -19,7 +19,6 @@ from lspool_cli.multilevel.engine import find_clusters
 from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.packing import pack_clusters
 from lspool_cli.multilevel.points import as_points, average_points, measure_arcs
-from lspool_cli.multilevel.rounds import choose_partners
 from lspool_cli.purposes.base import Clusters, Purpose
 
 # Chosen on citation and co-purchase networks, by the accuracy of a GCN trained on 1 to 10% of their nodes.
@@ -56,7 +55,7 @@ class Ward(Objective):
 def merge_look_alikes(ward: Ward, constraints: Constraints, seed: int, progress: Progress) -> Clusters:
     """Merges along the given candidates and between nearby points, which are found anew as the graph shrinks."""
     whole, surplus = Partition.of(np.arange(constraints.size, dtype=np.int32)), constraints.surplus.sum()
-    affinity = None
+    first = None
     while True:
         source, target = find_look_alikes(ward.points, constraints.group, seed)
         source, target = (
@@ -64,14 +63,14 @@ def merge_look_alikes(ward: Ward, constraints: Constraints, seed: int, progress:
             np.append(target, ward.candidates.indices),
         )
         near = replace(ward, candidates=link_pairs(source, target, ones(len(source)), constraints.size))
-        affinity = choose_partners(near, constraints)[1] if affinity is None else affinity
+        first = first or near
         quota = np.maximum(constraints.quota, constraints.piece_sizes // SHRINKAGE)
         partway = replace(constraints, quota=quota)
         step = pack_clusters(near.candidates, partway, find_clusters(near, partway))
         whole, has_stalled = whole.then(step), len(step.centres) == constraints.size
         ward, constraints = ward.contract(step), constraints.contract(step)
         if has_stalled or constraints.are_met:
-            return Clusters(whole, affinity)
+            return Clusters(whole, first)
         progress(1 - constraints.surplus.sum() / max(surplus, 1))
 
 
@@ -84,9 +83,9 @@ class Features(Purpose):
             (weights / (weights.mean() if len(weights) else 1), indices, indptr), (self.ordered.size,) * 2
         )
         x, label = _read_inputs(graph, self.feature_names), _read_training_labels(graph)
-        points = embed_nodes(
-            x[self.ordered.order], adjacency, None if label is None else label[self.ordered.order], self.seed
-        )
+        with SERIAL_BLAS:
+            order = self.ordered.order
+            points = embed_nodes(x[order], adjacency, None if label is None else label[order], self.seed)
         mass = np.maximum(constraints.mass, 1e-9).astype(np.float32)
         ward = Ward(self.ordered.adjacency, max(self.effort.pace, LEAST_PACE), as_points(points), mass)
         return merge_look_alikes(ward, constraints, self.seed, self.progress)

@@ -1,6 +1,5 @@
 """--preserve spectrum: nodes merge where the graph's lowest eigenvectors hardly differ."""
 
-from lspool_cli.models.likeness import likeness
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.engine import find_clusters
 from lspool_cli.purposes.base import Clusters, Purpose
@@ -9,9 +8,7 @@ from lspool_cli.spectral.energy import Energy
 
 class Spectrum(Purpose):
     def describe_nodes(self) -> Energy:
-        assert self.spectrum is not None
-        names, (graph, order) = self.feature_names, (self.ordered.graph, self.ordered.order)
-        return Energy.of(self.spectrum.result(), likeness(graph, names)[order] if names else None)
+        return Energy.of(self.get_spectrum(), self.likeness)
 
     def find_clusters(self, constraints: Constraints) -> Clusters:
         return Clusters(find_clusters(self.describe_nodes(), constraints, self.progress))

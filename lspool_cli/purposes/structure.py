@@ -9,7 +9,6 @@ import numpy as np
 from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups
 from lspool_cli.kernels import merges
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.models.likeness import likeness
 from lspool_cli.multilevel.adjacency import Adjacency, contract
 from lspool_cli.multilevel.consensus import find_best_clusters
 from lspool_cli.multilevel.constraints import Constraints
@@ -136,10 +135,8 @@ class Structure(Spectrum):
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
         """For one graph."""
         links, pieces = self.links.cut_out(nodes), len(constraints.quota)
-        if self.feature_names:  # an edge between unlike nodes counts for less
-            gaps = measure_arcs(
-                links, likeness(self.ordered.graph, self.feature_names)[self.ordered.order[nodes]], links.all_rows
-            )
+        if self.likeness is not None:  # an edge between unlike nodes counts for less
+            gaps = measure_arcs(links, self.likeness[nodes], links.all_rows)
             links = links.with_weights(links.weights * np.exp(-gaps / (gaps.mean() + 1e-30)).clip(1e-3))
         is_quick = self._count_runs(nodes) == 1 and links.arc_count > WORK // 2
         effort = (QUICK_SWEEPS, None) if is_quick else (SWEEPS, self.seed)

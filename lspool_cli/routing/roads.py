@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import Floats, Index, count_by, offsets_of, owners_of, pair_keys, run_starts
 from lspool_cli.graph.csr import Csr
@@ -51,7 +51,7 @@ class Roads:
 
         is_open = np.isfinite(self.outward)
         indptr = np.append(0, is_open.cumsum())[self.arcs.indptr].astype(np.int32)
-        matrix = sparse.csr_array((np.ones(indptr[-1]), self.arcs.indices[is_open], indptr), (self.size,) * 2)
+        matrix = scipy.sparse.csr_array((np.ones(indptr[-1]), self.arcs.indices[is_open], indptr), (self.size,) * 2)
         matrix.sum_duplicates()
         count, component = csgraph.connected_components(matrix, connection="strong")
         first = np.empty(count, np.int32)
@@ -80,4 +80,4 @@ def cheapest_arcs(graph: Graph, cost: Floats) -> Csr:
     order = np.lexsort((cost, keys))
     arcs = order[run_starts(keys[order]) & np.isfinite(cost[order])]
     indptr = offsets_of(count_by(source[arcs], graph.node_count), np.int32)
-    return sparse.csr_array((cost[arcs], target[arcs].astype(np.int32), indptr), (graph.node_count,) * 2)
+    return scipy.sparse.csr_array((cost[arcs], target[arcs].astype(np.int32), indptr), (graph.node_count,) * 2)

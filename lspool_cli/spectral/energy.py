@@ -1,11 +1,13 @@
 """The energy of the signals: Σ wᵢⱼ‖Xᵢ − Xⱼ‖² over the edges. A merge is cheap if it adds little to that."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Mask, divide, reduce_runs, sum_by
+from lspool_cli.core.threads import together
 from lspool_cli.kernels import merges
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import Adjacency
@@ -88,10 +90,13 @@ class Energy(Objective):
         """Averages the signals by degree, and lets them settle on the contracted graph."""
         fine, signals, effort = self.spectrum
         coarse = fine.contract(step)
-        target = self.target._replace(values=average_points(self.target.values, step, fine.mass))
-        signals = target._replace(
-            values=coarse.smooth(target, effort.relax, average_points(signals.values, step, fine.degree))
+        means, start = together(
+            partial(average_points, self.target.values, step, fine.mass),
+            partial(average_points, signals.values, step, fine.degree),
+            len(step.cluster),
         )
+        target = self.target._replace(values=means)
+        signals = target._replace(values=coarse.smooth(target, effort.relax, start))
         if effort.rotates:
             signals, is_turned = _follow_eigenvectors(coarse, signals, self.original, effort)
             target = signals._replace(values=np.where(is_turned[:, None], signals.values, target.values))

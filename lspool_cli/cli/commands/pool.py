@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Annotated
 
 from lspool_cli.cli.commands.parsing import Argument, Without
@@ -41,6 +42,7 @@ def pool(
       zcat edges.txt.gz | lspool pool - --nodes 500 --to csv | head
     """
     from lspool_cli.cli.jobs.batch import run_batch
+    from lspool_cli.cli.jobs.destinations import find_extras
     from lspool_cli.cli.jobs.planning import list_inputs, plan_jobs
     from lspool_cli.cli.jobs.task import Task, run_job
     from lspool_cli.core.workers import Workers
@@ -57,6 +59,7 @@ def pool(
     others = [*pooling.files(), *reading.files(), batch.files_from]
     jobs = plan_jobs(list_inputs(inputs, batch), own, reports, batch.out_dir, others)
     drawing.check_color_by(all(any(output.is_picture for output in job.outputs) for job in jobs))
+    task = replace(task, extras=find_extras([output for job in jobs for output in job.outputs], reports.given()))
     if len(jobs) != 1 or batch.out_dir or batch.scheduler or batch.skip_existing:
         with closing(run_batch(task, jobs, workers, batch)) as outcomes:
             return _report_batch(outcomes, len(jobs), printing, writes_files=bool(batch.out_dir))

@@ -1,10 +1,11 @@
 """The outputs of `pool` and `export`: the format of each, and writing a graph or its picture there."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from lspool_cli.coarsen.result import Result
+from lspool_cli.coarsen.settings import Extras
 from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
@@ -53,3 +54,10 @@ def write_to(
     if isinstance(content, Result):
         content = content.for_training() if format.trains else content.graph
     return write_graph(content, destination.path, format, outputs)
+
+
+def find_extras(destinations: Sequence[Destination], reports: Collection[str]) -> Extras:
+    """The attributes that some output can hold. A picture shows neither."""
+    formats = [FORMATS.get(destination.format or "graphml") for destination in destinations]
+    nodes, edges = (any(format and format.can_hold(what) for format in formats) for what in ("node", "edge"))
+    return Extras(scores=nodes or "scores" in reports or "clusters" in reports, spectral_weight=edges)

@@ -4,16 +4,16 @@ import os
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lspool_cli.api.files import read
-from lspool_cli.api.pooling import pool
 from lspool_cli.cli.jobs.destinations import Destination, write_to
 from lspool_cli.cli.jobs.outcome import Outcome, Status
 from lspool_cli.cli.jobs.planning import Job
 from lspool_cli.cli.jobs.reports import make_report
 from lspool_cli.coarsen.result import Result
-from lspool_cli.coarsen.run import split
-from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.run import coarsen, split
+from lspool_cli.coarsen.settings import ALL_EXTRAS, Extras, Settings
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.workers import Workers
 from lspool_cli.graph.graph import Graph
@@ -21,11 +21,13 @@ from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.writing import own_format, write_each
 from lspool_cli.io.tables.plain import table_suffix, write_table
 from lspool_cli.measures.summary import summarise
-from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
+
+if TYPE_CHECKING:
+    from lspool_cli.models.model import Model
 
 SECONDS_PER_ITEM = 6e-6  # a rough cost of a node or an edge, which only decides whether workers are worth starting
 
@@ -37,6 +39,7 @@ class Task:
     reading: ReadOptions
     pooling: PoolOptions
     drawing: DrawOptions
+    extras: Extras = ALL_EXTRAS  # those that some output can hold
     strict: bool = True  # whether a reading option must apply to every input
 
     @classmethod
@@ -48,9 +51,9 @@ class Task:
     def settings(self) -> Settings:
         weights = self.pooling.weights
         if not isinstance(weights, str):
-            return Settings.of(self.pooling)
+            return Settings.of(self.pooling, self.extras)
         stamp = os.stat(weights).st_mtime_ns if os.path.exists(weights) else 0
-        return Settings.of(replace(self.pooling, weights=_load_model(weights, stamp)))
+        return Settings.of(replace(self.pooling, weights=_load_model(weights, stamp)), self.extras)
 
     def read(self, job: Job) -> Graph:
         return read(job.input, strict=self.strict, **self.reading.given())
@@ -62,7 +65,9 @@ class Task:
 
 
 @lru_cache(maxsize=2)
-def _load_model(path: str, _modified: int) -> Model:
+def _load_model(path: str, _modified: int) -> "Model":
+    from lspool_cli.models.model import load_model
+
     return load_model(path)
 
 
@@ -80,9 +85,7 @@ def pool_graph(task: Task, graph: Graph, progress: Progress, workers: Workers) -
         + settings.method.seconds_per_graph(settings) * graph.graph_count
     )
     with workers.mapper(len(split(graph, settings)), seconds) as mapper:
-        return pool(
-            graph, progress=lambda done: progress(0.15 + 0.75 * done), mapper=mapper, **settings.options.given()
-        )
+        return coarsen(graph, settings, lambda done: progress(0.15 + 0.75 * done), mapper)
 
 
 def write_job(task: Task, job: Job, result: Result, origin: str | None = None) -> Outcome:

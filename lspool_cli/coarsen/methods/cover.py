@@ -15,7 +15,6 @@ from lspool_cli.graph.columns import codes
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.layer import pool_partition
 from lspool_cli.local_sets.ops import NUMPY
-from lspool_cli.models.forward import local_set_level, local_set_scores
 from lspool_cli.multilevel.adjacency import find_parts, list_arcs
 from lspool_cli.multilevel.constraints import choose_centres, number_clusters
 from lspool_cli.options.pooling import DEFAULT_PURPOSE, PoolOptions
@@ -36,6 +35,8 @@ class Cover(LocalSetPooling):
             return _contract_groups(stage)
         if stage.model is None:
             return cover_stage(stage, options.preserve or DEFAULT_PURPOSE)
+        from lspool_cli.models.forward import local_set_level, local_set_scores
+
         if options.preserve is None:
             pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, _find_alike_pieces(stage))
             assert pooled.cluster is not None
@@ -45,7 +46,7 @@ class Cover(LocalSetPooling):
             x, topology, scores = local_set_scores(stage.model, stage.number, before)
             level = cover_stage(stage, options.preserve, scores)
             assert level.assignment.centres is not None
-            partition = Partition(level.assignment.shares.indices, level.assignment.centres)
+            partition = Partition(level.assignment.cluster, level.assignment.centres)
             pooled = pool_partition(NUMPY, x, topology, scores, partition)
         return level.with_features(pooled.x, carried=pooled)
 

@@ -15,7 +15,7 @@ class Louvain(Method):
     options = (COMMON_OPTIONS | {"seed", "distance_column"}) - {"ratio", "nodes", "levels"}
 
     def level(self, stage: Stage) -> Level:
-        purpose, component = start_purpose(stage, Structure, with_spectrum=False), stage.ordered.component
+        purpose, component = start_purpose(stage, Structure), stage.ordered.component
         quota, unpinned = np.ones(component.max(initial=-1) + 1, np.int64), np.zeros(len(component), bool)
         free = Constraints(component, quota, component, stage.mass, unpinned)
         found = number_clusters(purpose.find_communities(free, stage.graph.sizes > 0, most_runs=1))

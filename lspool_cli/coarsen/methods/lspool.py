@@ -10,7 +10,6 @@ from lspool_cli.coarsen.stage import Stage
 from lspool_cli.local_sets.layer import Pooled, pool_layer
 from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.forward import local_set_level
 from lspool_cli.spectral.energy import measure_affinities
 
 
@@ -20,10 +19,11 @@ class LocalSetPooling(Method):
 
     def level(self, stage: Stage) -> Level:
         if stage.model:
+            from lspool_cli.models.forward import local_set_level
+
             pooled = local_set_level(stage.model, stage.number, stage.carried or stage.graph, stage.keep, False)
             return _link_overlaps(stage, pooled).with_features(pooled.x, carried=pooled)
-        alike = stage.likeness()
-        affinity = measure_affinities(stage.spectrum.result(), None if alike is None else alike[stage.ordered.order])
+        affinity = measure_affinities(stage.spectrum.result(), stage.likeness)
         scores, nothing = (
             score_affinities(affinity.take(stage.ordered.place), stage.graph),
             np.zeros((stage.graph.node_count, 0)),

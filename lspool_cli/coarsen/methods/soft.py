@@ -62,7 +62,7 @@ def _fit_each_graph(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
 
     architecture = load_architecture(method.name)
     assert isinstance(architecture, SoftArchitecture)
-    alike = stage.likeness()
+    alike = None if stage.likeness is None else stage.likeness[stage.ordered.place]
     signals, blocks = stage.spectrum.result().signals.values[stage.ordered.place], []
     for number, count in enumerate(counts.tolist()):
         nodes = slice(*graph.node_offsets[number : number + 2])
@@ -77,7 +77,7 @@ def _make_soft_level(stage: Stage, exact: Csr, offsets: Index) -> tuple[Level, I
     """The level of these shares, and the clusters that it keeps."""
     min_share = stage.settings.options.min_share
     shares, used = soft.prune_shares(exact, MIN_SHARE if min_share is None else min_share)
-    assignment, owner = Assignment(shares, None, np.zeros(shares.shape[0], bool)), owners_of(offsets)[used]
+    assignment, owner = Assignment.of_shares(shares, None, np.zeros(shares.shape[0], bool)), owners_of(offsets)[used]
     names = pl.Series(used - offsets[owner]).cast(pl.String)
     level = stage.level(assignment, names, owner, carry.shared_edges(stage.graph, shares, stage.rules), soft=True)
     values = exact.data.astype(np.float64)

@@ -7,7 +7,7 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.delimited import separator_of
 from lspool_cli.io.tables.direction import shows_direction
-from lspool_cli.io.tables.naming import in_turn
+from lspool_cli.io.tables.naming import number_names
 from lspool_cli.io.tables.words import QUOTED_WORD, Words, strip_quotes
 
 TEXT_OR_COMMENT = QUOTED_WORD + rb"|#(?<=[ \t]#)[ \t].*"  # a comment may end a row, but `#tea` is a name there
@@ -28,7 +28,7 @@ def read(source: Source) -> Graph:
     is_named = (texts != "").to_numpy()
     for word in words[is_first & ~is_named][:1]:
         raise rows.error("this row does not start with a node", word)
-    names, (places,) = in_turn([texts.filter(is_named)])
+    names, (places,) = number_names([texts.filter(is_named)])
     is_first, owners = is_first[is_named], owners[is_named]
     if is_first.all():
         raise source.error("no edge was found: a row is a node and then its neighbours")

@@ -6,7 +6,7 @@ import polars as pl
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.naming import in_turn
+from lspool_cli.io.tables.naming import number_names
 from lspool_cli.io.tables.words import Words
 
 
@@ -16,7 +16,7 @@ def read(source: Source) -> Graph:
     rows = rows.rows((rows.counts > 1) | (rows.column(0).str.strip_chars() != "").to_numpy())
     rows.rows(rows.counts > 1).require(3, "a node, an interaction and another node; or use --from edgelist")
     words, owners = rows.after(2)
-    names, (firsts, targets) = in_turn([rows.column(0).str.strip_chars(), rows.texts(words).str.strip_chars()])
+    names, (firsts, targets) = number_names([rows.column(0).str.strip_chars(), rows.texts(words).str.strip_chars()])
     if not len(words) or (names == "").any():
         raise source.error("no edge was found, or one has a blank end: a row is a node, an interaction and a node")
     kinds = rows.texts(rows.firsts[owners] + 1).str.strip_chars()

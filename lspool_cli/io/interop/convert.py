@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_records
@@ -23,7 +23,7 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
         return value, None
     if isinstance(getattr(value, "graph", None), Graph):  # a `Result` stands for its coarse graph
         return value.graph, None
-    if sparse.issparse(value):
+    if scipy.sparse.issparse(value):
         return from_scipy(value), None
     if hasattr(value, "is_multigraph"):
         return from_networkx(value), list(value)
@@ -36,7 +36,7 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
         if items and all(map(_is_data, items)):
             return _from_data(items), None
         if items and all(
-            hasattr(item, "is_multigraph") or sparse.issparse(item) or isinstance(item, Graph) for item in items
+            hasattr(item, "is_multigraph") or scipy.sparse.issparse(item) or isinstance(item, Graph) for item in items
         ):
             graph = Graph.join([as_graph(item)[0] for item in items])
             return replace(graph, graph_names=number_nodes(graph.graph_count)), None
@@ -62,7 +62,7 @@ def _is_data(value: Any) -> bool:
 def from_scipy(matrix: Any) -> Graph:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
         raise LspoolError(f"expected a square, real adjacency matrix, got {matrix.dtype} of shape {matrix.shape}")
-    arcs, names = sparse.coo_array(matrix), number_nodes(matrix.shape[0], 0)
+    arcs, names = scipy.sparse.coo_array(matrix), number_nodes(matrix.shape[0], 0)
     ends, weight = (arcs.row.astype(np.int32), arcs.col.astype(np.int32)), pl.Series(arcs.data.astype(np.float64))
     return merge_mirrored_arcs(Graph.single(names, *ends, None, False, edge_data={"weight": weight}))
 
@@ -70,7 +70,7 @@ def from_scipy(matrix: Any) -> Graph:
 def to_scipy(graph: Graph) -> Csr:
     """The adjacency matrix, with parallel edges summed. A dataset is block diagonal."""
     arcs = replace(graph, edge_data={}).as_arcs()
-    return sparse.csr_array((np.array(arcs.weights), (arcs.source, arcs.target)), shape=(graph.node_count,) * 2)
+    return scipy.sparse.csr_array((np.array(arcs.weights), (arcs.source, arcs.target)), shape=(graph.node_count,) * 2)
 
 
 def from_networkx(graph: Any) -> Graph:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from lspool_cli.core.arrays import Index, owners_of, sum_by
 from lspool_cli.core.errors import LspoolError
@@ -91,7 +91,9 @@ class AssignmentFile:
         outside[rows.filter(pl.col("outside") | pl.col("cluster").is_null())["place"].to_numpy()] = True
         shares, clusters = share_matrix(rows, graph.node_count)
         return Clustering(
-            Assignment(shares, None, outside), clusters["cluster"], graph.node_graph[clusters["place"].to_numpy()]
+            Assignment.of_shares(shares, None, outside),
+            clusters["cluster"],
+            graph.node_graph[clusters["place"].to_numpy()],
         )
 
 
@@ -102,7 +104,7 @@ def share_matrix(rows: pl.DataFrame, count: int) -> tuple[Csr, pl.DataFrame]:
     numbered = clusters.select("graph", "cluster").with_row_index("column")
     column = rows.join(numbered, on=["graph", "cluster"], maintain_order="left")["column"].to_numpy().astype(np.int32)
     place, share = rows["place"].to_numpy().astype(np.int32), rows["share"].to_numpy()
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (share / sum_by(place, share, count)[place], (place, column)), (count, len(clusters))
     ), clusters
 

@@ -17,7 +17,7 @@ from lspool_cli.io.files.render import Field, json_text, write_lines
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.direction import shows_direction
 from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.naming import RowError, in_turn
+from lspool_cli.io.tables.naming import RowError, number_names
 from lspool_cli.options.reading import ReadOptions
 
 ADDED_NODES = "nodes that only edges name were added"
@@ -105,7 +105,7 @@ def build_from_ids(
         raise LspoolError(f"edge {(lacking.arg_max() or 0) + 1} lacks its source or its target", file)
     unknown = np.zeros(len(starts), np.int32)
     graph = build_from_positions(file, ids.cast(pl.String), unknown, unknown, edges)
-    names, (_, source, target) = in_turn([ids, starts, stops])
+    names, (_, source, target) = number_names([ids, starts, stops])
     graph = with_nodes(replace(graph, source=source, target=target, node_data=nodes), names.slice(len(ids)))
     if (graph.names == "").any():
         raise LspoolError("an edge has an end with an empty name; give it one", file)

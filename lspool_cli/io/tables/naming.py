@@ -6,9 +6,10 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, inverse_of, offsets_of, stable_order, taken
+from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import in_parallel, row_runs, together
+from lspool_cli.core.threads import in_parallel, row_runs
+from lspool_cli.kernels.edges import number_keys
 
 RowError = Callable[[str, int], LspoolError]
 FEW = 5000  # below this many names, a dictionary beats the fixed cost of Polars' calls
@@ -17,55 +18,44 @@ FEW = 5000  # below this many names, a dictionary beats the fixed cost of Polars
 def number_ends(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index, Index]:
     """The names in order of first appearance, and both ends as positions among them. A missing target is −1."""
     absent = target.is_null().to_numpy() if target.has_nulls() else None
-    labels, keys = _keys([source, target if absent is None else target.fill_null(source)])
-    rows = 2 * len(source)
-    first = np.full(_key_count(keys), rows, np.uint32)
-    for run in row_runs(len(source)):
-        for side, key in enumerate(keys):
-            np.minimum.at(first, key[run], np.arange(2 * run.start + side, 2 * run.stop, 2, dtype=np.uint32))
-    names, (starts, stops) = _in_order(first, rows, labels, keys)
+    labels, keys = _make_keys([source, target if absent is None else target.fill_null(source)])
+    names, starts, stops = _number_pairs(labels, keys[0], keys[1])
     if absent is not None:
         stops[absent] = -1
     return names, starts, stops
 
 
-def in_turn(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Index]]:
+def number_names(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Index]]:
     """The same for any columns without gaps, taken one after the other."""
     if sum(map(len, columns)) < FEW:
         texts = [column.cast(pl.String).to_list() for column in columns]
         index = {name: number for number, name in enumerate(dict.fromkeys(chain(*texts)))}
         places: list[Index] = [np.fromiter(map(index.__getitem__, text), np.int32, len(text)) for text in texts]
         return pl.Series(list(index), dtype=pl.String), places
-    labels, keys = _keys(columns)
-    offsets = offsets_of(list(map(len, keys)))
-    first = np.full(_key_count(keys), offsets[-1], np.uint32)
-    for key, start in zip(keys, offsets, strict=False):
-        np.minimum.at(first, key, np.arange(start, start + len(key), dtype=np.uint32))
-    return _in_order(first, offsets[-1], labels, keys)
+    labels, keys = _make_keys(columns)
+    every = np.concatenate(keys)
+    names, numbers, _ = _number_pairs(labels, every, every)
+    return names, np.split(numbers, offsets_of(list(map(len, keys)))[1:-1])
 
 
 def _key_count(keys: list[Index]) -> int:
     return int(max(key.max(initial=0) for key in keys)) + 1
 
 
-def _in_order(first: Index, never: int, labels: pl.Series | None, keys: list[Index]) -> tuple[pl.Series, list[Index]]:
-    """`first` is where each key first appears."""
-    present = np.flatnonzero(first < never)
-    order = taken(present, stable_order(taken(first, present)))
-    place = inverse_of(order, len(first))
-    return together(
-        lambda: (pl.Series(order) if labels is None else labels.gather(order)).cast(pl.String),
-        lambda: [taken(place, key) for key in keys],
-        len(order),
-    )
+def _number_pairs(labels: pl.Series | None, first: Index, second: Index) -> tuple[pl.Series, Index, Index]:
+    number = np.full(_key_count([first, second]), -1, np.int32)
+    order, starts, ends = np.empty_like(number), np.empty(len(first), np.int32), np.empty(len(first), np.int32)
+    keys = (key.view(np.int32) if key.dtype == np.uint32 else key.astype(np.int32) for key in (first, second))
+    order = order[: number_keys(*keys, number, order, starts, ends)]
+    return (pl.Series(order) if labels is None else labels.gather(order)).cast(pl.String), starts, ends
 
 
-def _keys(columns: Sequence[pl.Series]) -> tuple[pl.Series | None, list[Index]]:
+def _make_keys(columns: Sequence[pl.Series]) -> tuple[pl.Series | None, list[Index]]:
     """Small integers that stand for the names, and the names by key, or None if each key is its own name."""
     numbers = [_plain_numbers(column) for column in columns]
     keys = [key for key in numbers if key is not None]
     if len(keys) == len(columns):
-        if _key_count(keys) < 4 * sum(map(len, keys)) + 1000:
+        if _key_count(keys) < min(4 * sum(map(len, keys)) + 1000, 2**31):
             return None, keys
         distinct = pl.concat([pl.Series(key).cast(pl.Int64) for key in keys]).unique().to_frame("name").with_row_index()
         frames = (pl.DataFrame({"name": key}).cast(pl.Int64) for key in keys)
