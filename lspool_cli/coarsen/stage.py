@@ -71,9 +71,9 @@ class Stage:
     @cached_property
     def degree(self) -> Floats:
         """|weight| at each node, with the weight that it holds inside, in the engine's units."""
-        ordered, degree = self.ordered, self.ordered.adjacency.degrees().astype(np.float64)
+        ordered, degree = self.ordered, self.ordered.adjacency.degrees()
         if (inside := carry.weight_within_nodes(self.graph)).any():
-            degree += 2 * divide(inside, ordered.unit[self.graph.node_graph]).take(ordered.order)
+            degree += 2 * divide(inside, ordered.unit[self.graph.node_graph]).astype(np.float32).take(ordered.order)
         return np.maximum(degree, LEAST_STRENGTH, out=degree)
 
     @cached_property

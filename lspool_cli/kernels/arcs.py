@@ -88,6 +88,7 @@ def renumber_breadth_first(
     listed: cython.int = 0
     written: cython.int = 0
     root: cython.int = 0
+    fetched: cython.int = 0
     count: cython.int = -1
     with cython.nogil:
         for row in range(order.shape[0]):
@@ -97,6 +98,11 @@ def renumber_breadth_first(
                 place[root], order[row] = row, root
                 listed += 1
                 count += 1
+            if row == fetched:  # a loop without branches waits for many nodes' memory at once
+                fetched = min(listed, row + 64)
+                for ahead in range(row, fetched):
+                    node = order[ahead]
+                    new_indptr[ahead] = indices[indptr[node]] + indices[indptr[node + 1] - 1] if listed > row + 1 else 0
             node, new_indptr[row], component[row] = order[row], written, count
             for arc in range(indptr[node], indptr[node + 1]):
                 other = indices[arc]

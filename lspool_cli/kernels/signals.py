@@ -142,8 +142,11 @@ def choose_strongest(
 
 
 @kernel
-def number_trees(choice: Ints, tree: IntsOut) -> int:
-    """Numbers the groups that arise when each node goes with its choice. `tree` must come in filled with −1."""
+def number_trees(choice: Ints, tree: IntsOut, firsts: IntsOut) -> int:
+    """Numbers the groups that arise when each node goes with its choice, and returns how many there are.
+
+    `tree` must come in filled with −1. `firsts` gets each group's first node.
+    """
     count: cython.int = 0
     with cython.nogil:
         for start in range(choice.shape[0]):
@@ -155,5 +158,6 @@ def number_trees(choice: Ints, tree: IntsOut) -> int:
             while found != count and tree[node] == count:
                 tree[node] = found
                 node = choice[node]
+            firsts[count] = start
             count += found == count
     return count

@@ -30,7 +30,9 @@ class Partition:
 
     def sum(self, values: Floats) -> Floats:
         """The total of each cluster's values, on the host."""
-        return sum_by(self.cluster, values, len(self.centres))
+        totals = np.zeros(len(self.centres))
+        np.add.at(totals, self.cluster, values.astype(np.float64, copy=False))  # unlike bincount, it copies no index
+        return totals
 
 
 class Guide(Protocol):

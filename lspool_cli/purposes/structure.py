@@ -44,12 +44,8 @@ class BalancedEnergy(Objective):
     candidates: Adjacency  # its weights may be negative
     pace: float
     energy: Energy
-    size: Floats  # the root of each node's bulk
+    bulk: Floats  # the square of each node's size
     community: Index | None
-
-    @cached_property
-    def bulk(self) -> Floats:
-        return (self.size**2).astype(np.float32)
 
     def merge_costs(self, rows: slice) -> Floats:
         costs = self.energy.merge_costs(rows)
@@ -62,8 +58,10 @@ class BalancedEnergy(Objective):
         energy = self.energy.contract(step)
         is_shared = self.candidates is self.energy.candidates
         candidates = energy.candidates if is_shared else contract(self.candidates, step.cluster, len(step.centres))
-        community = None if self.community is None else self.community[best_in_groups(step.cluster, self.size)]
-        return BalancedEnergy(candidates, self.pace, energy, step.sum(self.size), community)
+        community = None if self.community is None else self.community[best_in_groups(step.cluster, self.bulk)]
+        return BalancedEnergy(
+            candidates, self.pace, energy, step.sum(np.sqrt(self.bulk)).astype(np.float32) ** 2, community
+        )
 
 
 class Structure(Spectrum):
@@ -141,24 +139,23 @@ class Structure(Spectrum):
         is_quick = self._count_runs(nodes) == 1 and links.arc_count > WORK // 2
         effort = (QUICK_SWEEPS, None) if is_quick else (SWEEPS, self.seed)
         if is_natural:
-            degree = self.degree[nodes]
+            degree = self.degree[nodes].astype(np.float64)
             return Modularity(links, 0, degree, np.full(pieces, 1 / degree.sum()), np.full(pieces, np.inf), *effort)
         volume, total = _mix_volumes(constraints, self.degree[nodes])
         price = RESOLUTION * np.sqrt(constraints.quota) / total
         return Modularity(links, PACE, volume, price, total / (GROUPS * constraints.quota), *effort)
 
     def _balance_energy(self, constraints: Constraints, guided_graphs: Mask, guided_pieces: Mask) -> BalancedEnergy:
-        volume, total = _mix_volumes(constraints, self.degree)
+        energy, (volume, total) = self.describe_nodes(), _mix_volumes(constraints, self.degree)
         balance = np.where(guided_pieces, BALANCE, np.minimum(BALANCE, GENTLE * constraints.quota))
-        size = volume * ((balance * total) ** 0.25 / total).take(constraints.piece)
+        bulk = (volume * ((balance * total) ** 0.25 / total).take(constraints.piece)).astype(np.float32) ** 2
         community = None
         if guided_graphs.any():
             community = self.find_communities(
                 replace(constraints, quota=np.ones_like(constraints.quota)), guided_graphs, GUIDING_RUNS
             )
-        energy = self.describe_nodes()
         candidates = energy.candidates if self.links is self.ordered.adjacency else self.links
-        return BalancedEnergy(candidates, energy.pace, energy, size, community)
+        return BalancedEnergy(candidates, energy.pace, energy, bulk, community)
 
 
 def _mix_volumes(constraints: Constraints, degree: Floats) -> tuple[Floats, Floats]:

@@ -1,16 +1,14 @@
 """The energy of the signals: Σ wᵢⱼ‖Xᵢ − Xⱼ‖² over the edges. A merge is cheap if it adds little to that."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Mask, divide, reduce_runs, sum_by
-from lspool_cli.core.threads import together
 from lspool_cli.kernels import merges
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import Adjacency
+from lspool_cli.multilevel.adjacency import Adjacency, ones
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.ordering import OrderedGraph
@@ -23,6 +21,7 @@ from lspool_cli.spectral.signals import find_signals
 FEATURE_ENERGY = (
     4  # of --features, as a multiple of the signals': more keeps unlike nodes apart, at the spectrum's cost
 )
+SMOOTHED_ARCS = 1_000_000  # smoothing a larger level would take a fifth more memory, for a twentieth less error
 LEAST_MASS = 1e-6  # of the greatest; a node without mass would have an infinite eigenvalue
 
 
@@ -37,7 +36,9 @@ class Spectrum(NamedTuple):
 def estimate_spectrum(ordered: OrderedGraph, adjacency: Adjacency, mass: Floats, effort: Effort, seed: int) -> Spectrum:
     """`adjacency` and `mass` are in the order of `ordered`."""
     mass = np.maximum(mass, LEAST_MASS * mass.max(initial=0)) if mass.min(initial=1) <= 0 else mass
-    laplacian = Laplacian(adjacency, mass.astype(np.float32), ordered.component)
+    laplacian = Laplacian(
+        adjacency, ones(len(mass)) if (mass == 1).all() else mass.astype(np.float32), ordered.component
+    )
     signals = find_signals(laplacian, effort, seed)
     np.multiply(signals.values, effort.emphasis, out=signals.values)
     return Spectrum(laplacian, signals, effort)
@@ -90,13 +91,10 @@ class Energy(Objective):
         """Averages the signals by degree, and lets them settle on the contracted graph."""
         fine, signals, effort = self.spectrum
         coarse = fine.contract(step)
-        means, start = together(
-            partial(average_points, self.target.values, step, fine.mass),
-            partial(average_points, signals.values, step, fine.degree),
-            len(step.cluster),
-        )
-        target = self.target._replace(values=means)
-        signals = target._replace(values=coarse.smooth(target, effort.relax, start))
+        signals = target = self.target._replace(values=average_points(signals.values, step, fine.degree))
+        if coarse.adjacency.arc_count <= SMOOTHED_ARCS:
+            target = self.target._replace(values=average_points(self.target.values, step, fine.mass))
+            signals = target._replace(values=coarse.smooth(target, effort.relax, signals.values))
         if effort.rotates:
             signals, is_turned = _follow_eigenvectors(coarse, signals, self.original, effort)
             target = signals._replace(values=np.where(is_turned[:, None], signals.values, target.values))

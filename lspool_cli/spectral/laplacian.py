@@ -88,7 +88,7 @@ class Laplacian:
 
     def _measure_moments(self, values: Floats, rows: slice) -> list[Floats]:
         """These rows' share of XᵀLX, XᵀMX and XᵀM1."""
-        x, mass, bent = values[rows], self.mass[rows], np.empty_like(values[rows])
+        x, mass, bent = values[rows], np.ascontiguousarray(self.mass[rows]), np.empty_like(values[rows])
         kernels.apply_laplacian(*self.adjacency, values, rows.start, rows.stop, bent)
         return [part.astype(np.float64) for part in (x.T @ bent, x.T @ (x * mass[:, None]), mass @ x)]
 

@@ -9,7 +9,6 @@ import numpy as np
 from lspool_cli.core.arrays import Floats, Index, Mask, divide, ranges, sum_by
 from lspool_cli.kernels import signals as kernels
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.constraints import number_clusters
 from lspool_cli.spectral.effort import Effort
 from lspool_cli.spectral.laplacian import Laplacian, Signals
 
@@ -84,5 +83,5 @@ def _aggregate(laplacian: Laplacian, chance: Floats) -> Partition:
     adjacency, appeal = laplacian.adjacency, divide(1 + chance, np.sqrt(laplacian.degree))
     choice, tree = np.empty(adjacency.size, np.int32), np.full(adjacency.size, -1, np.int32)
     adjacency.for_blocks(lambda rows: kernels.choose_strongest(*adjacency, appeal, rows.start, rows.stop, choice))
-    kernels.number_trees(choice, tree)
-    return number_clusters(tree)
+    firsts = np.empty(adjacency.size + 1, np.int32)
+    return Partition(tree, firsts[: kernels.number_trees(choice, tree, firsts)].copy())
