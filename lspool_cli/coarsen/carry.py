@@ -28,6 +28,8 @@ from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECT
 from lspool_cli.io.tables.assignments import Clustering
 from lspool_cli.kernels.edges import split_edges
 
+LEAST_VOTE = 1e-30  # of a node that counts for nothing, so that a cluster of such nodes still has values
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -148,7 +150,7 @@ def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
         order = stable_order(2 * cluster.astype(np.int64) + (assignment.centres.take(cluster) != node))
     offsets = offsets_of(np.bincount(cluster, minlength=assignment.cluster_count))
     share = None if assignment.is_partition else assignment.share[order]
-    return Groups(node[order], offsets, share, None if mass is None else mass[node[order]])
+    return Groups(node[order], offsets, share, None if mass is None else np.maximum(mass[node[order]], LEAST_VOTE))
 
 
 def coarse_graph(

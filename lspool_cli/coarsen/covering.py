@@ -6,25 +6,32 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from lspool_cli.coarsen import planning
 from lspool_cli.coarsen.level import Level
-from lspool_cli.coarsen.preparing import separating_codes
+from lspool_cli.coarsen.preparing import EARLIER, HINT, separating_codes
 from lspool_cli.coarsen.scoring import score_affinities
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.coarsen.steering import Plan, constrain, pin_favourites
+from lspool_cli.coarsen.steering import Plan, constrain
+from lspool_cli.coarsen.updating import plan_update
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.roles import SIZE
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import best_first
-from lspool_cli.multilevel.constraints import choose_centres
-from lspool_cli.multilevel.packing import pack_clusters
+from lspool_cli.multilevel.constraints import choose_centres, number_clusters
 from lspool_cli.multilevel.rounds import choose_partners
+from lspool_cli.options.pooling import OVERVIEWS
 from lspool_cli.purposes import load_purpose
 from lspool_cli.purposes.base import Purpose
 from lspool_cli.spectral.energy import measure_affinities
 
 OTHER = "other"
+PLANNED, SPARE = (
+    f"{HINT}planned ",
+    f"{HINT}spare ",
+)  # with a level's number: the clusters that a finer level chose for it
 Kind = TypeVar("Kind", bound=Purpose)
 
 
@@ -36,7 +43,7 @@ def start_purpose(stage: Stage, kind: type[Kind]) -> Kind:
         feature_names=stage.settings.options.features,
         likeness=stage.likeness if kind.connects else None,
         cost=stage.graph.edge_data[stage.rules.costs[0]].to_numpy() if stage.rules.costs else None,
-        mass_is_count=True,
+        mass_is_count=not stage.settings.options.node_weight,
         effort=stage.effort,
         seed=stage.settings.seed,
         progress=stage.progress,
@@ -45,56 +52,89 @@ def start_purpose(stage: Stage, kind: type[Kind]) -> Kind:
 
 def cover_stage(stage: Stage, name: str, scores: Scores | None = None) -> Level:
     """The level for the purpose of this name. With a model's `scores`, its best nodes are among the centres."""
-    purpose, order = start_purpose(stage, load_purpose(name)), stage.ordered.order
+    purpose = start_purpose(stage, load_purpose(name))
     if purpose.connects and stage.wants_spectral_weight:
         _ = stage.spectrum  # starts on an idle core
+    plan, *later = _plan_levels(stage, purpose, name in OVERVIEWS, scores)
+    if scores is None and stage.settings.extras.scores:
+        if plan.objective:
+            affinity = choose_partners(plan.objective, plan.constraints)[1]
+        else:
+            affinity = measure_affinities(stage.spectrum.result())
+        scores = score_affinities(affinity.take(stage.ordered.place), stage.graph)
+    return replace(make_level(stage, purpose, plan, scores), hints=stage.hints | _write_plans(stage, later))
+
+
+def _plan_levels(stage: Stage, purpose: Purpose, is_overview: bool, scores: Scores | None) -> list[Plan]:
+    """The plan of this level, and of any later ones that are chosen along with it."""
+    order, place = stage.ordered.order, stage.ordered.place
     separating = separating_codes(stage.graph, stage.settings.options)
     piece = purpose.find_pieces(None if separating is None else separating.take(order).astype(np.int32))
-    constraints, spare = constrain(stage, stage.keep, piece, not purpose.connects)
-    if scores is not None:
-        constraints = replace(
-            constraints, pinned=pin_favourites(constraints, stage.ordered.place[best_first(scores.raw)])
-        )
-    partition, objective = purpose.find_clusters(constraints)
-    if purpose.connects:
-        partition = pack_clusters(stage.ordered.adjacency, constraints, partition)
-    if scores is None and stage.settings.extras.scores:
-        affinity = (
-            choose_partners(objective, constraints)[1] if objective else measure_affinities(stage.spectrum.result())
-        )
-        scores = score_affinities(affinity.take(stage.ordered.place), stage.graph)
-    return make_level(stage, purpose, Plan(partition, spare), constraints.pinned, scores)
+    if f"{PLANNED}{stage.number}" in stage.hints:
+        cluster, spare = (stage.hints[f"{key}{stage.number}"].to_numpy()[order] for key in (PLANNED, SPARE))
+        constraints = constrain(stage, stage.graph.sizes, piece, False)[0]
+        return [
+            Plan(
+                number_clusters(
+                    np.unique(cluster + (stage.graph.node_graph.astype(np.int64) << 32), return_inverse=True)[1]
+                ),
+                constraints,
+                spare,
+            )
+        ]
+    if (earlier := stage.hints.get(f"{EARLIER}{stage.number}")) is not None and len(order):
+        earlier = earlier if (stage.graph.names == OTHER).any() and not stage.number else earlier.replace(OTHER, None)
+        return [plan_update(stage, purpose, piece, earlier.gather(order))]
+    if stage.settings.is_natural:
+        return [planning.plan_natural_size(stage, purpose, piece)]
+    if is_overview and scores is None and not stage.hints and planning.can_nest(stage):
+        return planning.plan_hierarchy(stage, purpose, piece)
+    return [planning.plan_count(stage, purpose, piece, None if scores is None else place[best_first(scores.raw)])]
 
 
-def restore_order(stage: Stage, purpose: Purpose, found: Partition, pinned: np.ndarray) -> Partition:
+def _write_plans(stage: Stage, later: list[Plan]) -> Columns:
+    hints, place = Columns(), stage.ordered.place
+    for number, plan in enumerate(later, stage.number + 1):
+        hints[f"{PLANNED}{number}"] = pl.Series(plan.partition.cluster.take(place))
+        hints[f"{SPARE}{number}"] = pl.Series(np.zeros(len(place), bool) if plan.spare is None else plan.spare[place])
+    return hints
+
+
+def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
     """The clusters for the graph's own node numbers, each around the node that it is to be named after."""
-    place = stage.ordered.place
+    place, found = stage.ordered.place, plan.partition
+    cluster = found.cluster.take(place)
     if purpose.names_by_degree:
         rank = stage.degree.take(place) if stage.strength is None else stage.strength
     else:
-        rank = np.zeros(len(place))
+        rank = np.zeros(len(place), np.float32)
         rank[stage.ordered.order.take(found.centres)] = 1
-    return choose_centres(found.cluster.take(place), rank, pinned.take(place))
+    if plan.names is not None:
+        is_namesake = (plan.names.gather(cluster) == stage.graph.names).fill_null(False).to_numpy()
+        rank = np.where(is_namesake, np.finfo(np.float64).max, rank.astype(np.float64))
+    return choose_centres(cluster, rank, plan.constraints.pinned.take(place))
 
 
-def make_level(stage: Stage, purpose: Purpose, plan: Plan, pinned: np.ndarray, scores: Scores | None) -> Level:
+def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None) -> Level:
     """The components that were set aside become one node called `other`, or are dropped."""
-    partition, connected = (
-        restore_order(stage, purpose, plan.partition, pinned),
-        plan.partition if purpose.connects else None,
-    )
-    if plan.spare is None or not plan.spare.any():
-        return stage.contract(partition, scores, connected)
-    graph, options, spare = stage.graph, stage.settings.options, plan.spare.take(stage.ordered.place)
-    first = np.zeros(graph.graph_count, np.int32)
-    first[graph.node_graph[spare][::-1]] = np.flatnonzero(spare)[::-1]
-    merged = Partition.of(np.where(spare, first[graph.node_graph], partition.centres[partition.cluster]))
-    level, is_other = replace(stage.contract(merged, scores, connected), components=None), spare[merged.centres]
+    graph, place, options = stage.graph, stage.ordered.place, stage.settings.options
+    partition = restore_order(stage, purpose, plan)
+    spare = None if plan.spare is None or not plan.spare.any() else plan.spare.take(place)
+    if spare is not None:
+        first = np.zeros(graph.graph_count, np.int32)
+        first[graph.node_graph[spare][::-1]] = np.flatnonzero(spare)[::-1]
+        partition = Partition.of(np.where(spare, first[graph.node_graph], partition.centres[partition.cluster]))
+    level = stage.contract(partition, scores, plan.partition if purpose.connects else None)
+    names = None if plan.names is None else plan.names.gather(plan.partition.cluster[place[partition.centres]])
+    if spare is None:
+        return level if names is None else level.rename(names)
+
+    is_other, level = spare[partition.centres], replace(level, components=None)
     if stage.settings.small_components == "drop":
-        shares, centres = level.assignment.shares[:, ~is_other], merged.centres[~is_other]
-        return replace(
-            level, graph=level.graph.with_nodes(~is_other), assignment=Assignment.of_shares(shares, centres, spare)
-        )
+        level = level if names is None else level.rename(names)
+        assignment = Assignment.of_shares(level.assignment.shares[:, ~is_other], partition.centres[~is_other], spare)
+        return replace(level, graph=level.graph.with_nodes(~is_other), assignment=assignment)
     if options.max_size and (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > options.max_size:
         raise LspoolError(f"the small components hold {size:,} nodes, past --max-size; use --small-components drop")
-    return level.rename(pl.Series([None, OTHER]).gather(is_other.astype(np.int32)))
+    others = pl.Series([None, OTHER]).gather(is_other.astype(np.int32))
+    return level.rename(others if names is None else others.fill_null(names))

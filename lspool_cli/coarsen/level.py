@@ -1,7 +1,7 @@
 """One level of a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.local_sets.score import Scores
 
@@ -29,6 +30,7 @@ class Level:
     components: Index | None = None
     legs: Legs | None = None  # of the nodes of the level before, if the edges have a cost of travel
     offered: int = 0  # a soft method's clusters, used or not
+    hints: Columns = field(default_factory=dict)  # for the next level, about the nodes of the level before
     carried: Any = None  # whatever the method needs for its next level
 
     def with_features(self, x: Floats, carried: Any) -> "Level":

@@ -36,7 +36,9 @@ from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
-GROUP = "\0group"  # holds what --group-by or --partition says of each node, and is never carried over
+HINT = "\0"  # starts the name of a node column that steers the clusters, and is in no output
+GROUP = f"{HINT}group"  # what --group-by or --partition says of each node
+EARLIER = f"{HINT}earlier "  # with a level's number from 0: each node's cluster under --start-from
 
 
 def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
@@ -57,10 +59,11 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     _check_totals(graph, nodes, options)
     notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes)
     notes += _leak_notes(graph, options) + _edgeless_notes(graph, options)
+    hints = {}
     if (options.group_by and set(options.group_by) <= nodes.keys()) or options.partition is not None:
         from lspool_cli.coarsen.given import groups_of
 
-        nodes[GROUP] = groups_of(graph, options, notes)
+        hints[GROUP] = groups_of(graph, options, notes)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
     ready = replace(ready, legend=Legend(*roles, options.target, options.distance_column, options.aggregate or {}))
@@ -72,7 +75,22 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
         loops=options.preserve == "features",
         notes=(),
     )
-    return replace(ready, pyg=form)
+    return replace(ready, pyg=form, node_data=nodes | hints)
+
+
+def weigh_nodes(graph: Graph, name: str) -> Graph:
+    """For --node-weight: each node counts for this attribute, as if it stood for that many nodes."""
+    if (name := match_column(graph.node_data, name)) not in graph.node_data:
+        raise LspoolError(f"--node-weight {name} is not a node attribute; there are {list_names(graph.node_data)}")
+    if (numbers := as_numbers(graph.node_data[name])) is None:
+        raise LspoolError(f"--node-weight {name} must name numbers, but it holds text")
+    if (faulty := ~numbers.is_between(0, 1e15, "left").fill_null(False)).any():
+        row = faulty.arg_max() or 0
+        found = "none" if numbers[row] is None else numbers[row]
+        raise LspoolError(
+            f"--node-weight needs a number from 0 for each node, but the {name} of {graph.names[row]!r} is {found}"
+        )
+    return replace(graph, node_data=graph.node_data | {SIZE: numbers})
 
 
 def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
@@ -90,6 +108,11 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
     cost = match_column(edges, options.distance_column) if options.distance_column else earlier.cost
     overruled = (*separate_by, *([cost] if options.distance_column else []))
     rules = {name: rule for name, rule in earlier.rules.items() if name not in overruled or rule == "histogram"}
+    rules |= (
+        {match_column(nodes, options.node_weight): "sum"}
+        if options.node_weight and SIZE not in (options.node_weight,)
+        else {}
+    )
     rules |= {match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()}
     return replace(
         options,
@@ -262,8 +285,12 @@ def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl
     values = (
         None if numbers is None else np.where(numbers.is_null().to_numpy(), absent, numbers.fill_null(0).to_numpy())
     )
-    if values is None or not np.isfinite(values).all() or (name == SIZE and not ((values > 0) & (values < 1e15)).all()):
+    if (
+        values is None
+        or not np.isfinite(values).all()
+        or (name == SIZE and not ((values >= 0) & (values < 1e15)).all())
+    ):
         raise LspoolError(
-            f"{name} must hold {'positive ' if name == SIZE else ''}numbers, because lspool builds on it; rename it"
+            f"{name} must hold numbers{' from 0' if name == SIZE else ''}, because lspool builds on it; rename it"
         )
     return pl.Series(values)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -19,11 +19,14 @@ from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import from_values, shares_of
+from lspool_cli.graph.columns import from_values, gather_or_null, shares_of
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
 from lspool_cli.io.interop import convert
+
+if TYPE_CHECKING:
+    from lspool_cli.coarsen.earlier import Changes, Earlier
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +36,7 @@ class Result:
     settings: Settings
     rules: Rules
     notes: tuple[str, ...] = ()
+    earlier: "Earlier | None" = None  # the run of --start-from
     labels: list[Any] | None = None  # the input's own node labels, if it came from NetworkX
 
     @property
@@ -70,8 +74,16 @@ class Result:
         return tables.hierarchy_table(self.source, self.graphs, self.assignments)
 
     def members_table(self) -> pl.DataFrame:
-        """`graph, node`, the attributes, and `cluster_1`, `cluster_2`, …, for every input node."""
-        return tables.members_table(self.source, self.graphs, self.assignments)
+        """`graph, node`, the attributes, `cluster_1`, `cluster_2`, …, and under --start-from `previous`."""
+        previous = {"previous": self.earlier.clusters[-1]} if self.earlier else {}
+        return tables.members_table(self.source, self.graphs, self.assignments, previous)
+
+    @property
+    def changes(self) -> "Changes | None":
+        """Under --start-from, how many nodes are new, gone and moved."""
+        if self.earlier is None:
+            return None
+        return self.earlier.count_changes(gather_or_null(self.graph.names, largest_in_rows(self.assignment)))
 
     def shown_names(self) -> pl.Series:
         """What people call the coarse nodes: one that is named after its centre goes by the centre's name attribute."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from lspool_cli.coarsen.preparing import GROUP, match_options
+from lspool_cli.coarsen.preparing import match_options
 from lspool_cli.coarsen.travel import GEOMETRY, has_geometry
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, list_names
@@ -77,7 +77,7 @@ def _node_rules(graph: Graph, options: PoolOptions, has_centres: bool) -> dict[s
             rules[name] = MASK
         elif has_centres and (role == Role.IDENTITY or (role == Role.COORDINATE and not averaged)):
             rules[name] = "centre"
-        elif role != Role.OWN and name != GROUP:
+        elif role != Role.OWN:
             is_quantity = role in (Role.FEATURE, Role.COORDINATE) and column.dtype != pl.String and name not in voted
             rules[name] = "mean" if averaged and is_quantity else _rule_by_type(column)
     return rules | {name: "mean" for name in _label_flags(graph.node_data, graph.node_roles) if name not in voted}

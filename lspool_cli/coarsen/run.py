@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise, repeat
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.random import default_rng
 
-from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.coarsen.aggregate import aggregate_column
+from lspool_cli.coarsen.carry import mass_of, members_of, weighted_degrees
 from lspool_cli.coarsen.level import Level
-from lspool_cli.coarsen.preparing import kept_nodes, prepare_graph
+from lspool_cli.coarsen.preparing import EARLIER, HINT, kept_nodes, prepare_graph, weigh_nodes
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.rules import Rules, rules_for
 from lspool_cli.coarsen.seen import with_seen_labels
@@ -21,8 +22,12 @@ from lspool_cli.coarsen.travel import GEOMETRY
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.spectral.effort import SMALL
+
+if TYPE_CHECKING:
+    from lspool_cli.coarsen.earlier import Earlier
 
 PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
 FITTED_PART_SIZE = 2_000  # a second or so of work where each graph is fitted by itself
@@ -37,28 +42,49 @@ class Ready(NamedTuple):
     graph: Graph
     rules: Rules
     notes: tuple[str, ...]
+    settings: Settings  # with the sizes that --start-from leaves to the earlier run
+    earlier: "Earlier | None"
 
     @classmethod
     def of(cls, source: Graph, settings: Settings) -> "Ready":
-        graph = prepare_graph(source, settings.options)
+        options = settings.options
+        source = weigh_nodes(source, options.node_weight) if options.node_weight and source.node_count else source
+        graph, earlier = prepare_graph(source, options), None
+        rules = rules_for(_split_hints(graph)[0], settings)
+        if options.start_from:
+            graph, settings, earlier = _add_earlier_clusters(graph, settings, options.start_from)
         _check_kept(graph, settings)
-        rules = rules_for(graph, settings)
         notes = (*graph.notes, *rules.notes, *(settings.model.schema.check(graph) if settings.model else ()))
-        return cls(source, graph, rules, notes)
+        return cls(source, graph, rules, notes, settings, earlier)
 
-    def result(self, levels: Iterable[Level], settings: Settings) -> Result:
-        return with_seen_labels(Result(self.source, tuple(levels), settings, self.rules, self.notes))
+    def make_result(self, levels: Iterable[Level]) -> Result:
+        return with_seen_labels(Result(self.source, tuple(levels), self.settings, self.rules, self.notes, self.earlier))
+
+
+def _add_earlier_clusters(graph: Graph, settings: Settings, path: str) -> tuple[Graph, Settings, "Earlier"]:
+    """Without a size, the run has the earlier levels and counts. With one, its last levels go with the earlier last."""
+    from lspool_cli.coarsen.earlier import Earlier
+    from lspool_cli.io.tables.assignments import AssignmentFile
+
+    earlier = Earlier.of(AssignmentFile.load(path), graph)
+    if not (settings.ratio or settings.nodes):
+        settings = replace(settings, levels=len(earlier.counts), nodes=earlier.counts if graph.graph_count == 1 else ())
+    numbers = reversed(range(settings.levels))
+    hints = {
+        f"{EARLIER}{number}": cluster for number, cluster in zip(numbers, reversed(earlier.clusters), strict=False)
+    }
+    return replace(graph, node_data=graph.node_data | hints), settings, earlier
 
 
 def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, mapper: Mapper = map) -> Result:
     """`mapper` may spread a dataset's parts over processes. The parts, and so the result, do not depend on it."""
     ready, parts, results = Ready.of(graph, settings), split(graph, settings), []
     if len(parts) == 1:
-        return ready.result(_levels(settings, ready.rules, ready.graph, progress), settings)
-    for levels in mapper(partial(_levels, settings, ready.rules), map(ready.graph.subset, parts)):
+        return ready.make_result(_make_levels(ready.settings, ready.rules, ready.graph, progress))
+    for levels in mapper(partial(_make_levels, ready.settings, ready.rules), map(ready.graph.subset, parts)):
         results.append(levels)
         progress(len(results) / len(parts))
-    return ready.result(map(Level.join, zip(*results, strict=True)), settings)
+    return ready.make_result(map(Level.join, zip(*results, strict=True)))
 
 
 def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | None]:
@@ -75,10 +101,10 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
                 groups.setdefault(_describe_make_up(ready), []).append((number, ready))
     for members in groups.values():
         whole = Graph.join([ready.graph for _, ready in members])
-        levels = _levels(settings, members[0][1].rules, whole)
+        levels = _make_levels(settings, members[0][1].rules, whole)
         entering = [whole, *(level.graph for level in levels)]
         for place, (number, ready) in enumerate(members):
-            results[number] = ready.result(map(Level.of_graph, levels, repeat(place), entering), settings)
+            results[number] = ready.make_result(map(Level.of_graph, levels, repeat(place), entering))
     return results
 
 
@@ -119,18 +145,19 @@ def _sizes(graph: Graph) -> Index:
     return graph.sizes + np.diff(graph.edge_offsets)
 
 
-def _levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress = no_progress) -> list[Level]:
+def _make_levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress = no_progress) -> list[Level]:
     levels: list[Level] = []
 
     def report(done: float) -> None:
         progress((len(levels) + done) / settings.levels)
 
     is_small = bool(_sizes(graph).max() <= SMALL)
-    stage = Stage(graph, settings, rules, 0, None, None, is_small, default_rng(settings.seed), report)
+    graph, hints = _split_hints(graph)
+    stage = Stage(graph, settings, rules, 0, None, None, is_small, default_rng(settings.seed), report, hints)
     with SERIAL_NUMPY_BLAS:
         while True:
             level = settings.method.level(stage)
-            levels.append(replace(level, carried=None))
+            levels.append(replace(level, carried=None, hints={}))
             if len(levels) == settings.levels:
                 return levels
             centres = level.assignment.centres
@@ -140,5 +167,19 @@ def _levels(settings: Settings, rules: Rules, graph: Graph, progress: Progress =
                 graph=level.graph,
                 number=len(levels),
                 carried=level.carried,
+                hints=_carry_hints(level, stage.graph),
                 strength=None if centres is None else strength[centres],
             )
+
+
+def _split_hints(graph: Graph) -> tuple[Graph, Columns]:
+    hints = {name: column for name, column in graph.node_data.items() if name.startswith(HINT)}
+    return replace(
+        graph, node_data={name: graph.node_data[name] for name in graph.node_data if name not in hints}
+    ), hints
+
+
+def _carry_hints(level: Level, entering: Graph) -> Columns:
+    """Each cluster takes its members' commonest value."""
+    members = members_of(level.assignment, mass_of(entering)) if level.hints else None
+    return {name: aggregate_column(column, members, "mode") for name, column in level.hints.items() if members}

@@ -3,6 +3,7 @@
 import csv
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from lspool_cli.coarsen.methods import load_method
@@ -11,9 +12,9 @@ from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.roles import OWN_NAMES, RULES
 from lspool_cli.io.files.source import Source
 from lspool_cli.local_sets.select import Keep
-from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.kinds import AUTO, exact_ratio
 from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
-from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.pooling import MOST_LEVELS, NATURAL, OVERVIEWS, PoolOptions
 
 if TYPE_CHECKING:
     from lspool_cli.models.model import Model
@@ -35,7 +36,7 @@ class Settings:
     method: Method
     model: "Model | None"
     ratio: Fraction | None
-    nodes: int | None
+    nodes: tuple[int, ...]  # the count of each level, or only that of the last, or nothing
     levels: int
     extras: Extras
 
@@ -47,27 +48,55 @@ class Settings:
         options = replace(options, weights=model, aggregate=_normalise_rules(options))
         _check_effects(options, method, model)
         method.check(options)
+        if options.nodes == AUTO and (model or method.purpose(options) not in NATURAL):
+            raise UsageError(f"--nodes auto works only with --preserve {' or '.join(NATURAL)}, and without --weights")
         if options.keep_from:
             options = replace(options, keep=(*(options.keep or ()), *_read_names(options.keep_from)), keep_from=None)
-        ratio, nodes = options.ratio, options.nodes
-        if ratio and nodes:
-            raise UsageError("give --ratio or --nodes, not both")
-        if not (ratio or nodes):
-            nodes = model.config.nodes if model else None
+        _check_sizes(options)
+        ratio, nodes, levels = options.ratio, options.nodes if isinstance(options.nodes, tuple) else (), options.levels
+        if not (ratio or options.nodes or options.start_from):
+            nodes = (model.config.nodes,) if model and model.config.nodes else ()
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
-        return cls(options, method, model, ratio, nodes, _levels(model, options.levels), extras)
+        return cls(
+            options, method, model, ratio, nodes, _count_levels(model, len(nodes) if len(nodes) > 1 else levels), extras
+        )
 
     @property
     def seed(self) -> int:
         return self.options.seed or 0
 
     @property
+    def is_natural(self) -> bool:
+        return self.options.nodes == AUTO
+
+    @property
     def small_components(self) -> str:
-        return self.options.small_components or "keep"
+        """By default a count of communities means that count, unless other options forbid one node for the rest."""
+        options = self.options
+        has_count = isinstance(options.nodes, tuple) or (options.start_from and not (options.nodes or options.ratio))
+        is_free = not (options.separate_by or options.max_size or options.weights)
+        is_overview = self.method.purpose(options) in OVERVIEWS
+        return options.small_components or ("merge" if has_count and is_free and is_overview else "keep")
 
     def keep(self, level: int) -> Keep:
         """For a level counted from 0."""
-        return Keep(self.ratio, self.nodes, self.levels - level)
+        if len(self.nodes) > 1:
+            return Keep(nodes=self.nodes[level])
+        return Keep(self.ratio, self.nodes[0] if self.nodes else None, self.levels - level)
+
+
+def _check_sizes(options: PoolOptions) -> None:
+    counts = options.nodes if isinstance(options.nodes, tuple) else ()
+    if options.ratio and options.nodes:
+        raise UsageError("give --ratio or --nodes, not both")
+    if any(later >= earlier for earlier, later in pairwise(counts)):
+        raise UsageError(f"the counts of --nodes must shrink, as in 1000,100,10, not {','.join(map(str, counts))}")
+    if options.levels and (len(counts) > 1 or options.nodes == AUTO or options.start_from):
+        raise UsageError("--levels needs a --ratio or one count; for more levels, list their counts in --nodes")
+    if len(counts) > MOST_LEVELS:
+        raise UsageError(f"--nodes takes at most {MOST_LEVELS} counts")
+    if options.min_size and options.max_size and options.min_size > options.max_size:
+        raise UsageError(f"--min-size {options.min_size:,} is above --max-size {options.max_size:,}")
 
 
 def _load_weights(path: str) -> "Model":
@@ -118,7 +147,7 @@ def _can_run(method: Method, model: "Model") -> bool:
     return family == load_architecture(model.config.method).family
 
 
-def _levels(model: "Model | None", asked: int | None) -> int:
+def _count_levels(model: "Model | None", asked: int | None) -> int:
     if model is None:
         return asked or 1
     levels = asked or model.config.levels

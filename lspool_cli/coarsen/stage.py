@@ -16,6 +16,7 @@ from lspool_cli.coarsen.travel import route_edges
 from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, run_starts
 from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL
 from lspool_cli.local_sets.cover import Partition, quotas
@@ -41,6 +42,7 @@ class Stage:
     is_small: bool  # small graphs go together, and keep one effort so that they ignore their company
     random: np.random.Generator  # one stream for all the levels
     progress: Progress
+    hints: Columns  # node columns that steer the clusters, and are in no output
 
     @property
     def model(self) -> "Model | None":

@@ -3,44 +3,49 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from lspool_cli.coarsen.preparing import kept_nodes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
 from lspool_cli.local_sets.cover import Partition, quotas
-from lspool_cli.local_sets.select import Keep
 from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.objective import Objective
 
 
 class Plan(NamedTuple):
     """One level's clusters, for the nodes in the engine's order."""
 
     partition: Partition
+    constraints: Constraints
     spare: Mask | None  # the nodes of components that are too small to earn a cluster; each is still one of its own
+    objective: Objective | None = None  # whose costs give the nodes' scores, if the signals' energy does not
+    names: pl.Series | None = None  # of the clusters, with null for one that is named after its centre
 
 
 def constrain(
-    stage: Stage, keep: Keep, piece: Index, is_exact: bool, enclosing: Plan | None = None
+    stage: Stage, asked: Index, piece: Index, is_exact: bool, enclosing: Plan | None = None, seated: Mask | None = None
 ) -> tuple[Constraints, Mask | None]:
     """The constraints, and the nodes that --small-components sets aside.
 
     Each piece gets its share of the clusters, and at least one. If the count `is_exact`, large pieces give up clusters
-    for the small ones. No cluster will cross the border of an `enclosing` one.
+    for the small ones. No cluster will cross the border of an `enclosing` one. `asked` is each graph's count,
+    and the components of `seated` nodes are never set aside.
     """
     graph, options, how = stage.graph, stage.settings.options, stage.settings.small_components
     pinned = kept_nodes(graph, options.keep)[stage.ordered.order] if options.keep else np.zeros(len(piece), bool)
     owner = _find_owners(piece, graph.node_graph)
     least: Floats = np.ones(len(owner))
-    group, asked = piece, keep.counts(graph.sizes)
+    group = piece
     if options.keep or enclosing:
         group = enclosing.partition.cluster if enclosing else piece
         least = sum_by(_find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
 
-    quota, spare = quotas(piece, graph.node_graph, asked, keep.ratio), None
+    quota, spare = quotas(piece, graph.node_graph, asked, stage.settings.ratio), None
     most = asked if is_exact else sum_by(owner, quota, graph.graph_count)
-    if how != "keep" and stage.ordered.component.max(initial=0) >= graph.graph_count:
+    if how != "keep" and len(piece) and stage.ordered.component[-1] >= np.count_nonzero(graph.sizes):
         must_stay = pinned if enclosing is None or enclosing.spare is None else pinned | ~enclosing.spare
-        spare, slots = _set_aside(stage, asked, must_stay, how == "merge")
+        spare, slots = _set_aside(stage, asked, must_stay if seated is None else must_stay | seated, how == "merge")
         earns = count_by(piece[~spare], len(owner)) > 0
         quota = np.ones(len(owner), np.int64)
         if earns.any():

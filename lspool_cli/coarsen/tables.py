@@ -12,7 +12,7 @@ from lspool_cli.coarsen.distinctive import describe_clusters
 from lspool_cli.coarsen.level import Level
 from lspool_cli.core.arrays import Floats, Index, divide, owners_of, place_in_group, stable_order
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import as_numbers, avoid_reserved_names, gather_or_null, plain
+from lspool_cli.graph.columns import Columns, as_numbers, avoid_reserved_names, gather_or_null, plain
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, shown_names
@@ -72,15 +72,17 @@ def clusters_table(source: Graph, number: int, coarse: Graph, assignment: Assign
     return _report(coarse, number, np.arange(coarse.node_count), "cluster", columns)
 
 
-def members_table(source: Graph, graphs: Sequence[Graph], assignments: Sequence[Assignment]) -> pl.DataFrame:
-    """A row for each node of `source`: its attributes, and at each level the cluster that holds most of it."""
+def members_table(
+    source: Graph, graphs: Sequence[Graph], assignments: Sequence[Assignment], further: Columns | None = None
+) -> pl.DataFrame:
+    """A row for each node: its attributes, the cluster that holds most of it at each level, and `further`."""
     keys = {"graph": source.graph_names.gather(source.node_graph), "node": source.names}
     clusters = {
         f"cluster_{number}": gather_or_null(coarse.names, largest_in_rows(assignment.shares))
         for number, (coarse, assignment) in enumerate(zip(graphs, assignments, strict=True), 1)
-    }
+    } | (further or {})
     data = {name: plain(column) for name, column in source.node_data.items()}
-    return pl.DataFrame(keys | avoid_reserved_names(data, [*keys, *clusters]) | clusters)
+    return pl.DataFrame(keys | avoid_reserved_names(data, [*keys, *clusters, f"cluster_{len(graphs) + 1}"]) | clusters)
 
 
 def find_parents(shares: Csr, above: Csr) -> Index:

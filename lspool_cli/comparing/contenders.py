@@ -95,7 +95,9 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
 def _list_sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any]]:
     """Lists the size options to compare at. By default they are those that the weights were trained with."""
     levels = {"levels": request.pooling.levels or min((model.config.levels for model in models), default=None)}
-    if request.own.ratio or request.pooling.nodes or not models:
+    if request.own.nodes:
+        return [{"nodes": nodes, **levels} for nodes in request.own.nodes]
+    if request.own.ratio or not models:
         return [{"ratio": ratio, **levels} for ratio in request.own.ratio or [None]]
     trained = dict.fromkeys((own.ratio, own.nodes) for own in (Settings.of(PoolOptions(weights=m)) for m in models))
-    return [{"ratio": ratio, "nodes": nodes, **levels} for ratio, nodes in trained]
+    return [{"ratio": ratio, "nodes": nodes or None, **levels} for ratio, nodes in trained]

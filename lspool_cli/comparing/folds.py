@@ -60,6 +60,7 @@ def _list_configs(request: Request, base: Config) -> list[Config]:
     if idle := [name for name in methods if name not in NETWORKS]:
         raise UsageError(f"--method {idle[0]} has no network to train; on folds there are {', '.join(NETWORKS)}")
     sizes = [base.with_settings({"ratio": float(ratio)}) for ratio in request.own.ratio or ()]
+    sizes += [base.with_settings({"nodes": nodes}) for nodes in request.own.nodes or ()]
     sizes = sizes or [base if base.nodes else replace(base, ratio=base.ratio or RATIO)]
     return [replace(size, method=name) for size in sizes for name in methods]
 

@@ -50,7 +50,11 @@ def _run_contender(contender: Contender, graph: Graph, judge: Judge, blank: Grap
     settings = contender.settings
     row = replace(blank, method=contender.name, preserve=settings.options.preserve, levels=settings.levels)
     if "ratio" in settings.method.takes(settings.model is not None):
-        row = replace(row, ratio=float(settings.ratio) if settings.ratio else None, asked_nodes=settings.nodes)
+        row = replace(
+            row,
+            ratio=float(settings.ratio) if settings.ratio else None,
+            asked_nodes=settings.nodes[-1] if settings.nodes else None,
+        )
     keeps = list(map(settings.keep, range(settings.levels)))
     is_spare = settings.method.squares and not contender.was_asked_for
     if is_spare and (reason := find_reason_to_skip(settings.method.name, graph, keeps)):

@@ -26,6 +26,7 @@ def move_nodes(
     pinned: cython.const[cython.uchar][::1],
     previous: Ints,
     loyalty: cython.double,
+    noise: Doubles,
     price: Doubles,
     most_volume: Doubles,
     least_mass: Doubles,
@@ -44,15 +45,16 @@ def move_nodes(
 
     Node i is worth wᵢ꜀ − price · vᵢ · V꜀ to cluster c, and loyalty · vᵢ more to its `previous` one, unless that array
     is empty. `price`, `most_volume` and `least_mass` have an entry for each piece, and so has `surplus`, the number
-    of clusters that may still vanish. `slot` (filled with −1), `met` and `ties` are scratch space.
+    of clusters that may still vanish. Unless `noise` is empty, each worth gets its next number, times the node's mean
+    weight, and every node on a border keeps waiting. `slot` (filled with −1), `met` and `ties` are scratch space.
     """
     moved: cython.int = 0
+    draw: cython.int = 0
     with cython.nogil:
         for turn in range(order.shape[0]):
             node = order[turn]
             if not is_waiting[node] or pinned[node]:
                 continue
-            is_waiting[node] = False
 
             # Add up the node's ties to each neighbouring cluster, and remember one neighbour in each.
             home, own, staying = cluster[node], piece[node], 0.0
@@ -71,11 +73,19 @@ def move_nodes(
             favourite = previous[node] if previous.shape[0] else -1
             target, best = home, staying - charge * (cluster_volume[home] - volume[node])
             best += bonus if home == favourite else 0.0
+            is_waiting[node], heat = count > 0 and noise.shape[0] > 0, 0.0
+            if is_waiting[node]:
+                heat = volume[node] / (indptr[node + 1] - indptr[node])
+                draw = draw + 1 if draw + 1 < noise.shape[0] else 0
+                best += heat * noise[draw]
             for place in range(count):
                 other = cluster[met[place]]
                 slot[other] = -1
                 worth = ties[place] * (1 - LEAST_GAIN) - charge * cluster_volume[other]
                 worth += bonus if other == favourite else 0.0
+                if heat:
+                    draw = draw + 1 if draw + 1 < noise.shape[0] else 0
+                    worth += heat * noise[draw]
                 if (
                     worth > best
                     and ties[place] > 0

@@ -59,6 +59,7 @@ class Summary:
     edge_rules: dict[str, str]
     read_as: list[str]
     notes: list[str]
+    changes: dict[str, int] | None  # under --start-from: the nodes that are new, gone and moved
 
 
 def summarise(result: Result) -> Summary:
@@ -82,6 +83,7 @@ def summarise(result: Result) -> Summary:
         edge_rules=_list_rules(result.rules.edge, result, coarse.edge_data),
         read_as=list(source.notes),
         notes=[*result.notes, *_size_notes(result)],
+        changes=changes._asdict() if (changes := result.changes) else None,
     )
 
 

@@ -21,19 +21,30 @@ STALLED = 0.8  # the search ends if the runs agree on so little that this share 
 
 
 def find_best_clusters(
-    objective: Modularity, constraints: Constraints, runs: int, progress: Progress = no_progress
+    objective: Modularity, constraints: Constraints, runs: int, annealing_sweeps: int, progress: Progress = no_progress
 ) -> Partition:
-    """The best of this many runs, or of as many again on the graph of the groups that the best of them agree on."""
-    if runs == 1 or objective.seed is None:
-        return find_clusters(objective, constraints, progress)
+    """The consensus of this many runs, annealed if that makes it better."""
+    found = (
+        find_clusters(objective, constraints, progress) if runs == 1 else _find_consensus(objective, constraints, runs)
+    )
+    if not annealing_sweeps:
+        return found
+    annealed = reconnect(objective, constraints, objective.anneal(constraints, found.cluster, annealing_sweeps))
+    return max(found, annealed, key=partial(objective.score, constraints))
+
+
+def _find_consensus(objective: Modularity, constraints: Constraints, runs: int) -> Partition:
+    """The best run, or the consensus on the graph of the groups that the best runs agree on."""
     score = partial(objective.score, constraints)
-    tries = (find_clusters(replace(objective, seed=objective.seed * runs + run), constraints) for run in range(runs))
+    tries = (
+        find_clusters(replace(objective, seed=(objective.seed or 0) * runs + run), constraints) for run in range(runs)
+    )
     best = sorted(tries, key=score, reverse=True)[:VOTERS]
     cores = _find_core_groups(objective.candidates, best)
     if not len(best[0].centres) < len(cores.centres) < STALLED * constraints.size:
         return best[0]
-    found = cores.then(find_best_clusters(objective.contract(cores), constraints.contract(cores), runs))
-    found = reconnect(objective, constraints, number_clusters(objective.refine(constraints, found.cluster)))
+    found = cores.then(_find_consensus(objective.contract(cores), constraints.contract(cores), runs))
+    found = reconnect(objective, constraints, objective.refine(constraints, found.cluster))
     return max(best[0], found, key=score)
 
 

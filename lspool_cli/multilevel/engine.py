@@ -39,7 +39,7 @@ def find_clusters(objective: Objective, constraints: Constraints, progress: Prog
     cluster: Index = np.arange(len(levels[-1].step.centres), dtype=np.int32)
     for level in reversed(levels):
         cluster = level.objective.refine(level.constraints, cluster.take(level.step.cluster))
-    return reconnect(objective, constraints, number_clusters(cluster))
+    return reconnect(objective, constraints, cluster)
 
 
 def merge_levels(objective: Objective, constraints: Constraints, gathers: bool = True) -> Iterator[Level]:
@@ -55,12 +55,12 @@ def merge_levels(objective: Objective, constraints: Constraints, gathers: bool =
         objective = objective if constraints.are_met else objective.contract(step)
 
 
-def reconnect(objective: Objective, constraints: Constraints, found: Partition) -> Partition:
+def reconnect(objective: Objective, constraints: Constraints, cluster: Index) -> Partition:
     """Moves can cut a cluster in two. Its parts become clusters, and the cheapest merges restore the count."""
-    parts = find_parts(objective.candidates, found.cluster)
-    if parts.total == len(found.centres):
-        return found
-    return merge_further(objective, constraints, number_clusters(parts.part))
+    parts = number_clusters(find_parts(objective.candidates, cluster).part)
+    if len(parts.centres) == np.count_nonzero(np.bincount(cluster)):
+        return parts
+    return merge_further(objective, constraints, parts)
 
 
 def merge_further(objective: Objective, constraints: Constraints, start: Partition) -> Partition:

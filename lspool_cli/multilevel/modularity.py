@@ -1,7 +1,9 @@
 """Modularity as an objective: nodes gather by Louvain moves, merge by their ties, and move again on the way back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,18 @@ from lspool_cli.multilevel.objective import Objective
 
 IMBALANCE = 1.25  # the power of the volumes in a merge's cost: more gives clusters of more even size
 CRUMB = 0.15  # of the mean mass; no move shrinks a cluster below it
+HOTTEST, COLDEST = 0.3, 0.1  # of a node's mean weight: hotter moves undo the clusters, and colder ones change nothing
+NOISE = 10_007  # random numbers that a sweep uses over and over
+LOYALTY = 0.1  # of a node's volume, the gain that is clear: more keeps more nodes in place, for less modularity
 STALLED = 0.9  # gathering ends when it leaves this share of the nodes
+
+
+class MoveLimits(NamedTuple):
+    """For each piece."""
+
+    most_volume: Floats  # of a cluster that a node joins
+    least_mass: Floats  # of a cluster that a node leaves
+    surplus: np.ndarray  # how many clusters may vanish
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,11 @@ class Modularity(Objective):
     most_volume: Floats  # for each piece: of a cluster while the nodes gather
     sweeps: int  # the most passes over a level's nodes
     seed: int | None  # shuffles the order of the moves; None takes the nodes as they are, which suits the cache
+
+    @property
+    def has_count(self) -> bool:
+        """Whether the quotas are to be reached. Otherwise the nodes only gather, for as long as that gains."""
+        return self.pace > 0
 
     @cached_property
     def bulk(self) -> Floats:
@@ -45,38 +63,57 @@ class Modularity(Objective):
 
     def gather(self, constraints: Constraints) -> Partition | None:
         alone, no_floor = np.arange(constraints.size, dtype=np.int32), np.zeros(len(self.price))
-        step = number_clusters(self.move_nodes(constraints, alone, self.most_volume, no_floor, constraints.surplus))
-        return step if len(step.centres) < (STALLED if self.pace else 1) * constraints.size else None
+        step = number_clusters(
+            self.move_nodes(constraints, alone, MoveLimits(self.most_volume, no_floor, constraints.surplus))
+        )
+        return step if len(step.centres) < (STALLED if self.has_count else 1) * constraints.size else None
 
-    def refine(self, constraints: Constraints, cluster: Index, previous: Index = NO_INTS, loyalty: float = 0) -> Index:
-        """A node is worth `loyalty` times its volume more to its `previous` cluster."""
-        pieces = len(self.price)
-        crumb = CRUMB * constraints.piece_totals(constraints.mass) / constraints.quota * (self.pace > 0)
-        limits = np.full(pieces, np.inf), np.maximum(crumb, constraints.least_mass), np.zeros(pieces, np.int32)
-        return self.move_nodes(constraints, cluster, *limits, previous, loyalty)
+    def refine(self, constraints: Constraints, cluster: Index) -> Index:
+        return self.move_nodes(constraints, cluster, self._hold_count(constraints))
+
+    def anneal(self, constraints: Constraints, cluster: Index, sweeps: int) -> Index:
+        """Moves that may lose a little, less with each sweep. They get past the ties at which plain moves stop."""
+        return self.move_nodes(
+            constraints, cluster, self._hold_count(constraints), np.linspace(HOTTEST, COLDEST, sweeps)
+        )
+
+    def refine_loyally(self, constraints: Constraints, cluster: Index, previous: Index) -> Index:
+        """A node leaves its `previous` cluster, if it has one, only for a clear gain."""
+        return self.move_nodes(constraints, cluster, self._hold_count(constraints), previous=previous)
+
+    def _hold_count(self, constraints: Constraints) -> MoveLimits:
+        crumb = CRUMB * constraints.piece_totals(constraints.mass) / constraints.quota * self.has_count
+        return MoveLimits(np.full(len(crumb), np.inf), np.maximum(crumb, constraints.least_mass), np.zeros(len(crumb)))
 
     def move_nodes(
         self,
         constraints: Constraints,
         cluster: Index,
-        most_volume: Floats,
-        least_mass: Floats,
-        surplus: Index,
+        limits: MoveLimits,
+        temperatures: Iterable[float] = (),
         previous: Index = NO_INTS,
-        loyalty: float = 0,
     ) -> Index:
-        """Sweeps until no node moves. In each piece, no more than `surplus` clusters may vanish."""
+        """Sweeps once at each temperature, and then until no node moves."""
         size, count, cluster = constraints.size, int(cluster.max()) + 1, cluster.copy()
         order = np.arange(size, dtype=np.int32)
         if self.seed is not None:
             np.random.default_rng([self.seed, size]).shuffle(order)
         nodes = order, self.volume, constraints.mass, constraints.piece, constraints.group, constraints.pinned
-        rules = previous, loyalty, self.price, most_volume, least_mass, constraints.most_mass, surplus.astype(np.int32)
+        rules = (
+            self.price,
+            limits.most_volume,
+            limits.least_mass,
+            constraints.most_mass,
+            limits.surplus.astype(np.int32),
+        )
         totals = sum_by(cluster, self.volume, count), sum_by(cluster, constraints.mass, count)
         state = cluster, *totals, count_by(cluster, count).astype(np.int32), np.ones(size, bool)
         scratch = np.full(count, -1, np.int32), np.empty(count, np.int32), np.empty(count)
-        for _ in range(self.sweeps):
-            if not moves.move_nodes(*self.candidates, *nodes, *rules, *state, *scratch):
+        random = np.random.default_rng(self.seed or 0)
+        for temperature in [*temperatures, *[0] * self.sweeps]:
+            noise = random.gumbel(0, temperature, min(NOISE, self.candidates.arc_count) if temperature else 0)
+            moved = moves.move_nodes(*self.candidates, *nodes, previous, LOYALTY, noise, *rules, *state, *scratch)
+            if not (moved or temperature):
                 break
         return cluster
 

@@ -30,6 +30,9 @@ METHODS_HELP = (
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     ratio: tuple[Fraction, ...] | None = option(several(RATIO), "R", "Fractions of the nodes kept.", panel="Size")
+    nodes: tuple[int, ...] | None = option(
+        several(whole(1)), "K", "Counts of the nodes kept, such as 5,10,20.", panel="Size"
+    )
     method: tuple[str, ...] | None = how(several(one_of(list(METHODS))), "M", METHODS_HELP)
     preserve: tuple[str, ...] | None = how(
         several(one_of(list(PURPOSES))), "WHAT", f"Repeatable: {', '.join(PURPOSES)}."
@@ -53,8 +56,8 @@ class CompareOptions(Options):
     )
 
 
-# No measure reads what --aggregate sets, and --assignment does the work of --group-by and --partition.
-NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition")
+# No measure reads what --aggregate sets, and --assignment does the work of the options that give clusters.
+NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition", "start_from")
 FOR_GRAPHS = {"preserve", "weights", "assignment", "encoding", "eigenvalues"}
 FOR_FOLDS = {"repeats", "jobs", "scheduler"}
 
@@ -79,7 +82,7 @@ class Request(NamedTuple):
         )
         if request.own.folds and request.training.splits:
             raise UsageError("give --folds or --splits, not both")
-        if request.own.ratio and request.pooling.nodes:
+        if request.own.ratio and request.own.nodes:
             raise UsageError("give --ratio or --nodes, not both")
         idle = FOR_GRAPHS | (pooling - training) if request.on_folds else FOR_FOLDS | (training - pooling)
         if flags := [group.flag(name) for group in request for name in group.given() if name in idle]:

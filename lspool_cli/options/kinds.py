@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from lspool_cli.core.errors import UsageError
 
+AUTO = "auto"  # as a size: that which suits the purpose
+
 
 class Kind(NamedTuple):
     typed: Any  # at the command line: bool, int, float or str; if it is repeatable, list[str] or `Listed`
@@ -100,6 +102,17 @@ def whole(least: int, most: int | None = None) -> Kind:
     return Kind(int, f"a whole number from {least}" + ("" if most is None else f" to {most:,}"), convert)
 
 
+def _sizes(value: Any) -> tuple[int, ...] | str:
+    if isinstance(value, str) and value.strip().lower() == AUTO:
+        return AUTO
+    items = map(int, split_at_commas([value])) if isinstance(value, str) else _items(value)
+    if isinstance(value, str) and any(item.strip().startswith("0") for item in value.split(",")[1:]):
+        raise UsageError(f"--nodes {value} is a list of counts; write a large count without commas")
+    if not (counts := tuple(map(whole(1).convert, items))):
+        raise ValueError
+    return counts
+
+
 def one_of(choices: Sequence[str]) -> Kind:
     return Kind(str, f"one of {', '.join(choices)}", lambda value: choices[choices.index(_text(value).lower())])
 
@@ -122,6 +135,7 @@ TEXT = Kind(str, "text", _text)
 FLAG = Kind(bool, "True or False", _instance(bool))
 PATH = Kind(str, "a path", _path, names_file=True)
 SHARE = Kind(float, "a number from 0 to 1", _share)
+SIZES = Kind(str, "a whole number from 1, several such as 100,10, or auto", _sizes)
 RATIO = Kind(str, "a fraction", exact_ratio)
 NAMES = Kind(Listed, "a list of names", _names)
 RULES = Kind(Listed, "ATTR=RULE, such as length=sum", _rules)

@@ -15,6 +15,7 @@ from lspool_cli.options.kinds import (
     RATIO,
     RULES,
     SHARE,
+    SIZES,
     TEXT,
     one_of,
     several,
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 MOST_LEVELS = 100
 PURPOSES = ("structure", "spectrum", "distances", "features")  # each has a module in `purposes`
+OVERVIEWS = ("structure",)  # those whose clusters people read: they nest, take --start-from, and reach a count exactly
+NATURAL = (*OVERVIEWS, "distances")  # those that have a size of their own, for --nodes auto
 DEFAULT_PURPOSE = "structure"
 ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut
 
@@ -38,10 +41,10 @@ attributes = partial(option, panel="Attributes")
 
 @dataclass(frozen=True, kw_only=True)
 class PoolOptions(Options):
-    """What was asked for. `coarsening.settings.Settings` adds the defaults."""
+    """What was asked for. `coarsen.settings.Settings` adds the defaults."""
 
     ratio: Fraction | None = size(RATIO, "R", "Fraction of the nodes kept per level; 0.5 by default.")
-    nodes: int | None = size(whole(1), "K", "Nodes kept in the end, in place of a ratio.")
+    nodes: tuple[int, ...] | str | None = size(SIZES, "K", "Nodes kept. 100,10 makes nested levels; auto finds a size.")
     levels: int | None = size(whole(1, MOST_LEVELS), "N", "How many times to pool.")
 
     method: str | None = how(TEXT, "M", f"{', '.join(POOLING_METHODS)}; {DEFAULT_METHOD} by default.")
@@ -55,6 +58,7 @@ class PoolOptions(Options):
     partition: str | dict[str, str | None] | None = steering(
         PARTITION, "FILE", "The same, from a table of node and group."
     )
+    start_from: str | None = steering(PATH, "FILE", "Keep the clusters of an earlier assignment or members table.")
     keep: tuple[str, ...] | None = steering(NODES, "NAME", "This node stays, as a centre. Repeatable.")
     keep_from: str | None = steering(PATH, "FILE", "More such nodes, one to a line.")
     max_size: int | None = steering(whole(1), "N", "No cluster stands for more nodes.")
@@ -63,9 +67,10 @@ class PoolOptions(Options):
         ATTRIBUTES, "ATTR", "Never merge nodes that differ in it. Repeatable."
     )
     small_components: str | None = steering(
-        one_of(("keep", "merge", "drop")), "HOW", "keep (the default), merge or drop those too small to earn a cluster."
+        one_of(("keep", "merge", "drop")), "HOW", "keep, merge or drop those too small to earn a cluster."
     )
 
+    node_weight: str | None = attributes(TEXT, "ATTR", "What a node counts for in place of 1, such as its population.")
     target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
     aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode, centre or histogram.")
     distance_column: str | None = attributes(

@@ -17,7 +17,7 @@ class TrainOptions(Options):
     """Those that are given override the `config` file."""
 
     ratio: Fraction | None = same_as(PoolOptions, "ratio")
-    nodes: int | None = same_as(PoolOptions, "nodes")
+    nodes: int | None = option(whole(1), "K", "Nodes kept in the end, in place of a ratio.", panel="Size")
     levels: int | None = same_as(PoolOptions, "levels")
     method: str | None = option(
         TEXT, "M", f"{', '.join(TRAINED_METHODS)}; {DEFAULT_METHOD} by default.", panel="Method"

@@ -95,7 +95,7 @@ def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points],
         rank = degrees(tier.adjacency) if are_alike else tier.sizes
         placed = middles[parent] + spacing * place_on_rings(tier.adjacency, parent, middles, rank, anchors)
         if are_alike and tier is tiers[0]:  # rings already keep such dots apart
-            radii = DOT_ROOM * spacing
+            radii: Floats = DOT_ROOM * spacing
         else:
             radii = share_room(tier.sizes, parent, outer)
             shaken = placed + 0.5 * radii * anchors  # discs in a row would only push along it

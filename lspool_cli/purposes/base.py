@@ -35,6 +35,7 @@ class Purpose:
     effort: Effort
     seed: int
     progress: Progress
+    share_of_work: float = 1.0  # of that which a graph of this size usually gets
 
     connects: ClassVar[bool] = True  # whether only linked nodes merge, so that every cluster is connected
     names_by_degree: ClassVar[bool] = False  # whether a centre is the member of greatest degree, wherever merges ended
@@ -57,6 +58,6 @@ class Purpose:
     def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
         """For --start-from: merges the clusters of `start` down to the quotas, and moves nodes only for a clear gain.
 
-        `previous` is the pinned node of each node's earlier cluster, or −1.
+        `previous` is, for each node, the node that stands for its earlier cluster, or −1.
         """
         raise NotImplementedError

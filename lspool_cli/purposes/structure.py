@@ -12,7 +12,7 @@ from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import Adjacency, contract
 from lspool_cli.multilevel.consensus import find_best_clusters
 from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters
+from lspool_cli.multilevel.engine import find_clusters, merge_further, reconnect
 from lspool_cli.multilevel.modularity import Modularity
 from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.points import measure_arcs
@@ -28,10 +28,13 @@ NODE_SHARE = (
 )
 
 RESOLUTION = 0.5  # times √clusters: more evens out the clusters' volumes, and lowers the modularity
-GROUPS = 2  # for each cluster, at least, that the nodes gather into: more leave more to the slower rounds of merges
+GROUPS = 4  # for each cluster, at least, that the nodes gather into: more leave more to the slower rounds of merges
 PACE = 0.15
-SWEEPS, QUICK_SWEEPS = 12, 3  # the second is for a graph that has time for only one run
-WORK, MOST_RUNS, GUIDING_RUNS = 4_000_000, 24, 4  # runs × arcs, and runs: more give better and steadier clusters
+
+# The work on a graph, in passes over its arcs: more gives better and steadier clusters.
+RUN_WORK, FEWEST_RUNS, MOST_RUNS, GUIDING_RUNS = 4_000_000, 6, 24, 4  # too few runs have no consensus
+ANNEALING_WORK, FEWEST_ANNEALING, MOST_ANNEALING = 100_000_000, 40, 100  # too few sweeps lose more than they gain
+SWEEPS, QUICK_SWEEPS = 12, 3  # the second is for a graph that is too large for annealing
 
 CROSSING = 10  # how many times as much a merge costs between communities: more keeps them, and loses the spectrum
 BALANCE, GENTLE = 1e3, 2  # the weight of the sizes beside the energy, and its most for each cluster: likewise
@@ -99,36 +102,59 @@ class Structure(Spectrum):
             found = find_clusters(self._balance_energy(rest, is_guided, is_guided[owner]), rest, self.progress)
             home = found.centres.take(found.cluster)
         for nodes in self._list_graphs(by_modularity):
-            own = constraints.cut_out(nodes)
-            found = find_best_clusters(
-                self._describe_ties(own, nodes, False), own, self._count_runs(nodes), self.progress
-            )
-            home[nodes] = found.centres.take(found.cluster) + nodes.start
+            home[nodes] = self._search_graph(constraints, nodes, is_natural=False)
         return Clusters(Partition.of(home))
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
         return Clusters(Partition.of(self.find_communities(constraints, np.ones(self.ordered.graph.graph_count, bool))))
 
-    def find_communities(self, constraints: Constraints, graphs: Mask, most_runs: float = np.inf) -> Index:
+    def find_communities(self, constraints: Constraints, graphs: Mask, most_runs: int = MOST_RUNS) -> Index:
         """For each node of the marked graphs, one node of its community under plain modularity; −1 for the others."""
         home = np.full(constraints.size, -1, np.int32)
         for nodes in self._list_graphs(graphs):
-            own = constraints.cut_out(nodes)
-            found = find_best_clusters(
-                self._describe_ties(own, nodes, True), own, int(min(self._count_runs(nodes), most_runs))
-            )
-            home[nodes] = found.centres.take(found.cluster) + nodes.start
+            home[nodes] = self._search_graph(constraints, nodes, True, most_runs)
         return home
 
     def _list_graphs(self, marked: Mask) -> Iterator[slice]:
         graph = self.ordered.graph
         return (slice(*graph.node_offsets[g : g + 2].tolist()) for g in np.flatnonzero(marked & (graph.sizes > 0)))
 
-    def _count_runs(self, nodes: slice) -> int:
-        """A tiny graph needs few runs, and a large one has time for few."""
-        span = self.links.span(nodes)
-        arcs = max(span.stop - span.start, 1)
-        return int(max(1, min(WORK // arcs, MOST_RUNS, arcs // 100)))
+    def _search_graph(
+        self, constraints: Constraints, nodes: slice, is_natural: bool, most_runs: int = MOST_RUNS
+    ) -> Index:
+        """For each node of one graph, one node of its cluster. Tiny graphs and large ones get the least work."""
+        own = constraints.cut_out(nodes)
+        objective = self._describe_ties(own, nodes, is_natural)
+        arcs = max(objective.candidates.arc_count, 1)
+        runs = int(min(RUN_WORK // arcs, MOST_RUNS) * self.share_of_work)
+        runs = min(runs, most_runs, 1 + arcs // 50) if runs >= FEWEST_RUNS else 1
+        annealing = (
+            min(int(self.share_of_work * ANNEALING_WORK / arcs), MOST_ANNEALING, arcs // 10)
+            if most_runs == MOST_RUNS
+            else 0
+        )
+        if ANNEALING_WORK // arcs < FEWEST_ANNEALING:
+            objective = replace(objective, sweeps=QUICK_SWEEPS, seed=None)
+        found = find_best_clusters(objective, own, runs, annealing * (annealing >= FEWEST_ANNEALING), self.progress)
+        return found.centres.take(found.cluster) + nodes.start
+
+    def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
+        """Earlier clusters may be natural or of even size. They are taken for the kind that moves fewer nodes."""
+        home, anchors = np.empty(constraints.size, np.int32), start.centres.take(start.cluster)
+        for nodes in self._list_graphs(self.ordered.graph.sizes > 0):
+            own, earlier, tries = constraints.cut_out(nodes), previous[nodes].astype(np.int32) - nodes.start, []
+            for is_natural in False, True:
+                objective = replace(self._describe_ties(own, nodes, is_natural), pace=PACE)
+                cluster = merge_further(objective, own, Partition.of(anchors[nodes] - nodes.start)).cluster
+                cluster = objective.refine_loyally(
+                    own, cluster, np.where(earlier < 0, np.int32(-1), cluster[earlier.clip(0)])
+                )
+                tries.append(reconnect(objective, own, cluster))
+            found = max(
+                tries, key=lambda each: np.sum((each.cluster == each.cluster[earlier.clip(0)]) & (earlier >= 0))
+            )
+            home[nodes] = found.centres.take(found.cluster) + nodes.start
+        return Partition.of(home)
 
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
         """For one graph."""
@@ -136,8 +162,7 @@ class Structure(Spectrum):
         if self.likeness is not None:  # an edge between unlike nodes counts for less
             gaps = measure_arcs(links, self.likeness[nodes], links.all_rows)
             links = links.with_weights(links.weights * np.exp(-gaps / (gaps.mean() + 1e-30)).clip(1e-3))
-        is_quick = self._count_runs(nodes) == 1 and links.arc_count > WORK // 2
-        effort = (QUICK_SWEEPS, None) if is_quick else (SWEEPS, self.seed)
+        effort = SWEEPS, self.seed
         if is_natural:
             degree = self.degree[nodes].astype(np.float64)
             return Modularity(links, 0, degree, np.full(pieces, 1 / degree.sum()), np.full(pieces, np.inf), *effort)

@@ -62,7 +62,7 @@ def test_bad_input(value, cause):
     "options",
     [
         {"nodes": 2.5},
-        {"nodes": "3"},
+        {"nodes": "3x"},
         {"ratio": [0.5]},
         {"levels": True},
         {"method": 3},

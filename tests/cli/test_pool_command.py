@@ -161,7 +161,7 @@ def test_names_stay_text():
         (["-o", "same.csv", "--scores", "./same.csv"], "two outputs"),
         (["-o", "-", "--json"], "stdout"),
         (["--bogus"], "--bogus"),
-        (["--nodes", "5x"], "--nodes must be a whole number from 1, not '5x'"),
+        (["--nodes", "5x"], "or auto, not '5x'"),
         (["--out-dir", ""], "--out-dir must be a path"),
         (["-o", "a.csv", "-o", "a.gml", "--to", "gexf"], "leave out --to"),
         (["-o", "a.csv", "--color-by", "club"], "needs a picture"),

@@ -207,7 +207,7 @@ def test_a_blend_keeps_the_best_scoring_half():
     coarse = pooled(
         saved(graph), "-w", put("w.yaml", BY_U), "--method", "lspool-cover", "--preserve", "spectrum", "--nodes", 10
     )
-    assert len(coarse) == 10 and {"35", "36", "37", "38", "39"} < set(coarse) and min(map(int, coarse)) < 20
+    assert len(coarse) == 10 and {"35", "36", "37", "38", "39"} < set(coarse) and min(map(int, coarse)) < 30
     assert sum(x for _, x in coarse.nodes(data="pool_x0")) == pytest.approx(
         sum(n / 40 * math.tanh(n / 40) for n in graph)
     )

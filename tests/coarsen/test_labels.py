@@ -112,7 +112,7 @@ def test_a_cluster_takes_the_earliest_mask_and_its_members_vote():
     masks = ["train", "test", "test", "val", "test", "test", "test", "", "", ""]
     for data, mask, label in zip(graph.nodes.values(), masks, "xyyxyyzxyy", strict=True):
         data.update(label=label, **{f"{name}_mask": int(name == mask) for name in ("train", "val", "test")})
-    found = pooled(saved(graph), "--nodes", 4).nodes.values()
+    found = pooled(saved(graph), "--nodes", 4, "--small-components", "keep").nodes.values()
     assert [(data["label"], *(name for name in data if data[name] is True)) for data in found] == [
         ("x", "train_mask"),
         ("x", "val_mask"),

@@ -80,7 +80,7 @@ def test_array_helpers_agree_with_numpy(seed, groups):
     group, values = random.integers(groups, size=count, dtype=np.int32), random.integers(9, size=count) / 4
     order = np.argsort(group, kind="stable")
     assert np.array_equal(arrays.stable_order(group), order)
-    assert np.array_equal(arrays.taken(values, arrays.inverse_of(order)), values[np.argsort(order)])
+    assert np.array_equal(values[arrays.inverse_of(order)], values[np.argsort(order)])
     assert np.array_equal(arrays.sum_by(group, values, groups), np.bincount(group, values, groups))
     best = np.lexsort((-values, group))
     best = best[np.unique(group[best], return_index=True)[1]]

@@ -34,7 +34,8 @@ def is_connected(graph, members):
 @pytest.mark.parametrize("hurried", [False, True])
 def test_planted_communities_are_found(hurried, monkeypatch):
     if hurried:
-        monkeypatch.setattr("lspool_cli.purposes.structure.WORK", 1000)
+        monkeypatch.setattr("lspool_cli.purposes.structure.RUN_WORK", 1000)
+        monkeypatch.setattr("lspool_cli.purposes.structure.ANNEALING_WORK", 1000)
     graph = named(nx.planted_partition_graph(8, 100, 0.15, 0.004, 1))
     planted = {frozenset(str(node) for node in range(start, start + 100)) for start in range(0, 800, 100)}
     assert set(map(frozenset, clusters(lspool_cli.pool(graph, nodes=8)).values())) == planted
@@ -85,7 +86,8 @@ def test_louvain_is_as_good_as_that_of_networkx():
 def test_kept_nodes_stay_and_no_cluster_passes_the_cap(graph, preserve, keep, cap, count, levels):
     nx.set_edge_attributes(graph, 1.5, "length")
     graph, keep = named(graph), [str(node) for node in keep if node in graph]
-    found = clusters(lspool_cli.pool(graph, nodes=count, levels=levels, preserve=preserve, keep=keep, max_size=cap))
+    options = {"keep": keep, "max_size": cap, "small_components": None if preserve == "features" else "keep"}
+    found = clusters(lspool_cli.pool(graph, nodes=count, levels=levels, preserve=preserve, **options))
     assert sorted(node for members in found.values() for node in members) == sorted(graph)
     assert set(keep) <= set(found) and all(name in members for name, members in found.items())
     assert all(len(members) <= (cap or 30) for members in found.values())
@@ -121,9 +123,9 @@ def with_crumbs():
 
 def test_small_components():
     source = saved(with_crumbs())
-    (kept,) = json_lines("pool", source, "--nodes", 10)
+    (kept,) = json_lines("pool", source, "--nodes", 10, "--small-components", "keep")
     assert kept["after"]["nodes"] == 18 and "--small-components" in kept["notes"][0]
-    merged = pooled(source, "--nodes", 10, "--small-components", "merge")
+    merged = pooled(source, "--nodes", 10)
     assert len(merged) == 10 and merged.degree["other"] == 0
     assert (merged.nodes["other"]["pool_size"], merged.nodes["other"]["pool_internal_weight"]) == (10, 1)
     dropped = pooled(source, "--nodes", 10, "--small-components", "drop", "--assignment", "a.csv")
@@ -234,6 +236,6 @@ def test_the_note_on_components_offers_only_an_option_that_applies():
     graph = nx.Graph(["ab", "cd", "ef"])
     nx.set_node_attributes(graph, 1.0, "x")
     nx.write_graphml(graph, "g.graphml")
-    plain, weighted = (lspool("pool", "g.graphml", "--nodes", 1, *more).stderr for more in ([], ["-w", "w.yaml"]))
+    plain, weighted = (lspool("pool", "g.graphml", "--ratio", 0.1, *more).stderr for more in ([], ["-w", "w.yaml"]))
     assert "kept 3 nodes" in plain and "--small-components" in plain
     assert "kept 3 nodes" in weighted and "--small-components" not in weighted

@@ -88,7 +88,7 @@ def test_an_option_of_pool_goes_to_the_methods_that_take_it():
 def test_every_option_of_pool_and_train_is_one_of_compare():
     text = lspool("compare", "--help").stdout
     flags = {group.flag(name) for group in (PoolOptions, TrainOptions) for name in group.declarations()}
-    assert {flag for flag in flags if flag not in text} == {"--aggregate", "--group-by", "--partition"}
+    assert {flag for flag in flags if flag not in text} == {"--aggregate", "--group-by", "--partition", "--start-from"}
 
 
 def test_one_bad_input_leaves_the_others():

@@ -25,6 +25,7 @@ def show_pooling(outcome: "Outcome") -> None:
         "Read as: ": "; ".join(summary.read_as),
         "Largest clusters: ": _describe_largest(summary),
         "Inside clusters: ": "" if summary.weight_inside is None else f"{summary.weight_inside:.1%} of the weight",
+        "Since the earlier run: ": _describe_changes(summary),
         "Node attributes: ": _list_by_rule(summary.node_rules),
         "Edge attributes: ": _list_by_rule(summary.edge_rules),
         "Wrote ": ", ".join(written),
@@ -43,6 +44,14 @@ def _describe_largest(summary: "Summary") -> str:
     return ", ".join(f"{item.name}{place.format(item.graph)} ({round(item.size, 1):,})" for item in summary.largest)
 
 
+def _describe_changes(summary: "Summary") -> str:
+    return (
+        "{new:,} nodes are new, {gone:,} are gone, and {moved:,} have moved".format(**summary.changes)
+        if summary.changes
+        else ""
+    )
+
+
 def _list_by_rule(rules: dict[str, str]) -> str:
     from lspool_cli.graph.columns import list_names
 
@@ -56,4 +65,8 @@ def show_batch_line(outcome: "Outcome") -> None:
         return
     before, after = outcome.summary.before, outcome.summary.after
     counts = f"{before.nodes:,} -> {after.nodes:,} nodes, {before.edges:,} -> {after.edges:,} edges"
-    print_line("; ".join([f"{outcome.input}: {counts}", *outcome.summary.notes]))
+    print_line(
+        "; ".join(
+            [f"{outcome.input}: {counts}", *filter(None, [_describe_changes(outcome.summary)]), *outcome.summary.notes]
+        )
+    )

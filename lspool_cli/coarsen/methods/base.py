@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lspool_cli.models.model import Model
     from lspool_cli.options.pooling import PoolOptions
 
-COMMON_OPTIONS = frozenset({"method", "ratio", "nodes", "levels", "target", "aggregate"})
+COMMON_OPTIONS = frozenset({"method", "ratio", "nodes", "levels", "target", "aggregate", "node_weight"})
 
 
 class Method:

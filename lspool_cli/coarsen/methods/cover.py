@@ -17,7 +17,8 @@ from lspool_cli.local_sets.layer import pool_partition
 from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.multilevel.adjacency import find_parts, list_arcs
 from lspool_cli.multilevel.constraints import choose_centres, number_clusters
-from lspool_cli.options.pooling import DEFAULT_PURPOSE, PoolOptions
+from lspool_cli.options.kinds import AUTO
+from lspool_cli.options.pooling import DEFAULT_PURPOSE, OVERVIEWS, PoolOptions
 
 STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
 GROUPING = frozenset({"group_by", "partition"})
@@ -26,7 +27,7 @@ COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column"}
 
 class Cover(LocalSetPooling):
     squares = False
-    options = LocalSetPooling.options | COVERING | GROUPING
+    options = LocalSetPooling.options | COVERING | GROUPING | {"start_from"}
     weighted_options = LocalSetPooling.weighted_options | COVERING
 
     def level(self, stage: Stage) -> Level:
@@ -53,7 +54,7 @@ class Cover(LocalSetPooling):
     def check(self, options: PoolOptions) -> None:
         given = options.given().keys()
         for name in sorted(GROUPING & given):
-            if idle := sorted(given - {name, "method", "target", "aggregate", "distance_column"}):
+            if idle := sorted(given - {name, "method", "target", "aggregate", "distance_column", "node_weight"}):
                 raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
         if options.weights and not options.preserve and (steering := sorted(STEERING & given)):
             raise UsageError(f"{options.flag(steering[0])} cannot steer the weights' own clusters; add --preserve")
@@ -62,6 +63,10 @@ class Cover(LocalSetPooling):
             raise UsageError(f"--small-components does not work with {cause}")
         if options.small_components == "merge" and options.separate_by:
             raise UsageError("--small-components merge would join nodes that --separate-by keeps apart; use drop")
+        if options.start_from and (self.purpose(options) not in OVERVIEWS or options.nodes == AUTO):
+            raise UsageError(
+                f"--start-from works only with --preserve {' or '.join(OVERVIEWS)}, and not with --nodes auto"
+            )
         if options.features and options.preserve == "distances":
             raise UsageError("--features has no effect with --preserve distances")
 
@@ -70,19 +75,32 @@ class Cover(LocalSetPooling):
         return options.preserve or (None if is_given else DEFAULT_PURPOSE)
 
     def ignores_company(self, options: PoolOptions) -> bool:
-        """Searches break ties between equally short paths by what else is in their queue."""
+        """The searches for routes and for room share their work among all the graphs."""
         searches = options.preserve == "distances" or options.max_size
-        return not (searches or options.preserve == "features" or options.weights or options.small_components)
+        return not (
+            searches
+            or options.preserve == "features"
+            or options.weights
+            or options.small_components == "drop"
+            or options.start_from
+        )
 
     def size_note(self, settings: Settings, level: Level, asked: int) -> str | None:
         options, kept = settings.options, level.graph.node_count
-        if kept <= asked or GROUPING & options.given().keys():
+        if GROUPING & options.given().keys() or not (settings.ratio or settings.nodes):
             return None
+        if kept <= asked:
+            is_short = kept < asked and options.min_size
+            return (
+                f"kept {kept:,} nodes, not {asked:,}, so that none stands for under {options.min_size:,}"
+                if is_short
+                else None
+            )
         causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
         causes += ["one-way links keep some nodes apart"] if options.preserve == "distances" else []
         if options.separate_by:
             causes.append(f"each connected piece of one {' and '.join(options.separate_by)} keeps its share")
-        elif level.components is not None and level.components.max() > 1 and options.small_components in (None, "keep"):
+        elif level.components is not None and level.components.max() > 1 and settings.small_components == "keep":
             remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
             causes = [f"each component keeps its share{remedy}", *causes[: bool(options.max_size)]]
         return f"kept {kept:,} nodes, not {asked:,}, because {', and '.join(causes or ['--keep names so many'])}"
@@ -98,7 +116,7 @@ def _find_alike_pieces(stage: Stage) -> Index | None:
 
 def _contract_groups(stage: Stage) -> Level:
     """One coarse node for each group of --group-by or --partition, named after it. A node without one stays alone."""
-    graph, group = stage.graph, stage.graph.node_data[GROUP]
+    graph, group = stage.graph, stage.hints[GROUP]
     alone = group.is_null().to_numpy()
     key = np.where(alone, -1 - np.arange(graph.node_count), graph.node_graph * np.int64(len(group) + 1) + codes(group))
     partition = choose_centres(np.unique(key, return_inverse=True)[1], weighted_degrees(graph))

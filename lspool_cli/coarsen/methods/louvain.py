@@ -7,6 +7,7 @@ from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
+from lspool_cli.coarsen.steering import Plan
 from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.purposes.structure import Structure
 
@@ -19,7 +20,7 @@ class Louvain(Method):
         quota, unpinned = np.ones(component.max(initial=-1) + 1, np.int64), np.zeros(len(component), bool)
         free = Constraints(component, quota, component, stage.mass, unpinned)
         found = number_clusters(purpose.find_communities(free, stage.graph.sizes > 0, most_runs=1))
-        return stage.contract(restore_order(stage, purpose, found, unpinned))
+        return stage.contract(restore_order(stage, purpose, Plan(found, free, None)))
 
     def size_note(self, settings: Settings, level: Level, asked: int) -> None:
         return None

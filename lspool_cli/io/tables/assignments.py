@@ -1,6 +1,7 @@
-"""Assignment files: lspool's own report, or anyone's partition as two columns, node and cluster."""
+"""Assignment files: lspool's own assignment or members table, or anyone's partition of node and cluster."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,18 @@ import scipy
 from lspool_cli.core.arrays import Index, owners_of, sum_by
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import as_numbers, find, list_names
+from lspool_cli.graph.columns import Columns, as_numbers, find, list_names
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.cells import floats, names_of
 from lspool_cli.io.tables.plain import read_columns
+from lspool_cli.options.pooling import MOST_LEVELS
 from lspool_cli.options.reading import ReadOptions
 
 NODE_NAMES = ("node", "id", "node_id", "vertex", "name")
 CLUSTER_NAMES = ("cluster", "community", "partition", "part", "group", "modularity_class", "label")
+LEVEL_NAMES = tuple(f"cluster_{level}" for level in range(1, MOST_LEVELS + 1))  # the columns of a members table
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ class AssignmentFile:
     @classmethod
     def load(cls, path: str | Path, encoding: str | None = None) -> "AssignmentFile":
         source = Source.load(path, ReadOptions(encoding=encoding))
-        columns = read_columns(source, NODE_NAMES + CLUSTER_NAMES, ("graph", *NODE_NAMES, *CLUSTER_NAMES))
+        columns = read_columns(source, NODE_NAMES + CLUSTER_NAMES, ("graph", *NODE_NAMES, *CLUSTER_NAMES, *LEVEL_NAMES))
+        if "node" in columns and LEVEL_NAMES[0] in columns:
+            columns = _stack_levels(columns)
         node, cluster = find(columns, *NODE_NAMES), find(columns, *CLUSTER_NAMES)
         if len(columns) == 2:
             node = node or next(name for name in columns if name != cluster)
@@ -95,6 +100,16 @@ class AssignmentFile:
             clusters["cluster"],
             graph.node_graph[clusters["place"].to_numpy()],
         )
+
+
+def _stack_levels(members: Columns) -> Columns:
+    """A members table as an assignment, with a row for each node at each level."""
+    keys = {name: members[name] for name in ("graph", "node") if name in members}
+    levels = [
+        pl.DataFrame(keys | {"cluster": names_of(members[name])}).with_columns(level=level)
+        for level, name in enumerate(takewhile(members.__contains__, LEVEL_NAMES), 1)
+    ]
+    return pl.concat(levels).to_dict()
 
 
 def share_matrix(rows: pl.DataFrame, count: int) -> tuple[Csr, pl.DataFrame]:
