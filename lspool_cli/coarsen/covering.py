@@ -22,7 +22,7 @@ from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import best_first
 from lspool_cli.multilevel.constraints import choose_centres, number_clusters
 from lspool_cli.multilevel.rounds import choose_partners
-from lspool_cli.options.pooling import OVERVIEWS
+from lspool_cli.options.purposes import OVERVIEWS
 from lspool_cli.purposes import load_purpose
 from lspool_cli.purposes.base import Purpose
 from lspool_cli.spectral.energy import measure_affinities

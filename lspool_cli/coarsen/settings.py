@@ -14,7 +14,8 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.local_sets.select import Keep
 from lspool_cli.options.kinds import AUTO, exact_ratio
 from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
-from lspool_cli.options.pooling import MOST_LEVELS, NATURAL, OVERVIEWS, PoolOptions
+from lspool_cli.options.pooling import MOST_LEVELS, PoolOptions
+from lspool_cli.options.purposes import NATURAL, OVERVIEWS
 
 if TYPE_CHECKING:
     from lspool_cli.models.model import Model

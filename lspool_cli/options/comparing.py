@@ -10,7 +10,8 @@ from lspool_cli.core.errors import UsageError
 from lspool_cli.options.group import Options, check_names, option, same_as
 from lspool_cli.options.kinds import MODEL, PATH, RATIO, TEXT, one_of, several, whole
 from lspool_cli.options.methods import METHODS
-from lspool_cli.options.pooling import PURPOSES, PoolOptions
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.purposes import PURPOSES
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
 

@@ -22,15 +22,12 @@ from lspool_cli.options.kinds import (
     whole,
 )
 from lspool_cli.options.methods import DEFAULT_METHOD, POOLING_METHODS
+from lspool_cli.options.purposes import DEFAULT_PURPOSE, PURPOSES
 
 if TYPE_CHECKING:
     from lspool_cli.models.model import Model
 
 MOST_LEVELS = 100
-PURPOSES = ("structure", "spectrum", "distances", "features")  # each has a module in `purposes`
-OVERVIEWS = ("structure",)  # those whose clusters people read: they nest, take --start-from, and reach a count exactly
-NATURAL = (*OVERVIEWS, "distances")  # those that have a size of their own, for --nodes auto
-DEFAULT_PURPOSE = "structure"
 ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut
 
 size = partial(option, panel="Size")

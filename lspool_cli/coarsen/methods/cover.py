@@ -18,7 +18,8 @@ from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.multilevel.adjacency import find_parts, list_arcs
 from lspool_cli.multilevel.constraints import choose_centres, number_clusters
 from lspool_cli.options.kinds import AUTO
-from lspool_cli.options.pooling import DEFAULT_PURPOSE, OVERVIEWS, PoolOptions
+from lspool_cli.options.pooling import PoolOptions
+from lspool_cli.options.purposes import DEFAULT_PURPOSE, OVERVIEWS
 
 STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
 GROUPING = frozenset({"group_by", "partition"})
