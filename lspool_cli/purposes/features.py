@@ -1,24 +1,18 @@
 """--preserve features: Ward's rule on what a GCN would see of each node, along the edges and between look-alikes."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Floats, Index, Progress, divide, offsets_of, owners_of, place_in_group, stable_order
-from lspool_cli.core.threads import NO_WARNINGS, SERIAL_BLAS, in_parallel
+from lspool_cli.core.arrays import Floats, Index, divide
+from lspool_cli.core.threads import NO_WARNINGS, SERIAL_BLAS
 from lspool_cli.graph.columns import codes
 from lspool_cli.graph.csr import Csr, one_hot
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Part, is_class, node_label, parts_of
 from lspool_cli.io.interop.matrices import feature_columns, matrix_of
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import Adjacency, contract, link_pairs, ones
 from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters
-from lspool_cli.multilevel.objective import Objective
-from lspool_cli.multilevel.packing import pack_clusters
-from lspool_cli.multilevel.points import as_points, average_points, measure_arcs
+from lspool_cli.multilevel.look_alikes import Ward, merge_look_alikes
+from lspool_cli.multilevel.points import as_points
 from lspool_cli.purposes.base import Clusters, Purpose
 
 # Chosen on citation and co-purchase networks, by the accuracy of a GCN trained on 1 to 10% of their nodes.
@@ -27,51 +21,7 @@ HOPS, LABEL_HOPS = 3, 5
 LABEL_WEIGHT = 2  # of the class probabilities, beside features of length 1
 FREEDOM = 10  # the logistic regression's C
 SHARPNESS = 3  # the power that class probabilities are raised to; sure nodes then differ by their features alone
-NEIGHBOURS = 5
 LEAST_PACE = 0.15
-SHRINKAGE = 5
-LEAF_NODES = 512  # neighbours are exact among this many nodes
-TREES = 2
-
-
-@dataclass(frozen=True)
-class Ward(Objective):
-    """costᵢⱼ = ‖Xᵢ − Xⱼ‖² · mᵢmⱼ/(mᵢ + mⱼ): what the merge adds to the squares within clusters."""
-
-    candidates: Adjacency
-    pace: float
-    points: Floats
-    mass: Floats  # positive, in single precision
-
-    def merge_costs(self, rows: slice) -> Floats:
-        a, b = self.candidates.ends(self.mass, rows)
-        return measure_arcs(self.candidates, self.points, rows) * (a * b / (a + b))
-
-    def contract(self, step: Partition) -> "Ward":
-        candidates, mass = contract(self.candidates, step.cluster, len(step.centres)), step.sum(self.mass)
-        return Ward(candidates, self.pace, average_points(self.points, step, self.mass), mass.astype(np.float32))
-
-
-def merge_look_alikes(ward: Ward, constraints: Constraints, seed: int, progress: Progress) -> Clusters:
-    """Merges along the given candidates and between nearby points, which are found anew as the graph shrinks."""
-    whole, surplus = Partition.of(np.arange(constraints.size, dtype=np.int32)), constraints.surplus.sum()
-    first = None
-    while True:
-        source, target = find_look_alikes(ward.points, constraints.group, seed)
-        source, target = (
-            np.append(source, owners_of(ward.candidates.indptr)),
-            np.append(target, ward.candidates.indices),
-        )
-        near = replace(ward, candidates=link_pairs(source, target, ones(len(source)), constraints.size))
-        first = first or near
-        quota = np.maximum(constraints.quota, constraints.piece_sizes // SHRINKAGE)
-        partway = replace(constraints, quota=quota)
-        step = pack_clusters(near.candidates, partway, find_clusters(near, partway))
-        whole, has_stalled = whole.then(step), len(step.centres) == constraints.size
-        ward, constraints = ward.contract(step), constraints.contract(step)
-        if has_stalled or constraints.are_met:
-            return Clusters(whole, first)
-        progress(1 - constraints.surplus.sum() / max(surplus, 1))
 
 
 class Features(Purpose):
@@ -88,7 +38,7 @@ class Features(Purpose):
             points = embed_nodes(x[order], adjacency, None if label is None else label[order], self.seed)
         mass = np.maximum(constraints.mass, 1e-9).astype(np.float32)
         ward = Ward(self.ordered.adjacency, max(self.effort.pace, LEAST_PACE), as_points(points), mass)
-        return merge_look_alikes(ward, constraints, self.seed, self.progress)
+        return Clusters(*merge_look_alikes(ward, constraints, self.seed, self.progress))
 
 
 def _read_inputs(graph: Graph, names: tuple[str, ...] | None) -> Floats:
@@ -152,30 +102,3 @@ def _spread_beliefs(x: Floats, spread: Csr, label: Index) -> Floats:
     classes = one_hot(likeliest, truth.shape[1]).T
     belief[known] = (classes @ belief / classes.sum(axis=1)[:, None])[likeliest[known]]
     return belief
-
-
-def find_look_alikes(points: Floats, piece: Index, seed: int) -> tuple[Index, Index]:
-    """Pairs of nearby points, which connect each piece: the nearest within the leaves of random projection trees."""
-    pairs, random = [], np.random.default_rng(seed)
-    for _ in range(TREES if np.bincount(piece).max(initial=0) > LEAF_NODES else 1):
-        order, leaf = stable_order(piece), piece
-        while (sizes := np.bincount(leaf)).max(initial=0) > LEAF_NODES:
-            members, starts = stable_order(leaf), offsets_of(sizes)[:-1]
-            a, b = (points[members[(starts + random.random() * sizes).astype(np.int64)]] for _ in range(2))
-            order = np.lexsort((np.einsum("ij,ij->i", points, (a - b)[leaf]), leaf))
-            upper = np.empty(len(leaf), bool)
-            upper[order] = place_in_group(leaf[order]) >= np.where(sizes > LEAF_NODES, sizes // 2, sizes)[leaf[order]]
-            leaf = offsets_of(1 + (sizes > LEAF_NODES))[leaf] + upper
-        chain = np.stack([order[:-1], order[1:]])
-        pairs.append(chain[:, piece[chain[0]] == piece[chain[1]]])
-        leaves = np.split(order, offsets_of(sizes)[1:-1])
-        pairs += in_parallel(lambda nodes: _pair_nearest(points, nodes), [nodes for nodes in leaves if len(nodes) > 2])
-    source, target = np.concatenate(pairs, axis=1).astype(np.int32)
-    return source, target
-
-
-def _pair_nearest(points: Floats, nodes: Index) -> Index:
-    own, count = points[nodes], min(NEIGHBOURS, len(nodes) - 1)
-    gaps = (own**2).sum(axis=1) - 2 * own @ own.T
-    np.fill_diagonal(gaps, np.inf)
-    return np.stack([np.repeat(nodes, count), nodes[np.argpartition(gaps, count - 1)[:, :count].ravel()]])
