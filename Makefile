@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+REMOVE_KERNELS := rm -rf build lspool_cli/kernels/*.so lspool_cli/kernels/*.pyd
 
 .PHONY: demo test lint benchmarks kernels
 
@@ -21,15 +22,16 @@ benchmarks: kernels
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[benchmarks]"
 	$(BIN)/python benchmarks/run_all.py $(DATA)
 
-# A compiled kernel hides its source file, so each is deleted and built again when that changes.
+# A compiled kernel hides its source file, so the kernels are built afresh whenever one changes.
 kernels: build/kernels
 build/kernels: .venv/installed $(wildcard lspool_cli/kernels/*.py)
-	find lspool_cli/kernels \( -name '*.so' -o -name '*.pyd' \) -delete
+	$(REMOVE_KERNELS)
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	mkdir -p build && touch $@
 
 .venv/installed: setup.py pyproject.toml constraints.txt
+	$(REMOVE_KERNELS)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,cluster]"
 	$(BIN)/python -m compileall -q lspool_cli
-	touch $@
+	mkdir -p build && touch $@ build/kernels

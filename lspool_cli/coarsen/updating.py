@@ -8,7 +8,7 @@ import polars as pl
 from lspool_cli.coarsen.planning import fill_quotas
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain
-from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, sum_by
+from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, find_owners, sum_by
 from lspool_cli.graph.columns import codes, gather_or_null
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import find_parts
@@ -32,14 +32,18 @@ def plan_update(stage: Stage, purpose: Purpose, piece: Index, earlier: pl.Series
     anchor = best_in_groups(part, np.where(kept, np.inf, stage.degree))[main_part][label]
     is_anchor = is_known & (anchor == np.arange(len(piece)))
 
+    # Without a size, every earlier cluster stays. With one, a graph that has too many lets any of them merge.
     is_sized = bool(options.nodes or options.ratio)
-    anchors = count_by(graph.node_graph[is_anchor], graph.graph_count)
-    asked = asked if is_sized else np.maximum(asked, anchors)
-    must_merge = (anchors > asked)[graph.node_graph]
-    constraints, spare = constrain(stage, asked, piece, True, seated=is_anchor & ~must_merge)
-    pinned = kept | (is_anchor & ~must_merge)
-    quota = np.maximum(constraints.piece_totals(pinned), 1).astype(np.int64)
-    quota = np.where(constraints.piece_totals(must_merge) > 0, constraints.quota, quota)
+    asked = asked if is_sized else np.maximum(asked, count_by(graph.node_graph[is_anchor], graph.graph_count))
+    constraints, spare = constrain(stage, asked, piece, True, seated=None if is_sized else is_anchor)
+    pinned = kept | (is_anchor if spare is None else is_anchor & ~spare)
+    quota, owner = (
+        np.maximum(constraints.piece_totals(pinned), 1).astype(np.int64),
+        find_owners(piece, graph.node_graph),
+    )
+    if is_sized:
+        has_too_many = (sum_by(owner, quota - constraints.quota, 0) > 0)[owner]
+        quota, pinned = np.where(has_too_many, constraints.quota, quota), np.where(has_too_many[piece], kept, pinned)
     start = _loosen(number_clusters(part), constraints, kept & ~is_anchor)
     found = purpose.update_clusters(
         replace(constraints, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)

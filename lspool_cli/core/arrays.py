@@ -25,6 +25,13 @@ def owners_of(offsets: Index) -> Index:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), offsets[1:] - offsets[:-1])
 
 
+def find_owners(part: Index, whole: Index) -> Index:
+    """From each entry's part and whole, the whole that each part lies in."""
+    owner = np.zeros(part.max(initial=-1) + 1, np.int32)
+    owner[part] = whole
+    return owner
+
+
 def ranges(starts: Index, counts: Index) -> Index:
     """The runs start, start + 1, … of each count, end to end."""
     offsets = offsets_of(counts)

@@ -4,11 +4,13 @@ import ctypes
 import gc
 import os
 import sys
+import warnings
 
 
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # lspool runs its own threads
     gc.set_threshold(200_000)  # the imports make many objects and little garbage
+    warnings.formatwarning = lambda message, *_, **__: f"note: {message}\n"  # users need no file and line
     _keep_freed_memory()
 
 

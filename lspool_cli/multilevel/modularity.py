@@ -117,8 +117,9 @@ class Modularity(Objective):
                 break
         return cluster
 
-    def score(self, constraints: Constraints, found: Partition) -> float:
-        """Q, less a constant that is the same for every partition of this level."""
+    def score(self, constraints: Constraints, found: Partition) -> tuple[int, float]:
+        """Greater is better: first how near the count is to the quotas, and then Q less a constant of this level."""
         coarse = self.contract(found)
         cut = coarse.candidates.weights.sum(dtype=np.float64)
-        return float(-cut - (self.price[constraints.piece[found.centres]] * coarse.volume**2).sum())
+        missed = abs(len(found.centres) - int(constraints.quota.sum())) if self.has_count else 0
+        return -missed, float(-cut - (self.price[constraints.piece[found.centres]] * coarse.volume**2).sum())

@@ -1,11 +1,13 @@
 """A graph as the engine sees it: undirected, with weights near 1, and its nodes in an order that suits the cache."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, divide, reduce_runs
 from lspool_cli.graph.graph import Graph
+from lspool_cli.kernels import are_compiled
 from lspool_cli.kernels.arcs import renumber_breadth_first
 from lspool_cli.multilevel.adjacency import (
     Adjacency,
@@ -15,6 +17,11 @@ from lspool_cli.multilevel.adjacency import (
 )
 
 LEAST_STRENGTH = 1e-9  # of a graph's heaviest edge; this keeps an edge of weight 0 an edge
+SLOW_EDGES = 1000  # without compiled kernels, more take several seconds
+UNCOMPILED = (
+    "this run is about a hundred times slower than it could be, because lspool was installed without a C compiler; "
+    "install one, and then lspool again"
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class OrderedGraph:
 
 def order_graph(graph: Graph, weight: Floats | None) -> OrderedGraph:
     """`weight` is None if every edge counts 1."""
+    if graph.edge_count > SLOW_EDGES and not are_compiled():
+        warnings.warn(UNCOMPILED, RuntimeWarning, stacklevel=1)  # Python shows it once
     listed = list_arcs(graph.source, graph.target, graph.node_count, with_ids=weight is not None)
     if weight is None:
         unit: Floats = np.ones(graph.graph_count)

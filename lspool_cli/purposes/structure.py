@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups
+from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, find_owners
 from lspool_cli.kernels import merges
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import Adjacency, contract
@@ -84,8 +84,7 @@ class Structure(Spectrum):
         """Each graph goes by the mean size of the clusters in its largest piece."""
         if constraints.are_met:
             return Clusters(Partition.of(np.arange(constraints.size, dtype=np.int32)))
-        owner, graphs = np.empty(len(constraints.quota), np.int32), self.ordered.graph.graph_count
-        owner[constraints.piece] = self.ordered.graph.node_graph
+        owner, graphs = find_owners(constraints.piece, self.ordered.graph.node_graph), self.ordered.graph.graph_count
         largest = np.append(best_in_groups(owner, constraints.piece_sizes), np.full(graphs, -1))[:graphs]
         quota = constraints.quota[largest]
         mean = (constraints.piece_totals(constraints.mass) if self.mass_is_count else constraints.piece_sizes)[

@@ -36,6 +36,8 @@ def pool(
     \b
     Examples:
       lspool pool emails.csv --nodes 50 -o overview.html --clusters c.csv
+      lspool pool emails.csv --nodes 200,40,8 -o map.html --members m.csv
+      lspool pool weeks/ --nodes 8 --start-from previous --out-dir o --members .m.csv
       lspool pool roads.graphml --preserve distances --ratio 0.1 -o r.graphml
       lspool pool PROTEINS.zip -w model.safetensors -o pooled.zip
       lspool pool graphs/ --out-dir small/ --scores .scores.csv --json
@@ -44,6 +46,7 @@ def pool(
     from lspool_cli.cli.jobs.batch import run_batch
     from lspool_cli.cli.jobs.destinations import find_extras
     from lspool_cli.cli.jobs.planning import list_inputs, plan_jobs
+    from lspool_cli.cli.jobs.snapshots import PREVIOUS, run_snapshots
     from lspool_cli.cli.jobs.task import Task, run_job
     from lspool_cli.core.workers import Workers
     from lspool_cli.io.files.source import STDIO
@@ -52,6 +55,8 @@ def pool(
         raise UsageError("name an INPUT, or - for stdin; see lspool pool --help")
     named = [*own.files(), *reports.files()]
     check_stdout(printing, named)
+    is_series = pooling.start_from == PREVIOUS
+    pooling = replace(pooling, start_from=None) if is_series else pooling
     task, workers = Task.of(reading, pooling, drawing), Workers(batch.jobs, batch.scheduler)
     if not (own.output or batch.out_dir or printing.json or sys.stdout.isatty() or STDOUT in map(descriptor_of, named)):
         own = PoolOutputs(output=(STDIO,), to=own.to)
@@ -60,8 +65,8 @@ def pool(
     jobs = plan_jobs(list_inputs(inputs, batch), own, reports, batch.out_dir, others)
     drawing.check_color_by(all(any(output.is_picture for output in job.outputs) for job in jobs))
     task = replace(task, extras=find_extras([output for job in jobs for output in job.outputs], reports.given()))
-    if len(jobs) != 1 or batch.out_dir or batch.scheduler or batch.skip_existing:
-        with closing(run_batch(task, jobs, workers, batch)) as outcomes:
+    if len(jobs) != 1 or is_series or batch.out_dir or batch.scheduler or batch.skip_existing:
+        with closing((run_snapshots if is_series else run_batch)(task, jobs, workers, batch)) as outcomes:
             return _report_batch(outcomes, len(jobs), printing, writes_files=bool(batch.out_dir))
     (job,) = jobs
     with about("stdin" if job.input == STDIO else job.input), progress_bar(job.input, printing.quiet) as update:

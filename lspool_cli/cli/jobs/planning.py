@@ -1,6 +1,7 @@
 """Turns the inputs and outputs of `pool` into jobs, and catches clashes before any work starts."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,8 +57,13 @@ def list_inputs(inputs: Sequence[str], batch: BatchOptions) -> list[tuple[str, P
             continue
         nested = real_path(out_dir) if out_dir and real_path(out_dir) != real_path(path) else None
         files = [file for file in graph_files(Path(path)) if not (nested and real_path(file).is_relative_to(nested))]
-        found += [(file, Path(file).relative_to(path)) for file in files]
+        found += [(file, Path(file).relative_to(path)) for file in sorted(files, key=_split_numbers)]
     return found
+
+
+def _split_numbers(name: str) -> list[str | int]:
+    """A key by which week2 comes before week10."""
+    return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def plan_jobs(
