@@ -15,7 +15,7 @@ from lspool_cli.coarsen.steering import Plan, constrain
 from lspool_cli.coarsen.updating import plan_update
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.columns import Columns, combine_codes
 from lspool_cli.graph.roles import SIZE
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.score import Scores
@@ -47,6 +47,7 @@ def start_purpose(stage: Stage, kind: type[Kind]) -> Kind:
         effort=stage.effort,
         seed=stage.settings.seed,
         progress=stage.progress,
+        types=stage.types,
     )
 
 
@@ -69,7 +70,8 @@ def _plan_levels(stage: Stage, purpose: Purpose, is_overview: bool, scores: Scor
     """The plan of this level, and of any later ones that are chosen along with it."""
     order, place = stage.ordered.order, stage.ordered.place
     separating = separating_codes(stage.graph, stage.settings.options)
-    piece = purpose.find_pieces(None if separating is None else separating.take(order).astype(np.int32))
+    separating = None if separating is None else separating.take(order)
+    piece = purpose.find_pieces(combine_codes(separating, None if purpose.shares_count else stage.types))
     if f"{PLANNED}{stage.number}" in stage.hints:
         cluster, spare = (stage.hints[f"{key}{stage.number}"].to_numpy()[order] for key in (PLANNED, SPARE))
         constraints = constrain(stage, stage.graph.sizes, piece, False)[0]

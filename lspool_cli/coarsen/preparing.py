@@ -15,6 +15,7 @@ from lspool_cli.graph.roles import (
     DISTANCE,
     INTERNAL,
     MASK_NAMES,
+    SIDE,
     SIZE,
     SPECTRAL,
     WEIGHT,
@@ -30,6 +31,7 @@ from lspool_cli.graph.roles import (
     node_roles,
     split_notes,
     split_number,
+    with_types,
 )
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.kinds import split_at_commas
@@ -48,6 +50,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     """
     is_new_target = options.target is not None
     options = match_options(graph, options)
+    graph = _settle_types(graph, options)
     notes = [note for note in graph.pyg.notes if note not in graph.notes]
     if options.distance_column == WEIGHT and graph.weight is not None:
         graph = _copy_weight_to_distance(graph)
@@ -66,7 +69,9 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
         hints[GROUP] = groups_of(graph, options, notes)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
-    ready = replace(ready, legend=Legend(*roles, options.target, options.distance_column, options.aggregate or {}))
+    types = graph.legend.node_type, graph.legend.edge_type
+    legend = Legend(*roles, options.target, options.distance_column, options.aggregate or {}, *types)
+    ready = replace(ready, legend=legend)
     label = node_label(ready)
     classes = graph.pyg.classes if label == node_label(graph) else ()
     form = graph.pyg._replace(
@@ -144,6 +149,14 @@ def kept_nodes(graph: Graph, names: Sequence[str]) -> Mask:
     if shown and (rest := set(names) - set(graph.names.filter(kept))):
         kept |= graph.node_data[shown].is_in(list(rest)).fill_null(False)
     return kept.to_numpy().copy()
+
+
+def _settle_types(graph: Graph, options: PoolOptions) -> Graph:
+    """An explicit --preserve structure asks for communities, which mix the sides."""
+    graph = with_types(graph, options.node_type, options.edge_type)
+    if options.preserve == "structure" and not options.node_type and graph.legend.node_type == SIDE:
+        return replace(graph, legend=replace(graph.legend, node_type=None))
+    return graph
 
 
 def _copy_weight_to_distance(graph: Graph) -> Graph:

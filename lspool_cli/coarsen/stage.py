@@ -16,9 +16,9 @@ from lspool_cli.coarsen.travel import route_edges
 from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, run_starts
 from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.columns import Columns, codes
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL
+from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL, node_types
 from lspool_cli.local_sets.cover import Partition, quotas
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import Keep
@@ -69,6 +69,12 @@ class Stage:
             if SIZE in self.graph.node_data
             else np.broadcast_to(1.0, len(mass))
         )
+
+    @cached_property
+    def types(self) -> Index | None:
+        """Each node's type as a number from 0, in the engine's order."""
+        types = node_types(self.graph)
+        return None if types is None else (codes(types) - 1).astype(np.int32).take(self.ordered.order)
 
     @cached_property
     def degree(self) -> Floats:

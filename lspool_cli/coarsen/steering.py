@@ -8,6 +8,7 @@ import polars as pl
 from lspool_cli.coarsen.preparing import kept_nodes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
+from lspool_cli.graph.columns import combine_codes
 from lspool_cli.local_sets.cover import Partition, quotas
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.objective import Objective
@@ -36,9 +37,8 @@ def constrain(
     pinned = kept_nodes(graph, options.keep)[stage.ordered.order] if options.keep else np.zeros(len(piece), bool)
     owner = _find_owners(piece, graph.node_graph)
     least: Floats = np.ones(len(owner))
-    group = piece
-    if options.keep or enclosing:
-        group = enclosing.partition.cluster if enclosing else piece
+    group = enclosing.partition.cluster if enclosing else _split_by_type(piece, stage.types)
+    if options.keep or group is not piece:
         least = sum_by(_find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
 
     quota, spare = quotas(piece, graph.node_graph, asked, stage.settings.ratio), None
@@ -62,6 +62,12 @@ def pin_favourites(constraints: Constraints, best_first: Index) -> Mask:
     free, room = best_first[~pinned[best_first]], (constraints.quota + 1) // 2 - constraints.piece_totals(pinned)
     pinned[free[running_totals(piece[free], np.ones(len(free))) <= room[piece[free]]]] = True
     return pinned
+
+
+def _split_by_type(piece: Index, types: Index | None) -> Index:
+    """The pieces themselves, unless one holds several types."""
+    group = None if types is None else combine_codes(piece, types)
+    return piece if group is None or group.max(initial=0) == piece.max(initial=0) else group
 
 
 def _find_owners(part: Index, whole: Index) -> Index:

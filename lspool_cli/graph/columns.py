@@ -95,6 +95,17 @@ def codes(column: pl.Series) -> Index:
     return np.nan_to_num(column.rank("dense").to_numpy()).astype(np.int64)
 
 
+def combine_codes(*parts: Index | None) -> Index | None:
+    """A number from 0 for each combination of the parts' numbers, or None if every part is None."""
+    given = [part for part in parts if part is not None]
+    if not given:
+        return None
+    combined = given[0]
+    for part in given[1:]:
+        combined = codes(pl.Series(combined * (np.int64(part.max(initial=0)) + 1) + part)) - 1
+    return combined.astype(np.int32)
+
+
 def value_names(column: pl.Series) -> pl.Series:
     """Each value as text, with a whole number the same whether or not it was stored as a float."""
     text = column.cast(pl.String)

@@ -35,6 +35,8 @@ class Legend:
     target: str | None = None  # from --target
     cost: str | None = None  # from --distance-column
     rules: Mapping[str, str] = field(default_factory=dict)  # from --aggregate
+    node_type: str | None = None  # the attribute that holds each node's type; ask `roles.node_type`
+    edge_type: str | None = None
 
     @classmethod
     def join(cls, parts: Sequence["Legend"]) -> "Legend":
@@ -52,6 +54,8 @@ class Legend:
             next((part.target for part in parts if part.target), None),
             next((part.cost for part in parts if part.cost), None),
             merge(part.rules for part in parts),
+            next((part.node_type for part in parts if part.node_type), None),
+            next((part.edge_type for part in parts if part.edge_type), None),
         )
 
 

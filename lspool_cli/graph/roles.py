@@ -5,6 +5,7 @@ the roles of its original that way, so a class that few clusters share is not mi
 """
 
 import re
+from dataclasses import replace
 from enum import IntEnum, StrEnum
 
 import numpy as np
@@ -12,12 +13,24 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, find, list_names, match_column
+from lspool_cli.graph.columns import (
+    LABEL,
+    Columns,
+    as_numbers,
+    codes,
+    coordinates,
+    find,
+    list_names,
+    match_column,
+    value_names,
+)
 from lspool_cli.graph.graph import Graph
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
 OWN_NAMES = re.compile(rf"{SIZE}|{SCORE}|{INTERNAL}|{SPECTRAL}|pool_x\d+")
 WEIGHT, DISTANCE = "weight", "distance"  # under --distance-column weight, the routes are written as distance
+SIDE, RELATION = "side", "relation"  # the types that a two-mode graph's nodes and a Pajek file's edges are read with
+UNTYPED = "untyped"  # stands for a missing type
 RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")  # of --aggregate
 LABEL_NAMES = ("label", "y", "target", "class")
 LABEL_COLUMNS = re.compile(r"(?i)(?:label|y)_\d+")  # a label of several columns
@@ -101,6 +114,8 @@ def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
             return Role.LABEL
         if name in masks:
             return Role.MASK
+        if name == graph.legend.node_type and settled.get(name) != Role.LABEL:
+            return Role.FEATURE
         if name in settled:
             return settled[name]
         if name in axes:
@@ -206,6 +221,61 @@ def class_names(graph: Graph, label: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for values in (seen, column) for name in values.drop_nulls().unique().sort()))
 
 
+def node_type(graph: Graph) -> str | None:
+    """The attribute that holds the nodes' types: the legend's, or else a `side` that every edge crosses.
+
+    A legend that lists `side` and names no type is that of clusters that may mix the sides.
+    """
+    if graph.legend.node_type in graph.node_data:
+        return graph.legend.node_type
+    is_open = SIDE in graph.node_data and SIDE not in graph.node_roles
+    return SIDE if is_open and _has_two_sides(graph, graph.node_data[SIDE]) else None
+
+
+def edge_type(graph: Graph) -> str | None:
+    """The attribute that holds the edges' types."""
+    return graph.legend.edge_type if graph.legend.edge_type in graph.edge_data else None
+
+
+def node_types(graph: Graph) -> pl.Series | None:
+    """Each node's type as text that is never missing, or None if the nodes have no types."""
+    return _type_names(graph.node_data[name]) if (name := node_type(graph)) else None
+
+
+def edge_types(graph: Graph) -> pl.Series | None:
+    return _type_names(graph.edge_data[name]) if (name := edge_type(graph)) else None
+
+
+def _type_names(column: pl.Series) -> pl.Series:
+    return value_names(column).fill_null(UNTYPED)
+
+
+def is_two_mode(graph: Graph) -> bool:
+    """Whether the nodes have two types, and every edge joins one of each."""
+    name = node_type(graph)
+    return name is not None and _has_two_sides(graph, graph.node_data[name])
+
+
+def _has_two_sides(graph: Graph, column: pl.Series) -> bool:
+    if column.n_unique() != 2 or column.has_nulls() or not graph.edge_count:
+        return False
+    side = codes(column).astype(np.int8)
+    return bool((side.take(graph.source) != side.take(graph.target)).all())
+
+
+def with_types(graph: Graph, of_nodes: str | None, of_edges: str | None) -> Graph:
+    """The graph with the types that --node-type and --edge-type name. Where one is None, the graph's own hold."""
+
+    def match(name: str, columns: Columns, place: str) -> str:
+        if (name := match_column(columns, name)) not in columns:
+            raise LspoolError(f"--{place}-type {name} is not an attribute; the {place}s have {list_names(columns)}")
+        return name
+
+    nodes = match(of_nodes, graph.node_data, "node") if of_nodes and graph.node_count else node_type(graph)
+    edges = match(of_edges, graph.edge_data, "edge") if of_edges and graph.edge_count else edge_type(graph)
+    return replace(graph, legend=replace(graph.legend, node_type=nodes, edge_type=edges))
+
+
 def main_cost(graph: Graph, distance_column: str | None = None) -> str | None:
     """The edge attribute that holds the cost of travel that `distance_column`, or else an earlier run, has named."""
     name = match_column(graph.edge_columns, distance_column) if distance_column else graph.legend.cost
@@ -217,6 +287,8 @@ def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Ro
     cost, settled = main_cost(graph, distance_column), graph.legend.edge_roles
 
     def role(name: str, column: pl.Series) -> Role:
+        if name == graph.legend.edge_type:
+            return Role.FEATURE
         is_cost = name == cost or name.lower() in COST_NAMES or settled.get(name) == Role.COST
         if is_cost and column.dtype != pl.Boolean and as_numbers(column) is not None:
             return Role.COST

@@ -1,8 +1,9 @@
 """The kinds of value that options take: how each is typed at the command line, and how it is checked."""
 
+import math
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple
@@ -63,10 +64,25 @@ def _model(value: Any) -> Any:
     return value if hasattr(value, "tensors") else _path(value)
 
 
-def _partition(value: Any) -> str | dict[str, str | None]:
-    if not isinstance(value, Mapping):
+def _partition(value: Any) -> str | dict[str, str | None] | tuple[str | None, ...]:
+    """A path, each node's group by its name, or the groups in node order."""
+    if isinstance(value, str | bytes | os.PathLike):
         return _path(value)
-    return {str(node): None if group is None else str(group) for node, group in value.items()}
+    if isinstance(value, Mapping):
+        return {str(node): _group_name(group) for node, group in value.items()}
+    groups = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(groups, Set) or not (names := tuple(map(_group_name, groups))):
+        raise ValueError
+    return names
+
+
+def _group_name(group: Any) -> str | None:
+    """None and NaN stand for no group. A whole number has one name, whether or not it is stored as a float."""
+    if isinstance(group, list | Set):
+        raise TypeError
+    if isinstance(group, float):
+        return None if math.isnan(group) else str(group).removesuffix(".0")
+    return None if group is None else str(group)
 
 
 def _share(value: Any) -> float:
@@ -140,5 +156,5 @@ RATIO = Kind(str, "a fraction", exact_ratio)
 NAMES = Kind(Listed, "a list of names", _names)
 RULES = Kind(Listed, "ATTR=RULE, such as length=sum", _rules)
 NODES = several(Kind(str, "a list of nodes", str), commas=False)
-PARTITION = Kind(str, "a path, or a mapping from node to group", _partition, names_file=True)
+PARTITION = Kind(str, "a path, a mapping from node to group, or a group for each node", _partition, names_file=True)
 MODEL = Kind(str, "a path or a Model", _model, names_file=True)

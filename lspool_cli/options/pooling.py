@@ -52,7 +52,7 @@ class PoolOptions(Options):
     min_share: float | None = how(SHARE, "S", "Soft clusters: drop smaller shares; 0.05 by default.")
 
     group_by: tuple[str, ...] | None = steering(ATTRIBUTES, "ATTR", "One coarse node for each value. Repeatable.")
-    partition: str | dict[str, str | None] | None = steering(
+    partition: str | dict[str, str | None] | tuple[str | None, ...] | None = steering(
         PARTITION, "FILE", "The same, from a table of node and group."
     )
     start_from: str | None = steering(PATH, "FILE", "Keep the clusters of an earlier assignment or members table.")
@@ -68,6 +68,8 @@ class PoolOptions(Options):
     )
 
     node_weight: str | None = attributes(TEXT, "ATTR", "What a node counts for in place of 1, such as its population.")
+    node_type: str | None = attributes(TEXT, "ATTR", "Nodes of different types never merge, and share the count.")
+    edge_type: str | None = attributes(TEXT, "ATTR", "Edges of different types are never summed.")
     target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
     aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode, centre or histogram.")
     distance_column: str | None = attributes(

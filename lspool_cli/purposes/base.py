@@ -35,10 +35,14 @@ class Purpose:
     effort: Effort
     seed: int
     progress: Progress
+    types: Index | None = None  # of each node, as numbers from 0, if the nodes have types
     share_of_work: float = 1.0  # of that which a graph of this size usually gets
 
     connects: ClassVar[bool] = True  # whether only linked nodes merge, so that every cluster is connected
     names_by_degree: ClassVar[bool] = False  # whether a centre is the member of greatest degree, wherever merges ended
+    # Whether it decides how many clusters each type gets. A piece then holds all types, and only the constraints'
+    # groups keep them apart. Otherwise each type has its own pieces, and a share in proportion to its nodes.
+    shares_count: ClassVar[bool] = False
 
     def find_pieces(self, separating: Index | None) -> Index:
         """The sets of nodes that each get their share of the clusters. No set mixes values of `separating`."""

@@ -23,7 +23,7 @@ from lspool_cli.options.purposes import DEFAULT_PURPOSE, OVERVIEWS
 
 STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
 GROUPING = frozenset({"group_by", "partition"})
-COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column"}
+COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column", "node_type", "edge_type"}
 
 
 class Cover(LocalSetPooling):

@@ -12,11 +12,12 @@ import polars as pl
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, from_records, gather_or_null, stack_tables
-from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.graph import Graph, Legend
+from lspool_cli.graph.roles import RELATION, SIDE
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables import declared
 from lspool_cli.io.tables.cells import infer_type
-from lspool_cli.io.tables.edgerows import SIDE, Direction
+from lspool_cli.io.tables.edgerows import Direction
 from lspool_cli.io.tables.words import QUOTED_WORD, Words, decode_entities, is_count, strip_quotes
 
 LINKS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix", "*links", "*bipartite", "*intra")
@@ -82,7 +83,8 @@ def read(source: Source) -> Graph:
     edge_data = ({} if (weight == 1).all() else {"weight": pl.Series(weight)}) | edge_data
     graph = declared.build_from_positions(source.name, names, starts, stops, edge_data)
     graph_data = {"name": pl.Series(titles)} if any(titles) else {}
-    graph = replace(graph, node_data=node_data, graph_data=graph_data, notes=("Pajek",))
+    legend = Legend(edge_type=RELATION if RELATION in edge_data else None)
+    graph = replace(graph, node_data=node_data, graph_data=graph_data, notes=("Pajek",), legend=legend)
     direction = _find_direction([section.kind for section in linking], sizes, is_two_mode=first_kind != 0)
     return declared.finish_graph(graph, source.name, source.options, direction, infers_direction=True)
 
@@ -171,8 +173,8 @@ def _read_links(section: Section, count: int, first_kind: int) -> Links:
     if not (relation := re.search(r":\s*(\d+)\s*(.*)", " ".join(section.head))):
         return links
     names = pl.repeat(_unquote(pl.Series([relation[2] or relation[1]]))[0], len(links.source), eager=True)
-    names = links.columns["relation"].fill_null(names) if "relation" in links.columns else names
-    return links._replace(columns=links.columns | {"relation": names})
+    names = links.columns[RELATION].fill_null(names) if RELATION in links.columns else names
+    return links._replace(columns=links.columns | {RELATION: names})
 
 
 def _read_pairs(rows: Words, count: int, has_layers: bool) -> Links:

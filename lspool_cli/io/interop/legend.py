@@ -3,7 +3,7 @@
 It is a small JSON object, which travels as the graph attribute `lspool` or in a format's own metadata:
 
     {"node": {"topic": "text label"}, "edge": {"km": "float cost"}, "graph": {"year": "integer"},
-     "target": "topic", "cost": "km", "aggregate": {"people": "sum"}}
+     "target": "topic", "cost": "km", "aggregate": {"people": "sum"}, "node_type": "side", "edge_type": "verb"}
 
 People edit files, so an entry whose attribute is gone, or whose values no longer fit its type, is passed over.
 """
@@ -19,10 +19,11 @@ import polars as pl
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, as_numbers, value_names
 from lspool_cli.graph.graph import Graph, Legend
-from lspool_cli.graph.roles import DISTANCE, RULES, WEIGHT, Role, edge_roles, node_roles
+from lspool_cli.graph.roles import DISTANCE, RULES, WEIGHT, Role, edge_roles, edge_type, node_roles, node_type
 
 LEGEND = "lspool"
 PLACES = ("node", "edge", "graph")
+NAMING_KEYS = ("target", "cost", "node_type", "edge_type")  # whose values are the names of attributes
 TYPES = {"integer": pl.Int64, "float": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
 MATRIX_COLUMN = re.compile(r"(?:x_|pos_|edge_attr_|attribute_|pool_x)\d+")  # of which there may be thousands
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
@@ -56,6 +57,8 @@ def legend_text(graph: Graph, lists_integer_matrices: bool = False) -> str:
         "target": graph.legend.target,
         "cost": graph.legend.cost,
         "aggregate": dict(graph.legend.rules),
+        "node_type": node_type(graph),
+        "edge_type": edge_type(graph),
     }
     return json.dumps({key: value for key, value in record.items() if value}, separators=(",", ":"))
 
@@ -107,8 +110,9 @@ def _parse_legend(text: str, respell: Respell) -> tuple[dict[tuple[str, str], En
             for place in PLACES
             for name, words in record.get(place, {}).items()
         }
-        target, cost, rules = record.get("target", ""), record.get("cost", ""), record.get("aggregate", {})
-        if not (isinstance(target, str) and isinstance(cost, str) and set(rules.values()) <= set(RULES)):
+        target, cost, of_nodes, of_edges = named = [record.get(key, "") for key in NAMING_KEYS]
+        rules = record.get("aggregate", {})
+        if not (all(isinstance(name, str) for name in named) and set(rules.values()) <= set(RULES)):
             raise ValueError
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise LspoolError(
@@ -120,7 +124,8 @@ def _parse_legend(text: str, respell: Respell) -> tuple[dict[tuple[str, str], En
     )
     rules = {respell("edge" if respell("edge", name) in edges else "node", name): rule for name, rule in rules.items()}
     cost = cost if cost == WEIGHT and DISTANCE in edges else respell("edge", DISTANCE if cost == WEIGHT else cost)
-    return entries, Legend(nodes, edges, respell("node", target), cost, rules)
+    types = respell("node", of_nodes), respell("edge", of_edges)
+    return entries, Legend(nodes, edges, respell("node", target), cost, rules, *types)
 
 
 def _parse_entry(words: str) -> Entry:
@@ -139,6 +144,8 @@ def _restrict_legend(legend: Legend, data: Mapping[str, Columns]) -> Legend:
         legend.target if legend.target in nodes or legend.target in data["graph"] else None,
         legend.cost if (DISTANCE if legend.cost == WEIGHT else legend.cost) in edges else None,
         {name: rule for name, rule in legend.rules.items() if name in nodes or name in edges},
+        legend.node_type if legend.node_type in nodes else None,
+        legend.edge_type if legend.edge_type in edges else None,
     )
 
 

@@ -13,6 +13,7 @@ from lspool_cli.core.arrays import Index, Mask, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import SIDE
 from lspool_cli.io.files.render import Field, json_text, write_lines
 from lspool_cli.io.tables import edgerows
 from lspool_cli.io.tables.direction import shows_direction
@@ -127,9 +128,7 @@ def two_kinds(file: str, rows: pl.Series, columns: pl.Series, source: Index, tar
     sides = ("row", "column")
     names = pl.concat(edgerows.kept_apart(rows, columns, sides))
     side = pl.Series(sides).gather(np.repeat([0, 1], [len(rows), len(columns)]))
-    return replace(
-        build_from_positions(file, names, source, target + len(rows), edges), node_data={edgerows.SIDE: side}
-    )
+    return replace(build_from_positions(file, names, source, target + len(rows), edges), node_data={SIDE: side})
 
 
 def finish_graph(

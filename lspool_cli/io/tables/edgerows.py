@@ -11,12 +11,12 @@ from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names, match_column
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import SIDE
 from lspool_cli.io.tables.cells import floats
 from lspool_cli.io.tables.naming import RowError, number_ends
 from lspool_cli.options.reading import ReadOptions
 
 MARKER = "lspool:"
-SIDE = "side"
 NO_WEIGHT = re.compile(r"(?i)^(?:key|label|osmid|(?:edge_attr|label)_\d+)$|(?:^|[ _])id$")
 
 
