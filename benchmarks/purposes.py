@@ -25,6 +25,28 @@ def overview():
             print(f"{name:20} {tool:7} {cost!s:20} {(WORK / 'verdict.txt').read_text()}", flush=True)
 
 
+def partitioner():
+    """Beside KaMinPar, which reads its own format."""
+    for name in ("mesh-1000000", "communities-1000000"):
+        source = made(f"{name}.edges")
+        if not (WORK / f"{name}.metis").exists():
+            once(peer("to_metis", source, f"{name}.metis"))
+        commands = {
+            "lspool": lspool("pool", source, "--nodes", CLUSTERS, "--assignment", "lspool.csv", "-o", "out.edges"),
+            "kaminpar": peer("kaminpar", f"{name}.metis", CLUSTERS, "kaminpar.csv"),
+        }
+        for tool, cost in zip(commands, side_by_side(*commands.values(), runs=5), strict=True):
+            once(peer("judge", source, f"{tool}.csv", "verdict.txt"))
+            print(f"{name:20} {tool:9} {cost!s:20} {(WORK / 'verdict.txt').read_text()}", flush=True)
+
+
+def levels():
+    for name in ("communities-20000", "mesh-1000000"):
+        pool = ["pool", made(f"{name}.edges"), "--members", "members.csv", "-o", "out.edges", "--nodes"]
+        one, three = side_by_side(lspool(*pool, 50), lspool(*pool, "1000,100,10"))
+        print(f"{name:20} one level {one}, three {three}: {three.seconds / one.seconds:.2f}x", flush=True)
+
+
 def few():
     pool = ["pool", made("scalefree-1000000.edges"), "-o", "out.edges"]
     fifty, half = side_by_side(lspool(*pool, "--nodes", CLUSTERS), lspool(*pool))
@@ -102,5 +124,5 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["pooled"]:
         pooled(*sys.argv[2:])
     else:
-        for case in sys.argv[1:] or ["overview", "few", "roads", "features", "gnn"]:
+        for case in sys.argv[1:] or ["overview", "partitioner", "levels", "few", "roads", "features", "gnn"]:
             globals()[case]()

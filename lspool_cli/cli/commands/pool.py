@@ -26,7 +26,7 @@ def pool(
     pooling: PoolOptions,
     own: PoolOutputs,
     reports: ReportOptions,
-    drawing: Annotated[DrawOptions, Without("assignment", "level", "graph", "encoding")],
+    drawing: Annotated[DrawOptions, Without("assignment", "level", "graph", "encoding", "cluster")],
     batch: BatchOptions,
     reading: ReadOptions,
     printing: PrintOptions,
