@@ -1,0 +1,248 @@
+"""Loops over a block model's table, which `multilevel/block_model.py` describes. Below, f(x) = x ln x.
+
+A node has `width` ports, and `port ^ flip` is the port that faces `port`. `indptr` has a row for each port.
+"""
+
+import cython
+from cython.cimports.libc.math import log
+
+from lspool_cli.kernels import kernel
+
+Ints = cython.typedef(cython.const[cython.int][::1])
+Weights = cython.typedef(cython.const[cython.float][:])
+Doubles = cython.typedef(cython.const[cython.double][:])
+Flags = cython.typedef(cython.const[cython.uchar][::1])
+Table = cython.typedef(cython.const[cython.double][:, ::1])
+IntsOut = cython.typedef(cython.int[::1])
+DoublesOut = cython.typedef(cython.double[::1])
+TableOut = cython.typedef(cython.double[:, ::1])
+LogsOut = cython.typedef(cython.float[:, ::1])
+
+LEAST_GAIN = cython.declare(cython.double, 1e-7)  # of a node's degree; smaller gains are rounding
+NEVER = cython.declare(cython.double, -1e30)  # the worth of a cluster that a node may not be in
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _xlogx(x: cython.double) -> cython.double:
+    return x * log(x) if x > 0 else 0.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _pool(a: cython.double, b: cython.double) -> cython.double:
+    """f(a + b) − f(a) − f(b)."""
+    return a * log(1 + b / a) + b * log(1 + a / b) if a > 0 and b > 0 else 0.0
+
+
+@kernel
+def fill_table(indptr: Ints, indices: Ints, weights: Weights, row_of: Ints, width: cython.int, table: TableOut) -> None:
+    """Adds each arc to its cell. `row_of` is the table's row for each port."""
+    with cython.nogil:
+        for port in range(row_of.shape[0]):
+            column = row_of[port] // width
+            for arc in range(indptr[port], indptr[port + 1]):
+                table[row_of[indices[arc]], column] += weights[arc]
+
+
+@kernel
+def measure_losses(
+    profiles: Table, volumes: Table, first: Ints, second: Ints, width: cython.int, losses: DoublesOut
+) -> None:
+    """The information that is lost if each pair of clusters merges. `profiles` is the transposed table."""
+    with cython.nogil:
+        for pair in range(first.shape[0]):
+            a, b, loss = first[pair], second[pair], 0.0
+            for row in range(profiles.shape[1]):
+                loss -= _pool(profiles[a, row], profiles[b, row])
+            for way in range(width):
+                aa, ab = profiles[a, a * width + way], profiles[a, b * width + way]
+                ba, bb = profiles[b, a * width + way], profiles[b, b * width + way]
+                loss += _pool(volumes[way, a], volumes[way, b])
+                loss += (_pool(aa, ba) + _pool(ab, bb) - _pool(aa + ba, ab + bb)) / 2  # these four cells become one
+            losses[pair] = loss
+
+
+@kernel
+def move_nodes(
+    indptr: Ints,
+    indices: Ints,
+    weights: Weights,
+    loops: Doubles,
+    degree: Doubles,
+    width: cython.int,
+    flip: cython.int,
+    order: Ints,
+    mass: Doubles,
+    least_mass: cython.double,
+    most_mass: cython.double,
+    group_start: Ints,
+    group_stop: Ints,
+    is_closed: Flags,
+    previous: Ints,
+    loyalty: cython.double,
+    pull: cython.double,
+    noise: Doubles,
+    smoothing: cython.double,
+    row_of: IntsOut,
+    table: TableOut,
+    volumes: TableOut,
+    log_table: LogsOut,
+    log_volumes: LogsOut,
+    cluster_mass: DoublesOut,
+    cluster_size: IntsOut,
+    ties: DoublesOut,
+    met: IntsOut,
+    guess: cython.float[::1],
+) -> int:
+    """One sweep: each node in `order` goes to the cluster where it adds most information. Returns how many moved.
+
+    A node in cluster c chooses among those from `group_start[c]` up to `group_stop[c]`. The likelihood of its ties,
+    from the logarithms of the cells plus `smoothing`, picks two of them, and only those two and c are judged exactly.
+    A node is worth loyalty · degree more in its `previous` cluster, pull · mass more in one that is under the least
+    mass, and the next number of `noise` more in any; the two arrays may be empty. Nodes leave a closed cluster if they
+    can, and no other cluster empties. `ties` (filled with 0), `met` and `guess` are scratch space.
+    """
+    moved: cython.int = 0
+    draw: cython.int = 0
+    count: cython.int
+    best: cython.int
+    runner_up: cython.int
+    share: cython.float
+    with cython.nogil:
+        for turn in range(order.shape[0]):
+            node = order[turn]
+            own, home = node * width, row_of[node * width] // width
+            start, stop = group_start[home], group_stop[home]
+            if not is_closed[home] and (cluster_size[home] == 1 or cluster_mass[home] - mass[node] < least_mass):
+                continue
+
+            count, strength = 0, 0.0
+            for arc in range(indptr[own], indptr[own + width]):
+                row = row_of[indices[arc]]
+                met[count] = row
+                count += ties[row] == 0
+                ties[row] += weights[arc]
+
+            # Shortlist two other clusters.
+            for other in range(start, stop):
+                guess[other] = pull * mass[node] if cluster_mass[other] < least_mass else 0
+            for place in range(count):
+                row, share = met[place], ties[met[place]]
+                for other in range(start, stop):
+                    guess[other] += share * log_table[row, other]
+            for way in range(width):
+                share, strength = degree[own + way], strength + degree[own + way]
+                for other in range(start, stop):
+                    guess[other] -= share * log_volumes[way, other]
+            best, runner_up, bar = -1, -1, NEVER
+            for other in range(start, stop):
+                if guess[other] > bar and other != home:
+                    if is_closed[other] or cluster_mass[other] + mass[node] > most_mass:
+                        continue
+                    if best < 0 or guess[other] > guess[best]:
+                        best, runner_up = other, best
+                    else:
+                        runner_up = other
+                    bar = NEVER if runner_up < 0 else guess[runner_up]
+
+            # Take the node out of the table, and put it back where it is worth most.
+            _add_node(table, volumes, ties, met, count, loops, degree, own, width, flip, home, -1.0)
+            target, most = home, NEVER
+            for trial in range(is_closed[home], 3):
+                other = home if trial == 0 else best if trial == 1 else runner_up
+                if other < 0:
+                    break
+                worth = _measure_worth(table, volumes, ties, met, count, loops, degree, own, width, flip, other)
+                worth += LEAST_GAIN * strength if other == home else 0.0
+                worth += loyalty * strength if previous.shape[0] and previous[node] == other else 0.0
+                worth += pull * mass[node] if cluster_mass[other] < least_mass else 0.0
+                if noise.shape[0]:
+                    draw = draw + 1 if draw + 1 < noise.shape[0] else 0
+                    worth += noise[draw]
+                if worth > most:
+                    target, most = other, worth
+            _add_node(table, volumes, ties, met, count, loops, degree, own, width, flip, target, 1.0)
+
+            if target != home:
+                moved += 1
+                cluster_mass[home] -= mass[node]
+                cluster_mass[target] += mass[node]
+                cluster_size[home] -= 1
+                cluster_size[target] += 1
+                for way in range(width):
+                    row_of[own + way] = target * width + way
+                for trial in range(2):
+                    other = target if trial else home
+                    for place in range(count):
+                        row = met[place]
+                        log_table[row, other] = log(max(table[row, other], 0.0) + smoothing)
+                        log_table[other * width + ((row % width) ^ flip), row // width] = log_table[row, other]
+                    for way in range(width):
+                        log_volumes[way, other] = log(max(volumes[way, other], 0.0) + smoothing)
+            for place in range(count):
+                ties[met[place]] = 0
+    return moved
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_node(
+    table: TableOut,
+    volumes: TableOut,
+    ties: DoublesOut,
+    met: IntsOut,
+    count: cython.int,
+    loops: Doubles,
+    degree: Doubles,
+    own: cython.int,
+    width: cython.int,
+    flip: cython.int,
+    cluster: cython.int,
+    sign: cython.double,
+) -> cython.void:
+    """Adds to a cluster, or takes from it, the node whose first port is `own`."""
+    for place in range(count):
+        row = met[place]
+        table[row, cluster] += sign * ties[row]
+        table[cluster * width + ((row % width) ^ flip), row // width] += sign * ties[row]
+    for way in range(width):
+        table[cluster * width + way, cluster] += sign * loops[own + way]
+        volumes[way, cluster] += sign * degree[own + way]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _measure_worth(
+    table: TableOut,
+    volumes: TableOut,
+    ties: DoublesOut,
+    met: IntsOut,
+    count: cython.int,
+    loops: Doubles,
+    degree: Doubles,
+    own: cython.int,
+    width: cython.int,
+    flip: cython.int,
+    cluster: cython.int,
+) -> cython.double:
+    """What `_add_node` would add to the information."""
+    worth, inner = 0.0, cluster * width
+    for place in range(count):
+        row = met[place]
+        if row < inner or row >= inner + width:
+            worth += _xlogx(table[row, cluster] + ties[row]) - _xlogx(table[row, cluster])
+    for way in range(width):
+        inside = ties[inner + way] + ties[inner + (way ^ flip)] + loops[own + way]
+        if inside:
+            worth += (_xlogx(table[inner + way, cluster] + inside) - _xlogx(table[inner + way, cluster])) / 2
+        worth -= _xlogx(volumes[way, cluster] + degree[own + way]) - _xlogx(volumes[way, cluster])
+    return worth

@@ -1,0 +1,83 @@
+"""A graph that keeps its directions and relations apart, and points that are near for nodes that link alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.kernels import signals
+from lspool_cli.multilevel.adjacency import Adjacency
+from lspool_cli.multilevel.points import as_points
+
+DIMENSIONS = 32  # of a node's point, over all its ports: more tell more roles apart, in more time and memory
+ITERATIONS = 6  # of the subspace: more take longer, and fewer leave more noise in the points
+DAMPING = 0.5  # of the mean degree, added to each; without it, the singular vectors describe only dangling twigs
+
+
+@dataclass(frozen=True)
+class Ports:
+    """Each node has one port for each relation, or in a directed graph two: one that edges leave, one that they enter.
+
+    Node i's ports are numbered from i · width, and each edge links the ports at its two ends.
+    """
+
+    links: Adjacency  # between the ports of different nodes
+    loops: Floats  # each port's weight to its own node
+    width: int
+    is_directed: bool
+    edge_count: int
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return self.links.size // self.width
+
+    @cached_property
+    def degree(self) -> Floats:
+        """Of each port, in double precision."""
+        return self.loops + self.links.degrees()
+
+    @cached_property
+    def strength(self) -> Floats:
+        """Of each node."""
+        return self.degree.reshape(-1, self.width).sum(axis=1)
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.degree.sum()) / (2 * max(self.edge_count, 1)) or 1.0
+
+
+def embed_nodes(ports: Ports, seed: int) -> Floats:
+    """Each node's rows in the leading singular vectors of the normalised adjacency, scaled to length 1."""
+    degree, dimensions = ports.degree, max(DIMENSIONS // ports.width // 8, 1) * 8
+    scale = ((degree + DAMPING * degree.sum() / np.count_nonzero(degree)) ** -0.5).astype(np.float32)[:, None]
+    vectors = np.random.default_rng(seed).standard_normal((ports.links.size, dimensions), np.float32)
+    for _ in range(ITERATIONS):
+        for way in range(ports.width):
+            vectors[way :: ports.width] = _orthonormalise(vectors[way :: ports.width])
+        vectors *= scale
+        vectors = _sum_neighbours(ports, vectors)
+        vectors *= scale
+    vectors = divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True)).reshape(ports.size, ports.width, -1)
+    vectors *= np.sqrt(degree.reshape(-1, ports.width) / ports.strength[:, None])[..., None]
+    return as_points(vectors.reshape(ports.size, -1))
+
+
+def _orthonormalise(vectors: Floats) -> Floats:
+    """Directions that hold only rounding become 0."""
+    squares, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    lengths = np.sqrt(np.where(squares > 1e-5 * squares[-1], squares, 0))
+    return vectors @ divide(axes, lengths).astype(np.float32)
+
+
+def _sum_neighbours(ports: Ports, vectors: Floats) -> Floats:
+    """AX, as DX − LX. Loops count as links to the same port."""
+    links, sums = ports.links, np.empty_like(vectors)
+
+    def fill(rows: slice) -> None:
+        signals.apply_laplacian(*links, vectors, rows.start, rows.stop, sums[rows])
+        sums[rows] = ports.degree[rows, None].astype(np.float32) * vectors[rows] - sums[rows]
+
+    links.for_blocks(fill, vectors.shape[1])
+    return sums
