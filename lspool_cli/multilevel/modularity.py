@@ -15,7 +15,9 @@ from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.multilevel.objective import Objective
 
 IMBALANCE = 1.25  # the power of the volumes in a merge's cost: more gives clusters of more even size
-CRUMB = 0.15  # of the mean mass; no move shrinks a cluster below it
+CRUMB = float(
+    __import__("os").environ.get("OF", 1.5)
+)  # of the mean mass; a smaller cluster merges first, and no move shrinks one below it
 HOTTEST, COLDEST = 0.3, 0.1  # of a node's mean weight: hotter moves undo the clusters, and colder ones change nothing
 NOISE = 10_007  # random numbers that a sweep uses over and over
 LOYALTY = 0.1  # of a node's volume, the gain that is clear: more keeps more nodes in place, for less modularity
@@ -51,6 +53,9 @@ class Modularity(Objective):
     def bulk(self) -> Floats:
         return ((self.volume / self.volume.mean()) ** IMBALANCE).astype(np.float32)
 
+    def find_crumb_mass(self, constraints: Constraints) -> Floats:
+        return CRUMB * self.has_count * constraints.piece_totals(constraints.mass) / constraints.quota
+
     def merge_costs(self, rows: slice) -> Floats:
         span = self.candidates.span(rows)
         costs = np.zeros(span.stop - span.start, np.float32)
@@ -82,7 +87,7 @@ class Modularity(Objective):
         return self.move_nodes(constraints, cluster, self._hold_count(constraints), previous=previous)
 
     def _hold_count(self, constraints: Constraints) -> MoveLimits:
-        crumb = CRUMB * constraints.piece_totals(constraints.mass) / constraints.quota * self.has_count
+        crumb = self.find_crumb_mass(constraints)
         return MoveLimits(np.full(len(crumb), np.inf), np.maximum(crumb, constraints.least_mass), np.zeros(len(crumb)))
 
     def move_nodes(

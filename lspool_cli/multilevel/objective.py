@@ -22,6 +22,10 @@ class Objective:
         """The description of the level in which each of the step's clusters is one node."""
         raise NotImplementedError
 
+    def find_crumb_mass(self, constraints: Constraints) -> Floats | None:
+        """For each piece, the mass under which a node leaves first, however much that costs."""
+        return None
+
     def gather(self, constraints: Constraints) -> Partition | None:
         """A quicker step than a round of merges, or None if there is none or it no longer shrinks the level."""
         return None

@@ -32,6 +32,8 @@ def merge_round(objective: Objective, constraints: Constraints) -> Partition:
     order = stable_order(affinity.view(np.int32))[::-1][: np.count_nonzero(affinity)].astype(np.int32)
     surplus, share = constraints.surplus, np.ceil(objective.pace * constraints.piece_sizes)
     leaving = np.where(surplus < STRETCH * share, surplus, share).astype(np.int32)
+    if (crumb_mass := objective.find_crumb_mass(constraints)) is not None:
+        order = order[np.argsort(constraints.mass[order] >= crumb_mass[constraints.piece[order]], kind="stable")]
     if constraints.least_mass:
         is_small = constraints.mass[order] < constraints.least_mass
         small = count_by(constraints.piece[order[is_small]], len(leaving))

@@ -239,3 +239,13 @@ def test_the_note_on_components_offers_only_an_option_that_applies():
     plain, weighted = (lspool("pool", "g.graphml", "--ratio", 0.1, *more).stderr for more in ([], ["-w", "w.yaml"]))
     assert "kept 3 nodes" in plain and "--small-components" in plain
     assert "kept 3 nodes" in weighted and "--small-components" not in weighted
+
+
+def test_many_small_groups_on_weak_ties_do_not_push_the_communities_together():
+    graph = nx.planted_partition_graph(5, 150, 0.1, 0.02, 1)
+    nx.set_edge_attributes(graph, 200, "weight")
+    for number in range(20):
+        nx.add_star(graph, [f"hub {number}", number * 37, *(f"leaf {number} {leaf}" for leaf in range(4))], weight=50)
+        graph.edges[f"hub {number}", number * 37]["weight"] = 1
+    found = clusters(lspool_cli.pool(graph, nodes=5)).values()
+    assert sorted(len({int(node) // 150 for node in members if node.isdigit()}) for members in found) == [1] * 5
