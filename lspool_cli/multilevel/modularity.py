@@ -15,9 +15,7 @@ from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.multilevel.objective import Objective
 
 IMBALANCE = 1.25  # the power of the volumes in a merge's cost: more gives clusters of more even size
-CRUMB = float(
-    __import__("os").environ.get("OF", 1.5)
-)  # of the mean mass; a smaller cluster merges first, and no move shrinks one below it
+CRUMB = 0.15  # of the mean mass; a smaller cluster merges first, and no move shrinks one below it
 HOTTEST, COLDEST = 0.3, 0.1  # of a node's mean weight: hotter moves undo the clusters, and colder ones change nothing
 NOISE = 10_007  # random numbers that a sweep uses over and over
 LOYALTY = 0.1  # of a node's volume, the gain that is clear: more keeps more nodes in place, for less modularity
