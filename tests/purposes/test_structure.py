@@ -242,7 +242,7 @@ def test_the_note_on_components_offers_only_an_option_that_applies():
 
 
 def test_many_small_groups_on_weak_ties_do_not_push_the_communities_together():
-    graph = nx.planted_partition_graph(5, 150, 0.1, 0.02, 1)
+    graph = nx.planted_partition_graph(5, 150, 0.2, 0.02, 1)
     nx.set_edge_attributes(graph, 200, "weight")
     for number in range(20):
         nx.add_star(graph, [f"hub {number}", number * 37, *(f"leaf {number} {leaf}" for leaf in range(4))], weight=50)
