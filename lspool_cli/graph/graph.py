@@ -24,6 +24,7 @@ class PygForm(NamedTuple):
     loops: bool = False  # whether each cluster gets the self-loop that a GCN needs
     vectors: tuple[str, ...] = ()  # which of `x` and `edge_attr` came as a vector of categories, and not as a matrix
     notes: tuple[str, ...] = ()  # on the fields of the `Data` that were changed or left out
+    stores: tuple[Any, ...] = ()  # of a `HeteroData`: a `Store` for each type of node and each relation
 
 
 @dataclass(frozen=True)
