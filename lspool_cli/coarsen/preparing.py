@@ -24,7 +24,6 @@ from lspool_cli.graph.roles import (
     blank_missing_class,
     class_names,
     edge_roles,
-    main_cost,
     mask_names,
     name_attribute,
     node_label,
@@ -52,7 +51,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     options = match_options(graph, options)
     graph = _settle_types(graph, options)
     notes = [note for note in graph.pyg.notes if note not in graph.notes]
-    if options.distance_column == WEIGHT and graph.weight is not None:
+    if WEIGHT in (options.distance_column or ()) and graph.weight is not None:
         graph = _copy_weight_to_distance(graph)
         notes.append(f"the routes are in {DISTANCE}; {WEIGHT} is still the sum of the edges")
     if graph.node_count:
@@ -70,7 +69,8 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
     types = graph.legend.node_type, graph.legend.edge_type
-    legend = Legend(*roles, options.target, options.distance_column, options.aggregate or {}, *types)
+    cost = options.distance_column[0] if options.distance_column else None
+    legend = Legend(*roles, options.target, cost, options.aggregate or {}, *types)
     ready = replace(ready, legend=legend)
     label = node_label(ready)
     classes = graph.pyg.classes if label == node_label(graph) else ()
@@ -104,14 +104,8 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
     Where --target, --distance-column or an --aggregate rule is not given, that of the run that made the graph holds.
     """
     nodes, edges, earlier = graph.node_data, graph.edge_columns, graph.legend
-
-    def match_attributes(names: Sequence[str] | None) -> tuple[str, ...]:
-        cut = ([name] if match_column(nodes, name) in nodes else split_at_commas([name]) for name in names or ())
-        return tuple(match_column(nodes, name) for parts in cut for name in parts)
-
-    separate_by = match_attributes(options.separate_by)
-    cost = match_column(edges, options.distance_column) if options.distance_column else earlier.cost
-    overruled = (*separate_by, *([cost] if options.distance_column else []))
+    separate_by, costs = _match_repeated(nodes, options.separate_by), _match_repeated(edges, options.distance_column)
+    overruled = (*separate_by, *costs)
     rules = {name: rule for name, rule in earlier.rules.items() if name not in overruled or rule == "histogram"}
     rules |= (
         {match_column(nodes, options.node_weight): "sum"}
@@ -122,12 +116,18 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
     return replace(
         options,
         features=tuple(name if name == "structural" else match_column(nodes, name) for name in options.features or ()),
-        group_by=match_attributes(options.group_by),
+        group_by=_match_repeated(nodes, options.group_by),
         separate_by=separate_by,
         target=match_column(nodes | graph.graph_data, options.target) if options.target else earlier.target,
         aggregate=rules,
-        distance_column=cost,
+        distance_column=costs or ((earlier.cost,) if earlier.cost else None),
     )
+
+
+def _match_repeated(columns: Columns, names: Sequence[str] | None) -> tuple[str, ...]:
+    """The columns that a repeatable option means. A name is cut at its commas, unless a column is called so."""
+    cut = ([name] if match_column(columns, name) in columns else split_at_commas([name]) for name in names or ())
+    return tuple(dict.fromkeys(match_column(columns, name) for parts in cut for name in parts))
 
 
 def separating_codes(graph: Graph, options: PoolOptions) -> Index | None:
@@ -224,10 +224,10 @@ def _check_names(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(
                 f"{name} is a {roles[name]}, and as a feature it would leak into the clusters; leave it out"
             )
-    cost = main_cost(graph, options.distance_column)
-    if cost and graph.edge_count and edge_roles(graph, cost).get(cost) != Role.COST:
-        known = list_names(graph.edge_columns)
-        raise LspoolError(f"--distance-column {options.distance_column} must name numbers; the edges have {known}")
+    for name in (options.distance_column or ()) if graph.edge_count else ():
+        if edge_roles(graph, [name]).get(DISTANCE if name == WEIGHT else name) != Role.COST:
+            known = list_names(graph.edge_columns)
+            raise LspoolError(f"--distance-column {name} must name numbers; the edges have {known}")
     if options.keep:
         kept, shown = kept_nodes(graph, options.keep), name_attribute(graph)
         found = {*graph.names.filter(kept), *(nodes[shown].filter(kept) if shown else ())}

@@ -11,7 +11,7 @@ from lspool_cli.coarsen.travel import GEOMETRY, has_geometry
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, list_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import LABEL_COLUMNS, Role, categories, edge_roles, main_cost
+from lspool_cli.graph.roles import LABEL_COLUMNS, Role, categories, edge_roles, named_costs
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.pooling import PoolOptions
 
@@ -37,8 +37,9 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
     """For a graph that `prepare_graph` has returned."""
     options, is_cover = match_options(graph, settings.options), "distance_column" in settings.method.options
     asked = {name: "mode" if rule == "histogram" else rule for name, rule in graph.legend.rules.items()}
-    roles, main = edge_roles(graph), main_cost(graph)
-    costs = sorted((name for name in roles if roles[name] == Role.COST), key=lambda name: name != main)
+    roles = edge_roles(graph)
+    ordered = dict.fromkeys([*named_costs(graph, options.distance_column), *roles])
+    costs = [name for name in ordered if roles.get(name) == Role.COST]
     faulty = [name for name in costs if not graph.edge_data[name].ge(0).fill_null(False).all()]
     costs = [name for name in costs if name not in faulty]
     if options.preserve == "distances" and graph.edge_count and not costs:

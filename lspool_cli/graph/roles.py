@@ -5,6 +5,7 @@ the roles of its original that way, so a class that few clusters share is not mi
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum, StrEnum
 
@@ -276,20 +277,20 @@ def with_types(graph: Graph, of_nodes: str | None, of_edges: str | None) -> Grap
     return replace(graph, legend=replace(graph.legend, node_type=nodes, edge_type=edges))
 
 
-def main_cost(graph: Graph, distance_column: str | None = None) -> str | None:
-    """The edge attribute that holds the cost of travel that `distance_column`, or else an earlier run, has named."""
-    name = match_column(graph.edge_columns, distance_column) if distance_column else graph.legend.cost
-    return DISTANCE if name == WEIGHT else name
+def named_costs(graph: Graph, distance_columns: Sequence[str] | None = None) -> list[str]:
+    """The edge attributes with the costs of travel that --distance-column, or else an earlier run, has named."""
+    names = [match_column(graph.edge_columns, name) for name in distance_columns or ()] or [graph.legend.cost]
+    return [DISTANCE if name == WEIGHT else name for name in names if name]
 
 
-def edge_roles(graph: Graph, distance_column: str | None = None) -> dict[str, Role]:
-    """`distance_column` names one more cost of travel."""
-    cost, settled = main_cost(graph, distance_column), graph.legend.edge_roles
+def edge_roles(graph: Graph, distance_columns: Sequence[str] | None = None) -> dict[str, Role]:
+    """`distance_columns` name more costs of travel."""
+    costs, settled = named_costs(graph, distance_columns), graph.legend.edge_roles
 
     def role(name: str, column: pl.Series) -> Role:
         if name == graph.legend.edge_type:
             return Role.FEATURE
-        is_cost = name == cost or name.lower() in COST_NAMES or settled.get(name) == Role.COST
+        is_cost = name in costs or name.lower() in COST_NAMES or settled.get(name) == Role.COST
         if is_cost and column.dtype != pl.Boolean and as_numbers(column) is not None:
             return Role.COST
         if name in settled and settled[name] not in (Role.COST, Role.OWN):

@@ -1,5 +1,6 @@
 """The detour: how much longer a trip is over the coarse graph than it really is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +56,10 @@ class Trips:
         return Detour(mean, float(1 - driven.sum() / counted.sum()) if counted.any() else None)
 
 
-def random_trips(graph: Graph, distance_column: str | None) -> Trips | None:
-    """By the named cost of travel, or else the first that every edge has."""
+def random_trips(graph: Graph, distance_columns: Sequence[str] | None) -> Trips | None:
+    """By the first named cost of travel, or else the first that every edge has."""
     names = [name for name, role in edge_roles(graph).items() if role == Role.COST]
-    for name in [distance_column] if distance_column else names:
+    for name in distance_columns[:1] if distance_columns else names:
         if graph.edge_count and (costs := _costs_of(graph, name)) is not None:
             return Trips(graph, name, costs)
     return None

@@ -72,6 +72,6 @@ class PoolOptions(Options):
     edge_type: str | None = attributes(TEXT, "ATTR", "Edges of different types are never summed.")
     target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
     aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode, centre or histogram.")
-    distance_column: str | None = attributes(
-        TEXT, "ATTR", "A cost of travel, besides length, distance and travel_time."
+    distance_column: tuple[str, ...] | None = attributes(
+        ATTRIBUTES, "ATTR", "A cost of travel, besides length, distance and travel_time. Repeatable."
     )
