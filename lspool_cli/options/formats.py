@@ -26,6 +26,7 @@ class Format:
     fetches: bool = False  # whether its module's `fetch(name)` downloads public datasets
     splits: bool = False  # whether other tools read one graph to a file, although it can hold a dataset
     trains: bool = False  # whether it is the input of a GNN, which gets each kind of node as a histogram
+    orders_nodes: bool = True  # whether it lists its nodes, so that they have an order
 
     def can_hold(self, what: str) -> bool:
         return what in (self.holds or "").split()
@@ -37,6 +38,10 @@ GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:|!DOCTYPE\s+)?gexf|.{0,
 GML = BOM + rb"(?:\s|(?:Creator|Version|#).*)*+graph\s*\[\s*[A-Za-z#\]]"
 DOT = BOM + rb"(?:\s|//.*)*+(?:strict\s+)?(?:di)?graph\b[^\n{,]*\s*\{(?!['}])"
 JSON = BOM + rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'
+GEOJSON = BOM + (  # a feature or a line, before any member of the other kinds of JSON
+    rb'(?s:\s*\{(?:(?!"(?:nodes|links|edges|elements|graph)"\s*:).)*?'
+    rb'"(?:type"\s*:\s*"Feature(?:Collection)?"|coordinates"\s*:\s*\[\s*\[))'
+)
 PAJEK = BOM + rb"(?i:(?:\s|[%#].*)*+\*(?:network\b|vertices\s+\d))"
 DIMACS = BOM + rb"(?:\s|c\b.*)*+p[ \t]+(?:sp|edges?|col|max|min|tw|td|ds|cep)[ \t]+\d+[ \t]+\d+\s"
 XLSX = ZIP + rb"(?:\[Content_Types|_rels/|xl/|docProps/)"
@@ -46,22 +51,23 @@ FORMATS = {  # where two signatures match, the later one counts
     format.name: format
     for format in [
         Format("graphml", (".graphml", ".xml"), TEXT, ALL, XML, splits=True),
-        Format("edgelist", (".edges", ".edgelist", ".txt", ".el"), TEXT_TABLE, ""),
-        Format("csv", (".csv",), TEXT_TABLE, "edge dataset"),
-        Format("tsv", (".tsv", ".tab"), TEXT_TABLE, "edge dataset"),
-        Format("parquet", (".parquet",), TABLE, "edge dataset", rb"PAR1"),
-        Format("xlsx", (".xlsx", ".xlsm"), TABLE | {"header", "sheet"}, None, XLSX),
+        Format("edgelist", (".edges", ".edgelist", ".txt", ".el"), TEXT_TABLE, "", orders_nodes=False),
+        Format("csv", (".csv",), TEXT_TABLE, "edge dataset", orders_nodes=False),
+        Format("tsv", (".tsv", ".tab"), TEXT_TABLE, "edge dataset", orders_nodes=False),
+        Format("parquet", (".parquet",), TABLE, "edge dataset", rb"PAR1", orders_nodes=False),
+        Format("xlsx", (".xlsx", ".xlsm"), TABLE | {"header", "sheet"}, None, XLSX, orders_nodes=False),
         Format("matrix", (), TEXT | {"header", "sheet", "bipartite"}, None),
         Format("mtx", (".mtx",), TEXT | {"bipartite"}, "", MTX, ("matrix-market", "matrixmarket")),
-        Format("adjlist", (".adjlist",), frozenset({"directed", "encoding"}), None),
+        Format("adjlist", (".adjlist",), frozenset({"directed", "encoding"}), None, orders_nodes=False),
         Format("metis", (".graph", ".metis"), TEXT, ""),
         Format("dimacs", (".gr", ".dimacs", ".col", ".clq"), TEXT, None, DIMACS),
-        Format("sif", (".sif",), frozenset({"directed", "encoding"}), None),
+        Format("sif", (".sif",), frozenset({"directed", "encoding"}), None, orders_nodes=False),
         Format("pajek", (".net", ".paj"), TEXT, None, PAJEK),
         Format("gexf", (".gexf",), TEXT, "node edge graph", GEXF),
         Format("gml", (".gml",), TEXT, "node edge graph", GML),
         Format("dot", (".dot", ".gv"), None, "node edge graph", DOT),
         Format("json", (".json", ".cyjs"), TEXT, "node edge graph", JSON, ("node-link",)),
+        Format("geojson", (".geojson",), TEXT | {"columns"}, "node edge graph", GEOJSON, orders_nodes=False),
         Format("npz", (".npz",), EDGES, ALL, ZIP + rb"[ -~]{1,200}?\.npy"),
         Format("pt", (".pt", ".pth"), EDGES, ALL, ZIP + rb"[^/]{0,200}/data\.pkl", ("pyg",), trains=True),
         Format("tu", (".zip",), TEXT, ALL, main="*_A.txt", fetches=True, trains=True),

@@ -1,0 +1,159 @@
+"""Joins GeoJSON's features into a network: by the ends that the lines' properties name, or else by their end points."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, owners_of, run_starts, sum_by
+from lspool_cli.graph.columns import Columns, as_numbers, find, gather_or_null, gather_rows, list_names, match_column
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.lines import Lines, is_geographic, locate_nodes, measure_gaps
+from lspool_cli.graph.roles import COST_NAMES
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats.geojson.features import NODE, Collection, Features
+from lspool_cli.io.tables import declared
+from lspool_cli.io.tables.cells import names_of
+from lspool_cli.io.tables.pairs import NUMBERINGS, Pair, pairs_in
+
+KEY_NAMES = (NODE, "id", "node_id", "nodeid", "osmid", "name")  # of a point
+NODE_WORDS = re.compile("node|vertex|junction")
+DECIMALS = 9  # two places that agree this far are one; in degrees, that is a tenth of a millimetre
+NEAR = 0.25  # of a line's span; an end that is further from its named node speaks against the names
+DOUBTFUL_SHARE = 0.2  # of the lines or the nodes; fewer that do not fit are slips
+
+
+class Network(NamedTuple):
+    graph: Graph  # with the features' properties as its attributes
+    lines: Lines  # of its edges
+    number: Index  # each edge's feature, from 1
+    places: Floats  # of its nodes, or NaN
+    pair: Pair | None  # the properties that name the ends
+
+
+def join_features(source: Source, collection: Collection) -> Network:
+    """Properties such as `from` and `to` may hold anything, so they count only if the map bears them out."""
+    points, lines = collection.points, collection.lines
+    for number in points.number[np.diff(points.parts.offsets[points.part_offsets]) > 1][:1]:
+        raise source.error(f"feature {number} is several points; make each node a feature of its own")
+    for number in lines.number[owners_of(lines.part_offsets)[np.diff(lines.parts.offsets) < 2]][:1]:
+        raise source.error(f"feature {number} is a line of fewer than two positions; mend it or remove it")
+    names, notes = list(lines.columns), []
+    for pair in _list_pairs(source, names):
+        ends = [names[end] for end in pair.ends]
+        is_certain = source.options.columns or ends == ["source", "target"] or NODE_WORDS.search(pair.stem)
+        if is_certain or not any(lines.columns[end].has_nulls() for end in ends):
+            network = _join_by_names(source, collection, pair)
+            if is_certain or _fits_the_map(network):
+                return network
+        notes.append(f"{' and '.join(ends)} are not taken for the ends (see --columns)")
+    network = _join_by_places(source, collection)
+    return network._replace(graph=network.graph.with_notes(*notes))
+
+
+def _list_pairs(source: Source, names: list[str]) -> list[Pair]:
+    """The properties that may name the ends, the likeliest first."""
+    if asked := [match_column(names, name) for name in source.options.columns or ()]:
+        if len(set(asked) & set(names)) != 2:
+            raise source.error(f"--columns must name two of the lines' properties, which are {list_names(names)}")
+        ends = names.index(asked[0]), names.index(asked[1])
+        return [pair for pair in pairs_in(names) if pair.ends == ends] or [Pair(ends, ("", ""), "")]
+    pairs = (pair for pair in pairs_in(names) if pair.names_nodes)
+    return [pair for pair in pairs if pair.marks not in NUMBERINGS or NODE_WORDS.search(pair.stem)]
+
+
+def _locate_points(points: Features) -> Floats:
+    places = np.full((len(points.number), max(points.parts.points.shape[1], 2)), np.nan)
+    places[np.diff(points.part_offsets) > 0] = points.parts.points
+    return places
+
+
+def _join_by_names(source: Source, collection: Collection, pair: Pair) -> Network:
+    points, lines = collection.points, collection.lines
+    nodes, edges, titles = dict(points.columns), dict(lines.columns), [list(lines.columns)[end] for end in pair.ends]
+    starts, stops = (names_of(edges.pop(title)) for title in titles)
+    for number in lines.number[(starts.is_null() | stops.is_null()).to_numpy()][:1]:
+        raise source.error(f"feature {number} lacks its {' or its '.join(titles)}; fill it in or remove the line")
+    named = pl.concat([starts, stops]).unique().implode()
+    keys = [
+        key for key in (*(find(nodes, name) for name in KEY_NAMES), *nodes) if key and declared.are_names(nodes[key])
+    ]
+    matches = {key: int(names_of(nodes[key]).is_in(named).sum()) for key in keys}
+    key = NODE if NODE in matches and collection.originals else max(matches, key=matches.__getitem__, default=None)
+    if len(points.number) and not (key and (matches[key] or collection.originals)):
+        raise source.error(f"no property of the points tells them apart by the lines' {titles[0]}; give each its id")
+    ids = names_of(nodes.pop(key)) if key else pl.Series([], dtype=pl.String)
+    graph = declared.build_from_ids(source.name, ids, starts, stops, nodes, edges)
+
+    drawn, given = lines.parts.chain(lines.part_offsets, keeps_gaps=True), _locate_points(points)
+    places = np.full((graph.node_count, given.shape[1]), np.nan)
+    places[: len(given)] = given
+    if (lacking := np.isnan(places[:, 0])).any():
+        places[lacking, :2] = locate_nodes(drawn, graph.source, graph.target, graph.node_count)[lacking]
+    return Network(graph.with_notes(f"ends in {', '.join(titles)}"), drawn, lines.number, places, pair)
+
+
+def _fits_the_map(network: Network) -> bool:
+    """Whether most lines end at their nodes, and there are hardly more nodes than places where lines end."""
+    graph, (first, last) = network.graph, network.lines.find_ends()
+    start, end = network.places[graph.source, :2], network.places[graph.target, :2]
+    gaps = [np.maximum(measure_gaps(a, start), measure_gaps(b, end)) for a, b in ((first, last), (last, first))]
+    is_astray = np.minimum(*gaps) > NEAR * measure_gaps(first, last)
+    place_count = len(np.unique(_number_places(np.vstack([first, last])[np.tile(network.lines.is_drawn, 2)])))
+    node_count = len(np.union1d(graph.source, graph.target))
+    return bool(is_astray.mean() <= DOUBTFUL_SHARE and not 0 < place_count < (1 - DOUBTFUL_SHARE) * node_count)
+
+
+def _number_places(places: Floats) -> Index:
+    """For each place, the row at which it first appears."""
+    frame = pl.DataFrame(places[:, :2].round(DECIMALS) + 0.0, ["x", "y"], orient="row").with_row_index("row")
+    return frame.select(pl.col("row").first().over("x", "y")).to_series().to_numpy().astype(np.int64)
+
+
+def _join_by_places(source: Source, collection: Collection) -> Network:
+    """The parts of a feature are one edge as far as each goes on from the last, and nothing else is at their joint."""
+    points, lines = collection.points, collection.lines
+    for number in lines.number[np.diff(lines.part_offsets) == 0][:1]:
+        raise source.error(f"feature {number} has no line and names no ends; mend it or remove it")
+    given, feature = _locate_points(points), owners_of(lines.part_offsets)
+    places = np.full((len(given) + 2 * len(feature), given.shape[1]), np.nan)
+    places[: len(given)], places[len(given) :, :2] = given, np.hstack(lines.parts.find_ends()).reshape(-1, 2)
+    spot = _number_places(places)
+    first, last = spot[len(given) :].reshape(-1, 2).T
+    starts_edge = run_starts(feature) | (first != np.roll(last, 1)) | (count_by(spot)[first] > 2)
+    offsets = np.flatnonzero(np.append(starts_edge, True))
+    drawn, feature = lines.parts.chain(offsets), feature[offsets[:-1]]
+    ends = first[offsets[:-1]], last[offsets[1:] - 1]
+
+    is_node = np.arange(len(places)) < len(given)
+    is_node[ends[0]] = is_node[ends[1]] = True
+    number, rows = offsets_of(is_node), np.flatnonzero(is_node)
+    names, nodes = _name_nodes(points.columns, len(given), len(rows))
+    edges, notes = gather_rows(lines.columns, feature), ["lines joined at their end points"]
+    if len(feature) > len(lines.number):
+        is_in_degrees = is_geographic(drawn.points, collection.members)
+        edges = _share_costs(edges, feature, drawn.measure_metres() if is_in_degrees else drawn.measure_lengths())
+        notes.append(
+            f"{np.count_nonzero(count_by(feature) > 1):,} features are several edges, which share their length"
+        )
+    graph = declared.build_from_positions(source.name, names, number[ends[0]], number[ends[1]], edges)
+    return Network(replace(graph, node_data=nodes).with_notes(*notes), drawn, lines.number[feature], places[rows], None)
+
+
+def _name_nodes(columns: Columns, point_count: int, count: int) -> tuple[pl.Series, Columns]:
+    """The names and attributes of nodes of which the first are points. Those without an id are numbered."""
+    key = next((key for name in KEY_NAMES if (key := find(columns, name)) and declared.are_names(columns[key])), None)
+    ids = names_of(columns[key]) if key else pl.Series([], dtype=pl.String)
+    highest = np.max(ids.cast(pl.Int64, strict=False).drop_nulls().to_numpy(), initial=0)
+    rows = np.where(np.arange(count) < point_count, np.arange(count), -1)
+    nodes = {name: gather_or_null(column, rows) for name, column in columns.items() if name != key}
+    return pl.concat([ids, declared.number_nodes(count - len(ids), int(highest) + 1)], rechunk=True), nodes
+
+
+def _share_costs(edges: Columns, feature: Index, length: Floats) -> Columns:
+    """Divides each feature's costs of travel among its edges."""
+    share = pl.Series(divide(length, sum_by(feature, length, 0)[feature], 1.0))
+    costs = {name: as_numbers(column) for name, column in edges.items() if name.lower() in COST_NAMES}
+    return edges | {name: cost * share for name, cost in costs.items() if cost is not None}

@@ -1,0 +1,94 @@
+"""Reads GeoJSON as a graph: its lines get lengths, weights and a direction, and its nodes get coordinates."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.graph.columns import Columns, as_numbers, find
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.lines import GEOMETRY, Lines, is_geographic
+from lspool_cli.graph.roles import COST_NAMES
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats.geojson.features import read_collection
+from lspool_cli.io.formats.geojson.joining import Network, join_features
+from lspool_cli.io.tables import declared, direction, edgerows
+from lspool_cli.io.tables.edgerows import Direction
+
+LENGTH = "length"
+METRES_TOLERANCE = 0.02  # within which the lengths that a file gives are taken to be metres
+
+
+def read(source: Source) -> Graph:
+    collection = read_collection(source)
+    network, originals = join_features(source, collection), collection.originals
+    graph = replace(network.graph, graph_data=collection.members, notes=("GeoJSON", *network.graph.notes))
+    if originals is None and network.lines.is_drawn.any():
+        graph = _add_lengths(source, graph, network.lines)
+    drawn = {GEOMETRY: network.lines.to_wkt()}
+    places = {name: pl.Series(axis, nan_to_null=True) for name, axis in zip("xyz", network.places.T, strict=False)}
+    graph = replace(
+        graph, node_data=_add_columns(graph.node_data, places), edge_data=_add_columns(graph.edge_data, drawn)
+    )
+
+    name = edgerows.weight_name(graph.edge_data, source.options, source.name)
+    graph = declared.take_weight(
+        graph, name, lambda cause, row: source.error(f"feature {network.number[row]}: {cause}")
+    )
+    if originals is None:
+        return _orient(source, graph, network)
+    edges = {name: column for name, column in graph.edge_data.items() if name != "directed"}
+    graph = declared.restore_names(replace(graph, edge_data=edges), originals)
+    return edgerows.settle_direction(graph, Direction(bool(originals.get("directed"))), source.options.directed)
+
+
+def _add_columns(columns: Columns, added: Columns) -> Columns:
+    """A property that has an added column's name, but other values, gets an underscore."""
+    columns, added = dict(columns), {name: column for name, column in added.items() if column.count()}
+    for name in added.keys() & columns.keys():
+        own, column = columns.pop(name), added[name]
+        is_numeric = own.dtype.is_numeric() and column.dtype.is_numeric()
+        if not (is_numeric and ((own - column).abs() < 1e-6).all()):
+            columns[declared.free_name(name, columns | added)] = own
+    return columns | added
+
+
+def _add_lengths(source: Source, graph: Graph, lines: Lines) -> Graph:
+    """Gaps among the given lengths are filled only if those are metres too."""
+    edges = graph.edge_data
+    if not is_geographic(lines.points, graph.graph_data):
+        if not find(edges, *COST_NAMES):
+            raise source.error(
+                "the coordinates are projected, not longitude and latitude, and the lines have no length; "
+                "give them a property called length, or save the file in WGS 84 (EPSG:4326)"
+            )
+        return graph
+    metres = pl.Series(np.where(lines.is_drawn, lines.measure_metres(), np.nan), nan_to_null=True)
+    if (name := find(edges, LENGTH)) is None:
+        return replace(graph, edge_data=edges | {LENGTH: metres}).with_notes("lengths in metres from the lines")
+    given = as_numbers(edges[name])
+    if given is None or not given.has_nulls():
+        return graph
+    measured = float(metres.filter(given.is_not_null()).sum())
+    if not np.isclose(float(given.sum()), measured, rtol=METRES_TOLERANCE):
+        return graph
+    filled = replace(graph, edge_data=edges | {name: given.cast(pl.Float64).fill_null(metres)})
+    return filled.with_notes(f"{given.null_count():,} missing lengths in metres from the lines")
+
+
+def _orient(source: Source, graph: Graph, network: Network) -> Graph:
+    """As for a table. But a line has to be drawn from one of its ends, so only one that is drawn both ways counts."""
+    wanted, ways = source.options.directed, direction.find_ways(graph.edge_data)
+    if ways and wanted is None:
+        for row in ways.rows.is_null().arg_true()[:1]:
+            cause = f"{ways.column} {graph.edge_data[ways.column][row] or ''!r} does not say which way this line runs"
+            raise source.error(f"feature {network.number[row]}: {cause}; mend it, or add --directed or --undirected")
+        edges = {name: column for name, column in graph.edge_data.items() if name != ways.column or ways.flag.is_kept}
+        return direction.orient_by_column(replace(graph, edge_data=edges), ways, ways.rows.is_not_null(), [])
+    if network.pair:
+        is_directed = network.pair.implies_direction or direction.shows_direction(graph)
+    else:
+        mirrors = network.lines.take(np.arange(graph.edge_count), True).to_wkt() if graph.edge_count else None
+        is_mirror = None if mirrors is None else mirrors.is_in(graph.edge_data[GEOMETRY].implode())
+        is_directed = is_mirror is not None and is_mirror.sum() > direction.BOTH_WAYS_SHARE * graph.edge_count
+    return edgerows.settle_direction(graph, Direction(banner=is_directed), wanted)
