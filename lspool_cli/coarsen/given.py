@@ -3,13 +3,19 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from lspool_cli.core.arrays import Index, inverse_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import list_names, value_names
+from lspool_cli.graph.columns import codes, list_names, value_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.tables.assignments import AssignmentFile
+from lspool_cli.io.files.source import Source
+from lspool_cli.io.tables.assignments import AssignmentFile, read_bare_column
+from lspool_cli.options.formats import FORMATS
 from lspool_cli.options.pooling import PoolOptions
+
+NAME_THE_NODES = "name each group's node, in a table of node and group or in a mapping"
 
 
 def _name_combinations(columns: list[pl.Series]) -> pl.Series:
@@ -23,20 +29,72 @@ def _name_combinations(columns: list[pl.Series]) -> pl.Series:
 
 def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series:
     """As text, and null for a node that has none. What does not match is added to `notes`."""
-    if options.partition is None:
+    partition = options.partition
+    if partition is None:
         return _name_combinations([graph.node_data[name] for name in options.group_by or ()])
-    if isinstance(options.partition, Mapping):
-        name, pairs = None, [(node, group) for node, group in options.partition.items()]
-        rows = pl.DataFrame(pairs, {"node": pl.String, "cluster": pl.String}, orient="row")
+    if isinstance(partition, Mapping):
+        rows = pl.DataFrame(list(partition.items()), {"node": pl.String, "cluster": pl.String}, orient="row")
+        group, remarks = _match_by_name(graph, rows, None)
+    elif isinstance(partition, tuple):
+        group, remarks = _match_by_order(graph, pl.Series(partition, dtype=pl.String), None)
+    elif (column := read_bare_column(source := Source.load(partition))) is not None:
+        group, remarks = _match_by_order(graph, column, source.name)
     else:
-        file = AssignmentFile.load(options.partition)
-        name, rows = file.name, file.at(None)
-    group, unknown, _ = match_clusters(graph, rows, "the partition", name)
-    if len(unknown):
-        notes.append(f"the partition names {len(unknown):,} nodes that the graph lacks, such as {unknown[0]!r}")
+        file = AssignmentFile.read(source, graph.names)
+        group, remarks = _match_by_name(graph, file.at(None), file.name)
+        remarks += file.notes
+    notes += remarks
     if group.has_nulls():
         notes.append(f"{group.null_count():,} nodes are in no group of the partition, and stay alone")
     return group
+
+
+def _match_by_name(graph: Graph, rows: pl.DataFrame, file: str | None) -> tuple[pl.Series, list[str]]:
+    """Each node's group, and notes."""
+    group, unknown, _ = match_clusters(graph, rows, "the partition", file)
+    return group, [
+        f"the partition names {len(unknown):,} nodes that the graph lacks, such as {name!r}" for name in unknown[:1]
+    ]
+
+
+def _match_by_order(graph: Graph, groups: pl.Series, file: str | None) -> tuple[pl.Series, list[str]]:
+    """Each node's group, and notes, from groups that are listed in node order.
+
+    An edge list has no order of nodes. Tools go by the nodes' numbers, or else by where each first appears. Where the
+    less usual order fits the edges better, the groups may well be meant that way, so they are refused.
+    """
+    miscount = f"the partition has {len(groups):,} groups in a row for {graph.node_count:,} nodes; {NAME_THE_NODES}"
+    is_ordered = graph.format is None or FORMATS[graph.format].orders_nodes or graph.graph_count > 1
+    numbers = graph.names.cast(pl.Int64, strict=False)
+    are_numbers = not numbers.has_nulls() and numbers.is_unique().all()
+    numbered = _find_rows_by_number(numbers.to_numpy(), len(groups)) if are_numbers and not is_ordered else None
+    if numbered is None and len(groups) != graph.node_count:
+        raise LspoolError(miscount, file)
+    if is_ordered:
+        return groups, []
+
+    def count_cut_edges(group: pl.Series) -> int:
+        code = codes(group)
+        return int(np.count_nonzero(code[graph.source] != code[graph.target]))
+
+    if numbered is not None:
+        group, order = groups.gather(numbered), f"by their numbers, from {numbers[0] - numbered[0]}"
+        is_doubtful = len(groups) == graph.node_count and count_cut_edges(groups) < count_cut_edges(group)
+    else:
+        group, order = groups, "as they first appear among the edges"
+        rival = groups.gather(inverse_of((numbers if are_numbers else graph.names).arg_sort().to_numpy()))
+        fits_better = 2 * count_cut_edges(rival) < count_cut_edges(group)
+        is_doubtful = bool(graph.node_data) or fits_better or (are_numbers and not rival.equals(group))
+    if is_doubtful:
+        orders = "sorted, or as they first appear" + ", or as in a node table" * bool(graph.node_data)
+        raise LspoolError(f"the partition could list this edge list's nodes {orders}; {NAME_THE_NODES}", file)
+    return group, [f"the partition is taken to list the nodes {order}"]
+
+
+def _find_rows_by_number(numbers: Index, count: int) -> Index | None:
+    """Each node's row, if the nodes' numbers run from 0 or from 1 to the last row. Nodes without edges leave gaps."""
+    first = numbers.min(initial=2)
+    return numbers - first if first in (0, 1) and numbers.max() - first == count - 1 else None
 
 
 class Match(NamedTuple):

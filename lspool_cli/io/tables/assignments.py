@@ -1,5 +1,6 @@
 """Assignment files: lspool's own assignment or members table, or anyone's partition of node and cluster."""
 
+import re
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -16,12 +17,13 @@ from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.cells import floats, names_of
-from lspool_cli.io.tables.plain import read_columns
+from lspool_cli.io.tables.plain import load_table, read_columns
 from lspool_cli.options.pooling import MOST_LEVELS
 from lspool_cli.options.reading import ReadOptions
 
 NODE_NAMES = ("node", "id", "node_id", "vertex", "name")
-CLUSTER_NAMES = ("cluster", "community", "partition", "part", "group", "modularity_class", "label")
+CLUSTER_NAMES = ("cluster", "community", "partition", "part", "group", "modularity_class", "membership", "module")
+CLUSTER_WORDS = re.compile(r"(?i)cluster|communit|partition|modul(?:e|arity)|member|leiden|louvain|block|group")
 LEVEL_NAMES = tuple(f"cluster_{level}" for level in range(1, MOST_LEVELS + 1))  # the columns of a members table
 
 
@@ -38,25 +40,31 @@ class Clustering:
 class AssignmentFile:
     name: str
     rows: pl.DataFrame  # graph, level, node, cluster, share, outside
+    notes: tuple[str, ...] = ()  # on columns that were picked by their values
 
     @classmethod
     def load(cls, path: str | Path, encoding: str | None = None) -> "AssignmentFile":
-        source = Source.load(path, ReadOptions(encoding=encoding))
-        columns = read_columns(source, NODE_NAMES + CLUSTER_NAMES, ("graph", *NODE_NAMES, *CLUSTER_NAMES, *LEVEL_NAMES))
+        return cls.read(Source.load(path, ReadOptions(encoding=encoding)))
+
+    @classmethod
+    def read(cls, source: Source, names: pl.Series | None = None) -> "AssignmentFile":
+        """The `names` of a graph's nodes help to find the column that holds them."""
+        headings = (*NODE_NAMES, *CLUSTER_NAMES, "label")
+        columns = read_columns(source, headings, ("graph", *headings, *LEVEL_NAMES))
         if "node" in columns and LEVEL_NAMES[0] in columns:
             columns = _stack_levels(columns)
-        node, cluster = find(columns, *NODE_NAMES), find(columns, *CLUSTER_NAMES)
-        if len(columns) == 2:
-            node = node or next(name for name in columns if name != cluster)
-            cluster = next(name for name in columns if name != node)
-        if node is None or cluster is None:
-            raise source.error(f"an assignment needs a node and a cluster column, and this has {list_names(columns)}")
-        count = len(columns[node])
+        node, cluster = _find_columns(source, columns, names)
+        is_named = len(columns) == 2 or cluster in CLUSTER_NAMES
+        count, is_listed_once = len(columns[node]), columns[node].is_unique().all()
         numbers = {}
         for name in ("level", "share"):
-            cells = columns.get(find(columns, name) or "", pl.repeat(1, count, eager=True))
+            ones = pl.repeat(1.0, count, eager=True)
+            cells = columns.get(find(columns.keys() - {node, cluster}, name) or "", ones)
             numbers[name] = floats(cells) if as_numbers(cells) is None else cells.cast(pl.Float64, strict=False)
-            if not numbers[name].is_between(0, 1e9).fill_null(False).all():
+            is_valid = numbers[name].is_between(0, 1e9).fill_null(False).all()
+            if is_listed_once and (cluster != "cluster" or numbers[name].n_unique() > 1):
+                numbers[name] = ones  # an attribute that happens to be called so
+            elif not is_valid:
                 raise source.error(f"every {name} must be a number from 0 up")
         role = columns.get(find(columns, "role") or "", pl.repeat("", count, eager=True)).cast(pl.String)
         rows = pl.DataFrame({"node": names_of(columns[node]), "cluster": names_of(columns[cluster]), **numbers})
@@ -67,7 +75,8 @@ class AssignmentFile:
             rows = rows.unique(maintain_order=True)
             if len(twice := rows.filter(pl.struct("graph", "level", "node").is_duplicated())):
                 raise source.error(f"node {twice['node'][0]!r} is in two clusters; keep one, or add a share column")
-        return cls(source.name, rows.with_columns(pl.col("level").cast(pl.Int64)))
+        notes = () if is_named else (f"the groups are taken from {cluster}, and their nodes from {node}",)
+        return cls(source.name, rows.with_columns(pl.col("level").cast(pl.Int64)), notes)
 
     @property
     def levels(self) -> list[int]:
@@ -100,6 +109,51 @@ class AssignmentFile:
             clusters["cluster"],
             graph.node_graph[clusters["place"].to_numpy()],
         )
+
+
+def read_bare_column(source: Source) -> pl.Series | None:
+    """The groups of a file that names no nodes, as METIS and Pajek write it; or None for a wider table."""
+    table = load_table(source)
+    is_pajek = len(table) > 0 and table.header is None and table.row(0)[0].lower().startswith("*vertices")
+    table = table.below(is_pajek)
+    if table.width != 1:
+        return None
+    cells = table.column(0)
+    if table.header is None and len(cells) > 1 and (cells == cells[0]).sum() == 1:
+        is_heading = CLUSTER_WORDS.search(cells[0]) and not CLUSTER_WORDS.search(cells[1])
+        is_above_numbers = as_numbers(cells[:1]) is None and as_numbers(cells[1:]) is not None
+        cells = cells[1:] if is_heading or is_above_numbers or find(cells[:1], *CLUSTER_NAMES) else cells
+    numbers = as_numbers(cells)
+    return names_of(
+        cells if numbers is None or numbers.dtype.is_integer() else numbers.fill_nan(None)
+    )  # NumPy's 1.0e+00
+
+
+def _find_columns(source: Source, columns: Columns, names: pl.Series | None) -> tuple[str, str]:
+    """The columns of nodes and of clusters: by their headings, or else by what they hold."""
+    node, cluster = find(columns, *NODE_NAMES), find(columns, *CLUSTER_NAMES)
+    if len(columns) == 2:
+        node = node or next(name for name in columns if name != (cluster or find(columns, "label")))
+        return node, next(name for name in columns if name != node)
+    if names is not None and len(columns) > 2:
+        likely = [node] if node else list(columns)[:1]
+        likely += [name for name in columns if columns[name].dtype == pl.String and columns[name].is_unique().all()]
+        node = max(likely, key=lambda name: (name != cluster) * names_of(columns[name]).is_in(names.implode()).sum())
+    if node and not cluster:
+        rest = [name for name in columns if name not in (node, "graph") and _may_hold_groups(columns[name])]
+        fitting = [name for name in rest if CLUSTER_WORDS.search(name)] or [name for name in rest if name == "label"]
+        fitting = fitting or rest
+        if len(fitting) > 1:
+            raise source.error(f"the clusters could be in any of {list_names(fitting)}; call the right column cluster")
+        cluster = next(iter(fitting), None)
+    if node is None or cluster is None or node == cluster:
+        raise source.error(f"an assignment needs a node and a cluster column, and this has {list_names(columns)}")
+    return node, cluster
+
+
+def _may_hold_groups(column: pl.Series) -> bool:
+    """Whether its values repeat, and are not fractions."""
+    return column.drop_nulls().is_duplicated().any() and (not column.dtype.is_float() or (column % 1 == 0).all())
 
 
 def _stack_levels(members: Columns) -> Columns:
