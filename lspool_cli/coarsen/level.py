@@ -15,10 +15,16 @@ from lspool_cli.local_sets.score import Scores
 
 
 class Legs(NamedTuple):
-    """The cost of a real route from each node to its cluster's centre, and from there back."""
+    """The cost of a real route from each node to its cluster's centre, and from there back.
+
+    It is infinite where there is no route, and NaN for a node without a cluster.
+    """
 
     to_centre: Floats
     from_centre: Floats
+
+    def to_columns(self, suffix: str = "") -> Columns:
+        return {name + suffix: pl.Series(leg, nan_to_null=True) for name, leg in self._asdict().items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,21 @@
 """Carries values from clusters back to their nodes."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.aggregate import Groups, aggregate_column
-from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.core.arrays import Floats, divide, owners_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, list_names, match_column
 from lspool_cli.graph.csr import Csr, with_values
 from lspool_cli.io.tables.assignments import share_matrix
+
+if TYPE_CHECKING:
+    import torch
 
 
 def lift_column(column: pl.Series, shares: Csr) -> pl.Series:
@@ -19,6 +23,37 @@ def lift_column(column: pl.Series, shares: Csr) -> pl.Series:
     if column.dtype.is_float():
         return aggregate_column(column, Groups(shares.indices, shares.indptr, shares.data), "mean")
     return gather_or_null(column, largest_in_rows(shares))
+
+
+def lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
+    """The same for rows of any shape. A node without a cluster gets NaN or None."""
+    top = largest_in_rows(shares)
+    if values.dtype.kind == "f":
+        result = (shares @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:]).astype(values.dtype)
+    else:
+        result = values[top].astype(
+            values.dtype if (top >= 0).all() else float if values.dtype.kind in "iub" else object
+        )
+    if (top < 0).any():
+        result[top < 0] = None
+    return result
+
+
+def lift_tensor(values: "torch.Tensor", shares: Csr) -> "torch.Tensor":
+    """The same in PyTorch's own operations, which keep the gradient and the device."""
+    import torch
+
+    def to_device(array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(array, device=values.device)
+
+    top, column = largest_in_rows(shares), (-1, *[1] * (values.dim() - 1))
+    if values.is_floating_point():
+        share = torch.tensor(shares.data, dtype=values.dtype, device=values.device).reshape(column)
+        parts = values.index_select(0, to_device(shares.indices)) * share
+        result = values.new_zeros(len(top), *values.shape[1:]).index_add(0, to_device(owners_of(shares.indptr)), parts)
+    else:
+        result = values[to_device(top)] if (top >= 0).all() else values[to_device(top)].double()
+    return result if (top >= 0).all() else result.masked_fill(to_device(top < 0).reshape(column), torch.nan)
 
 
 def portions(shares: Csr, mass: Floats) -> Csr:

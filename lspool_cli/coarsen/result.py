@@ -1,9 +1,9 @@
 """The result of pooling: coarse graphs, their reports, and the way back to the input."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, count
+from itertools import accumulate, count, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,18 +12,22 @@ import polars as pl
 from lspool_cli.coarsen import tables
 from lspool_cli.coarsen.aggregate import aggregate_column
 from lspool_cli.coarsen.carry import mass_of, members_of
-from lspool_cli.coarsen.level import Level
-from lspool_cli.coarsen.lift import divide_totals, lift_column, portions
+from lspool_cli.coarsen.level import Legs, Level
+from lspool_cli.coarsen.lift import divide_totals, lift_array, lift_column, lift_tensor, portions
 from lspool_cli.coarsen.preparing import prepare_graph
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.travel import add_up_trips, find_nodes, measure_legs
+from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import from_values, gather_or_null, shares_of
+from lspool_cli.graph.columns import Columns, from_values, gather_or_null, shares_of
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
 from lspool_cli.io.interop import convert
+from lspool_cli.multilevel.ordering import order_graph
+from lspool_cli.routing.roads import Roads
 
 if TYPE_CHECKING:
     from lspool_cli.coarsen.earlier import Changes, Earlier
@@ -59,9 +63,47 @@ class Result:
         """The coarse graph of every level."""
         return [level.graph for level in self.levels]
 
+    @cached_property
+    def legs(self) -> list[Legs]:
+        """Between the input's nodes and their centres at each level, or nothing without a cost of travel.
+
+        The way over the centres of finer levels would be a detour, so later levels search the input again.
+        """
+        if (first := self.levels[0].legs) is None:
+            return []
+        if len(self.levels) == 1 and self.assignments[0].is_partition:
+            return [first]
+        graph = prepare_graph(self.source, self.settings.options)
+        ordered = order_graph(graph, None)
+        roads = Roads.of(ordered, graph.edge_data[self.rules.routed[0]].to_numpy())
+        return [
+            measure_legs(ordered, roads, largest_in_rows(assignment.shares), assignment.centres)
+            for assignment in self.assignments
+            if assignment.centres is not None
+        ]
+
+    def trip_costs(self, origins: Iterable[Any], destinations: Iterable[Any], level: int | None = None) -> Floats:
+        """A table of the cost of travel between input nodes, with a row for each origin, over a level's coarse graph.
+
+        Each cost is that of a real route by way of both nodes' centres, so it is never under the least one. It is
+        infinite where the coarse graph has no such route.
+        """
+        index = self._index(level)
+        if not self.legs:
+            raise LspoolError(
+                "trips need routes: pool with a cost of travel, such as length or a distance_column, "
+                "by a method whose clusters do not overlap"
+            )
+        if self.source.graph_count > 1:
+            raise LspoolError("a dataset's node names repeat from graph to graph; pool one graph for its trips")
+        coarse, cluster = self.graphs[index], largest_in_rows(self.assignments[index].shares)
+        ends = find_nodes(self.source, origins), find_nodes(self.source, destinations)
+        return add_up_trips(coarse, coarse.edge_data[self.rules.routed[0]].to_numpy(), cluster, self.legs[index], *ends)
+
     def assignment_table(self) -> pl.DataFrame:
-        """`graph, level, node, cluster, share, role`, with every input node at every level."""
-        return pl.concat(map(partial(tables.assignment_table, self.source), count(1), self.graphs, self.assignments))
+        """`graph, level, node, cluster, share, role` for every input node at every level, and any legs."""
+        levels = count(1), self.graphs, self.assignments, self.legs or repeat(None)
+        return pl.concat(map(partial(tables.assignment_table, self.source), *levels))
 
     def scores_table(self) -> pl.DataFrame:
         """For each node that enters a level: LSSMP's terms, score and rank, or the top share and entropy."""
@@ -74,9 +116,15 @@ class Result:
         return tables.hierarchy_table(self.source, self.graphs, self.assignments)
 
     def members_table(self) -> pl.DataFrame:
-        """`graph, node`, the attributes, `cluster_1`, `cluster_2`, …, and under --start-from `previous`."""
-        previous = {"previous": self.earlier.clusters[-1]} if self.earlier else {}
-        return tables.members_table(self.source, self.graphs, self.assignments, previous)
+        """`graph, node`, the attributes, `cluster_1`, `cluster_2`, …, any legs, and under --start-from `previous`.
+
+        The legs of the last level are `to_centre` and `from_centre`. Those of the others end in their level's number.
+        """
+        further = Columns()
+        for number, legs in enumerate(self.legs, 1):
+            further |= legs.to_columns(f"_{number}" if number < len(self.levels) else "")
+        further |= {"previous": self.earlier.clusters[-1]} if self.earlier else {}
+        return tables.members_table(self.source, self.graphs, self.assignments, further)
 
     @property
     def changes(self) -> "Changes | None":
@@ -117,34 +165,23 @@ class Result:
 
         An array or tensor with a row for each coarse node gives one with a row for each input node. A mapping from
         coarse nodes gives a mapping from input nodes. A node without a cluster gets NaN or None. With `divide`, the
-        values are totals, which are split among the members by size.
+        values are totals, which are split among the members by size. A tensor keeps its gradient and its device.
         """
         index = self._index(level)
         shares = self.assignments[index].shares
         shares = portions(shares, mass_of(prepare_graph(self.source))) if divide else shares
         if isinstance(values, Mapping):
             return self._lift_mapping(values, shares, self._labels(index), divide)
+        if hasattr(values, "detach"):
+            _check_rows(tuple(values.shape), shares)
+            return lift_tensor(values.double() if divide and not values.is_floating_point() else values, shares)
         try:
-            array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+            array = np.asarray(values)
             array = array.astype(np.float64) if divide and array.dtype.kind != "f" else array
         except (ValueError, TypeError):
             raise LspoolError(f"expected a mapping, or an array of {'numbers' if divide else 'equal rows'}") from None
-        if array.shape[:1] != shares.shape[1:]:
-            raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {array.shape}")
-        top = largest_in_rows(shares)
-        if array.dtype.kind == "f":
-            result = (shares @ array.reshape(len(array), -1)).reshape(-1, *array.shape[1:]).astype(array.dtype)
-        else:
-            result = array[top].astype(
-                array.dtype if (top >= 0).all() else float if array.dtype.kind in "iub" else object
-            )
-        if (top < 0).any():
-            result[top < 0] = None
-        if hasattr(values, "detach"):
-            import torch
-
-            return torch.from_numpy(result).to(values.device)
-        return result
+        _check_rows(array.shape, shares)
+        return lift_array(array, shares)
 
     def _lift_mapping(
         self, values: Mapping[Any, Any], shares: Csr, clusters: list[Any], divide: bool
@@ -188,3 +225,8 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({self.settings.method.name}, {self.source!r} -> {self.graph!r})"
+
+
+def _check_rows(shape: tuple[int, ...], shares: Csr) -> None:
+    if shape[:1] != shares.shape[1:]:
+        raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {shape}")

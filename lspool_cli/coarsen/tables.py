@@ -9,10 +9,10 @@ import polars as pl
 
 from lspool_cli.coarsen.carry import internal_weight, weighted_degrees
 from lspool_cli.coarsen.distinctive import describe_clusters
-from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.level import Legs, Level
 from lspool_cli.core.arrays import Floats, Index, divide, owners_of, place_in_group, stable_order
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, avoid_reserved_names, gather_or_null, plain
+from lspool_cli.graph.columns import Columns, as_numbers, avoid_reserved_names, gather_or_null, gather_rows, plain
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, shown_names
@@ -23,7 +23,9 @@ TOP_MEMBERS = 5
 EXPLAINING = ("parent", "distinctive", "cohesion")
 
 
-def assignment_table(source: Graph, number: int, coarse: Graph, assignment: Assignment) -> pl.DataFrame:
+def assignment_table(
+    source: Graph, number: int, coarse: Graph, assignment: Assignment, legs: Legs | None
+) -> pl.DataFrame:
     lost = np.flatnonzero(np.diff(assignment.offsets) == 0)
     node = np.append(owners_of(assignment.offsets), lost)
     order = stable_order(node) if len(lost) else slice(None)
@@ -34,6 +36,7 @@ def assignment_table(source: Graph, number: int, coarse: Graph, assignment: Assi
         "share": np.append(assignment.share, np.zeros(len(lost)))[order],
         "role": pl.Series(ROLES).gather(np.where(assignment.outside[node], 2, centre)),
     }
+    columns |= gather_rows(legs.to_columns(), node) if legs else {}
     return _report(source, number, node, "node", columns)
 
 

@@ -1,76 +1,93 @@
-"""Costs of travel: a coarse edge's is that of a real route from one centre to the other."""
+"""Costs of travel. A coarse edge's is that of a real route from one centre to the other.
+
+A trip between original nodes has three legs: to the first node's centre, over the coarse graph, and from the last
+node's centre.
+"""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.level import Legs
-from lspool_cli.core.arrays import Index, owners_of
-from lspool_cli.graph.columns import Columns, coordinates, gather_or_null
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.lines import GEOMETRY, Lines, draw_edges, find_line_columns, stack_axes
+from lspool_cli.graph.roles import node_coordinates
 from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import NO_INTS
 from lspool_cli.multilevel.ordering import OrderedGraph
-from lspool_cli.routing.roads import Roads
+from lspool_cli.routing.roads import Roads, cheapest_arcs
 from lspool_cli.routing.routes import find_routes
 
-GEOMETRY, LINE = "geometry", "LINESTRING ("
+TABLE_CELLS = 4_000_000  # origins × coarse nodes that are held at once
 
 
 def has_geometry(graph: Graph) -> bool:
-    """Whether edges carry their course as well-known text, as OSMnx writes it."""
-    column = graph.edge_data.get(GEOMETRY)
-    return column is not None and column.dtype == pl.String and column.str.starts_with(LINE).all()
+    return GEOMETRY in find_line_columns(graph.edge_data)
 
 
 def route_edges(
     ordered: OrderedGraph, partition: Partition, start: Index, end: Index, names: list[str]
 ) -> tuple[Columns, Legs]:
-    """Each named cost between these clusters, and the legs by the first. A geometry among the names follows it too."""
-    graph, columns, legs = ordered.graph, Columns(), list[Legs]()
+    """Each named cost between these clusters. The legs go by the first cost, and so do any lines among the names."""
+    graph = ordered.graph
     clusters = Partition(partition.cluster.take(ordered.order), ordered.place.take(partition.centres))
-    for name in names:
-        if name != GEOMETRY:
-            roads, traces = Roads.of(ordered, graph.edge_data[name].to_numpy()), GEOMETRY in names and not columns
-            found = find_routes(roads, clusters, start, end.astype(np.int32, copy=False), traces)
-            columns[name] = pl.Series(found.cost)
-            legs.append(Legs(found.to_centre.take(ordered.place), found.from_centre.take(ordered.place)))
-            if traces:
-                columns[GEOMETRY] = _join_lines(
-                    graph, owners_of(found.step_offsets), roads.arcs.ids[found.steps], len(end)
-                )
-    return columns, legs[0]
+    drawn = [name for name in names if graph.edge_data[name].dtype == pl.String]
+    main, *others = (name for name in names if name not in drawn)
+    end = end.astype(np.int32, copy=False)
+
+    roads = Roads.of(ordered, graph.edge_data[main].to_numpy())
+    found = find_routes(roads, clusters, start, end, traces=bool(drawn))
+    columns = {name: _join_lines(graph, name, roads.arcs.ids[found.steps], found.step_offsets) for name in drawn}
+    columns[main] = pl.Series(found.cost)
+    for name in others:
+        roads = Roads.of(ordered, graph.edge_data[name].to_numpy())
+        columns[name] = pl.Series(find_routes(roads, clusters, start, end).cost)
+    return columns, Legs(found.to_centre.take(ordered.place), found.from_centre.take(ordered.place))
 
 
-def _join_lines(graph: Graph, route: Index, arc: Index, count: int) -> pl.Series:
-    """The geometries of each route's arcs, end to end. An edge without one is a straight line."""
-    axes = list(coordinates(graph.node_data).values())
-    if not axes or not len(arc):
-        return pl.Series([None] * count, dtype=pl.String)
-    point = axes[0].cast(pl.String) + " " + axes[1].cast(pl.String)
-    steps = pl.DataFrame(
-        {
-            "edge": route,
-            "from": point.gather(np.append(graph.source, graph.target)[arc]),
-            "to": point.gather(np.append(graph.target, graph.source)[arc]),
-            "line": graph.edge_data[GEOMETRY]
-            .gather(arc % graph.edge_count)
-            .str.strip_prefix(LINE)
-            .str.strip_suffix(")"),
-        }
-    )
-    points = pl.col("line").str.replace_all(r",\s*", ",").str.split(",")
+def _join_lines(graph: Graph, name: str, arcs: Index, offsets: Index) -> pl.Series:
+    """The lines of each run of arcs, end to end. The arcs are numbered as in an `ArcList`."""
+    places = stack_axes(node_coordinates(graph), graph.node_count)
+    lines, _ = draw_edges(Lines.parse(graph.edge_data[name]), graph.source, graph.target, places)
+    is_backward = arcs >= graph.edge_count
+    return lines.take(arcs - graph.edge_count * is_backward, is_backward).chain(offsets).to_wkt()
 
-    def gap(which: int) -> pl.Expr:
-        """From one end of the line to the arc's start."""
-        a, b = (
-            text.str.split(" ").cast(pl.List(pl.Float64), strict=False) for text in (points.list[which], pl.col("from"))
-        )
-        return (a.list.get(0, null_on_oob=True) - b.list[0]) ** 2 + (a.list.get(1, null_on_oob=True) - b.list[1]) ** 2
 
-    onward = pl.when(gap(-1) < gap(0)).then(points.list.reverse()).otherwise(points).list.slice(1).list.join(", ")
-    text = LINE + pl.col("from").first() + ", " + pl.col("onward").str.join(", ") + ")"
-    joined = (
-        steps.with_columns(onward=onward.fill_null(pl.col("to"))).group_by("edge", maintain_order=True).agg(text=text)
-    )
-    rows = np.full(count, -1)
-    rows[joined["edge"].to_numpy()] = np.arange(joined.height)
-    return gather_or_null(joined["text"], rows)
+def measure_legs(ordered: OrderedGraph, roads: Roads, cluster: Index, centres: Index) -> Legs:
+    """The legs of the nodes of any clustering. They are NaN for a node whose cluster is −1."""
+    home = np.where(cluster < 0, np.arange(len(cluster)), np.append(centres, 0)[cluster])
+    found = find_routes(roads, Partition.of(ordered.place.take(home).take(ordered.order)), NO_INTS, NO_INTS)
+    return Legs(*(np.where(cluster < 0, np.nan, leg[ordered.place]) for leg in (found.to_centre, found.from_centre)))
+
+
+def find_nodes(graph: Graph, nodes: Iterable[Any]) -> Index:
+    """The positions of the nodes that have these names."""
+    listed = nodes.tolist() if hasattr(nodes, "tolist") else nodes
+    if isinstance(listed, str | bytes) or not isinstance(listed, Iterable):
+        raise LspoolError(f"expected a list of nodes, such as [{listed!r}]")
+    wanted = pl.DataFrame({"name": pl.Series([str(node) for node in listed], dtype=pl.String)})
+    known = graph.names.to_frame("name").with_row_index("place")
+    found = wanted.join(known, on="name", how="left", maintain_order="left")
+    if len(unknown := found.filter(pl.col("place").is_null())):
+        raise LspoolError(f"no node of the input is called {unknown['name'][0]!r}")
+    return found["place"].to_numpy()
+
+
+def add_up_trips(coarse: Graph, cost: Floats, cluster: Index, legs: Legs, start: Index, end: Index) -> Floats:
+    """The cost from each `start` node to each `end` node, or infinity. `cost` is that of each coarse edge."""
+    from scipy.sparse.csgraph import dijkstra
+
+    arcs, step = cheapest_arcs(coarse, cost), max(TABLE_CELLS // max(coarse.node_count, 1), 1)
+    first, row = np.unique(cluster[start].clip(0), return_inverse=True)
+    between = np.full((len(first), len(end)), np.inf)
+    for top in range(0, len(first) if coarse.node_count else 0, step):
+        between[top : top + step] = dijkstra(arcs, indices=first[top : top + step])[:, cluster[end]]
+    table = legs.to_centre[start, None] + between[row] + legs.from_centre[end]
+    table[np.isnan(table)] = np.inf
+    table[start[:, None] == end] = 0
+    return table

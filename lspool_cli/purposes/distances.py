@@ -9,11 +9,12 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, owners_of
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, owners_of, run_starts
+from lspool_cli.core.errors import UsageError
 from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
 from lspool_cli.kernels.routes import count_traffic
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import Adjacency, contract, find_parts, list_members, merge_parallel_arcs
+from lspool_cli.multilevel.adjacency import Adjacency, contract, list_members, merge_parallel_arcs
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.engine import find_clusters
 from lspool_cli.multilevel.objective import Objective
@@ -97,27 +98,33 @@ class Distances(Purpose):
         return np.bincount(roads.arcs.ids, flow, 2 * edges).reshape(2, edges).sum(axis=0), ends
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
-        """Every junction stays, and each run of bends joins a junction at one of its ends."""
-        adjacency, is_bend = self.ordered.adjacency, self._find_bends(constraints)
-        run = find_parts(adjacency, np.where(is_bend, -1, np.arange(adjacency.size)).astype(np.int32)).part
-        start, end = owners_of(adjacency.indptr), adjacency.indices
-        home = np.empty(run.max(initial=-1) + 1, np.int32)
-        home[run] = np.arange(adjacency.size)  # a ring of bends keeps one
-        leaves_run = is_bend[start] & ~is_bend[end]
-        home[run[start[leaves_run]]] = end[leaves_run]
-        return Clusters(Partition.of(home[run]))
+        """Every junction stays, and each bend joins the nearer end of its street. A ring of bends keeps one."""
+        from scipy.sparse import csgraph, csr_array
+
+        if constraints.least_mass or np.isfinite(constraints.most_mass):
+            raise UsageError("--nodes auto removes just the bends, so it cannot meet --min-size or --max-size")
+        roads, is_bend = self.roads, self._find_bends(constraints)
+        arcs, component = roads.arcs, self.ordered.component
+        has_junction = count_by(component[~is_bend], roads.size) > 0
+        is_bend[run_starts(component) & ~has_junction[component]] = False
+        if not is_bend.any():
+            return Clusters(Partition.of(np.arange(roads.size, dtype=np.int32)))
+        length = np.where(is_bend[arcs.indices], np.minimum(roads.outward, roads.inward), np.inf)
+        streets = csr_array((length, arcs.indices, arcs.indptr), (roads.size,) * 2)
+        home = csgraph.dijkstra(streets, indices=np.flatnonzero(~is_bend), min_only=True, return_predecessors=True)[2]
+        return Clusters(Partition.of(home))
 
     def _find_bends(self, constraints: Constraints) -> Mask:
-        """The nodes with two neighbours, where traffic can only pass through: one way, or both ways."""
-        arcs, adjacency = self.roads.arcs, self.ordered.adjacency
+        """The nodes where one street passes through, one way or both ways, between two nodes of their own group."""
+        arcs, graph, group = self.roads.arcs, self.ordered.graph, constraints.group
         outward, inward = (
-            merge_parallel_arcs(Adjacency(*arcs[:2], np.isfinite(costs).astype(np.float32))).weights > 0
+            merge_parallel_arcs(Adjacency(*arcs[:2], np.isfinite(costs).astype(np.float32)))
             for costs in (self.roads.outward, self.roads.inward)
         )
-        nodes = np.flatnonzero((np.diff(adjacency.indptr) == 2) & ~constraints.pinned)
-        first, second, group = adjacency.indptr[nodes], adjacency.indptr[nodes] + 1, constraints.group
-        passes = (inward[first] == outward[second]) & (inward[second] == outward[first])
-        passes &= (group[adjacency.indices[first]] == group[nodes]) & (group[adjacency.indices[second]] == group[nodes])
-        is_bend = np.zeros(adjacency.size, bool)
-        is_bend[nodes] = passes & (inward[first] | inward[second])
+        is_bend = (np.diff(outward.indptr) == 2) & ~constraints.pinned
+        is_bend[self.ordered.place[graph.source[graph.source == graph.target]]] = False
+        sides = outward.indptr[:-1][is_bend] + np.array([[0], [1]])
+        leaving, arriving = outward.weights[sides], inward.weights[sides]
+        is_inside = group[outward.indices[sides]] == group[is_bend]
+        is_bend[is_bend] = ((arriving == leaving[::-1]) & (leaving <= 1) & is_inside).all(axis=0) & leaving.any(axis=0)
         return is_bend

@@ -137,6 +137,8 @@ def test_osmnx_routes_on_the_output_and_its_geometry_is_the_route():
         assert [data["geometry"].coords[end] for end in (0, -1)] == [
             (town.nodes[n]["x"], town.nodes[n]["y"]) for n in (a, b)
         ]
+    weighted = ox.load_graphml("small.graphml", edge_dtypes={"weight": float})
+    assert sum(nx.pagerank(weighted).values()) == pytest.approx(1) and weighted.size("weight") >= weighted.size()
     route = ox.shortest_path(small, min(small), max(small))
     assert ox.routing.route_to_gdf(small, route)["length"].sum() == pytest.approx(
         sum(real(*leg) for leg in pairwise(route))

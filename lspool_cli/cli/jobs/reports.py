@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from lspool_cli.coarsen.level import Legs
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.io.files.source import Source
@@ -30,7 +31,7 @@ def check_assignment_is_ours(path: str) -> None:
             names = re.findall(r'[{,]"(\w+)":', first) if first.startswith("{") else re.split("[,\t]", first)
     except (LspoolError, UnicodeError, pl.exceptions.PolarsError):
         data, names = b"unreadable", []
-    if data and names != ASSIGNMENT_COLUMNS:
+    if data and names not in (ASSIGNMENT_COLUMNS, [*ASSIGNMENT_COLUMNS, *Legs._fields]):
         raise UsageError(
             "pool would overwrite this file, which is not its own report; "
             "to pool by these clusters use --partition, or else give --assignment another name",
