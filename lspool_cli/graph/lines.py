@@ -166,10 +166,10 @@ def locate_nodes(lines: Lines, source: Index, target: Index, count: int) -> Floa
     neighbour = np.arange(count)
     usual[node], other[node], neighbour[node] = near, far, node.reshape(-1, 2)[:, ::-1].ravel()
     usual_gap, other_gap = (
-        sum_by(node, np.minimum(measure_gaps(place[node], near), measure_gaps(place[node], far)), count)
-        for place in (usual, other)
+        sum_by(node, np.minimum(measure_gaps(end[node], near), measure_gaps(end[node], far)), count)
+        for end in (usual, other)
     )
-    place = np.where((2 * other_gap < usual_gap)[:, None], other, usual)
+    place: Floats = np.where((2 * other_gap < usual_gap)[:, None], other, usual)
 
     # Both fit a dead end, which is at the one that its neighbour has left free.
     is_dead_end = (usual_gap <= 2 * other_gap) & (other_gap <= 2 * usual_gap)
