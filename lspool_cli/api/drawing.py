@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.forks import fork_safe
@@ -19,8 +20,8 @@ def draw(
 ) -> list[str]:
     """Draws a `Result` beside its original, or anything that `pool` takes, as SVG, PNG or HTML. Returns notes.
 
-    The options are those of `lspool export`: `assignment`, `level`, `graph` and `color_by`. `default_title`
-    names the HTML page of a graph that has no name of its own.
+    The options are those of `lspool export`: `assignment`, `level`, `cluster`, `graph`, `color_by` and `view`.
+    `default_title` names the HTML page of a graph that has no name of its own.
     """
     chosen = DrawOptions.of(options)
     if not isinstance(path, str | Path):
@@ -28,11 +29,9 @@ def draw(
     kind = picture_kind(path, None if format is None else str(format))
     if kind is None:
         raise UsageError(f"a picture's format, or the end of its name, is one of {', '.join(PICTURES)}", path)
-    if isinstance(drawn, Result) and chosen.assignment:
-        raise UsageError("a Result has its own clusters; to draw an assignment, pass result.source")
-    if chosen.assignment is None and (chosen.encoding or (chosen.level is not None and not isinstance(drawn, Result))):
-        raise UsageError(f"{'--encoding' if chosen.encoding else '--level'} needs --assignment")
+    chosen.check_formats([kind])
+    chosen.check_clusters(isinstance(drawn, Result))
     check_outputs([path], [chosen.assignment])
     with Outputs() as outputs:
-        drawn = drawn if isinstance(drawn, Result) else as_graph(drawn)[0]
+        drawn = drawn if isinstance(drawn, Result) else Assigned.load(as_graph(drawn)[0], chosen)
         return write_picture(drawn, path, kind, chosen, outputs, default_title)

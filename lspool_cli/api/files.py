@@ -10,8 +10,9 @@ from lspool_cli.core.forks import fork_safe
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.reading import read_graph
-from lspool_cli.io.formats.writing import output_format, write_graph
+from lspool_cli.io.formats.writing import output_format
 from lspool_cli.io.interop.convert import as_graph
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.reading import ReadOptions
 
 
@@ -28,17 +29,23 @@ def read(path: str | Path, *, strict: bool = True, **options: Any) -> Graph:
 
 
 @fork_safe
-def write(graph: Any, path: str | Path, *, format: str | None = None) -> list[str]:
-    """Writes a `Result`, or anything that `pool` takes, atomically. Returns what the format could not hold."""
+def write(graph: Any, path: str | Path, *, format: str | None = None, self_loops: bool = False) -> list[str]:
+    """Writes a `Result`, or anything that `pool` takes, atomically. Returns what the format could not hold.
+
+    With `self_loops`, the weight inside each cluster is written as a loop.
+    """
+    from lspool_cli.api.handing import write_content
+    from lspool_cli.coarsen.assigned import Assigned
+    from lspool_cli.coarsen.result import Result
+
     if not isinstance(format, str | None):
         raise UsageError(f"format must be a name such as 'graphml', not {format!r}")
-    chosen = output_format(_path(path), format)
-    graph = graph.for_training() if chosen.trains and hasattr(graph, "for_training") else as_graph(graph)[0]
+    chosen, options = output_format(_path(path), format), DrawOptions(self_loops=self_loops)
+    content = graph if isinstance(graph, Result) else Assigned(as_graph(graph)[0])
+    given = content.graph if isinstance(content, Result) else content.source
+    notes = [note for note in given.pyg.notes if note not in given.notes]
     with Outputs() as outputs:
-        return [
-            *(note for note in graph.pyg.notes if note not in graph.notes),
-            *write_graph(graph, _path(path), chosen, outputs),
-        ]
+        return notes + write_content(content, _path(path), chosen, options, outputs)
 
 
 def _path(path: Any) -> str:

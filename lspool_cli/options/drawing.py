@@ -1,12 +1,14 @@
-"""The options of `export` and `draw` that choose what is shown."""
+"""The options of `pool`, `export`, `draw` and `write` that choose what an output shows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from lspool_cli.core.errors import UsageError
 from lspool_cli.options.group import Options, option, same_as
-from lspool_cli.options.kinds import PATH, TEXT, Kind, whole
+from lspool_cli.options.kinds import FLAG, PATH, TEXT, Kind, one_of, whole
+from lspool_cli.options.pictures import MAP, MATRIX, PICTURES
 from lspool_cli.options.reading import ReadOptions
 
 output = partial(option, panel="Outputs")
@@ -25,10 +27,31 @@ LEVEL = Kind(str, "a number or last", _level)
 class DrawOptions(Options):
     assignment: str | None = output(PATH, "FILE", "Add each node's cluster, or draw the clusters.")
     level: int | None = output(LEVEL, "N", "Of the assignment; the last by default.")
+    cluster: str | None = output(TEXT, "NAME", "Take just this cluster's members, and the edges among them.")
     graph: str | None = output(TEXT, "NAME", "Take just this graph of a dataset.")
     color_by: str | None = output(TEXT, "ATTR", "Colour a picture by this node attribute.")
+    view: str | None = output(one_of((MAP, MATRIX)), "VIEW", "map, or matrix: a heat map of who links to whom.")
+    self_loops: bool | None = output(FLAG, None, "Write the weight inside each cluster as a loop.")
     encoding: str | None = same_as(ReadOptions, "encoding")  # of the assignment
 
     def check_color_by(self, is_picture: bool) -> None:
         if self.color_by is not None and not is_picture:
             raise UsageError("--color-by needs a picture as the output: .svg, .png or .html")
+
+    def check_formats(self, formats: Collection[str | None]) -> None:
+        """Refuses an option that outputs of these formats have no use for."""
+        pictures = [format for format in formats if format in PICTURES]
+        if self.view is not None and not pictures:
+            raise UsageError("--view needs a picture as the output: .svg, .png or .html")
+        if self.color_by is not None and not pictures and "gexf" not in formats:
+            raise UsageError("--color-by needs a picture as the output: .svg, .png or .html, or else .gexf")
+        if self.self_loops and len(pictures) == len(formats):
+            raise UsageError("--self-loops needs a graph file as the output, such as .csv")
+
+    def check_clusters(self, is_result: bool) -> None:
+        """Refuses an option that needs clusters, unless an assignment or a `Result` gives them."""
+        if is_result and self.assignment:
+            raise UsageError("a Result has its own clusters; to draw an assignment, pass result.source")
+        for name in ("encoding",) if is_result else ("encoding", "level", "cluster"):
+            if name in self.given() and self.assignment is None:
+                raise UsageError(f"{self.flag(name)} needs --assignment")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 PICTURES = ("svg", "png", "html")
+MAP, MATRIX = "map", "matrix"  # the views
 
 
 def picture_kind(path: str | Path, to: str | None) -> str | None:

@@ -1,21 +1,26 @@
-"""The key below a still picture: what area, width and colour stand for. Lengths are in points."""
+"""The key below a still picture: what area, width, shape and colour stand for. Lengths are in points."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Polygon, Rectangle
 
 from lspool_cli.core.text import printable
 from lspool_cli.pictures.colours import Colouring
 from lspool_cli.pictures.labels import text_size
-from lspool_cli.pictures.scene import Panel
+from lspool_cli.pictures.lines import MOST_ARROWS
+from lspool_cli.pictures.links import Way
+from lspool_cli.pictures.plane import pairs_of
+from lspool_cli.pictures.scene import Panel, Scene
+from lspool_cli.pictures.shapes import SHAPES
 from lspool_cli.pictures.strokes import INK, NEGATIVE, full_width
 
 FONT, LINE, GAP = 8, 15, 10
 SAMPLE_LENGTH, RAMP_LENGTH, LARGEST_SAMPLE = 20, 120, 22
 NAME_LETTERS = 30
+SAMPLE = "#b4b9c3"
 
 
 class Entry(NamedTuple):
@@ -28,10 +33,28 @@ class Entry(NamedTuple):
         return self.size.real + 4 + text_size(self.text, FONT).real * (1 if self.mark else 1.15) + GAP
 
 
-def key_rows(panel: Panel, scale: float, colouring: Colouring, width: float) -> list[list[Entry]]:
-    """The entries, in rows of at most `width`. `scale` is the panel's side."""
+def key_rows(scene: Scene, scale: float, width: float) -> list[list[Entry]]:
+    """A map's key, in rows of at most `width`. `scale` is a panel's side."""
+    top = scene.panels[-1]
+    return wrap_rows([_sizes(top, scale) + _weights(top) + _ways(top), *list_marks(scene, scene.panels)], width)
+
+
+def list_marks(scene: Scene, panels: list[Panel]) -> list[list[Entry]]:
+    """What the nodes' shapes and colours stand for."""
+    legend = scene.typing.list_legend(np.concatenate([panel.shapes for panel in panels]))
+    shapes = [Entry(shorten(name), partial(draw_shape, shape, 4, SAMPLE), 10) for shape, name in legend]
+    return [[Entry("Type"), *shapes] if shapes else [], _colours(scene.colouring)]
+
+
+def describe_ramp(title: str, palette: tuple[str, ...], span: tuple[float, float]) -> list[Entry]:
+    low, high = (f"{end:,.6g}" for end in span)
+    return [Entry(shorten(title)), Entry(f"{low} to {high}", partial(_ramp, palette), RAMP_LENGTH)]
+
+
+def wrap_rows(groups: list[list[Entry]], width: float) -> list[list[Entry]]:
+    """Each group starts a row."""
     rows: list[list[Entry]] = []
-    for entries in (_sizes(panel, scale) + _weights(panel), _colours(colouring)):
+    for entries in groups:
         left = width
         for entry in entries:
             if left + entry.width > width:
@@ -72,38 +95,45 @@ def _sizes(panel: Panel, scale: float) -> list[Entry]:
     unit, entries = panel.unit * scale, [Entry("Size")]
     for size in _round_numbers(panel.sizes.min(), min(panel.sizes.max(), (LARGEST_SAMPLE / unit) ** 2)):
         radius = unit * size**0.5
-        entries.append(Entry(f"{size:,.10g}", partial(_disc, radius, "#c3c7cf"), 2 * radius * (1 + 1j)))
+        entries.append(Entry(f"{size:,.10g}", partial(draw_shape, 0, radius, SAMPLE), 2 * radius * (1 + 1j)))
     return entries
 
 
 def _weights(panel: Panel) -> list[Entry]:
-    weights, entries = np.abs(panel.weights), []
+    weights, entries = np.abs(panel.links.weights), []
     if len(np.unique(weights)) > 1:
         for weight in _round_numbers(weights[0], weights[-1]):
             line = partial(_line, full_width(panel) * weight / weights[-1], INK)
             entries.append(Entry(f"{weight:,.10g}", line, SAMPLE_LENGTH))
-    if (panel.weights < 0).any():
+    if (panel.links.weights < 0).any():
         entries.append(Entry("negative", partial(_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
     return [Entry("Weight"), *entries] if entries else []
+
+
+def _ways(panel: Panel) -> list[Entry]:
+    """Where only some lines have an arrow, the key says what the others mean."""
+    is_plain = panel.links.ways == Way.BOTH
+    if not panel.grouping.coarse.directed[0] or not is_plain.any() or len(is_plain) > MOST_ARROWS:
+        return []
+    return [Entry("the same both ways", partial(_line, 1, INK), SAMPLE_LENGTH)]
 
 
 def _colours(colouring: Colouring) -> list[Entry]:
     if colouring.attribute is None:
         return []
-    entries = [Entry(_short(colouring.attribute))]
+    entries = [Entry(shorten(colouring.attribute))]
     if colouring.span:
-        low, high = (f"{end:,.6g}" for end in colouring.span)
-        entries.append(Entry(f"{low} to {high}", partial(_ramp, colouring.palette[:-1]), RAMP_LENGTH))
-    return entries + [Entry(_short(name), partial(_disc, 4, colour), 8) for colour, name in colouring.legend]
+        entries = describe_ramp(colouring.attribute, colouring.palette[:-1], colouring.span)
+    return entries + [Entry(shorten(name), partial(draw_shape, 0, 4, colour), 8) for colour, name in colouring.legend]
 
 
-def _short(text: str) -> str:
+def shorten(text: str, letters: int = NAME_LETTERS) -> str:
     text = printable(text)
-    return text if len(text) <= NAME_LETTERS else text[: NAME_LETTERS - 1] + "…"
+    return text if len(text) <= letters else text[: letters - 1] + "…"
 
 
-def _disc(radius: float, colour: str, axes: Any, at: complex) -> None:
-    axes.add_artist(Circle((at.real, at.imag), radius, color=colour, linewidth=0))
+def draw_shape(shape: int, radius: float, colour: str, axes: Any, at: complex) -> None:
+    axes.add_artist(Polygon(pairs_of(at + radius * SHAPES[shape].corners), color=colour, linewidth=0))
 
 
 def _line(width: float, colour: str, axes: Any, at: complex) -> None:

@@ -11,6 +11,7 @@ from matplotlib.textpath import text_to_path
 from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.core.text import printable
 from lspool_cli.pictures.plane import Points
+from lspool_cli.pictures.shapes import SHAPES, Nodes
 
 MOST_TRIED, MOST_BESIDE = 100, 30  # beyond the largest few dozen, only a name that fits on its node is no clutter
 FEWEST_LABELS = 8  # in a crowd, the first few are named even though they hide other nodes
@@ -34,13 +35,14 @@ class Label(NamedTuple):
     node: int
 
 
-def place_labels(names: list[str], nodes: Index, points: Points, radii: Floats, frame: complex) -> list[Label]:
+def place_labels(names: list[str], nodes: Index, drawn: Nodes, frame: complex) -> list[Label]:
     """Names `nodes`, in their order, within a frame that starts at 0. A name that finds no room is left out."""
     labels: list[Label] = []
+    points, radii, shapes = drawn
     for rank, (name, node) in enumerate(zip(map(printable, names), nodes.tolist(), strict=True)):
         prominence = radii[node] / radii.max() if np.ptp(radii) else 0.5
         font = float(np.interp(prominence, (0.3, 1), (SMALLEST_FONT, LARGEST_FONT)))
-        spots = _inside(name, font, node, points, radii)
+        spots = _inside(name, font, node, points[node], radii[node] * SHAPES[shapes[node]].apothem)
         spots += _beside(name, font, node, points, radii) if rank < MOST_BESIDE else []
         if not (spots and name.strip()):
             continue
@@ -52,12 +54,12 @@ def place_labels(names: list[str], nodes: Index, points: Points, radii: Floats, 
     return labels
 
 
-def _inside(name: str, font: float, node: int, points: Points, radii: Floats) -> list[Label]:
+def _inside(name: str, font: float, node: int, middle: complex, room: float) -> list[Label]:
     """The whole name on its node, in narrower lines or smaller letters if need be."""
     for size, letters in product((font, max(font - 1.5, SMALLEST_FONT)), (LINE_LETTERS, LINE_LETTERS * 2 // 3)):
         text = textwrap.fill(name[: 3 * LINE_LETTERS], letters, break_long_words=False)
-        if len(name) <= 3 * LINE_LETTERS and abs(half := text_size(text, size) / 2) < radii[node]:
-            return [Label(text, points[node], half, size, True, node)]
+        if len(name) <= 3 * LINE_LETTERS and abs(half := text_size(text, size) / 2) < room:
+            return [Label(text, middle, half, size, True, node)]
     return []
 
 

@@ -5,7 +5,9 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.csr import Csr, with_values
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
 NUMBER = r"^\d+$"
@@ -16,6 +18,17 @@ def cluster_names(own: pl.Series, shown: pl.Series, centres: Index, strongest: I
     leaders = shown.gather(np.where(centres >= 0, centres, strongest).clip(0))
     says_little = own.str.contains(NUMBER) & ~leaders.str.contains(NUMBER)
     return leaders.zip_with(pl.Series(centres >= 0), (own + ": " + leaders).zip_with(says_little, own))
+
+
+def find_strongest(shares: Csr, strength: Floats) -> Index:
+    """Each cluster's member of the greatest weighted degree. `shares` is nodes × clusters."""
+    return largest_in_rows(weigh_members(shares, strength))
+
+
+def weigh_members(shares: Csr, weights: Floats) -> Csr:
+    """Clusters × nodes: each member's share times its weight."""
+    members = shares.T.tocsr()
+    return with_values(members, members.data * weights[members.indices].astype(np.float64))
 
 
 def shorten_names(names: pl.Series) -> pl.Series:

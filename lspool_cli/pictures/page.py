@@ -11,15 +11,21 @@ from lspool_cli.coarsen.tables import list_top_members, measure_cohesion
 from lspool_cli.core.arrays import Floats
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.csr import Csr
+from lspool_cli.pictures.matrix import BLUES, REDS, Matrix, fits_matrix, make_matrix
 from lspool_cli.pictures.plane import pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
+from lspool_cli.pictures.shapes import SHAPES
 
 FOLDER = Path(__file__).parent / "web"
-SCRIPTS = ("scene", "view", "discs", "edges", "nodes", "labels", "canvas", "sidebar", "search", "pointer", "controls")
+SCRIPTS = (
+    *("scene", "view", "discs", "edges", "nodes", "labels", "canvas"),
+    *("sidebar", "search", "pointer", "matrix", "controls"),
+)
 NAMED_MEMBERS = 10  # of each cluster, where the original is left out
 
 
-def render_page(scene: Scene, title: str) -> bytes:
+def render_page(scene: Scene, title: str, view: str) -> bytes:
+    """The page opens in `view`."""
     colouring, graph, finest = scene.colouring, scene.graph, scene.panels[0]
     data = {
         "title": title,
@@ -32,6 +38,10 @@ def render_page(scene: Scene, title: str) -> bytes:
         "attribute": colouring.attribute,
         "legend": colouring.legend,
         "span": colouring.span,
+        "shapes": [None, *(pairs_of(shape.corners).round(3).tolist() for shape in SHAPES[1:])],
+        "types": scene.typing.list_legend(np.concatenate([panel.shapes for panel in scene.panels])),
+        "view": view,
+        "ramps": [BLUES, REDS],
     }
     before, after = (FOLDER / "page.html").read_text("utf-8").split("/*SCENE*/")
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
@@ -41,8 +51,9 @@ def render_page(scene: Scene, title: str) -> bytes:
 
 def _describe_panel(scene: Scene, panel: Panel) -> dict[str, object]:
     # The page draws as many edges as it has room for, from the first. So equal ones come in a random order.
-    shuffled = np.random.default_rng(0).permutation(len(panel.weights))
-    heaviest = shuffled[np.argsort(-np.abs(panel.weights[shuffled]), kind="stable")]
+    (ends, weights, ways), is_directed = panel.links, bool(panel.grouping.coarse.directed[0])
+    shuffled = np.random.default_rng(0).permutation(len(weights))
+    heaviest = shuffled[np.argsort(-np.abs(weights[shuffled]), kind="stable")]
     return {
         "level": panel.level,
         "title": scene.title(panel),
@@ -57,9 +68,25 @@ def _describe_panel(scene: Scene, panel: Panel) -> dict[str, object]:
         "colour": panel.colour.tolist(),
         "slices": None if panel.slices is None else _list_rows(panel.slices),
         "quantities": None if panel.quantities is None else _list_numbers(panel.quantities),
-        "edges": panel.edges[heaviest].ravel().tolist(),
-        "weights": None if (panel.weights == 1).all() else panel.weights[heaviest].tolist(),
+        "edges": ends[heaviest].ravel().tolist(),
+        "weights": None if (weights == 1).all() else weights[heaviest].tolist(),
+        "isDirected": is_directed,
+        "ways": ways[heaviest].tolist() if is_directed else None,
+        "shapes": panel.shapes.tolist() if panel.shapes.any() else None,
+        "matrix": _describe_matrix(make_matrix(scene, panel)) if fits_matrix(scene.graph, panel.grouping) else None,
     } | (_explain_clusters(scene, panel) if panel.level else {})
+
+
+def _describe_matrix(matrix: Matrix) -> dict[str, object]:
+    rows, columns = (axis._asdict() | {"nodes": axis.nodes.tolist()} for axis in (matrix.rows, matrix.columns))
+    return {
+        "rows": rows,
+        "columns": columns,
+        "weights": matrix.weights.tolist(),
+        "shades": matrix.shades.round(2).tolist(),
+        "span": matrix.span,
+        "isLogarithmic": matrix.is_logarithmic,
+    }
 
 
 def _explain_clusters(scene: Scene, panel: Panel) -> dict[str, object]:

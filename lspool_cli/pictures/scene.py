@@ -3,40 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from lspool_cli.coarsen.carry import mass_of, weighted_degrees
 from lspool_cli.coarsen.tables import find_parents
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
+from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import shown_names
 from lspool_cli.io.tables.assignments import named_centres
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Layout, Tier, average_points, lay_out_tiers, place_on_map
-from lspool_cli.pictures.names import cluster_names, shorten_names
+from lspool_cli.pictures.links import Links, find_links
+from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names, weigh_members
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
+from lspool_cli.pictures.shapes import Typing, find_typing
+from lspool_cli.pictures.subject import Grouping
 
 # Lengths are shares of the picture's longer side. All were chosen by eye.
 LARGEST_RADIUS, LARGEST_DOT = 0.075, 0.014  # of a node that stands for others, and of one that does not
 LEAST_INK, MOST_INK = 0.03, 0.2  # the share of the picture that the coarse nodes cover
 ROOM_TAKEN = 0.85  # of the radius that a node has to itself
-
-
-class Grouping(NamedTuple):
-    """One level's clusters. At level 0, each original node is its own."""
-
-    level: int
-    shares: Csr  # original nodes × clusters
-    coarse: Graph
 
 
 @dataclass(frozen=True)
@@ -50,8 +42,8 @@ class Panel:
     sizes: Floats
     unit: float  # the radius of a node of size 1
     rooms: Floats | None  # the radius that holds each node's children, where discs lie within discs
-    edges: Index  # edges × 2: each linked pair once, the lightest first
-    weights: Floats  # of each pair, over both directions
+    links: Links
+    shapes: Index  # places in `SHAPES`
     parent: Index  # in the next panel, or −1
     colour: Index
     slices: Csr | None  # nodes × colours: how much of each node has each
@@ -73,6 +65,7 @@ class Scene:
     extent: complex  # the width and height of all that is drawn, the longer being 1
     is_map: bool  # whether the nodes stand at their own coordinates
     colouring: Colouring
+    typing: Typing
     strength: Floats  # each original node's weighted degree
     notes: list[str]  # on what is left out
 
@@ -85,11 +78,11 @@ class Scene:
 
 
 def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None) -> Scene:
-    """Of one prepared graph, with its levels from the finest. Those that are too large are not even laid out."""
-    original = Grouping(0, sparse.eye_array(graph.node_count, format="csr"), graph)
-    shown, notes = _leave_out_large([original, *groupings])
+    """Of one prepared graph, with the levels to show from the finest. Those that are too large are not laid out."""
+    shown, notes = _leave_out_large(groupings)
+    typing = find_typing(graph)
     colouring, mass, strength = colouring_of(graph, color_by), mass_of(graph), weighted_degrees(graph)
-    members = [_weigh_members(grouping.shares, mass) for grouping in shown]
+    members = [weigh_members(grouping.shares, mass) for grouping in shown]
     centres = [named_centres(graph, grouping.coarse.names, grouping.shares) for grouping in shown]
     sizes = [held.sum(axis=1) for held in members]
     parents = [find_parents(below.shares, above.shares) for below, above in pairwise(shown)]
@@ -113,7 +106,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     def make_panel(n: int) -> Panel:
         grouping, points, rooms = shown[n], layout.points[n], layout.rooms[n] if layout.rooms else None
         if grouping.level:
-            leaders = centres[n], largest_in_rows(_weigh_members(grouping.shares, strength))
+            leaders = centres[n], find_strongest(grouping.shares, strength)
             called = [cluster_names(grouping.coarse.names, texts, *leaders) for texts in (names, labels)]
             colour, slices = colouring.of_clusters(members[n], grouping.coarse.names, parents[n])
         else:
@@ -124,7 +117,6 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
         if rooms is not None:
             fitting = ROOM_TAKEN * float((rooms / np.sqrt(sizes[n])).min())
             unit = min(unit, fitting) if are_dots else fitting
-        edges, weights = _link_pairs(grouping.coarse)
         quantities = colouring.average(members[n])
         return Panel(
             grouping,
@@ -134,8 +126,8 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
             sizes[n],
             unit,
             rooms,
-            edges,
-            weights,
+            find_links(grouping.coarse),
+            typing.of_clusters(grouping.shares),
             parents[n],
             colour,
             slices,
@@ -145,10 +137,10 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     panels, extent = _frame_panels([make_panel(n) for n in range(len(shown))])
     if len(panels) > 1 and not panels[0].level and colouring.attribute is None:  # nodes take after their clusters
         panels[0] = replace(panels[0], colour=np.append(panels[1].colour, -1)[panels[0].parent])
-    return Scene(graph, panels, extent, places is not None, colouring, strength, notes)
+    return Scene(graph, panels, extent, places is not None, colouring, typing, strength, notes)
 
 
-def _leave_out_large(groupings: list[Grouping]) -> tuple[list[Grouping], list[str]]:
+def _leave_out_large(groupings: Sequence[Grouping]) -> tuple[Sequence[Grouping], list[str]]:
     """The levels above the last that is too large, and a note on the others."""
     limit = f"the limit is {limits.PICTURE_NODES:,} nodes and {limits.PICTURE_EDGES:,} edges"
     for first in range(len(groupings), 0, -1):
@@ -165,12 +157,6 @@ def _leave_out_large(groupings: list[Grouping]) -> tuple[list[Grouping], list[st
 def _count_items(graph: Graph) -> str:
     nodes, edges = graph.node_count, graph.edge_count
     return f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}"
-
-
-def _weigh_members(shares: Csr, weights: Floats) -> Csr:
-    """Clusters × nodes: each member's share times its weight."""
-    members = shares.T.tocsr()
-    return with_values(members, members.data * weights[members.indices].astype(np.float64))
 
 
 def _fit_unit_square(layout: Layout) -> Layout:
@@ -190,14 +176,6 @@ def _frame_panels(panels: list[Panel]) -> tuple[list[Panel], complex]:
         )
         for p in panels
     ], size / side
-
-
-def _link_pairs(graph: Graph) -> tuple[Index, Floats]:
-    apart = graph.source != graph.target
-    keys, pair = np.unique(pair_keys(graph.source, graph.target, graph.node_count, False)[apart], return_inverse=True)
-    weights = sum_by(pair, graph.weights[apart], len(keys))
-    order = np.argsort(np.abs(weights), kind="stable")
-    return np.stack(np.divmod(keys[order], max(graph.node_count, 1)), 1), weights[order]
 
 
 def _dot_unit(points: Points, sizes: Floats) -> float:

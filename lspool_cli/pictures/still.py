@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.patches import Wedge
+from matplotlib.patches import Polygon
 
-from lspool_cli.core.arrays import Floats
+from lspool_cli.core.arrays import Floats, divide
 from lspool_cli.core.threads import NO_WARNINGS
-from lspool_cli.pictures.figures import STYLED, save_figure
+from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
-from lspool_cli.pictures.labels import LINE_SPACING, MOST_TRIED, place_labels
+from lspool_cli.pictures.labels import LINE_SPACING, MOST_BESIDE, MOST_TRIED, place_labels
+from lspool_cli.pictures.lines import draw_edges
 from lspool_cli.pictures.plane import Points, pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
-from lspool_cli.pictures.strokes import strokes_of
+from lspool_cli.pictures.shapes import SHAPES, Nodes
 
 SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by side and one above the other
 WIDE = 0.52  # a scene that is less tall than this for its width has its panels one above the other
@@ -24,11 +23,10 @@ BORDER, HEADING, NARROWEST = 24 + 16j, 22, 300
 SMALLEST_RADII = (1.5, 0.35)  # among a thousand nodes or fewer, and among 20,000 or more
 MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
-PATH_EDGES = 2000  # one broken line draws far faster than many lines
 NAMED_ORIGINAL = 100  # nodes; a larger original has no room for names
-CRUMB = 0.03  # a node smaller than this share of the largest goes unnamed
+CRUMB = 0.03  # among many, a node smaller than this share of the largest goes unnamed
 GROUND = 0.22  # the opacity of the original under a coarse map
-TEXT = "#1d2230"
+TURN = 2 * np.pi
 
 
 def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
@@ -40,19 +38,14 @@ def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
     step = -1j * (frame.imag + HEADING) if stacked else frame.real
     whole = frame + 1j * HEADING + (len(panels) - 1) * complex(step.real, -step.imag)
     with STYLED, NO_WARNINGS:  # Matplotlib warns of letters that its font lacks
-        rows = key_rows(panels[-1], scale, scene.colouring, whole.real - 2 * BORDER.real)
+        rows = key_rows(scene, scale, whole.real - 2 * BORDER.real)
         below = sum(map(row_height, rows)) + 8 * bool(rows)
-        figure = Figure(figsize=(whole.real / 72, (whole.imag + below) / 72))
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, whole.real), ylim=(-below, whole.imag))
-        axes.set_axis_off()
+        figure, axes = make_canvas(whole, below)
         for number, panel in enumerate(panels):
             corner = 1j * (whole.imag - HEADING - frame.imag) + number * step
             _draw_panel(axes, scene, panel, corner, frame, scale)
         draw_key(axes, rows, whole.real / 2)
-        data = save_figure(figure, kind)
-    letters = {ord(letter) for text in axes.texts for letter in text.get_text() if letter != "\n"}
-    lacking = kind == "png" and not letters <= get_font(findfont(FontProperties())).get_charmap().keys()
-    return data, ["the PNG's font lacks letters of some names; .svg and .html show them"] if lacking else []
+        return save_figure(figure, kind), note_lacking_letters(axes, kind)
 
 
 def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: complex, scale: float) -> None:
@@ -72,38 +65,39 @@ def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: c
         look = {"alpha": GROUND, "linewidths": 0, "zorder": 0, "rasterized": len(points) > VECTOR_ITEMS}
         axes.scatter(*pairs_of(corner + points).T, np.minimum(2 * radii, 3) ** 2, fills, **look)
     points, radii, fills = place(panel)
-    _draw_graph(axes, panel, corner + points, radii, fills, palette)
+    nodes, is_raster = Nodes(corner + points, radii, panel.shapes), len(panel.links.ends) + len(points) > VECTOR_ITEMS
+    _draw_nodes(axes, panel, nodes, fills, palette, is_raster)
+    draw_edges(axes, panel, nodes, is_raster)
     _draw_names(axes, scene, panel, points, radii, fills, corner, frame)
 
 
-def _draw_graph(axes: Any, panel: Panel, points: Points, radii: Floats, colours: Floats, palette: Floats) -> None:
-    dense = len(panel.edges) + len(points) > VECTOR_ITEMS
-    for stroke in strokes_of(panel):
-        look = {"color": stroke.colour, "linewidth": stroke.width, "alpha": stroke.opacity, "rasterized": dense}
-        # Within one path, crossing lines do not darken each other, so short runs show where edges are dense.
-        drawn = stroke.sample()
-        for edges in np.array_split(drawn, max(1, min(len(drawn), 40), len(drawn) // PATH_EDGES)):
-            path = pairs_of(np.hstack([points[edges], np.full((len(edges), 1), np.nan)]).ravel())
-            axes.plot(*path.T, zorder=1, solid_capstyle="butt", scalex=False, scaley=False, **look)
+def _draw_nodes(axes: Any, panel: Panel, nodes: Nodes, fills: Floats, palette: Floats, is_raster: bool) -> None:
+    points, radii, shapes = nodes
     order = np.argsort(-radii, kind="stable")
     if panel.slices is not None and len(points) <= MOST_PIES:
-        wedges = [wedge for node in order.tolist() for wedge in _pie(panel, node, points[node], radii[node], palette)]
+        wedges = [wedge for node in order.tolist() for wedge in _make_pie(panel, node, nodes, palette)]
         axes.add_collection(PatchCollection(wedges, match_original=True, zorder=2), autolim=False)
         return
-    rims = np.where(radii[order] > 2, np.minimum(radii[order] / 6, 0.8), 0)
-    look = {"edgecolors": "white", "linewidths": rims if rims.any() else 0, "rasterized": dense, "zorder": 2}
-    axes.scatter(*pairs_of(points[order]).T, (2 * radii[order]) ** 2, colours[order], **look)
+    for shape in np.unique(shapes).tolist():
+        alike = order[shapes[order] == shape]
+        rims = np.where(radii[alike] > 2, np.minimum(radii[alike] / 6, 0.8), 0)
+        look = {"edgecolors": "white", "linewidths": rims if rims.any() else 0, "rasterized": is_raster, "zorder": 2}
+        marks = axes.scatter(*pairs_of(points[alike]).T, (2 * radii[alike]) ** 2, fills[alike], **look)
+        if shape:
+            marks.set_paths([Polygon(pairs_of(SHAPES[shape].corners / 2)).get_path()])
 
 
-def _pie(panel: Panel, node: int, at: complex, radius: float, palette: Floats) -> list[Wedge]:
-    """Clockwise from the top, on a white rim."""
+def _make_pie(panel: Panel, node: int, nodes: Nodes, palette: Floats) -> list[Polygon]:
+    """Clockwise from the top, on a white rim. The pie has the node's shape."""
     assert panel.slices is not None
-    row, middle = slice(*panel.slices.indptr[node : node + 2]), (at.real, at.imag)
-    angles = 90 - 360 * np.append(0, panel.slices.data[row].cumsum()) / panel.sizes[node]
-    return [Wedge(middle, radius + 0.4, 0, 360, color="white", linewidth=0)] + [
-        Wedge(middle, radius, end, start, color=palette[colour], linewidth=0)
-        for colour, start, end in zip(panel.slices.indices[row], angles, angles[1:], strict=False)
-    ]
+    at, radius, shape = nodes.points[node], nodes.radii[node], SHAPES[nodes.shapes[node]]
+    row, corners = slice(*panel.slices.indptr[node : node + 2]), np.sort((0.25 - np.angle(shape.corners) / TURN) % 1)
+    turns = np.append(0, divide(panel.slices.data[row].cumsum(), panel.sizes[node]))
+    wedges = [Polygon(pairs_of(at + (radius + 0.4) * shape.corners), color="white", linewidth=0)]
+    for colour, start, end in zip(panel.slices.indices[row], turns, turns[1:], strict=False):
+        rim = shape.find_rim(TURN * (0.25 - np.r_[start, corners[(start < corners) & (corners < end)], end]))
+        wedges.append(Polygon(pairs_of(at + radius * np.append(0, rim)), color=palette[colour], linewidth=0))
+    return wedges
 
 
 def _draw_names(
@@ -113,8 +107,8 @@ def _draw_names(
     if not panel.level and len(points) > NAMED_ORIGINAL and len(scene.panels) > 1:
         return
     nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_TRIED]
-    nodes = nodes[panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)]
-    for label in place_labels(panel.labels.gather(nodes).to_list(), nodes, points, radii, frame):
+    nodes = nodes[(panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)) | (len(points) <= MOST_BESIDE)]
+    for label in place_labels(panel.labels.gather(nodes).to_list(), nodes, Nodes(points, radii, panel.shapes), frame):
         on_plain_fill = label.is_inside and panel.slices is None
         is_dark = on_plain_fill and fills[label.node, :3] @ (0.3, 0.59, 0.11) < 0.55
         backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.75}

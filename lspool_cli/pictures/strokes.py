@@ -16,8 +16,7 @@ CLEAR_LENGTH = 40
 
 
 class Stroke(NamedTuple):
-    edges: Index  # edges × 2
-    weights: Floats
+    links: Index  # places in the panel's links
     width: float
     opacity: float
     colour: str
@@ -25,13 +24,13 @@ class Stroke(NamedTuple):
 
     def sample(self) -> Index:
         """As many of the edges as leave the panel readable."""
-        return self.edges[np.random.default_rng(0).random(len(self.edges)) < self.share]
+        return self.links[np.random.default_rng(0).random(len(self.links)) < self.share]
 
 
 def full_width(panel: Panel) -> float:
     """The width of the heaviest edge, which is thinner among small nodes, and where all weigh the same."""
     typical = 500 * float(np.sqrt((panel.radii**2).mean())) if len(panel.sizes) else 0
-    weights = np.abs(panel.weights)
+    weights = np.abs(panel.links.weights)
     if not len(weights) or weights[0] == weights[-1]:
         return float(np.clip(typical / 4, THINNEST, 1.2))
     return float(np.clip(typical / 2 * np.sqrt(weights[-1] / weights.mean() / 3), 1, min(WIDEST, max(1, typical))))
@@ -39,18 +38,19 @@ def full_width(panel: Panel) -> float:
 
 def strokes_of(panel: Panel) -> list[Stroke]:
     """The lightest first."""
-    widest, share = full_width(panel), divide(np.abs(panel.weights), np.abs(panel.weights).max(initial=0), 1)
+    ends, weights, _ = panel.links
+    widest, share = full_width(panel), divide(np.abs(weights), np.abs(weights).max(initial=0), 1)
     grade = np.round(GRADES * np.sqrt(share)).astype(np.int64)
     wanted = widest * (grade / GRADES) ** 2
     width = np.maximum(wanted, THINNEST)
-    opacity = _opacities(width, wanted / min(widest, BOLD), np.abs(np.diff(panel.points[panel.edges])).ravel(), grade)
+    opacity = _opacities(width, wanted / min(widest, BOLD), np.abs(np.diff(panel.points[ends])).ravel(), grade)
     starts, strokes = np.flatnonzero(run_starts(grade)).tolist(), []
     for start, stop in zip(starts, [*starts[1:], len(grade)], strict=False):
-        edges, weights = panel.edges[start:stop], panel.weights[start:stop]
+        is_negative = weights[start:stop] < 0
         look, drawn = (width[start], max(opacity[start], FAINTEST)), min(1, 3 * opacity[start] / FAINTEST)
-        for chosen, colour in ((weights >= 0, INK), (weights < 0, NEGATIVE)):
+        for chosen, colour in ((~is_negative, INK), (is_negative, NEGATIVE)):
             if chosen.any():
-                strokes.append(Stroke(edges[chosen], weights[chosen], *look, colour, drawn))
+                strokes.append(Stroke(start + np.flatnonzero(chosen), *look, colour, drawn))
     return strokes
 
 

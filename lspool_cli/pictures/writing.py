@@ -1,26 +1,23 @@
 """Writes the picture of a graph and its clusters."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from lspool_cli.coarsen.carry import graph_of_clustering
-from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.columns import find
-from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
-from lspool_cli.io.tables.assignments import AssignmentFile
 from lspool_cli.options.drawing import DrawOptions
+from lspool_cli.options.pictures import MAP, MATRIX
+from lspool_cli.pictures.matrix import MOST_LINES, fits_matrix
 from lspool_cli.pictures.page import render_page
-from lspool_cli.pictures.scene import Grouping, make_scene
+from lspool_cli.pictures.scene import make_scene
+from lspool_cli.pictures.subject import Subject, choose_subject
 
 
 def write_picture(
-    drawn: Result | Graph,
+    drawn: Result | Assigned,
     path: str | Path,
     kind: str,
     options: DrawOptions,
@@ -28,52 +25,46 @@ def write_picture(
     default_title: str | None = None,
 ) -> list[str]:
     """Returns notes for the user. `default_title` names the page of a graph that has no name of its own."""
-    graph = drawn.source if isinstance(drawn, Result) else drawn
-    number = 0 if options.graph is None else graph.number_of(options.graph)
-    groupings = [_pick_graph(grouping, graph, number) for grouping in _list_levels(drawn, options, kind == "html")]
+    subject = choose_subject(drawn, options, with_finer=kind == "html")
+    view, notes = _choose_view(drawn, subject, options)
+    is_still_matrix = view == MATRIX and kind != "html"
+    graph_count = drawn.source.graph_count
     with SERIAL_BLAS:
-        chosen = graph if graph.graph_count == 1 else graph.subset(np.array([number]))
-        scene = make_scene(prepare_graph(chosen), groupings, options.color_by)
-    if kind == "html":
-        data, notes = render_page(scene, _name_page(graph, number, default_title or Path(path).stem)), list[str]()
-    else:
-        from lspool_cli.pictures.still import render_still
+        scene = make_scene(
+            subject.graph, subject.groupings[-1:] if is_still_matrix else subject.groupings, options.color_by
+        )
+        if kind == "html":
+            data = render_page(scene, _name_page(subject, default_title or Path(path).stem, graph_count > 1), view)
+        else:
+            from lspool_cli.pictures import heatmap, still
 
-        data, notes = render_still(scene, kind)
+            data, more = (heatmap.render_heatmap if is_still_matrix else still.render_still)(scene, kind)
+            notes += more
     with outputs.file(path) as file:
         file.write(data)
-    if options.graph is None and graph.graph_count > 1:
-        notes.append(f"drew the first of {graph.graph_count:,} graphs; export --graph NAME picks another")
+    if options.graph is None and graph_count > 1:
+        notes.append(f"drew the first of {graph_count:,} graphs; export --graph NAME picks another")
     return [f"in the picture, {note}" for note in scene.notes] + notes
 
 
-def _name_page(graph: Graph, number: int, default: str) -> str:
+def _choose_view(drawn: Result | Assigned, subject: Subject, options: DrawOptions) -> tuple[str, list[str]]:
+    """The view, and a note if the default had to give way. Roles get a matrix, unless the colours are the point."""
+    are_roles = isinstance(drawn, Result) and drawn.settings.options.preserve == "roles"
+    view = options.view or (MATRIX if are_roles and options.color_by is None and options.cluster is None else MAP)
+    top = subject.groupings[-1]
+    if view == MAP or fits_matrix(subject.graph, top):
+        return view, []
+    if not top.coarse.node_count:
+        return MAP, []
+    cause = f"{top.coarse.node_count:,} nodes are too many to read as a matrix (the limit is {MOST_LINES} to a side)"
+    if options.view:
+        raise LspoolError(f"{cause}; pool it with --nodes 50, or leave out --view")
+    return MAP, [f"drew a map, because {cause}"]
+
+
+def _name_page(subject: Subject, default: str, is_of_dataset: bool) -> str:
+    graph = subject.graph
     attribute = find(graph.graph_data, "name", "title")
-    if attribute and (own := graph.graph_data[attribute][number]):
-        return str(own)
-    return default if graph.graph_count == 1 else f"{default}: graph {graph.graph_names[number]}"
-
-
-def _list_levels(drawn: Result | Graph, options: DrawOptions, with_finer: bool) -> Sequence[Grouping]:
-    """The level that was asked for, and if wanted those below it, from the finest."""
-    if isinstance(drawn, Result):
-        if options.level is not None and not 1 <= options.level <= len(drawn.levels):
-            raise LspoolError(f"there is no level {options.level}; this result has {len(drawn.levels)}")
-        pairs = list(zip(drawn.assignments, drawn.graphs, strict=True))[: options.level]
-        groupings = [Grouping(n, assignment.shares, coarse) for n, (assignment, coarse) in enumerate(pairs, 1)]
-        return groupings if with_finer else groupings[-1:]
-    if options.assignment is None:
-        return []
-    file, graph = AssignmentFile.load(options.assignment, options.encoding), prepare_graph(drawn)
-    last = file.levels[-1] if options.level is None else options.level
-    found = {level: file.match(graph, level) for level in [*(n for n in file.levels if n < last and with_finer), last]}
-    return [
-        Grouping(n, clusters.assignment.shares, graph_of_clustering(graph, clusters)) for n, clusters in found.items()
-    ]
-
-
-def _pick_graph(grouping: Grouping, graph: Graph, number: int) -> Grouping:
-    if graph.graph_count == 1:
-        return grouping
-    nodes, clusters = (slice(*whole.node_offsets[number : number + 2]) for whole in (graph, grouping.coarse))
-    return Grouping(grouping.level, grouping.shares[nodes, clusters], grouping.coarse.subset(np.array([number])))
+    own = graph.graph_data[attribute][0] if attribute else None
+    name = str(own) if own else f"{default}: graph {graph.graph_names[0]}" if is_of_dataset else default
+    return name if subject.cluster is None else f"{name}: {subject.cluster}"

@@ -326,3 +326,31 @@ def test_a_graph_alone(graph, opened):
     assert sorted(listed(page, "largest")) == list(graph)
     page.locator("canvas").click()
     assert sorted(listed(page, "links")) == ["a", "c"][: len(graph)]
+
+
+def test_the_matrix_and_the_map_take_turns(opened):
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from([(MARKUP[0], MARKUP[1], 6), (MARKUP[1], MARKUP[0], 2), (MARKUP[0], "c", 2)])
+    lspool_cli.draw(graph, "p.html", view="matrix")
+    page = opened()
+    names = page.locator("tbody th span").all_text_contents()
+    row, column = names.index(MARKUP[0]), names.index(MARKUP[1])
+    page.locator("tbody tr").nth(row).locator("td").nth(column).hover()
+    assert page.text_content("#tip") == f"{MARKUP[0]} → {MARKUP[1]}Weight 675% of the row, 100% of the column"
+    page.locator("tbody th button").nth(row).click()
+    assert listed(page, "links") == [MARKUP[1], "c"] and listed(page, "inward") == [MARKUP[1]]
+    page.click("#switch")
+    assert page.is_hidden("#matrix") and page.evaluate("drawn.traces.filter(trace => trace.targetRadius).length") == 3
+    page.keyboard.press("m")
+    assert page.text_content("tbody .pinned span") == MARKUP[0] and page.is_visible("#matrix")
+
+
+def test_types_have_their_shapes(opened):
+    graph = lspool_cli.read(put("r.csv", "user,film\nann,Up\nbob,Up\n"), bipartite=True, header=True)
+    lspool_cli.draw(graph, "p.html", assignment=put("a.csv", "node,cluster\nann,u\nbob,u\nUp,f\n"))
+    page = opened()
+    assert listed(page, "types") == ["user", "film"]
+    for name, is_square in (("u", False), ("f", True)):
+        radius = page.evaluate("name => drawn.inner.find(disc => disc.node.name === name).radius", name)
+        x, y = spot(page, name)
+        assert (pixel(page, [x + 0.8 * radius, y - 0.8 * radius])[3] == 255) == is_square

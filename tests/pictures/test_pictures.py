@@ -1,15 +1,13 @@
 """Pictures, read back as SVG elements, pixels and the page's data. test_page.py uses the page in a browser."""
 
-import json
-import re
 from itertools import combinations
 from pathlib import Path
-from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import AWKWARD_NAMES, SAMPLES, lspool, multigraphs, put, refusal, saved
+from drawings import drawn_axes, partition, scene, scene_in, texts
+from helpers import AWKWARD_NAMES, SAMPLES, lspool, multigraphs, refusal, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -19,24 +17,6 @@ from scipy.spatial.distance import cdist, pdist
 import lspool_cli
 from lspool_cli.core import limits
 from lspool_cli.pictures import scene as scenes
-from lspool_cli.pictures import still
-
-
-def scene_in(path):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(path).read_text("utf-8"))[1])
-
-
-def scene(drawn, **options):
-    lspool_cli.draw(drawn, "p.html", **options)
-    return scene_in("p.html")
-
-
-def partition(clusters):
-    return put("a.csv", "node,cluster\n" + "".join(f"{node},{cluster}\n" for node, cluster in dict(clusters).items()))
-
-
-def texts(path):
-    return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
 def unit_square(points):
@@ -75,13 +55,6 @@ def test_area_shows_size_and_width_shows_weight(monkeypatch):
     widths = [line.get_linewidth() / heavy.get_linewidth() for line in (light, negative)]
     assert widths == pytest.approx([0.25, 0.5], abs=0.01) and negative.get_color() != heavy.get_color()
     assert {"Size", "Weight", "negative"} <= {text.get_text() for text in axes.texts}
-
-
-def drawn_axes(drawn, monkeypatch, **options):
-    figures = []
-    monkeypatch.setattr(still, "save_figure", lambda figure, kind: figures.append(figure) or b"")
-    lspool_cli.draw(drawn, "p.png", **options)
-    return figures[0].axes[0]
 
 
 def test_names_do_not_overlap_and_the_largest_clusters_have_theirs(monkeypatch):
@@ -259,7 +232,10 @@ def test_a_huge_graph_gets_a_message():
     ("arguments", "cause"),
     [
         (["pool", "g", "--color-by", "club", "-o", "o.graphml"], "needs a picture"),
-        (["export", "g", "--color-by", "club", "-o", "o.gexf"], "needs a picture"),
+        (["export", "g", "--color-by", "club", "-o", "o.gml"], "needs a picture"),
+        (["export", "g", "--view", "matrix", "-o", "o.gexf"], "--view needs a picture"),
+        (["export", "g", "--self-loops", "-o", "o.png"], "--self-loops needs a graph file"),
+        (["export", "g", "--cluster", "a", "-o", "o.png"], "--cluster needs --assignment"),
         (["export", "g", "--level", 1, "-o", "o.png"], "--level needs --assignment"),
         (["export", "m.safetensors", "--directed", "-o", "o.yaml"], "does not apply to a model"),
     ],

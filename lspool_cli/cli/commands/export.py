@@ -25,6 +25,7 @@ def export(
       lspool export roads.graphml --assignment a.csv -o picture.html
       lspool export people.graphml --assignment a.csv --color-by team -o teams.svg
       lspool export roads.graphml --assignment a.csv -o for-gephi.gexf
+      lspool export people.graphml --assignment a.csv --cluster Ada -o ada.html
       lspool export pooled.graphml -o data/POOLED --to tu
       lspool export model.safetensors -o card.yaml
     """

@@ -4,14 +4,15 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from lspool_cli.api.handing import write_content
+from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.settings import Extras
 from lspool_cli.core.errors import UsageError
-from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.files.source import bare_name, suffix_of
 from lspool_cli.io.files.streams import is_stream
-from lspool_cli.io.formats.writing import output_format, write_graph
+from lspool_cli.io.formats.writing import output_format
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS, by_suffix
 from lspool_cli.options.pictures import PICTURES, picture_kind
@@ -41,7 +42,7 @@ def name_formats(paths: Sequence[str], to: str | None) -> tuple[Destination, ...
 
 
 def write_to(
-    destination: Destination, content: Graph | Result, source: str, drawing: DrawOptions, outputs: Outputs
+    destination: Destination, content: Result | Assigned, source: str, drawing: DrawOptions, outputs: Outputs
 ) -> list[str]:
     """Returns notes for the user, such as what the format could not hold. A page is named after `source`."""
     assert destination.format is not None
@@ -50,10 +51,7 @@ def write_to(
 
         title = None if is_stream(source) else bare_name(os.path.abspath(source)).stem
         return write_picture(content, destination.path, destination.format, drawing, outputs, title)
-    format = FORMATS[destination.format]
-    if isinstance(content, Result):
-        content = content.for_training() if format.trains else content.graph
-    return write_graph(content, destination.path, format, outputs)
+    return write_content(content, destination.path, FORMATS[destination.format], drawing, outputs)
 
 
 def find_extras(destinations: Sequence[Destination], reports: Collection[str]) -> Extras:

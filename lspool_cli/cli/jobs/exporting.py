@@ -4,19 +4,16 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from lspool_cli.api.files import read
+from lspool_cli.api.handing import select_part, write_part
 from lspool_cli.cli.jobs.destinations import Destination, name_formats, write_to
+from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.core.errors import UsageError
-from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import avoid_reserved_names, gather_or_null
-from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.files.source import STDIO, suffix_of
-from lspool_cli.io.tables.assignments import AssignmentFile
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.drawing import DrawOptions
+from lspool_cli.options.formats import FORMATS
 from lspool_cli.options.reading import ReadOptions
 
 MODEL_SUFFIXES = (".safetensors", ".yaml", ".yml")
@@ -48,30 +45,24 @@ def export(
 def _export_graph(
     source: str, destinations: Sequence[Destination], drawing: DrawOptions, reading: ReadOptions
 ) -> list[Exported]:
-    drawing.check_color_by(any(destination.is_picture for destination in destinations))
-    if drawing.level is not None and drawing.assignment is None:
-        raise UsageError("--level needs --assignment")
+    drawing.check_formats([destination.format for destination in destinations])
+    drawing.check_clusters(is_result=False)
     drawing = replace(drawing, encoding=reading.encoding if drawing.assignment else None)
-    whole = read(source, strict=drawing.encoding is None, **reading.given())  # the encoding may be for the assignment
-    graph = whole if all(destination.is_picture for destination in destinations) else _add_clusters(whole, drawing)
-    if drawing.graph is not None:
-        graph = graph.subset(np.array([whole.number_of(drawing.graph)]))
-    counts = graph.graph_count, graph.node_count, graph.edge_count
+    graph = read(source, strict=drawing.encoding is None, **reading.given())  # the encoding may be for the assignment
+    whole = Assigned.load(graph, drawing)
+    is_only_drawn = drawing.cluster is None and all(destination.is_picture for destination in destinations)
+    part = select_part(Assigned(graph) if is_only_drawn else whole, drawing)
+    counts = part.graph_count, part.node_count, part.edge_count
     exports = []
     with Outputs() as outputs:
         for destination in destinations:
-            notes = write_to(destination, whole if destination.is_picture else graph, source, drawing, outputs)
-            exports.append(Exported(destination.path, destination.format or "", *counts, list(whole.notes), notes))
+            path, format = destination.path, destination.format or ""
+            if destination.is_picture:
+                notes = write_to(destination, whole, source, drawing, outputs)
+            else:
+                notes = write_part(part, whole, path, FORMATS[format], drawing, outputs)
+            exports.append(Exported(path, format, *counts, list(graph.notes), notes))
     return exports
-
-
-def _add_clusters(graph: Graph, options: DrawOptions) -> Graph:
-    """Adds each node's largest cluster. An attribute that is already called cluster becomes cluster_."""
-    if options.assignment is None:
-        return graph
-    clustering = AssignmentFile.load(options.assignment, options.encoding).match(graph, options.level)
-    cluster = gather_or_null(clustering.names, largest_in_rows(clustering.assignment.shares))
-    return replace(graph, node_data=avoid_reserved_names(graph.node_data, ["cluster"]) | {"cluster": cluster})
 
 
 def _export_model(source: str, paths: Sequence[str], to: str | None) -> list[Exported]:

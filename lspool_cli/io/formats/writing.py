@@ -36,8 +36,8 @@ def own_format(name: str | None, path: str | Path) -> Format:
     return next((format for format in candidates if format and format in WRITTEN), DEFAULT_OUTPUT)
 
 
-def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs) -> list[str]:
-    """Returns what the format could not hold."""
+def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs, **extras: object) -> list[str]:
+    """Returns what the format could not hold. `extras` are the keywords of that format's own `write`."""
     graph = graph.in_double_precision()
     if format.main and not is_stream(path) and suffix_of(path) not in format.suffixes:
         with outputs.folder(Path(path), load_format(format).CACHES) as folder:
@@ -46,7 +46,7 @@ def write_graph(graph: Graph, path: str | Path, format: Format, outputs: Outputs
         with outputs.file(path) as file:
             named = [bare_name(path).stem] if format.main and not is_stream(path) else []
             whole = graph if format.can_hold("dataset") else _settle_roles(graph).flatten()
-            load_format(format).write(_add_legend(whole, format), file, *named)
+            load_format(format).write(_add_legend(whole, format), file, *named, **extras)
     return losses(graph, format)
 
 

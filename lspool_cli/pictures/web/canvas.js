@@ -47,7 +47,7 @@ function drawHighlight(context, node) {
   links.sort((one, other) => Math.abs(other.weight) - Math.abs(one.weight));
   const ends = new Set([node, ...links.flatMap(({ a, b }) => [a, b])]);
   const discs = [...drawn.outer, ...drawn.inner].filter(disc => ends.has(disc.node));
-  const { traces } = planEdges(links, Math.max(heaviestOf(links), heaviestOf(view.links)), drawn.inner);
+  const { traces } = planEdges(links, Math.max(heaviestOf(links), heaviestOf(view.links)), drawn.inner, drawn.outer);
   drawGraph(context, traces, discs);
   const own = discs.filter(disc => disc.node === node);
   for (const disc of own) drawRing(context, { ...disc, radius: disc.radius + 2 }, INK, 2);

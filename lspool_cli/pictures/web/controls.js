@@ -10,6 +10,14 @@ function show(base, pinned) {
   closeSearch();
   writeTrail();
   writeSidebar();
+  writeView();
+}
+
+function switchView() {
+  if (!hasMatrix()) return;
+  state.view = isMatrixShown() ? "map" : "matrix";
+  show(state.base, state.pinned);
+  redraw();
 }
 
 // Pins a node, and opens it and the clusters that hold it. With null, it lets go.
@@ -57,6 +65,7 @@ const BUTTONS = {
   whole: () => fly(fitView()),
   finer: () => stepLevel(-1),
   coarser: () => stepLevel(1),
+  switch: switchView,
 };
 const KEYS = {
   "+": BUTTONS.closer,
@@ -65,6 +74,7 @@ const KEYS = {
   0: BUTTONS.whole,
   "[": BUTTONS.finer,
   "]": BUTTONS.coarser,
+  m: switchView,
   ArrowLeft: () => pan(-1, 0),
   ArrowRight: () => pan(1, 0),
   ArrowUp: () => pan(0, -1),
@@ -78,7 +88,8 @@ const SEARCH_KEYS = { Enter: () => document.querySelector("#matches button")?.cl
 onkeydown = event => {
   const action = (event.target === element("search") ? SEARCH_KEYS : KEYS)[event.key];
   const isBrowsers = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
-  if (!action || isBrowsers) return;
+  const scrollsMatrix = isMatrixShown() && event.key.startsWith("Arrow");
+  if (!action || isBrowsers || scrollsMatrix) return;
   event.preventDefault();
   action();
 };
@@ -86,6 +97,7 @@ for (const [id, action] of Object.entries(BUTTONS)) element(id).onclick = action
 element("search").oninput = element("search").onfocus = showMatches;
 element("finer").hidden = element("coarser").hidden = element("trail").hidden = panels.length < 2;
 document.title = document.querySelector("h1").textContent = scene.title;
+writeTypes();
 if (scene.attribute !== null) writeLegend();
 
 show(coarsest, null);

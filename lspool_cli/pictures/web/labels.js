@@ -29,9 +29,10 @@ function measureLines(context, lines) {
 // The boxes that a disc's name could take, the best first: on the disc, beside it, and then cut short.
 function listBoxes(context, { node, x, y, radius }) {
   const measure = (letters, most) => measureLines(context, wrapText(node.label, letters, most));
+  const room = radius * measureApothem(shapeOf(node));
   const inside = sizes =>
     sizes
-      .filter(box => slicesOf(node).length === 1 && Math.hypot(box.width, box.height) < 2 * radius)
+      .filter(box => slicesOf(node).length === 1 && Math.hypot(box.width, box.height) < 2 * room)
       .map(box => ({ ...box, x, y, isInside: true }));
   const beside = box =>
     BEARINGS.map(([right, down]) => {

@@ -5,14 +5,28 @@ const FAR_GROUND = "#c9cdd4";
 const MOST_GROUND = 30000; // dots
 const SPECK = 1.6; // a node of a smaller radius is drawn as a square, which is far quicker
 
-function traceCircle(context, x, y, radius) {
+// A disc without a node is a circle.
+function traceOutline(context, { node, x, y, radius }) {
+  const corners = node && shapeOf(node);
   context.beginPath();
-  context.arc(x, y, radius, 0, 2 * Math.PI);
+  if (corners) for (const [right, up] of corners) context.lineTo(x + radius * right, y - radius * up);
+  else context.arc(x, y, radius, 0, 2 * Math.PI);
+  context.closePath();
 }
 
-function drawRing(context, { x, y, radius }, colour, width) {
+// The radius of the largest disc inside a shape of radius 1.
+const measureApothem = corners => (corners ? Math.hypot(...corners[0]) * Math.cos(Math.PI / corners.length) : 1);
+
+// How far the outline of a shape of radius 1 is from its middle, at an angle.
+function measureReach(corners, angle) {
+  if (!corners) return 1;
+  const [[right, up], half] = [corners[0], Math.PI / corners.length];
+  return measureApothem(corners) / Math.cos(((angle - Math.atan2(up, right) + 4 * Math.PI) % (2 * half)) - half);
+}
+
+function drawRing(context, disc, colour, width) {
   [context.strokeStyle, context.lineWidth] = [colour, width];
-  traceCircle(context, x, y, radius);
+  traceOutline(context, disc);
   context.stroke();
 }
 
@@ -21,15 +35,29 @@ function drawSpeck(context, x, y, radius, colour) {
   context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
 }
 
-function drawNode(context, disc) {
+function drawPie(context, disc) {
   const { node, x, y, radius } = disc;
-  if (radius < SPECK) return drawSpeck(context, x, y, radius, colourOf(node));
   let angle = -Math.PI / 2;
+  context.save();
+  traceOutline(context, disc);
+  context.clip();
   for (const [colour, size] of slicesOf(node)) {
     context.fillStyle = colour;
     context.beginPath();
     context.moveTo(x, y);
-    context.arc(x, y, radius, angle, (angle += (2 * Math.PI * size) / node.size));
+    context.arc(x, y, 2 * radius, angle, (angle += (2 * Math.PI * size) / node.size));
+    context.fill();
+  }
+  context.restore();
+}
+
+function drawNode(context, disc) {
+  const { node, x, y, radius } = disc;
+  if (radius < SPECK) return drawSpeck(context, x, y, radius, colourOf(node));
+  if (slicesOf(node).length > 1) drawPie(context, disc);
+  else {
+    context.fillStyle = colourOf(node);
+    traceOutline(context, disc);
     context.fill();
   }
   if (radius > 3) drawRing(context, disc, "#fff", 1);

@@ -25,14 +25,11 @@ function findNodeAt({ x, y }, reach) {
 // Sets the pointed node and its tooltip, after the mouse or the picture has moved.
 function followPointer() {
   const node = (state.pointed = hover && drawn.camera === state.camera ? findNodeAt(hover, MOUSE_REACH) : null);
-  const tip = Object.assign(element("tip"), { hidden: !node });
   canvas.style.cursor = node ? "pointer" : "grab";
-  if (!node) return;
+  if (!node) return writeTip([]);
   const more = node.panel.level ? node.panel.distinctive[node.index] : node.parent ? [`In ${node.parent.name}`] : [];
-  tip.replaceChildren(make("strong", {}, node.name), ...[...listFacts(node), ...more].map(line => make("p", {}, line)));
   const { left, top } = canvas.getBoundingClientRect();
-  tip.style.left = `${Math.max(0, Math.min(left + hover.x + 14, innerWidth - tip.offsetWidth - 8))}px`;
-  tip.style.top = `${Math.max(0, Math.min(top + hover.y + 14, innerHeight - tip.offsetHeight - 8))}px`;
+  writeTip([node.name, ...listFacts(node), ...more], left + hover.x, top + hover.y);
 }
 
 function hoverAt(spot) {

@@ -38,16 +38,26 @@ const lineageOf = node => (node ? [...lineageOf(node.parent), node] : []);
 
 const membersOf = cluster => finest.ranked.filter(node => cluster.panel.cluster[node.index] === cluster.index);
 
-// Calls `visit` with the two ends and the weight of each of a panel's edges, the heaviest first.
-function forEachEdge({ nodes, edges, weights }, visit) {
+// The corners of a node's shape at radius 1, or null for a disc.
+const shapeOf = node => scene.shapes[node.panel.shapes?.[node.index] ?? 0];
+
+// A link runs equally both ways, or one way, or against another link of a different weight.
+const [BOTH, ONE, PAIRED] = [0, 1, 2];
+
+// Calls `visit` with the source, target, weight and way of each of a panel's links, the heaviest first.
+function forEachEdge({ nodes, edges, weights, ways }, visit) {
   for (let edge = 0; 2 * edge < edges.length; edge++) {
-    visit(nodes[edges[2 * edge]], nodes[edges[2 * edge + 1]], weights?.[edge] ?? 1);
+    visit(nodes[edges[2 * edge]], nodes[edges[2 * edge + 1]], weights?.[edge] ?? 1, ways?.[edge] ?? BOTH);
   }
 }
 
-// A node's neighbours at its own level, each with the weight between them, the heaviest first.
-function neighboursOf(node) {
+// The nodes of its own level that a node links to, or else from, each with the weight. The heaviest comes first.
+function neighboursOf(node, isInward = false) {
   const found = [];
-  forEachEdge(node.panel, (a, b, weight) => (a === node || b === node) && found.push([a === node ? b : a, weight]));
+  forEachEdge(node.panel, (a, b, weight, way) => {
+    const [near, far] = isInward ? [b, a] : [a, b];
+    if (near === node) found.push([far, weight]);
+    else if (far === node && way === BOTH) found.push([near, weight]);
+  });
   return found;
 }

@@ -13,23 +13,32 @@ function make(tag, properties, ...children) {
   return made;
 }
 
-// A dot of one colour, or a small pie. Each slice is a colour and its size.
-function makeSwatch(slices) {
+// A dot of one colour, or a small pie. Each slice is a colour and its size. Without corners, it is round.
+function makeSwatch(slices, corners) {
   const [dot, total] = [make("i"), slices.reduce((sum, [, size]) => sum + size, 0)];
   let turn = 0;
   const stops = slices.map(([colour, size]) => `${colour} ${turn}turn ${(turn += size / total)}turn`);
   dot.style.background = slices.length > 1 ? `conic-gradient(${stops})` : slices[0][0];
+  if (!corners) return dot;
+  const reach = Math.max(...corners.flat().map(Math.abs));
+  const points = corners.map(([right, up]) => `${50 + (50 * right) / reach}% ${50 - (50 * up) / reach}%`);
+  Object.assign(dot.style, { borderRadius: 0, clipPath: `polygon(${points})` });
   return dot;
 }
 
-const makeCells = (slices, text, aside) => [makeSwatch(slices), make("span", {}, text), make("small", {}, aside)];
+const makeCells = (slices, text, aside, corners) => [
+  makeSwatch(slices, corners),
+  make("span", {}, text),
+  make("small", {}, aside),
+];
 const makeTextRow = text => make("li", {}, make("span", {}, text));
 const keyOf = node => (node.panel.level ? "" : (scene.ids?.[node.index] ?? ""));
 const formatKey = node => keyOf(node).replace(/^\d+$/, "#$&"); // or it would read as a size
 
 // A cluster is listed with its size, and an original node with its key.
 function makeNodeRow(node, aside = node.panel.level || node.size !== 1 ? formatNumber(node.size) : formatKey(node)) {
-  return make("li", {}, make("button", { onclick: () => pin(node) }, ...makeCells(slicesOf(node), node.label, aside)));
+  const cells = makeCells(slicesOf(node), node.label, aside, shapeOf(node));
+  return make("li", {}, make("button", { onclick: () => pin(node) }, ...cells));
 }
 
 // A heading and the first rows, with a button for more. No items give nothing.
@@ -81,20 +90,24 @@ function describePinned(node) {
     { id: "release", title: "Let go (Esc)", ariaLabel: "Let go", onclick: () => pin(null) },
     "✕",
   );
+  const [heading, isDirected] = [node.panel.weights ? "Heaviest links" : "Links", node.panel.isDirected];
   const makeLinkRow = ([other, weight]) => makeNodeRow(other, node.panel.weights ? formatNumber(weight) : undefined);
   return [
     make("header", {}, make("h2", {}, node.name), release),
     ...listFacts(node).map(fact => make("p", {}, fact)),
     ...(node.panel.level ? describeCluster(node) : []),
-    ...makeList("links", node.panel.weights ? "Heaviest links" : "Links", neighboursOf(node), makeLinkRow),
+    ...makeList("links", isDirected ? `${heading} to` : heading, neighboursOf(node), makeLinkRow),
+    ...makeList("inward", `${heading} from`, isDirected ? neighboursOf(node, true) : [], makeLinkRow),
     ...makeList("holders", "Part of", lineageOf(node.parent).reverse(), makeNodeRow),
   ];
 }
 
 function describeLevel(panel) {
   const action = panel === finest ? `a ${panel.level ? "cluster" : "node"} to pin it` : "a cluster to open it";
+  const arrows = panel.isDirected ? " A line without an arrow is the same both ways." : "";
+  const help = `Click ${action}. Area shows size, and width shows weight.${arrows}`;
   return [
-    make("p", {}, `Click ${action}. Area shows size, and width shows weight.`),
+    make("p", {}, isMatrixShown() ? "Point at a cell for its weight, or click a name." : help),
     ...makeList("largest", panel.level ? "Largest clusters" : "Top nodes", panel.ranked, makeNodeRow),
   ];
 }
@@ -119,14 +132,28 @@ function writeTrail() {
 function writeCaption(drawnEdges) {
   const counts = `${countOf(view.nodes.length, view.panel.level ? "cluster" : "node")} inside`;
   const cut = drawnEdges === null ? "" : ` (${formatNumber(drawnEdges)} drawn)`;
-  element("caption").textContent =
-    (view.open.length ? `${counts}, ${countOf(view.links.length, "link")}` : view.panel.title) + cut;
+  const onMap = view.open.length ? `${counts}, ${countOf(view.links.length, "link")}` : view.panel.title;
+  element("caption").textContent = isMatrixShown() ? state.base.title : onMap + cut;
+}
+
+// Shows a heading and some lines beside a spot of the window. With none, it hides the tooltip.
+function writeTip([heading, ...lines], x, y) {
+  const tip = Object.assign(element("tip"), { hidden: heading === undefined });
+  if (tip.hidden) return;
+  tip.replaceChildren(make("strong", {}, heading), ...lines.map(line => make("p", {}, line)));
+  tip.style.left = `${Math.max(0, Math.min(x + 14, innerWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${Math.max(0, Math.min(y + 14, innerHeight - tip.offsetHeight - 8))}px`;
+}
+
+function writeTypes() {
+  const makeRow = ([shape, name]) => make("li", {}, ...makeCells([["#b4b9c3", 1]], name, "", scene.shapes[shape]));
+  element("legend").append(...makeList("types", "Shape: type", scene.types, makeRow));
 }
 
 function writeLegend() {
   const parts = [make("h3", {}, `Colour: ${scene.attribute}`)];
   if (scene.span) {
-    const ramp = make("div", { id: "ramp" });
+    const ramp = make("div", { id: "ramp", className: "ramp" });
     ramp.style.background = `linear-gradient(to right, ${scene.palette.slice(0, -1)})`;
     parts.push(ramp, make("p", {}, scene.span.map(formatNumber).join(" to ")));
   }

@@ -6,7 +6,7 @@ const MOST_ZOOM = 5000;
 const canvas = document.querySelector("canvas");
 const frame = { width: 1, height: 1 }; // of the canvas
 // The whole graph is shown at the level of `base`, but for `pinned` and the clusters that hold it, which are open.
-const state = { base: coarsest, pinned: null, pointed: null, camera: null };
+const state = { base: coarsest, pinned: null, pointed: null, camera: null, view: scene.view };
 let view; // follows from `base` and `pinned`
 
 // `nodes` are the children of the innermost open cluster, and `outsiders` are the closed clusters around it.
@@ -26,14 +26,20 @@ function makeView(base, pinned) {
 // The edges among the nodes, and their summed edges to each outsider. Both have the heaviest first.
 function gatherLinks(panel, isInside, standInFor) {
   const [links, outward] = [[], new Map()];
-  forEachEdge(panel, (a, b, weight) => {
-    if (isInside(a) && isInside(b)) return links.push({ a, b, weight });
+  const keyOfPair = (a, b) => [a, b].map(node => `${node.panel.level} ${node.index}`).join();
+  const addOutward = (a, b, weight) => {
+    const key = keyOfPair(a, b);
+    if (!outward.has(key)) outward.set(key, { a, b, weight: 0, way: panel.isDirected ? ONE : BOTH });
+    outward.get(key).weight += weight;
+  };
+  forEachEdge(panel, (a, b, weight, way) => {
+    if (isInside(a) && isInside(b)) return links.push({ a, b, weight, way });
     const [inner, outer] = isInside(a) ? [a, standInFor(b)] : [b, isInside(b) && standInFor(a)];
     if (!outer) return;
-    const key = `${inner.index} ${outer.panel.level} ${outer.index}`;
-    if (!outward.has(key)) outward.set(key, { a: inner, b: outer, weight: 0 });
-    outward.get(key).weight += weight;
+    if (way === BOTH || inner === a) addOutward(inner, outer, weight);
+    if (panel.isDirected && (way === BOTH || inner === b)) addOutward(outer, inner, weight);
   });
+  for (const link of outward.values()) if (outward.has(keyOfPair(link.b, link.a))) link.way = PAIRED;
   return { links, outward: [...outward.values()].sort((one, other) => Math.abs(other.weight) - Math.abs(one.weight)) };
 }
 

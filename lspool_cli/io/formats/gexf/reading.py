@@ -16,6 +16,7 @@ from lspool_cli.io.tables.edgerows import Direction
 from lspool_cli.io.tables.keyed import GUESSED, Cells, Found, Key, Owner, Table, build_columns
 
 GRAPH_DATA_MARK = "lspool graph attributes: "  # GEXF has no place for them, so they are JSON in <keywords>
+CREATOR = "lspool"  # in such a file, the positions only show the graph, and are not its data
 IS_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
 META = {"title", "description", "keywords"}
 CONTAINERS = {"gexf", "meta", "creator", "nodes", "edges", "attvalues", "spells", "slices", "parents", "options"}
@@ -38,6 +39,7 @@ class Scanner(XmlScanner):
         self.positions, self.histories = Table(), {"node": Table(), "edge": Table(), "graph": Table()}
         self.keys: dict[tuple[str, str], Key] = {}  # by class and id
         self.meta: dict[str, str] = {}
+        self.is_own = False  # whether lspool wrote it
         self._open: list[Owner] = []  # for each open element, the node, edge or graph that it is part of
         self._class, self._id = "node", ""  # of the latest <attribute>
 
@@ -65,6 +67,8 @@ class Scanner(XmlScanner):
                 self.keys[key] = self.keys[key]._replace(default=text)
             elif name in META:
                 self.meta[name] = text
+            elif name == "creator":
+                self.is_own = text == CREATOR
         self.texts.clear()
 
     def _start_node(self, attributes: Attributes) -> None:
@@ -174,12 +178,22 @@ def _node_columns(scanner: Scanner, ids: pl.Series) -> Columns:
     columns = build_columns(scanner.source, [pair for pair in found if pair[0] is not OWN_KEYS["label"]], len(ids))
     for shown in build_columns(scanner.source, labels, len(ids)).values():
         name = find(columns, "label")
-        if (shown != (columns[name].cast(pl.String).fill_null(ids) if name else ids)).any():
+        is_new = (shown != (columns[name].cast(pl.String).fill_null(ids) if name else ids)).any()
+        if is_new and not (scanner.is_own and repeats_text(shown, ids, columns)):
             columns = {"label_" if "label" in columns else "label": shown} | columns
-    if not coordinates(columns):
+    if not coordinates(columns) and not scanner.is_own:
         axes = build_columns(scanner.source, list(scanner.positions.by_key.items()), len(ids))
         columns |= {axis: at for axis, at in axes.items() if axis not in columns and (axis != "z" or (at != 0).any())}
     return columns
+
+
+def repeats_text(labels: pl.Series, ids: pl.Series, columns: Columns) -> bool:
+    """Whether every node's label is its id or one of its text attributes."""
+    is_repeat = labels.eq_missing(ids)
+    for column in columns.values():
+        if column.dtype == pl.String:
+            is_repeat |= labels.eq_missing(column)
+    return is_repeat.all()
 
 
 def _meta_columns(meta: dict[str, str]) -> Columns:
