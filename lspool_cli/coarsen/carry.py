@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from lspool_cli.coarsen.aggregate import Groups, aggregate_columns
+from lspool_cli.coarsen.aggregate import Groups, aggregate_column, aggregate_columns
 from lspool_cli.coarsen.rules import MASK, ROUTE, Rules
 from lspool_cli.core.arrays import (
     Floats,
@@ -21,10 +21,23 @@ from lspool_cli.core.arrays import (
 )
 from lspool_cli.graph.adjacency import Places
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
+from lspool_cli.graph.columns import Columns, as_numbers, codes, gather_or_null
 from lspool_cli.graph.csr import Csr, with_values
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, PART_WORDS, SIZE, SPECTRAL, Role, parts_of
+from lspool_cli.graph.roles import (
+    INTERNAL,
+    MASK_NAMES,
+    NO_TYPE,
+    PART_WORDS,
+    SIZE,
+    SPECTRAL,
+    Role,
+    blank_other_types,
+    edge_type,
+    node_types,
+    parts_of,
+    with_types,
+)
 from lspool_cli.io.tables.assignments import Clustering
 from lspool_cli.kernels.edges import split_edges
 
@@ -53,7 +66,10 @@ def spectral_of(graph: Graph) -> Floats:
 
 
 class Contraction:
-    """The edges between the clusters of a partition, each with the fine edges that make it up."""
+    """The edges between the clusters of a partition, each with the fine edges that make it up.
+
+    Two clusters have an edge for each type of edge between them. Those of one pair follow each other.
+    """
 
     def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
         self.graph, self.are_alike = graph, graph.weight is None and not graph.edge_data
@@ -74,12 +90,17 @@ class Contraction:
         if graph.edge_data and graph.weight is not None:  # ties between attribute values go to the heaviest edge
             order: Index = np.argsort(-np.abs(graph.weight[crossing]), kind="stable")
             keys, crossing = keys.take(order), crossing.take(order)
+        kind = codes(graph.edge_data[name]) if (name := edge_type(graph)) else None
+        if kind is not None:
+            order = stable_order(kind.take(crossing))
+            keys, crossing = keys.take(order), crossing.take(order)
         if self.are_alike:
             keys.sort()
         else:
             order = stable_order((keys >> 32) * count + (keys & 0xFFFFFFFF))
             keys, crossing = keys.take(order), crossing.take(order)
-        self.groups = Groups(crossing, np.flatnonzero(np.append(run_starts(keys), True)))
+        starts = run_starts(keys) if kind is None else run_starts(keys) | run_starts(kind.take(crossing))
+        self.groups = Groups(crossing, np.flatnonzero(np.append(starts, True)))
         keys = keys.take(self.groups.offsets[:-1])
         self.source, self.target = (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
@@ -121,7 +142,7 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     weight = spread(graph.weights, shares)[source, target] if len(source) else np.zeros(0)
     data: Columns = {}
     if graph.edge_data:
-        firm = Contraction(graph, largest_in_rows(shares), count)
+        firm = Contraction(with_types(graph, None, NO_TYPE), largest_in_rows(shares), count)
         rows = np.full(len(source), -1)
         rows[Places(pattern).of(firm.source, firm.target)] = np.arange(len(firm.source))
         data = {name: gather_or_null(column, rows) for name, column in firm.edges(rules).data.items()}
@@ -196,9 +217,12 @@ def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Colum
     voters = members.only(parts[members.item] == part[members.group])
     voted = {name: columns[name] for name in rules if graph.node_roles[name] in (Role.LABEL, Role.MASK)}
     data = aggregate_columns({name: column for name, column in columns.items() if name not in voted}, members, rules)
+    types = node_types(graph)
+    cluster_types = None if types is None else aggregate_column(types, members, "centre")
     for name, column in voted.items():
         if match := MASK_NAMES.fullmatch(name):
-            data[name] = pl.Series(part == PART_WORDS[match[1].lower()])
+            mask = {name: pl.Series(part == PART_WORDS[match[1].lower()])}
+            data |= blank_other_types(mask, cluster_types, column, types)
         else:
             data |= aggregate_columns({name: column}, voters, {name: "centre" if rules[name] == MASK else rules[name]})
     return {name: data[name] for name in columns}

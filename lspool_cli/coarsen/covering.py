@@ -16,7 +16,8 @@ from lspool_cli.coarsen.updating import plan_update
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns, combine_codes
-from lspool_cli.graph.roles import SIZE
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import SIZE, node_types
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import best_first
@@ -85,7 +86,9 @@ def _plan_levels(stage: Stage, purpose: Purpose, is_overview: bool, scores: Scor
             )
         ]
     if (earlier := stage.hints.get(f"{EARLIER}{stage.number}")) is not None and len(order):
-        earlier = earlier if (stage.graph.names == OTHER).any() and not stage.number else earlier.replace(OTHER, None)
+        others = _name_others(stage.graph)
+        if stage.number or not (stage.graph.names == others).any():
+            earlier = earlier.set(earlier.eq_missing(others), None)
         return [plan_update(stage, purpose, piece, earlier.gather(order))]
     if stage.settings.is_natural:
         return [planning.plan_natural_size(stage, purpose, piece)]
@@ -118,14 +121,15 @@ def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
 
 
 def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None) -> Level:
-    """The components that were set aside become one node called `other`, or are dropped."""
+    """The components that were set aside become one node for each type, or are dropped."""
     graph, place, options = stage.graph, stage.ordered.place, stage.settings.options
     partition = restore_order(stage, purpose, plan)
     spare = None if plan.spare is None or not plan.spare.any() else plan.spare.take(place)
     if spare is not None:
-        first = np.zeros(graph.graph_count, np.int32)
-        first[graph.node_graph[spare][::-1]] = np.flatnonzero(spare)[::-1]
-        partition = Partition.of(np.where(spare, first[graph.node_graph], partition.centres[partition.cluster]))
+        kinds = stage.kinds.take(place)
+        first = np.zeros(kinds.max() + 1, np.int32)
+        first[kinds[spare][::-1]] = np.flatnonzero(spare)[::-1]
+        partition = Partition.of(np.where(spare, first[kinds], partition.centres[partition.cluster]))
     level = stage.contract(partition, scores, plan.partition if purpose.connects else None)
     names = None if plan.names is None else plan.names.gather(plan.partition.cluster[place[partition.centres]])
     if spare is None:
@@ -138,5 +142,11 @@ def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None
         return replace(level, graph=level.graph.with_nodes(~is_other), assignment=assignment)
     if options.max_size and (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > options.max_size:
         raise LspoolError(f"the small components hold {size:,} nodes, past --max-size; use --small-components drop")
-    others = pl.Series([None, OTHER]).gather(is_other.astype(np.int32))
+    others = _name_others(level.graph).set(pl.Series(~is_other), None)
     return level.rename(others if names is None else others.fill_null(names))
+
+
+def _name_others(graph: Graph) -> pl.Series:
+    """For each node, the name of the cluster that holds it if it is set aside, such as `other` or `other movie`."""
+    types = node_types(graph)
+    return pl.repeat(OTHER, graph.node_count, eager=True) if types is None else f"{OTHER} " + types

@@ -15,19 +15,23 @@ from lspool_cli.graph.roles import (
     DISTANCE,
     INTERNAL,
     MASK_NAMES,
-    SIDE,
+    NO_TYPE,
     SIZE,
     SPECTRAL,
     WEIGHT,
     Role,
     as_mask,
     blank_missing_class,
+    blank_other_types,
     class_names,
     edge_roles,
+    edge_types,
     mask_names,
-    name_attribute,
     node_label,
     node_roles,
+    node_type,
+    node_types,
+    shown_names,
     split_notes,
     split_number,
     with_types,
@@ -49,7 +53,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     """
     is_new_target = options.target is not None
     options = match_options(graph, options)
-    graph = _settle_types(graph, options)
+    graph = with_types(graph, options.node_type, options.edge_type)
     notes = [note for note in graph.pyg.notes if note not in graph.notes]
     if WEIGHT in (options.distance_column or ()) and graph.weight is not None:
         graph = _copy_weight_to_distance(graph)
@@ -59,13 +63,13 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
         _check_rules(graph, options)
     nodes, edges = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
     _check_totals(graph, nodes, options)
-    notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes)
+    notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes, node_types(graph))
     notes += _leak_notes(graph, options) + _edgeless_notes(graph, options)
     hints = {}
     if (options.group_by and set(options.group_by) <= nodes.keys()) or options.partition is not None:
         from lspool_cli.coarsen.given import groups_of
 
-        hints[GROUP] = groups_of(graph, options, notes)
+        hints[GROUP] = _split_mixed_groups(graph, groups_of(graph, options, notes), notes)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
     types = graph.legend.node_type, graph.legend.edge_type
@@ -83,12 +87,28 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     return replace(ready, pyg=form, node_data=nodes | hints)
 
 
+def _split_mixed_groups(graph: Graph, group: pl.Series, notes: list[str]) -> pl.Series:
+    """A group that holds several types becomes one for each, with a name such as `north/user`."""
+    if (types := node_types(graph)) is None:
+        return group
+    nodes = pl.DataFrame({"group": group, "type": types})
+    is_mixed = nodes.select(pl.col("type").n_unique().over("group") > 1).to_series() & group.is_not_null()
+    if is_mixed.any():
+        notes.append(f"groups are split by {node_type(graph)}; --node-type {NO_TYPE} keeps them whole")
+    return (group + "/" + types).zip_with(is_mixed, group)
+
+
 def weigh_nodes(graph: Graph, name: str) -> Graph:
-    """For --node-weight: each node counts for this attribute, as if it stood for that many nodes."""
+    """For --node-weight: each node counts for this attribute, as if it stood for that many nodes.
+
+    The nodes of a type that lacks the attribute still count for 1.
+    """
     if (name := match_column(graph.node_data, name)) not in graph.node_data:
         raise LspoolError(f"--node-weight {name} is not a node attribute; there are {list_names(graph.node_data)}")
     if (numbers := as_numbers(graph.node_data[name])) is None:
         raise LspoolError(f"--node-weight {name} must name numbers, but it holds text")
+    if (types := node_types(graph)) is not None:
+        numbers = numbers.set(~types.is_in(types.filter(numbers.is_not_null()).unique().implode()), 1)
     if (faulty := ~numbers.is_between(0, 1e15, "left").fill_null(False)).any():
         row = faulty.arg_max() or 0
         found = "none" if numbers[row] is None else numbers[row]
@@ -112,6 +132,8 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
         if options.node_weight and SIZE not in (options.node_weight,)
         else {}
     )
+    if options.node_type == NO_TYPE and (name := node_type(graph)):  # a mixed cluster is named after its centre too
+        rules.setdefault(name, "centre")
     rules |= {match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()}
     return replace(
         options,
@@ -145,18 +167,10 @@ def separating_codes(graph: Graph, options: PoolOptions) -> Index | None:
 
 def kept_nodes(graph: Graph, names: Sequence[str]) -> Mask:
     """The nodes with these keys, or else with these names."""
-    kept, shown = graph.names.is_in(list(names)), name_attribute(graph)
-    if shown and (rest := set(names) - set(graph.names.filter(kept))):
-        kept |= graph.node_data[shown].is_in(list(rest)).fill_null(False)
+    kept = graph.names.is_in(list(names))
+    if rest := set(names) - set(graph.names.filter(kept)):
+        kept |= shown_names(graph).is_in(list(rest))
     return kept.to_numpy().copy()
-
-
-def _settle_types(graph: Graph, options: PoolOptions) -> Graph:
-    """An explicit --preserve structure asks for communities, which mix the sides."""
-    graph = with_types(graph, options.node_type, options.edge_type)
-    if options.preserve == "structure" and not options.node_type and graph.legend.node_type == SIDE:
-        return replace(graph, legend=replace(graph.legend, node_type=None))
-    return graph
 
 
 def _copy_weight_to_distance(graph: Graph) -> Graph:
@@ -179,7 +193,7 @@ def _convert_node_columns(graph: Graph, options: PoolOptions) -> Columns:
     for name, role in roles.items():
         if role == Role.LABEL and rules.get(name) not in NUMERIC_RULES and not _is_from_earlier_run(graph, name):
             nodes[name] = blank_missing_class(nodes[name])
-    _ready_for_rules(nodes, rules)
+    _ready_for_rules(nodes, rules, node_types(graph))
     return nodes | {
         name: _own_numbers(nodes[name], name, fill) for name, fill in ((SIZE, 1), (INTERNAL, 0.0)) if name in nodes
     }
@@ -196,7 +210,7 @@ def _convert_edge_columns(graph: Graph, options: PoolOptions) -> Columns:
         if role == Role.COST and name not in rules:
             cost = edges[name].str.strip_chars() if edges[name].dtype == pl.String else edges[name]
             edges[name] = cost.cast(pl.Float64).fill_nan(None)
-    _ready_for_rules(edges, rules)
+    _ready_for_rules(edges, rules, edge_types(graph))
     if SPECTRAL in edges:
         edges[SPECTRAL] = _own_numbers(edges[SPECTRAL], SPECTRAL, graph.weights)
     return edges
@@ -229,8 +243,8 @@ def _check_names(graph: Graph, options: PoolOptions) -> None:
             known = list_names(graph.edge_columns)
             raise LspoolError(f"--distance-column {name} must name numbers; the edges have {known}")
     if options.keep:
-        kept, shown = kept_nodes(graph, options.keep), name_attribute(graph)
-        found = {*graph.names.filter(kept), *(nodes[shown].filter(kept) if shown else ())}
+        kept = kept_nodes(graph, options.keep)
+        found = {*graph.names.filter(kept), *shown_names(graph).filter(kept)}
         if unknown := [name for name in options.keep if name not in found]:
             raise LspoolError(f"--keep: no node is called {list_names(map(repr, unknown), 3)}")
 
@@ -244,14 +258,16 @@ def _check_rules(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(f"--aggregate: no attribute is called {name}; there are {list_names(nodes | edges)}")
         if name in nodes and mask_names({name: nodes[name]}):
             raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
+        if name in (graph.legend.node_type, graph.legend.edge_type) and rule in NUMERIC_RULES:
+            raise UsageError(f"--aggregate cannot change {name}, because it holds the types")
         if name in (options.separate_by or ()) and rule != "histogram":
             raise UsageError("--aggregate cannot change the --separate-by attribute")
 
 
-def _ready_for_rules(columns: Columns, rules: Mapping[str, str]) -> None:
+def _ready_for_rules(columns: Columns, rules: Mapping[str, str], types: pl.Series | None) -> None:
     for name, rule in rules.items():
         if name in columns and rule == "histogram":
-            columns |= shares_of(columns, name)
+            columns |= blank_other_types(shares_of(columns, name), types, columns[name], types)
         elif name in columns and rule in NUMERIC_RULES:
             if (numbers := as_numbers(columns[name])) is not None:
                 columns[name] = numbers
@@ -260,7 +276,7 @@ def _ready_for_rules(columns: Columns, rules: Mapping[str, str]) -> None:
                 raise LspoolError(f"--aggregate {name}={rule} needs numbers, but {name} holds {text!r}")
 
 
-def _settle_masks(nodes: Columns) -> list[str]:
+def _settle_masks(nodes: Columns, types: pl.Series | None) -> list[str]:
     """A cluster has one label, voted for one split. Under another split it could be a test node's."""
     names = mask_names(nodes)
     later = [name for name in names if split_number(name) != min(map(split_number, names))]
@@ -268,7 +284,7 @@ def _settle_masks(nodes: Columns) -> list[str]:
         if name in later:
             del nodes[name]
         elif MASK_NAMES.fullmatch(name):
-            nodes[name] = as_mask(name, nodes[name])
+            nodes |= blank_other_types({name: as_mask(name, nodes[name])}, types, nodes[name], types)
     return [f"only the first split is kept, and not {list_names(later, 3)}; pool once for each"] if later else []
 
 

@@ -71,7 +71,7 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
 def _node_rules(graph: Graph, options: PoolOptions, has_centres: bool) -> dict[str, str]:
     """Under --preserve features, a GNN's input is the members' mean, so every quantity is averaged."""
     rules, averaged = {}, options.preserve == "features"
-    voted = {*categories(graph), *(options.separate_by or ())}
+    voted = {*categories(graph), *(options.separate_by or ()), graph.legend.node_type}
     for name, role in graph.node_roles.items():
         column = graph.node_data[name]
         if role == Role.MASK:

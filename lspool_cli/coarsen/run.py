@@ -19,11 +19,13 @@ from lspool_cli.coarsen.seen import with_seen_labels
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.travel import GEOMETRY
+from lspool_cli.coarsen.types import fit_settings
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import NO_TYPE, with_types
 from lspool_cli.spectral.effort import SMALL
 
 if TYPE_CHECKING:
@@ -42,11 +44,14 @@ class Ready(NamedTuple):
     graph: Graph
     rules: Rules
     notes: tuple[str, ...]
-    settings: Settings  # with the sizes that --start-from leaves to the earlier run
+    settings: Settings  # with what the graph's types and the run of --start-from decide
     earlier: "Earlier | None"
 
     @classmethod
     def of(cls, source: Graph, settings: Settings) -> "Ready":
+        named = (None if name == NO_TYPE else name for name in (settings.options.node_type, settings.options.edge_type))
+        source = with_types(source, *named)
+        settings, type_notes = fit_settings(source, settings)
         options = settings.options
         source = weigh_nodes(source, options.node_weight) if options.node_weight and source.node_count else source
         graph, earlier = prepare_graph(source, options), None
@@ -54,7 +59,12 @@ class Ready(NamedTuple):
         if options.start_from:
             graph, settings, earlier = _add_earlier_clusters(graph, settings, options.start_from)
         _check_kept(graph, settings)
-        notes = (*graph.notes, *rules.notes, *(settings.model.schema.check(graph) if settings.model else ()))
+        notes = (
+            *graph.notes,
+            *type_notes,
+            *rules.notes,
+            *(settings.model.schema.check(graph) if settings.model else ()),
+        )
         return cls(source, graph, rules, notes, settings, earlier)
 
     def make_result(self, levels: Iterable[Level]) -> Result:
@@ -101,7 +111,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
                 groups.setdefault(_describe_make_up(ready), []).append((number, ready))
     for members in groups.values():
         whole = Graph.join([ready.graph for _, ready in members])
-        levels = _make_levels(settings, members[0][1].rules, whole)
+        levels = _make_levels(members[0][1].settings, members[0][1].rules, whole)
         entering = [whole, *(level.graph for level in levels)]
         for place, (number, ready) in enumerate(members):
             results[number] = ready.make_result(map(Level.of_graph, levels, repeat(place), entering))
@@ -115,7 +125,7 @@ def _describe_make_up(ready: Ready) -> str:
         {name: column.dtype for name, column in data.items()}
         for data in (graph.node_data, graph.edge_columns, graph.graph_data)
     ]
-    return repr((types, ready.rules, graph.legend, graph.pyg))
+    return repr((types, ready.rules, graph.legend, graph.pyg, ready.settings.options.preserve))
 
 
 def _check_kept(graph: Graph, settings: Settings) -> None:

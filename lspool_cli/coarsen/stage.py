@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen import carry
-from lspool_cli.coarsen.level import Level, score_columns
+from lspool_cli.coarsen.level import Legs, Level, score_columns
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.travel import route_edges
 from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, run_starts
 from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import Columns, codes
+from lspool_cli.graph.columns import Columns, codes, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL, node_types
 from lspool_cli.local_sets.cover import Partition, quotas
@@ -75,6 +75,12 @@ class Stage:
         """Each node's type as a number from 0, in the engine's order."""
         types = node_types(self.graph)
         return None if types is None else (codes(types) - 1).astype(np.int32).take(self.ordered.order)
+
+    @cached_property
+    def kinds(self) -> Index:
+        """A number from 0 for each type of each graph, in the engine's order. Each keeps at least one node."""
+        owner = self.graph.node_graph
+        return owner if self.types is None else owner * (self.types.max(initial=0) + np.int64(1)) + self.types
 
     @cached_property
     def degree(self) -> Floats:
@@ -136,7 +142,7 @@ class Stage:
         contraction = carry.Contraction(graph, partition.cluster, len(partition.centres))
         edges, legs = contraction.edges(self.rules), None
         if self.rules.routed:
-            routed, legs = route_edges(self.ordered, partition, edges.source, edges.target, self.rules.routed)
+            routed, legs = self._route(partition, edges)
             edges = replace(edges, data={name: (edges.data | routed)[name] for name in self.rules.edge})
         if connected is None:
             return replace(self.centre_level(assignment, edges, scores), legs=legs)
@@ -147,6 +153,13 @@ class Stage:
         return replace(
             self.centre_level(assignment, edges, scores), legs=legs, components_before=count, components=count
         )
+
+    def _route(self, partition: Partition, edges: carry.Edges) -> tuple[Columns, Legs]:
+        """The edges of all types between two clusters follow one route."""
+        is_first = run_starts(edges.source) | run_starts(edges.target)
+        ends = edges.source[is_first], edges.target[is_first]
+        routed, legs = route_edges(self.ordered, partition, *ends, self.rules.routed)
+        return gather_rows(routed, is_first.cumsum() - 1), legs
 
     def _reweight(
         self, contraction: carry.Contraction, edges: carry.Edges, partition: Partition, connected: Partition

@@ -7,11 +7,13 @@ import polars as pl
 
 from lspool_cli.coarsen.preparing import kept_nodes
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.core.arrays import Floats, Index, Mask, count_by, running_totals, sum_by
-from lspool_cli.graph.columns import combine_codes
+from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, count_by, find_owners, running_totals, sum_by
+from lspool_cli.graph.columns import number_pairs
 from lspool_cli.local_sets.cover import Partition, quotas
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.objective import Objective
+from lspool_cli.options.purposes import DEFAULT_PURPOSE
+from lspool_cli.purposes import load_purpose
 
 
 class Plan(NamedTuple):
@@ -35,22 +37,27 @@ def constrain(
     """
     graph, options, how = stage.graph, stage.settings.options, stage.settings.small_components
     pinned = kept_nodes(graph, options.keep)[stage.ordered.order] if options.keep else np.zeros(len(piece), bool)
-    owner = _find_owners(piece, graph.node_graph)
-    least: Floats = np.ones(len(owner))
-    group = enclosing.partition.cluster if enclosing else _split_by_type(piece, stage.types)
-    if options.keep or group is not piece:
-        least = sum_by(_find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
-
+    most = asked if is_exact else None
     quota, spare = quotas(piece, graph.node_graph, asked, stage.settings.ratio), None
-    most = asked if is_exact else sum_by(owner, quota, graph.graph_count)
-    if how != "keep" and len(piece) and stage.ordered.component[-1] >= np.count_nonzero(graph.sizes):
+    unit = stage.ordered.component if stage.types is None else number_pairs(stage.ordered.component, piece)
+    if how != "keep" and len(piece) and unit.max() >= np.count_nonzero(graph.sizes):
         must_stay = pinned if enclosing is None or enclosing.spare is None else pinned | ~enclosing.spare
-        spare, slots = _set_aside(stage, asked, must_stay if seated is None else must_stay | seated, how == "merge")
+        spare, most = _set_aside(stage, unit, asked, must_stay if seated is None else must_stay | seated)
+        piece = _split_by(piece, spare)
+
+    owner, group = find_owners(piece, graph.node_graph), _split_by(piece, stage.types)
+    group = _split_by(enclosing.partition.cluster, spare) if enclosing else group
+    least: Floats = np.ones(len(owner))
+    if options.keep or group is not piece:
+        least = sum_by(find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
+    if most is None:
+        most = sum_by(owner, quota, graph.graph_count)
+    if spare is not None:
         earns = count_by(piece[~spare], len(owner)) > 0
         quota = np.ones(len(owner), np.int64)
         if earns.any():
-            quota[earns] = quotas((earns.cumsum() - 1)[piece[~spare]], graph.node_graph[~spare], slots, None)
-        most = slots + count_by(owner[~earns], graph.graph_count)
+            quota[earns] = quotas((earns.cumsum() - 1)[piece[~spare]], graph.node_graph[~spare], most, None)
+        most = most + sum_by(owner, least * ~earns, graph.graph_count)
     quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
     limits = float(options.min_size or 0), float(options.max_size or np.inf)
     return Constraints(piece, quota, group, stage.mass, pinned, *limits), spare
@@ -64,37 +71,52 @@ def pin_favourites(constraints: Constraints, best_first: Index) -> Mask:
     return pinned
 
 
-def _split_by_type(piece: Index, types: Index | None) -> Index:
-    """The pieces themselves, unless one holds several types."""
-    group = None if types is None else combine_codes(piece, types)
-    return piece if group is None or group.max(initial=0) == piece.max(initial=0) else group
+def _split_by(part: Index, values: Index | Mask | None) -> Index:
+    """The parts cut up wherever their values differ, or the very same array if that cuts none."""
+    if values is None or np.array_equal(find_owners(part, values).take(part), values):
+        return part
+    return number_pairs(part, values)
 
 
-def _find_owners(part: Index, whole: Index) -> Index:
-    """For each part, the whole that its nodes are in."""
-    owner = np.zeros(part.max(initial=-1) + 1, np.int32)
-    owner[part] = whole
-    return owner
+def _set_aside(stage: Stage, unit: Index, asked: Index, must_stay: Mask) -> tuple[Mask, Index]:
+    """The nodes of the units whose share is under one cluster, and the clusters that the rest of a graph gets.
 
-
-def _set_aside(stage: Stage, asked: Index, must_stay: Mask, are_merged: bool) -> tuple[Mask, Index]:
-    """The nodes of the components whose share is under one cluster, and the clusters that the rest of a graph gets.
-
-    The largest of those components stay all the same if the others could not fill those clusters.
+    A unit is a component, or its piece of one type. The largest small units stay all the same if the others could
+    not fill those clusters.
     """
-    graph, component = stage.graph, stage.ordered.component
-    size, owner = count_by(component), _find_owners(component, graph.node_graph)
+    graph, kinds, are_merged = stage.graph, stage.kinds, stage.settings.small_components == "merge"
+    size, owner, kind_owner = count_by(unit), find_owners(unit, graph.node_graph), find_owners(kinds, graph.node_graph)
 
     def per_graph(values: np.ndarray) -> Floats:
         return sum_by(owner, values, graph.graph_count)
 
-    earns = size * asked[owner] >= graph.sizes[owner]
-    slots = asked - are_merged * (per_graph(~earns) > 0)
-    earns[component[must_stay]] = True
-    rest = np.flatnonzero(~earns)[np.argsort(-size[~earns], kind="stable")]
-    fills = np.where(per_graph(earns)[owner[rest]] > 0, size[rest], 1)  # where none earns one, each gets just one
-    earns[rest] = running_totals(owner[rest], fills) - fills < (slots - per_graph(size * earns))[owner[rest]]
-    return ~earns[component], asked - are_merged * (per_graph(~earns) > 0)
+    def count_kinds(units: Mask) -> Index:
+        return count_by(kind_owner[count_by(kinds[units.take(unit)], len(kind_owner)) > 0], graph.graph_count)
+
+    def count_slots(earns: Mask) -> Index:
+        return asked - count_kinds(~earns) if are_merged else asked
+
+    stays = count_by(unit[must_stay], len(size)) > 0
+    if stage.types is not None and not are_merged:  # no type is dropped whole
+        largest = best_in_groups(kinds, size.take(unit))
+        stays[unit[largest[largest >= 0]]] = True
+    earns, order = stays | (size * asked[owner] >= graph.sizes[owner]), np.lexsort((-size, ~stays))
+    while stage.types is not None:  # each type's `other` takes the place of a unit
+        rank = np.zeros(len(size))
+        rank[order] = running_totals(owner[order], earns[order].astype(np.float64))
+        if not (is_out := earns & ~stays & (rank > count_slots(earns)[owner])).any():
+            break
+        earns &= ~is_out
+
+    slots, before = count_slots(earns), None
+    while before is None or (slots != before).any():
+        rest = order[~earns[order]]
+        fills = np.where(per_graph(earns)[owner[rest]] > 0, size[rest], 1)  # where none earns one, each gets just one
+        earns[rest] = running_totals(owner[rest], fills) - fills < (slots - per_graph(size * earns))[owner[rest]]
+        slots, before = count_slots(earns), slots
+    if not load_purpose(stage.settings.options.preserve or DEFAULT_PURPOSE).connects:  # it needs no `other`
+        earns |= (slots < np.maximum(count_kinds(earns), 1))[owner]
+    return ~earns[unit], count_slots(earns)
 
 
 def _trim_quotas(quota: Floats, least: Floats, owner: Index, most: np.ndarray) -> Index:

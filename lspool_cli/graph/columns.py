@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index
+from lspool_cli.core.arrays import Index, Mask
 
 Columns: TypeAlias = dict[str, pl.Series]
 
@@ -95,15 +95,16 @@ def codes(column: pl.Series) -> Index:
     return np.nan_to_num(column.rank("dense").to_numpy()).astype(np.int64)
 
 
-def combine_codes(*parts: Index | None) -> Index | None:
-    """A number from 0 for each combination of the parts' numbers, or None if every part is None."""
-    given = [part for part in parts if part is not None]
-    if not given:
-        return None
-    combined = given[0]
-    for part in given[1:]:
-        combined = codes(pl.Series(combined * (np.int64(part.max(initial=0)) + 1) + part)) - 1
-    return combined.astype(np.int32)
+def number_pairs(first: Index, second: Index | Mask) -> Index:
+    """A number from 0 for each entry, in the order of `first`, which is equal where both arrays are."""
+    return (codes(pl.Series(first * (np.int64(second.max(initial=0)) + 1) + second)) - 1).astype(np.int32)
+
+
+def combine_codes(first: Index | None, second: Index | None) -> Index | None:
+    """Like `number_pairs`, where either array may be missing."""
+    if first is not None and second is not None:
+        return number_pairs(first, second)
+    return second if first is None else first.astype(np.int32)
 
 
 def value_names(column: pl.Series) -> pl.Series:

@@ -31,6 +31,7 @@ SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weig
 OWN_NAMES = re.compile(rf"{SIZE}|{SCORE}|{INTERNAL}|{SPECTRAL}|pool_x\d+")
 WEIGHT, DISTANCE = "weight", "distance"  # under --distance-column weight, the routes are written as distance
 SIDE, RELATION = "side", "relation"  # the types that a two-mode graph's nodes and a Pajek file's edges are read with
+NO_TYPE = "none"  # as --node-type or --edge-type
 UNTYPED = "untyped"  # stands for a missing type
 RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")  # of --aggregate
 LABEL_NAMES = ("label", "y", "target", "class")
@@ -169,13 +170,19 @@ def node_label(graph: Graph, target: str | None = None) -> str | None:
 
 
 def name_attribute(graph: Graph) -> str | None:
-    """The text that people call the nodes by, where that is not their key. Any short text beats a mere number."""
+    """The text that people call the nodes by, where that is not their key."""
+    return next(iter(_list_name_attributes(graph)), None)
+
+
+def _list_name_attributes(graph: Graph) -> list[str]:
+    """The best one, or with types all of them, as people have names and films titles. Any text beats a mere number."""
     roles = node_roles(graph)
     texts = [name for name in roles if roles[name] == Role.IDENTITY and graph.node_data[name].dtype == pl.String]
-    named = find(texts, *NAME_NAMES) or next((name for name in texts if name.lower().endswith("name")), None)
-    if named or not texts or graph.names.cast(pl.Int64, strict=False).has_nulls():
-        return named
-    return next((name for name in texts if _may_name_nodes(name, graph.node_data[name])), None)
+    named = [name for wanted in NAME_NAMES if (name := find(texts, wanted))]
+    named += [name for name in texts if name.lower().endswith("name") and name not in named]
+    if texts and not named and not graph.names.cast(pl.Int64, strict=False).has_nulls():
+        named = [name for name in texts if _may_name_nodes(name, graph.node_data[name])]
+    return named if len(named) > 1 and node_type(graph) else named[:1]
 
 
 def _may_name_nodes(name: str, column: pl.Series) -> bool:
@@ -186,8 +193,9 @@ def _may_name_nodes(name: str, column: pl.Series) -> bool:
 
 
 def shown_names(graph: Graph) -> pl.Series:
-    name = name_attribute(graph)
-    return graph.node_data[name].replace("", None).fill_null(graph.names) if name else graph.names
+    """What people call each node, or else its key."""
+    texts = [graph.node_data[name].replace("", None) for name in _list_name_attributes(graph)]
+    return pl.select(pl.coalesce(*texts, graph.names)).to_series() if texts else graph.names
 
 
 def is_category(name: str, column: pl.Series) -> bool:
@@ -267,14 +275,28 @@ def _has_two_sides(graph: Graph, column: pl.Series) -> bool:
 def with_types(graph: Graph, of_nodes: str | None, of_edges: str | None) -> Graph:
     """The graph with the types that --node-type and --edge-type name. Where one is None, the graph's own hold."""
 
-    def match(name: str, columns: Columns, place: str) -> str:
+    def match(name: str, columns: Columns, place: str) -> str | None:
+        if name.lower() == NO_TYPE:
+            return None
         if (name := match_column(columns, name)) not in columns:
             raise LspoolError(f"--{place}-type {name} is not an attribute; the {place}s have {list_names(columns)}")
         return name
 
     nodes = match(of_nodes, graph.node_data, "node") if of_nodes and graph.node_count else node_type(graph)
     edges = match(of_edges, graph.edge_data, "edge") if of_edges and graph.edge_count else edge_type(graph)
-    return replace(graph, legend=replace(graph.legend, node_type=nodes, edge_type=edges))
+    mixed = {SIDE: Role.FEATURE} if of_nodes and not nodes and SIDE in graph.node_data else {}
+    roles = {**mixed, **graph.node_roles}
+    return replace(graph, legend=replace(graph.legend, node_roles=roles, node_type=nodes, edge_type=edges))
+
+
+def blank_other_types(
+    made: Columns, types: pl.Series | None, origin: pl.Series, origin_types: pl.Series | None
+) -> Columns:
+    """Columns that were made from `origin`, with null for the types that have no value in it."""
+    if types is None or origin_types is None or not origin.has_nulls():
+        return made
+    lacks = ~types.is_in(origin_types.filter(origin.is_not_null()).unique().implode())
+    return {name: column.set(lacks, None) for name, column in made.items()}
 
 
 def named_costs(graph: Graph, distance_columns: Sequence[str] | None = None) -> list[str]:

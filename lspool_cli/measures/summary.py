@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 import scipy
 
 from lspool_cli.coarsen.carry import mass_of
@@ -12,7 +13,7 @@ from lspool_cli.graph.adjacency import components
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns, as_numbers
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL
+from lspool_cli.graph.roles import INTERNAL, edge_types, node_types
 from lspool_cli.local_sets.topology import Topology
 
 LARGEST = 5
@@ -44,6 +45,12 @@ class Cluster:
 
 
 @dataclass(frozen=True)
+class TypeCounts:
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
 class Summary:
     method: str
     preserve: str | None
@@ -54,6 +61,8 @@ class Summary:
     coverage: float
     weight_inside: float | None
     levels: list[LevelCounts]
+    node_types: dict[str, TypeCounts]  # the commonest first; empty without types
+    edge_types: dict[str, TypeCounts]
     largest: list[Cluster]
     node_rules: dict[str, str]
     edge_rules: dict[str, str]
@@ -78,6 +87,8 @@ def summarise(result: Result) -> Summary:
             LevelCounts(level.nodes, level.edges, level.components, assignment.coverage)
             for level, assignment in zip(counts, result.assignments, strict=True)
         ],
+        node_types=_count_types(node_types(source), node_types(coarse)),
+        edge_types=_count_types(edge_types(source), edge_types(coarse)),
         largest=_largest_clusters(result),
         node_rules=_list_rules(result.rules.node, result, coarse.node_data),
         edge_rules=_list_rules(result.rules.edge, result, coarse.edge_data),
@@ -111,6 +122,13 @@ def weight_inside(graph: Graph, assignment: Assignment, coarse: Graph | None = N
         links = scipy.sparse.csr_array((np.array(weights), (graph.source, graph.target)), (graph.node_count,) * 2)
         inside = shares.multiply(links @ shares).sum()
     return float((inside + (shares.T @ held).sum()) / total)
+
+
+def _count_types(before: pl.Series | None, after: pl.Series | None) -> dict[str, TypeCounts]:
+    if before is None or after is None:
+        return {}
+    found, kept = (dict(types.alias("type").value_counts().iter_rows()) for types in (before, after))
+    return {name: TypeCounts(found[name], kept.get(name, 0)) for name in sorted(found, key=lambda n: (-found[n], n))}
 
 
 def _list_rules(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:

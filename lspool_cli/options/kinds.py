@@ -148,6 +148,7 @@ class Listed:
 
 
 TEXT = Kind(str, "text", _text)
+TYPE = Kind(str, "text", lambda value: "none" if _text(value).lower() == "none" else _text(value))
 FLAG = Kind(bool, "True or False", _instance(bool))
 PATH = Kind(str, "a path", _path, names_file=True)
 SHARE = Kind(float, "a number from 0 to 1", _share)

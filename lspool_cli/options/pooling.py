@@ -17,6 +17,7 @@ from lspool_cli.options.kinds import (
     SHARE,
     SIZES,
     TEXT,
+    TYPE,
     one_of,
     several,
     whole,
@@ -45,7 +46,11 @@ class PoolOptions(Options):
     levels: int | None = size(whole(1, MOST_LEVELS), "N", "How many times to pool.")
 
     method: str | None = how(TEXT, "M", f"{', '.join(POOLING_METHODS)}; {DEFAULT_METHOD} by default.")
-    preserve: str | None = how(one_of(list(PURPOSES)), "WHAT", f"{', '.join(PURPOSES)}; {DEFAULT_PURPOSE} by default.")
+    preserve: str | None = how(
+        one_of(list(PURPOSES)),
+        "WHAT",
+        f"{', '.join(PURPOSES)}; {DEFAULT_PURPOSE} by default, or roles with node types.",
+    )
     weights: "Model | str | None" = how(MODEL, "FILE", "A trained model, or YAML weights.", flags=("--weights", "-w"))
     features: tuple[str, ...] | None = how(NAMES, "A,B", "Attributes to use as features, or structural.")
     seed: int | None = how(whole(0), "N", "Random seed; 0 by default.")
@@ -68,8 +73,8 @@ class PoolOptions(Options):
     )
 
     node_weight: str | None = attributes(TEXT, "ATTR", "What a node counts for in place of 1, such as its population.")
-    node_type: str | None = attributes(TEXT, "ATTR", "Nodes of different types never merge, and share the count.")
-    edge_type: str | None = attributes(TEXT, "ATTR", "Edges of different types are never summed.")
+    node_type: str | None = attributes(TYPE, "ATTR", "Nodes of different types never merge; or none.")
+    edge_type: str | None = attributes(TYPE, "ATTR", "Edges of different types are never summed; or none.")
     target: str | None = attributes(TEXT, "ATTR", "The attribute that holds the labels.")
     aggregate: dict[str, str] | None = attributes(RULES, "A=RULE", "sum, mean, min, max, mode, centre or histogram.")
     distance_column: tuple[str, ...] | None = attributes(

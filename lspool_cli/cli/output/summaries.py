@@ -6,9 +6,9 @@ from lspool_cli.cli.output.terminal import print_columns, print_line, print_note
 
 if TYPE_CHECKING:
     from lspool_cli.cli.jobs.outcome import Outcome
-    from lspool_cli.measures.summary import Summary
+    from lspool_cli.measures.summary import Summary, TypeCounts
 
-LISTED = 6  # attributes of one rule
+LISTED = 6  # types, or attributes of one rule
 
 
 def show_pooling(outcome: "Outcome") -> None:
@@ -23,6 +23,8 @@ def show_pooling(outcome: "Outcome") -> None:
     written = [path for path in (*outcome.outputs, *outcome.reports.values()) if path != "-"]
     lines = {
         "Read as: ": "; ".join(summary.read_as),
+        "Node types: ": _describe_types(summary.node_types),
+        "Edge types: ": _describe_types(summary.edge_types),
         "Largest clusters: ": _describe_largest(summary),
         "Inside clusters: ": "" if summary.weight_inside is None else f"{summary.weight_inside:.1%} of the weight",
         "Since the earlier run: ": _describe_changes(summary),
@@ -42,6 +44,13 @@ def show_pooling(outcome: "Outcome") -> None:
 def _describe_largest(summary: "Summary") -> str:
     place = " in graph {}" if summary.graphs > 1 else ""
     return ", ".join(f"{item.name}{place.format(item.graph)} ({round(item.size, 1):,})" for item in summary.largest)
+
+
+def _describe_types(types: dict[str, "TypeCounts"]) -> str:
+    from lspool_cli.graph.columns import list_names
+
+    counts = [f"{name} ({count.before:,} -> {count.after:,})" for name, count in types.items()]
+    return list_names(counts, LISTED) if counts else ""
 
 
 def _describe_changes(summary: "Summary") -> str:

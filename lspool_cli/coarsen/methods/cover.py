@@ -11,7 +11,7 @@ from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import UsageError
-from lspool_cli.graph.columns import codes
+from lspool_cli.graph.columns import codes, combine_codes
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.layer import pool_partition
 from lspool_cli.local_sets.ops import NUMPY
@@ -20,10 +20,12 @@ from lspool_cli.multilevel.constraints import choose_centres, number_clusters
 from lspool_cli.options.kinds import AUTO
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.purposes import DEFAULT_PURPOSE, OVERVIEWS
+from lspool_cli.purposes import load_purpose
 
 STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
 GROUPING = frozenset({"group_by", "partition"})
-COVERING = STEERING | {"preserve", "separate_by", "seed", "distance_column", "node_type", "edge_type"}
+CARRYING = frozenset({"target", "aggregate", "distance_column", "node_weight", "node_type", "edge_type"})
+COVERING = STEERING | CARRYING | {"preserve", "separate_by", "seed"}
 
 
 class Cover(LocalSetPooling):
@@ -55,7 +57,7 @@ class Cover(LocalSetPooling):
     def check(self, options: PoolOptions) -> None:
         given = options.given().keys()
         for name in sorted(GROUPING & given):
-            if idle := sorted(given - {name, "method", "target", "aggregate", "distance_column", "node_weight"}):
+            if idle := sorted(given - {name, "method"} - CARRYING):
                 raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
         if options.weights and not options.preserve and (steering := sorted(STEERING & given)):
             raise UsageError(f"{options.flag(steering[0])} cannot steer the weights' own clusters; add --preserve")
@@ -99,8 +101,12 @@ class Cover(LocalSetPooling):
             )
         causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
         causes += ["one-way links keep some nodes apart"] if options.preserve == "distances" else []
-        if options.separate_by:
-            causes.append(f"each connected piece of one {' and '.join(options.separate_by)} keeps its share")
+        if apart := [*(options.separate_by or ()), *filter(None, [level.graph.legend.node_type])]:
+            connects = load_purpose(options.preserve or DEFAULT_PURPOSE).connects
+            names = " and ".join(dict.fromkeys(apart))
+            causes.append(
+                f"each connected piece of one {names} keeps its share" if connects else f"each {names} keeps a node"
+            )
         elif level.components is not None and level.components.max() > 1 and settings.small_components == "keep":
             remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
             causes = [f"each component keeps its share{remedy}", *causes[: bool(options.max_size)]]
@@ -108,11 +114,12 @@ class Cover(LocalSetPooling):
 
 
 def _find_alike_pieces(stage: Stage) -> Index | None:
-    """The connected sets of nodes that --separate-by does not tell apart."""
-    graph, separating = stage.graph, separating_codes(stage.graph, stage.settings.options)
+    """The connected sets of nodes that neither --separate-by nor a type tells apart."""
+    graph, types = stage.graph, None if stage.types is None else stage.types.take(stage.ordered.place)
+    separating = combine_codes(separating_codes(graph, stage.settings.options), types)
     if separating is None:
         return None
-    return find_parts(list_arcs(graph.source, graph.target, graph.node_count, False), separating.astype(np.int32)).part
+    return find_parts(list_arcs(graph.source, graph.target, graph.node_count, False), separating).part
 
 
 def _contract_groups(stage: Stage) -> Level:

@@ -9,7 +9,7 @@ from lspool_cli.local_sets.topology import Topology
 
 
 class HeavyEdge(Method):
-    options = COMMON_OPTIONS | {"seed", "distance_column"}
+    options = COMMON_OPTIONS | {"seed", "distance_column", "edge_type"}
 
     def level(self, stage: Stage) -> Level:
         adjacency = Topology.of(stage.graph).adjacency

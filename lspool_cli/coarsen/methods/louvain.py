@@ -13,7 +13,7 @@ from lspool_cli.purposes.structure import Structure
 
 
 class Louvain(Method):
-    options = (COMMON_OPTIONS | {"seed", "distance_column"}) - {"ratio", "nodes", "levels"}
+    options = (COMMON_OPTIONS | {"seed", "distance_column", "edge_type"}) - {"ratio", "nodes", "levels"}
 
     def level(self, stage: Stage) -> Level:
         purpose, component = start_purpose(stage, Structure), stage.ordered.component
