@@ -122,7 +122,7 @@ def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
 
 def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None) -> Level:
     """The components that were set aside become one node for each type, or are dropped."""
-    graph, place, options = stage.graph, stage.ordered.place, stage.settings.options
+    place, options = stage.ordered.place, stage.settings.options
     partition = restore_order(stage, purpose, plan)
     spare = None if plan.spare is None or not plan.spare.any() else plan.spare.take(place)
     if spare is not None:

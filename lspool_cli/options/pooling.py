@@ -49,7 +49,7 @@ class PoolOptions(Options):
     preserve: str | None = how(
         one_of(list(PURPOSES)),
         "WHAT",
-        f"{', '.join(PURPOSES)}; {DEFAULT_PURPOSE} by default, or roles with node types.",
+        f"{', '.join(PURPOSES)}; {DEFAULT_PURPOSE} by default.",
     )
     weights: "Model | str | None" = how(MODEL, "FILE", "A trained model, or YAML weights.", flags=("--weights", "-w"))
     features: tuple[str, ...] | None = how(NAMES, "A,B", "Attributes to use as features, or structural.")

@@ -7,7 +7,7 @@ from typing import Any
 from lspool_cli.core.errors import UsageError
 from lspool_cli.options.formats import FROM_HELP
 from lspool_cli.options.group import Options, option
-from lspool_cli.options.kinds import FLAG, NAMES, PATH, TEXT, Kind
+from lspool_cli.options.kinds import FLAG, NAMES, PATH, TEXT, Kind, several
 
 reading = partial(option, panel="Reading")
 
@@ -34,10 +34,16 @@ class ReadOptions(Options):
     sheet: str | None = reading(TEXT, "NAME", "Of a workbook with several tables.")
     weight_column: str | None = reading(TEXT, "COL", "A name, a number from 1, or none.")
     encoding: str | None = reading(TEXT, "NAME", "Of text that is not UTF-8.")
-    node_table: str | None = reading(PATH, "FILE", "Node attributes, matched by name.")
-    node_key: str | None = reading(TEXT, "COL", "The node table's column of names.")
+    node_table: tuple[str, ...] | None = reading(
+        several(PATH, commas=False), "FILE", "Node attributes, matched by name. Repeatable."
+    )
+    node_key: tuple[str, ...] | None = reading(
+        several(TEXT, commas=False), "COL", "The column of names: one for all node tables, or one for each."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.node_key is not None and self.node_table is None:
             raise UsageError("--node-key has no effect without --node-table")
+        if self.node_key and self.node_table and len(self.node_key) not in (1, len(self.node_table)):
+            raise UsageError("give one --node-key for all node tables, or one for each --node-table")

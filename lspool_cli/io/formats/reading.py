@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -50,7 +52,7 @@ def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True) ->
             names = pl.Series([name]) if part.graph_count == 1 else f"{name}/" + part.graph_names
             parts[number] = replace(part, graph_names=names)
     graph = Graph.join(parts)
-    return graph if options.node_table is None else _with_node_table(graph, options.node_table, options)
+    return graph if options.node_table is None else _add_node_tables(graph, options.node_table, options)
 
 
 def is_collection(path: str | Path) -> bool:
@@ -146,15 +148,19 @@ def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
         return graph
     if is_named:
         return graph.with_notes(f"{nodes.name} was not read: add --node-table")
-    return _with_node_table(graph, nodes, source.options)
+    return _add_node_tables(graph, [nodes], source.options)
 
 
-def _with_node_table(graph: Graph, table: str | Place, options: ReadOptions) -> Graph:
+def _add_node_tables(graph: Graph, files: Sequence[str | Place], options: ReadOptions) -> Graph:
     from lspool_cli.io.tables import nodetable
     from lspool_cli.io.tables.plain import load_table
 
-    source = Source.load(table, ReadOptions(encoding=options.encoding))
-    return nodetable.attach(graph, load_table(source, advice="call the sheet of nodes Nodes"), options.node_key)
+    own = set(graph.node_data)
+    for file, key in zip(files, cycle(options.node_key or [None])):
+        source = Source.load(file, ReadOptions(encoding=options.encoding))
+        table = load_table(source, advice="call the sheet of nodes Nodes")
+        graph = nodetable.attach(graph, table, key, graph.node_data.keys() - own)
+    return graph
 
 
 def _fetch_dataset(name: str, wanted: Format | None) -> Path:

@@ -10,7 +10,7 @@ import polars as pl
 from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names, match_column
-from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import SIDE
 from lspool_cli.io.tables.cells import floats
 from lspool_cli.io.tables.naming import RowError, number_ends
@@ -91,7 +91,7 @@ def kept_apart(first: pl.Series, second: pl.Series, sides: tuple[str, str]) -> t
 def with_sides(graph: Graph, sides: tuple[str, str]) -> Graph:
     side = np.zeros(graph.node_count, np.int32)
     side[graph.target] = 1
-    graph = replace(graph, node_data={SIDE: pl.Series(sides).gather(side)})
+    graph = replace(graph, node_data={SIDE: pl.Series(sides).gather(side)}, legend=Legend(node_type=SIDE))
     return graph.with_notes(f"bipartite ({sides[0]}, {sides[1]})")
 
 

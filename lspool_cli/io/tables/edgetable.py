@@ -17,6 +17,7 @@ from lspool_cli.io.tables.ends import MUCH, TELLING_ROWS, find_ends, is_row_inde
 from lspool_cli.io.tables.headers import split_header
 from lspool_cli.io.tables.matrices import as_matrix
 from lspool_cli.io.tables.pairs import TWO_KINDS, Ends, pairs_in
+from lspool_cli.io.tables.sides import HINT, suggests_two_kinds
 from lspool_cli.io.tables.table import Header, Table
 from lspool_cli.io.tables.written import as_written
 from lspool_cli.options.reading import ReadOptions
@@ -111,7 +112,10 @@ def _build_graph(table: Table, ends: Ends, options: ReadOptions, dicts: Columns)
     columns = {key: column if key in dicts or table.is_typed else infer_type(column) for key, column in columns.items()}
     graph = edgerows.graph_of_rows(starts, stops, weight, columns, owner)
     graph = graph.with_notes(*_notes(table, ends), edgerows.weight_note(graph, name))
-    graph = edgerows.with_sides(graph, sides) if sides else graph
+    if sides:
+        graph = edgerows.with_sides(graph, sides)
+    elif _may_have_sides(table, options) and suggests_two_kinds(starts, stops, graph):
+        graph = graph.with_notes(HINT)
     graph = graph if table.is_own else _with_node_names(graph, table, ends)
 
     if ways and owner is not None and options.directed is None:
@@ -189,6 +193,12 @@ def _sides(table: Table, ends: Ends, options: ReadOptions) -> tuple[str, str] | 
     if not (is_implied if options.bipartite is None else options.bipartite):
         return None
     return (first, second) if table.names and first != second else ("source", "target")
+
+
+def _may_have_sides(table: Table, options: ReadOptions) -> bool:
+    """Whether nothing has said that the nodes are of one kind."""
+    is_told = options.bipartite is not None or options.directed is not None
+    return not (is_told or table.names or table.is_own or edgerows.marked_direction(table.comments) is not None)
 
 
 def _weight_name(table: Table, ends: Ends, columns: Columns, options: ReadOptions) -> str | None:
