@@ -91,11 +91,13 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
             column, groups.first((rank > 0) & (rank == groups.reduce(np.maximum, rank)[groups.group]))
         )
 
-    if rule == "mean" and column.dtype != pl.Float64 and not column.has_nulls() and groups.turnout.all():
+    if rule == "mean" and column.dtype != pl.Float64 and groups.turnout.all():
         # Sums of these are exact in double precision, so one product will do. Wide feature matrices come this way.
-        means = groups.votes @ column.to_numpy()[: groups.votes.shape[1]].astype(np.float64) / groups.turnout
+        items = column.head(groups.votes.shape[1])
+        turnout = groups.votes @ items.is_not_null().to_numpy() if items.has_nulls() else groups.turnout
+        means = divide(groups.votes @ items.cast(pl.Float64).fill_null(0).to_numpy(), turnout)
         if np.isfinite(means).all():
-            return pl.Series(means)
+            return pl.Series(means) if turnout.all() else pl.Series(means).scatter(np.flatnonzero(turnout == 0), None)
 
     values = column.cast(pl.Float64).to_numpy().take(groups.item)
     known = ~np.isnan(values)
@@ -108,7 +110,7 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
             result = base + divide(departure, turnout)
             if not np.isfinite(result).all():  # near the largest float, the departures overflow
                 parts = values * divide(groups.vote, turnout[groups.group]) / 2
-                result = np.where(np.isfinite(result), result, _doubled(groups.reduce(np.add, parts)))
+                result = np.where(np.isfinite(result), result, _double_halves(groups.reduce(np.add, parts)))
         elif groups.share is None and column.dtype.is_integer() and np.abs(values).sum() < 2**62:
             result = groups.reduce(np.add, column.fill_null(0).to_numpy().take(groups.item))
         else:
@@ -119,7 +121,7 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
     return pl.Series(result).scatter(empty, None) if len(empty) else pl.Series(result)
 
 
-def _doubled(halves: Floats) -> Floats:
+def _double_halves(halves: Floats) -> Floats:
     """Rounding must not carry a mean of finite numbers past the largest float."""
     most = np.finfo(np.float64).max
     return np.where(np.isfinite(halves), (2 * halves).clip(-most, most), halves)

@@ -9,6 +9,7 @@ import scipy
 
 from lspool_cli.coarsen.aggregate import Groups, aggregate_column, aggregate_columns
 from lspool_cli.coarsen.rules import MASK, ROUTE, Rules
+from lspool_cli.core import limits
 from lspool_cli.core.arrays import (
     Floats,
     Index,
@@ -19,6 +20,7 @@ from lspool_cli.core.arrays import (
     stable_order,
     sum_by,
 )
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.adjacency import Places
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, as_numbers, codes, gather_or_null
@@ -31,9 +33,11 @@ from lspool_cli.graph.roles import (
     PART_WORDS,
     SIZE,
     SPECTRAL,
+    TYPED_INTERNAL,
     Role,
     blank_other_types,
     edge_type,
+    edge_types,
     node_types,
     parts_of,
     with_types,
@@ -161,6 +165,32 @@ def internal_weight(graph: Graph, assignment: Assignment, inside: Floats | None 
     return inside + assignment.sum(graph.node_data[INTERNAL].to_numpy()) if INTERNAL in graph.node_data else inside
 
 
+def _sum_inside_by_type(graph: Graph, assignment: Assignment) -> Columns:
+    """For disjoint clusters, the weight inside for each type of edge that has any. It is null where there is none."""
+    held = {name: as_numbers(column) for name, column in graph.node_data.items() if name.startswith(TYPED_INTERNAL)}
+    parts = [
+        pl.DataFrame({"name": name, "cluster": assignment.cluster, "weight": column.cast(pl.Float64)}).drop_nulls()
+        for name, column in held.items()
+        if column is not None
+    ]
+    if (types := edge_types(graph)) is not None:
+        cluster = assignment.cluster.take(graph.source)
+        inside = np.flatnonzero(cluster == assignment.cluster.take(graph.target))
+        names, weight = TYPED_INTERNAL + types.gather(inside), graph.weights[inside].astype(np.float64)
+        parts.append(pl.DataFrame({"name": names, "cluster": cluster[inside], "weight": weight}))
+    by_name, count, sums = pl.concat(parts).partition_by("name") if parts else [], assignment.cluster_count, Columns()
+    if len(by_name) * count > limits.TABLE_CELLS:
+        raise LspoolError(
+            f"{len(by_name):,} types of edge inside {count:,} clusters are past the limit of {limits.TABLE_CELLS:,}"
+            f" values; keep fewer nodes, or add --edge-type {NO_TYPE}"
+        )
+    for rows in sorted(by_name, key=lambda rows: rows["name"][0]):
+        cluster = rows["cluster"].to_numpy()
+        total = pl.Series(sum_by(cluster, rows["weight"].to_numpy(), count))
+        sums[rows["name"][0]] = total.set(pl.Series(count_by(cluster, count) == 0), None)
+    return sums
+
+
 def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:
     """Each cluster's nodes: its centre first, or else its largest share."""
     node, cluster = owners_of(assignment.offsets), assignment.cluster
@@ -192,6 +222,7 @@ def coarse_graph(
     size = assignment.sum(mass)
     data[SIZE] = pl.Series(size if soft else size.astype(mass.dtype))
     data[INTERNAL] = pl.Series(internal_weight(graph, assignment, edges.inside))
+    data |= _sum_inside_by_type(graph, assignment) if graph.legend.edge_type and assignment.is_partition else {}
     node_offsets = offsets_of(count_by(owner, graph.graph_count))
     return replace(
         graph,

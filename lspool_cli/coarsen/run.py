@@ -107,7 +107,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
     for number, graph in enumerate(graphs if settings.method.ignores_company(settings.options) else ()):
         if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
             ready = Ready.of(graph, settings)
-            if GEOMETRY not in ready.rules.routed:
+            if GEOMETRY not in ready.rules.routed and not ready.graph.legend.edge_type:
                 groups.setdefault(_describe_make_up(ready), []).append((number, ready))
     for members in groups.values():
         whole = Graph.join([ready.graph for _, ready in members])

@@ -28,7 +28,8 @@ from lspool_cli.graph.columns import (
 from lspool_cli.graph.graph import Graph
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
-OWN_NAMES = re.compile(rf"{SIZE}|{SCORE}|{INTERNAL}|{SPECTRAL}|pool_x\d+")
+TYPED_INTERNAL = f"{INTERNAL}="  # with a type of edge: its part of the weight inside a cluster
+OWN_NAMES = re.compile(rf"(?s){SIZE}|{SCORE}|{INTERNAL}|{TYPED_INTERNAL}.*|{SPECTRAL}|pool_x\d+")
 WEIGHT, DISTANCE = "weight", "distance"  # under --distance-column weight, the routes are written as distance
 SIDE, RELATION = "side", "relation"  # the types that a two-mode graph's nodes and a Pajek file's edges are read with
 NO_TYPE = "none"  # as --node-type or --edge-type
@@ -125,7 +126,7 @@ def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
         if by_node and _is_label_name(name):
             is_name = column.dtype == pl.String and not masks and _is_distinct(column, NAME_SHARE)
             return Role.IDENTITY if is_name else Role.LABEL
-        return Role.FEATURE if is_share and column.dtype.is_float() else _plain_role(name, column)
+        return Role.FEATURE if is_share and column.dtype.is_float() and stem != INTERNAL else _plain_role(name, column)
 
     return {name: role(name) for name in columns}
 
@@ -286,7 +287,10 @@ def with_types(graph: Graph, of_nodes: str | None, of_edges: str | None) -> Grap
     edges = match(of_edges, graph.edge_data, "edge") if of_edges and graph.edge_count else edge_type(graph)
     mixed = {SIDE: Role.FEATURE} if of_nodes and not nodes and SIDE in graph.node_data else {}
     roles = {**mixed, **graph.node_roles}
-    return replace(graph, legend=replace(graph.legend, node_roles=roles, node_type=nodes, edge_type=edges))
+    legend, data = replace(graph.legend, node_roles=roles, node_type=nodes, edge_type=edges), graph.node_data
+    if edge_type(graph) not in (None, edges):  # these sums are by other types
+        data = {name: column for name, column in data.items() if not name.startswith(TYPED_INTERNAL)}
+    return replace(graph, legend=legend, node_data=data)
 
 
 def blank_other_types(
