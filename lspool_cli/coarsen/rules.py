@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from lspool_cli.coarsen.preparing import match_options
-from lspool_cli.coarsen.travel import GEOMETRY, has_geometry
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, list_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.lines import find_line_columns
 from lspool_cli.graph.roles import LABEL_COLUMNS, Role, categories, edge_roles, named_costs
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.pooling import PoolOptions
@@ -30,7 +30,7 @@ class Rules:
 
     @property
     def routed(self) -> list[str]:
-        return [name for name in (*self.costs, GEOMETRY) if self.edge.get(name) == ROUTE]
+        return [name for name in dict.fromkeys((*self.costs, *self.edge)) if self.edge.get(name) == ROUTE]
 
 
 def rules_for(graph: Graph, settings: "Settings") -> Rules:
@@ -58,7 +58,7 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
     edge = {name: _rule_by_type(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}
     edge |= dict.fromkeys(_label_flags(graph.edge_data, roles), "mean")
     if is_cover and (routed := [name for name in costs if name not in asked]):
-        edge |= dict.fromkeys([*routed, *[GEOMETRY] * has_geometry(graph)], ROUTE)
+        edge |= dict.fromkeys([*routed, *find_line_columns(graph.edge_data)], ROUTE)
     edge |= {name: rule for name, rule in asked.items() if name in edge}
     notes = [
         f"{name} is negative or missing on some edges, so it is averaged, and routes by it are not real"

@@ -18,7 +18,6 @@ from lspool_cli.coarsen.rules import Rules, rules_for
 from lspool_cli.coarsen.seen import with_seen_labels
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.coarsen.travel import GEOMETRY
 from lspool_cli.coarsen.types import fit_settings
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
@@ -107,7 +106,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
     for number, graph in enumerate(graphs if settings.method.ignores_company(settings.options) else ()):
         if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
             ready = Ready.of(graph, settings)
-            if GEOMETRY not in ready.rules.routed and not ready.graph.legend.edge_type:
+            if set(ready.rules.routed) <= set(ready.rules.costs) and not ready.graph.legend.edge_type:
                 groups.setdefault(_describe_make_up(ready), []).append((number, ready))
     for members in groups.values():
         whole = Graph.join([ready.graph for _, ready in members])
