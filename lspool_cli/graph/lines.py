@@ -14,7 +14,8 @@ LINE_NAMES = re.compile(r"(?i)(?:the_|wkt_)?geom(?:etry)?|wkt")  # as OSMnx, GDA
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?"
 POINT = rf"\s*{NUMBER}(?:\s+{NUMBER}){{1,3}}\s*"
 PART = rf"\s*\({POINT}(?:,{POINT})+\)\s*"
-WKT = rf"(?i)^\s*(?:(?:SRID=[0-9]+;)?(?:MULTI)?LINESTRING\s*Z?M?\s*(?:EMPTY|{PART}|\({PART}(?:,{PART})*\))\s*)?$"
+LINE = rf"(?:SRID=[0-9]+;)?(?:MULTI)?LINESTRING\s*Z?M?\s*(?:EMPTY|{PART}|\({PART}(?:,{PART})*\))"
+WKT = rf"(?i)^\s*(?:{LINE}|NA|NaN|None|null)?\s*$"
 GEOGRAPHIC = re.compile(r"(?i)CRS:?(?:84|83|27)|WGS ?84$|longlat|\b4[0-4]\d\d$|\b46\d\d$|\b4979$")  # names of a CRS
 EQUATOR_RADIUS, MEAN_RADIUS, ECCENTRICITY_SQUARED = 6_378_137.0, 6_371_008.8, 0.00669437999014  # WGS 84, in metres
 

@@ -169,7 +169,7 @@ def test_lines_follow_the_route_without_coordinates(name, levels):
         "LINESTRING(0 0,1 1,2 0)",
         "LINESTRING (4 0, 3 -1, 2 0)",
         "MULTILINESTRING ((4 0, 5 0))",
-        "",
+        "NA",
         "linestring z (8 0 1, 7.0 +0 1)",
         "SRID=4326;LINESTRING(8 0, 9 .5)",
     ]

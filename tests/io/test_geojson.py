@@ -114,7 +114,8 @@ def test_direction(shapes, columns, arcs):
 def test_gaps_among_lengths_are_filled_only_in_metres():
     shapes = [LineString([A, B]), LineString([B, C])]
     assert lspool_cli.read(saved(shapes, length=[717, None])).edge_data["length"][1] == pytest.approx(metres(shapes[1]))
-    assert lspool_cli.read(saved(shapes, length=[0.717, None])).edge_data["length"][1] is None
+    edges = lspool_cli.read(saved(shapes, length=[0.717, None])).edge_data
+    assert edges["length"][1] is None and edges["distance"][1] == pytest.approx(metres(shapes[1]))
 
 
 def test_heights_mixed_properties_and_ids_are_kept():

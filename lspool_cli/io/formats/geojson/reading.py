@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from lspool_cli.core.arrays import pair_keys
 from lspool_cli.graph.columns import Columns, as_numbers, find
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import GEOMETRY, Lines, is_geographic
-from lspool_cli.graph.roles import COST_NAMES
+from lspool_cli.graph.roles import COST_NAMES, DISTANCE
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.geojson.features import read_collection
 from lspool_cli.io.formats.geojson.joining import Network, join_features
@@ -54,7 +55,7 @@ def _add_columns(columns: Columns, added: Columns) -> Columns:
 
 
 def _add_lengths(source: Source, graph: Graph, lines: Lines) -> Graph:
-    """Gaps among the given lengths are filled only if those are metres too."""
+    """Gaps among the given lengths are filled only if those are metres too. Otherwise `distance` stands in."""
     edges = graph.edge_data
     if not is_geographic(lines.points, graph.graph_data):
         if not find(edges, *COST_NAMES):
@@ -64,16 +65,17 @@ def _add_lengths(source: Source, graph: Graph, lines: Lines) -> Graph:
             )
         return graph
     metres = pl.Series(np.where(lines.is_drawn, lines.measure_metres(), np.nan), nan_to_null=True)
-    if (name := find(edges, LENGTH)) is None:
-        return replace(graph, edge_data=edges | {LENGTH: metres}).with_notes("lengths in metres from the lines")
-    given = as_numbers(edges[name])
-    if given is None or not given.has_nulls():
+    name = find(edges, LENGTH)
+    given = as_numbers(edges[name]) if name else None
+    if name and given is not None:
+        if not given.has_nulls():
+            return graph
+        if np.isclose(float(given.sum()), float(metres.filter(given.is_not_null()).sum()), rtol=METRES_TOLERANCE):
+            filled = replace(graph, edge_data=edges | {name: given.cast(pl.Float64).fill_null(metres)})
+            return filled.with_notes(f"{given.null_count():,} missing lengths in metres from the lines")
+    if find(edges, added := DISTANCE if name else LENGTH):
         return graph
-    measured = float(metres.filter(given.is_not_null()).sum())
-    if not np.isclose(float(given.sum()), measured, rtol=METRES_TOLERANCE):
-        return graph
-    filled = replace(graph, edge_data=edges | {name: given.cast(pl.Float64).fill_null(metres)})
-    return filled.with_notes(f"{given.null_count():,} missing lengths in metres from the lines")
+    return replace(graph, edge_data=edges | {added: metres}).with_notes(f"{added} in metres from the lines")
 
 
 def _orient(source: Source, graph: Graph, network: Network) -> Graph:
@@ -88,7 +90,12 @@ def _orient(source: Source, graph: Graph, network: Network) -> Graph:
     if network.pair:
         is_directed = network.pair.implies_direction or direction.shows_direction(graph)
     else:
-        mirrors = network.lines.take(np.arange(graph.edge_count), True).to_wkt() if graph.edge_count else None
-        is_mirror = None if mirrors is None else mirrors.is_in(graph.edge_data[GEOMETRY].implode())
-        is_directed = is_mirror is not None and is_mirror.sum() > direction.BOTH_WAYS_SHARE * graph.edge_count
+        is_directed = _count_mirrors(graph, network.lines) > direction.BOTH_WAYS_SHARE * graph.edge_count
     return edgerows.settle_direction(graph, Direction(banner=is_directed), wanted)
+
+
+def _count_mirrors(graph: Graph, lines: Lines) -> int:
+    """How many lines are also drawn backwards."""
+    ends = graph.source, graph.target
+    rows = np.flatnonzero(np.isin(*(pair_keys(a, b, graph.node_count, True) for a, b in (ends, ends[::-1]))))
+    return int(lines.take(rows, True).to_wkt().is_in(lines.take(rows).to_wkt().implode()).sum())
