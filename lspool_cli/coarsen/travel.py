@@ -15,7 +15,7 @@ from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.lines import GEOMETRY, Lines, draw_edges, find_line_columns, stack_axes
+from lspool_cli.graph.lines import Lines, draw_edges, stack_axes
 from lspool_cli.graph.roles import node_coordinates
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import NO_INTS
@@ -24,10 +24,6 @@ from lspool_cli.routing.roads import Roads, cheapest_arcs
 from lspool_cli.routing.routes import find_routes
 
 TABLE_CELLS = 4_000_000  # origins × coarse nodes that are held at once
-
-
-def has_geometry(graph: Graph) -> bool:
-    return GEOMETRY in find_line_columns(graph.edge_data)
 
 
 def route_edges(

@@ -162,7 +162,7 @@ def test_searches_that_give_up_still_leave_real_routes(size, monkeypatch):
         assert (trips > best).any()
 
 
-@pytest.mark.parametrize("name", ["geometry"])
+@pytest.mark.parametrize("name", ["geometry", "WKT"])
 @pytest.mark.parametrize("levels", [1, 2])
 def test_lines_follow_the_route_without_coordinates(name, levels):
     lines = [
