@@ -17,7 +17,7 @@ from lspool_cli.models.config import Config, config_of
 from lspool_cli.models.given_split import find_problem
 from lspool_cli.models.model import Model
 from lspool_cli.models.records import Epoch, Stop
-from lspool_cli.options.methods import NETWORKS, TRAINED_METHODS
+from lspool_cli.options.methods import NETWORKS, TRAINED_METHODS, UNPOOLED
 from lspool_cli.options.training import TrainOptions
 
 
@@ -80,6 +80,8 @@ def training_config(options: TrainOptions) -> Config:
     config = config_of(options)
     if config.method not in TRAINED_METHODS:
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")
+    if config.method == UNPOOLED and (config.ratio or config.nodes):
+        raise UsageError(f"--method {UNPOOLED} pools nothing, so a ratio or a count of nodes has no effect")
     others = frozenset().union(*(load_architecture(name).config_keys for name in NETWORKS))
     for key in sorted(others - load_architecture(config.method).config_keys):
         if getattr(config, key) != getattr(Config, key):
@@ -103,10 +105,13 @@ def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
 def _check_effects(config: Config, graph: Graph, head: str) -> None:
     if head not in ("graph", "node") and any(config.direct) and config.direct != Config.direct:
         raise UsageError("the setting direct has no effect without labels")
-    for name in (match_column({**graph.node_data, **graph.edge_columns}, name) for name in config.features):
+    for name in (
+        match_column({**graph.node_data, **graph.edge_columns}, name)
+        for name in (*config.features, *config.categorical)
+    ):
         if (
             name in graph.edge_columns
             and name not in graph.node_data
             and not load_architecture(config.method).scores_nodes
         ):
-            raise UsageError(f"{config.method} uses no edge features, so --features {name} has no effect")
+            raise UsageError(f"{config.method} uses no edge features, so naming {name} has no effect")

@@ -36,22 +36,24 @@ class Trial(NamedTuple):
 def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[FoldRow]:
     base, repeats = config_of(request.training), request.own.repeats or 1
     configs, task = _list_configs(request, base), find_task(graph, base)
-    if task.values is None:
+    if not task.targets:
         raise LspoolError("folds need labels: a dataset with graph labels, or a node attribute named by --target")
     folds = _deal_folds(graph, task, base, request)
     blank = FoldRow(input=name, method="", metric=task.metric, repeats=repeats)
+    splits = [split for _, split in folds]
+    guessing = score_guessing(blank, graph, task, splits)
     entries = dict(_enter_method(blank, config, graph, bool(request.own.method)) for config in configs)
     trials = [
         Trial(replace(config, seed=seed), split) for config, row in entries.items() if row.ran for seed, split in folds
     ]
     outcomes, notes = _run_trials(graph, trials, request, progress)
-    in_order, splits = iter(outcomes), [split for _, split in folds]
-    rows = [score_row(row, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
-    rows = [*sorted(rows, key=lambda row: not row.is_sized), score_guessing(blank, graph, task, splits)]
+    in_order = iter(outcomes)
+    rows = [score_row(row, task, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
+    rows = [*sorted(rows, key=lambda row: not row.is_sized), guessing]
     rows = rank_fold_rows(add_p_values(rows, splits, are_fixed=bool(request.training.splits)))
     if base.clusters and not request.own.ratio:
         notes += [f"{config.method} keeps the cluster counts of --config" for config in entries if config.clusters]
-    return Comparison(name, rows, [*notes, *list_skip_notes(rows)])
+    return Comparison(name, rows, [*task.notes, *notes, *list_skip_notes(rows)])
 
 
 def _list_configs(request: Request, base: Config) -> list[Config]:

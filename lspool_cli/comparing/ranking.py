@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from lspool_cli.comparing.rows import FoldRow, GraphRow, Rows
+from lspool_cli.options.training import CLASS_METRICS
 
 Badness = Mapping[str, Callable[[Any], float]]  # of a row that has the figure
 
@@ -34,7 +35,7 @@ ON_GRAPHS: Badness = {
 
 
 def choose_fold_criteria(metric: str) -> Badness:
-    scores = (_prefer_high if metric == "accuracy" else _prefer_low)("test", "validation")
+    scores = (_prefer_high if metric in CLASS_METRICS else _prefer_low)("test", "validation")
     return {**scores, **_prefer_high("macro_f1", "roc_auc"), **_prefer_low("parameters", "seconds_per_epoch")}
 
 

@@ -52,7 +52,7 @@ class GraphRow(Measures, Row):
 
 @dataclass(frozen=True, kw_only=True)
 class FoldRow(Row):
-    metric: str  # accuracy or mae
+    metric: str  # a name that --metric takes
     test: float | None = None  # the mean over the folds of every repeat
     deviation: float | None = None
     validation: float | None = None

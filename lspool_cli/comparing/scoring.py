@@ -1,79 +1,74 @@
 """From the results of folds to rows: the means, a row for guessing, and each row's test against the best."""
 
+import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lspool_cli.comparing.ranking import choose_fold_criteria
 from lspool_cli.comparing.rows import FoldRow
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Floats
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.measures.prediction import holm_adjusted, macro_f1, paired_p_value, roc_auc
+from lspool_cli.measures.prediction import holm_adjusted, paired_p_value
+from lspool_cli.models.baseline import score_baseline
+from lspool_cli.models.metrics import average_known, guess, name_guess, none_if_nan, score_predictions
 from lspool_cli.models.records import FoldResult
-from lspool_cli.models.task import Split, Task
+from lspool_cli.models.task import Split, Task, select_labels
 
 
-def score_row(row: FoldRow, outcomes: Sequence[FoldResult | str]) -> FoldRow:
+def score_row(row: FoldRow, task: Task, outcomes: Sequence[FoldResult | str]) -> FoldRow:
     """Fills a row with the means over the folds. An outcome that is text is the cause of a failure."""
     results = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
     if causes := [outcome for outcome in outcomes if isinstance(outcome, str)]:
         return replace(row, error=f"{row.method}: {causes[0]}")
-    tests, classified = [result.test for result in results], [result for result in results if result.predicted.ndim > 1]
+
+    def average(metric: str) -> float | None:
+        scores = (score_predictions(metric, task.targets, result.truth, result.predicted) for result in results)
+        return none_if_nan(average_known(scores)) if task.classes else None
+
+    tests = [result.test for result in results]
     return replace(
         row,
         test=statistics.mean(tests),
         deviation=statistics.pstdev(tests),
-        validation=_average_known(result.validation for result in results),
-        macro_f1=_average_known(macro_f1(result.truth, result.predicted) for result in classified),
-        roc_auc=_average_known(roc_auc(result.truth, result.predicted) for result in classified),
+        validation=none_if_nan(average_known(result.validation for result in results)),
+        macro_f1=average("f1"),
+        roc_auc=average("auc"),
         parameters=round(statistics.mean(result.parameters for result in results)),
         seconds_per_epoch=statistics.median(result.seconds_per_epoch for result in results),
         folds=tuple(tests),
     )
 
 
-def _average_known(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return statistics.mean(known) if known else None
-
-
 def score_guessing(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
     """Scores a guess that ignores the graph: the training set's commonest class, or its median."""
-    row = score_row(
-        replace(blank, method="majority" if task.classes else "median"),
-        [_guess(graph, task, split) for split in splits],
-    )
+    outcomes = [_guess_fold(graph, task, split) for split in splits]
+    row = score_row(replace(blank, method=name_guess(task.targets)), task, outcomes)
     return replace(row, parameters=None, seconds_per_epoch=None)
 
 
-def _guess(graph: Graph, task: Task, split: Split) -> FoldResult | str:
-    def labels(items: Index) -> Floats:
-        assert task.values is not None
-        values = task.values[
-            np.isin(graph.node_graph, items) if (task.head, split.unit) == ("node", "graphs") else items
-        ]
-        return values[~np.isnan(values)]
-
-    train, validation, test = map(labels, (split.train, split.validation, split.test))
-    if not (len(train) and len(validation) and len(test)):
+def _guess_fold(graph: Graph, task: Task, split: Split) -> FoldResult | str:
+    baseline = score_baseline(graph, task, split)
+    if baseline is None or len(baseline.parts) < len(split.parts):
         return f"one of a fold's three sets has no labelled {split.unit}"
-    guess = np.bincount(train.astype(np.int64)).argmax() if task.classes else np.median(train)
-    scores = [float(np.mean(truth == guess if task.classes else abs(truth - guess))) for truth in (test, validation)]
-    predicted = (
-        np.tile(np.arange(len(task.classes)) == guess, (len(test), 1)) if task.classes else np.full(len(test), guess)
-    )
+    if math.isnan(baseline.parts["test"]):
+        raise LspoolError(
+            f"{task.metric} needs both classes, which a fold's test set lacks; use fewer folds or another --metric"
+        )
+    train, test = (select_labels(graph, task, split, items) for items in (split.train, split.test))
     return FoldResult(
-        scores[0],
-        scores[1],
+        baseline.parts["test"],
+        baseline.parts["validation"],
         ratio=None,
         parameters=0,
         epochs=0,
         best_epoch=0,
         seconds_per_epoch=0,
         truth=test,
-        predicted=predicted,
+        predicted=guess(task.targets, train, len(test)),
     )
 
 

@@ -20,15 +20,16 @@ from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
 from lspool_cli.models.direct import compute_tallies
 from lspool_cli.models.features import STRUCTURAL, Schema, fit_schema
-from lspool_cli.models.given_split import mark_items
 from lspool_cli.models.network import Inputs, Shape
 from lspool_cli.models.scaling import moments, standardise
-from lspool_cli.models.task import Split, Task
+from lspool_cli.models.targets import Target
+from lspool_cli.models.task import Split, Task, mark_items
 
 
 class Minibatch(NamedTuple):
     inputs: Inputs
     scored: Tensor  # the graphs or nodes that the loss counts
+    rows: Tensor  # their numbers in the dataset
     target: Tensor | None  # for those
 
 
@@ -38,23 +39,27 @@ class Dataset:
         self.topology, self.ops = Topology.of(graph), ops_for(torch.empty(0, device=device))
         self.by_node = task.head in ("node", "rebuild")
         if task.head == "graph":  # under its own name, the target could be taken for an attribute of the nodes
-            graph = replace(graph, graph_data={"label": graph.graph_data[str(task.target)]})
+            graph = replace(graph, graph_data={"label": graph.graph_data[task.targets[0].name]})
         training = mark_items(graph, split, split.train, by_node=True)
-        schema = fit_schema(graph, self.topology, config.features, task.target if self.by_node else None, training)
+        hidden = [target.name for target in task.targets if self.by_node]
+        schema = fit_schema(
+            graph, self.topology, config.features, next(iter(hidden), None), training, hidden, config.categorical
+        )
         schema = schema if load_architecture(config.method).scores_nodes else replace(schema, edge=())
         x, edge_mean = schema.matrices(graph, self.topology)
         self.schema, x = _drop_blank_features(schema, x, np.isin(graph.node_graph, self.graphs_of("train")))
         kept = set(self.schema.node)
         self.left_out = [f.name for f in schema.node if f.kind != STRUCTURAL and f not in kept]
         self.x, self.edge_mean = self.ops.constant(x), None if edge_mean is None else self.ops.constant(edge_mean)
-        has_direct = task.values is not None and any(config.direct)
-        self.tallies = self.ops.constant(compute_tallies(x, self.topology, task.head)) if has_direct else None
-        self.mean, self.scale = 0.0, 1.0
-        if task.metric == "mae" and task.values is not None:
-            self.mean, self.scale = moments(task.values[self.mark_scored("train")])
-        self.target = self.x if task.head == "rebuild" else None
-        if task.values is not None:
-            self.target = self.ops.constant(standardise(task.values, self.mean, self.scale))
+        has_direct = task.targets and any(config.direct)
+        self.neighbours = task.head == "graph" and not task.classes
+        tallies = compute_tallies(x, self.topology, task.head, self.neighbours) if has_direct else None
+        self.tallies = None if tallies is None else self.ops.constant(tallies)
+        self.targets, self.target = task.targets, self.x if task.head == "rebuild" else None
+        if task.targets:
+            self.targets = tuple(map(_fit_scale, task.targets, task.values[self.mark_scored("train")].T))
+            mean, scale = np.array([(target.mean, target.scale) for target in self.targets]).T
+            self.target = self.ops.constant(standardise(task.values, mean, scale))
 
         put, adjacency = self.ops.structure.put, self.topology.adjacency
         self.weights, self.indices, self.lengths = map(
@@ -64,8 +69,8 @@ class Dataset:
 
     @property
     def shape(self) -> Shape:
-        outputs = {"none": 0, "rebuild": self.x.shape[1]}.get(self.task.head, len(self.task.classes) or 1)
-        return Shape(*self.schema.widths, self.task.head, outputs)
+        outputs = {"none": 0, "rebuild": self.x.shape[1]}.get(self.task.head, sum(t.width for t in self.targets))
+        return Shape(*self.schema.widths, self.task.head, outputs, neighbours=self.neighbours)
 
     @cached_property
     def digest(self) -> str:
@@ -79,7 +84,7 @@ class Dataset:
     def mark_scored(self, part: str) -> np.ndarray:
         """Marks the graphs or nodes that a part's loss counts."""
         mask = mark_items(self.graph, self.split, self.split.parts[part], self.by_node)
-        return mask if self.task.values is None else mask & ~np.isnan(self.task.values)
+        return mask & self.task.is_labelled if self.task.targets else mask
 
     def graphs_of(self, part: str) -> Index:
         items = self.split.parts[part]
@@ -105,13 +110,21 @@ class Dataset:
         scored = structure.nonzero(counted[rows])
         x, edge_mean = self._take_rows(self.x, nodes), self._take_rows(self.edge_mean, nodes)
         inputs = Inputs(x, Topology(adjacency, new_offsets, structure), edge_mean, self._take_rows(self.tallies, rows))
-        return Minibatch(inputs, self._as_indices(scored), self._take_rows(self.target, rows[scored]))
+        rows = rows[scored]
+        return Minibatch(inputs, self._as_indices(scored), self._as_indices(rows), self._take_rows(self.target, rows))
 
     def _as_indices(self, rows: Array) -> Tensor:
         return torch.as_tensor(rows, device=self.x.device)
 
     def _take_rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
         return None if values is None else values.index_select(0, self._as_indices(rows))
+
+
+def _fit_scale(target: Target, training: Floats) -> Target:
+    if target.classes or not len(known := training[~np.isnan(training)]):
+        return target
+    mean, scale = moments(known)
+    return target._replace(mean=mean, scale=scale)
 
 
 def _drop_blank_features(schema: Schema, x: Floats, trained: Mask) -> tuple[Schema, Floats]:

@@ -7,7 +7,7 @@ import torch
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.learning.objectives import collect_predictions
+from lspool_cli.learning.objectives import measure_batches, pair_with_truth
 from lspool_cli.learning.ops import isolate_torch
 from lspool_cli.learning.trainer import Trainer, choose_device
 from lspool_cli.models.config import Config
@@ -32,10 +32,10 @@ def _train_and_test(graph: Graph, config: Config, split: Split, device: torch.de
         raise LspoolError(f"a fold has no labelled test {split.unit}")
     truth: np.ndarray = np.zeros(0)
     predicted: np.ndarray = np.zeros(0)
-    if task.values is not None:
-        truth = task.values[trainer.data.mark_scored("test")]
-        outputs = collect_predictions(network, trainer.data.batches("test"))[0].cpu().double().numpy()
-        truth, predicted = truth.astype(np.int64) if task.classes else truth, model.card.objective.interpret(outputs)
+    if task.targets:
+        truth, predicted = pair_with_truth(
+            measure_batches(network, trainer.data.batches("test"), trainer.data), trainer.data
+        )
     return FoldResult(
         test=model.card.metrics.parts["test"].value,
         validation=model.card.metrics.parts["validation"].value,

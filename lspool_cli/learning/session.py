@@ -1,5 +1,6 @@
 """A whole training run, from a dataset to a model, with a checkpoint beside the model's file while it lasts."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.parts import sweep
 from lspool_cli.learning.checkpoint import check_checkpoint, list_differences, restore_checkpoint, save_checkpoint
 from lspool_cli.learning.trainer import Trainer
+from lspool_cli.models.baseline import score_baseline
 from lspool_cli.models.config import Config
 from lspool_cli.models.features import STRUCTURAL
 from lspool_cli.models.given_split import Problem
@@ -33,12 +35,15 @@ def train_model(
     on_epoch: Callable[[Epoch], None],
 ) -> Model:
     """Returns the model with the run's report, however the run stopped. It reseeds torch's generators."""
-    checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), list(problem.notes)
+    checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), [*problem.notes, *problem.task.notes]
     if checkpoint:
         check_checkpoint(checkpoint)
     trainer = Trainer(graph, problem.task, problem.split, config, device)
     if trainer.data.left_out:
         notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
+    notes += trainer.data.schema.check(graph)
+    if not config.metric and problem.task.metric in ("auc", "f1"):
+        notes.append(f"the classes are unbalanced, so the metric is {problem.task.metric}; --metric changes that")
     if checkpoint and resume and checkpoint.exists():
         restore_checkpoint(trainer, checkpoint)
         notes.append(f"resumed after epoch {len(trainer.history)}")
@@ -63,6 +68,9 @@ def train_model(
         else:
             checkpoint.unlink(missing_ok=True)
         sweep([path, checkpoint])
+    if undefined := [name for name, part in model.card.metrics.parts.items() if math.isnan(part.value)]:
+        instead = ", and the loss picked the epoch" if "validation" in undefined else ""
+        notes.append(f"{problem.task.metric} needs both classes, which the {undefined[0]} set lacks{instead}")
     features = (*model.schema.node, *model.schema.edge)
     report = Report(
         output=str(written) if written else None,
@@ -75,6 +83,7 @@ def train_model(
         device=trainer.data.x.device.type,
         split=problem.split,
         metrics=model.card.metrics,
+        baseline=score_baseline(graph, problem.task, problem.split),
         stopped=stopped,
         history=trainer.history,
         config=trainer.config,

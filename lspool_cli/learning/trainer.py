@@ -91,7 +91,7 @@ class Trainer:
         passes = [data.batches("train", random) for _ in range(math.ceil(LEAST_STEPS / batches))]
         steps = batches * len(passes)
         for step, batch in enumerate(chain(*passes), (epoch - 1) * steps):
-            result = measure(self.network, batch, data.task.metric)
+            result = measure(self.network, batch, data.targets)
             if result.loss.requires_grad:
                 self.optimiser.zero_grad()
                 result.loss.backward()
@@ -111,9 +111,8 @@ class Trainer:
         network = add_direct_path(network, data, self.validation)
         parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.mark_scored(p).any()}
         shape = network.architecture.shape
-        mean, scale = (data.mean, data.scale) if task.metric == "mae" else (None, None)
-        objective = Objective(task.name, task.head, task.target, shape.outputs, mean, scale, shape.direct)
+        objective = Objective(task.name, task.head, data.targets, shape.outputs, shape.direct, shape.neighbours)
         metrics = Metrics(self.best.epoch, parts)
-        card = Card(objective, task.classes, data.split, metrics, stopped, fingerprint(data.graph, data.schema))
+        card = Card(objective, data.split, metrics, stopped, fingerprint(data.graph, data.schema))
         tensors = {name: values.cpu().numpy() for name, values in network.state_dict().items()}
         return Model(self.config, data.schema, tensors, card), network

@@ -1,25 +1,11 @@
-"""How well a fold was predicted, and whether two methods really differ."""
+"""Whether two methods really differ on folds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
-from sklearn import metrics
 
 from lspool_cli.core.arrays import Floats
-
-
-def macro_f1(truth: Floats, probabilities: Floats) -> float:
-    return float(
-        metrics.f1_score(truth.astype(np.int64), probabilities.argmax(axis=1), average="macro", zero_division=0)
-    )
-
-
-def roc_auc(truth: Floats, probabilities: Floats) -> float | None:
-    """For two classes, both of which must be among the items."""
-    if probabilities.shape[1] != 2 or len(np.unique(truth)) < 2:
-        return None
-    return float(metrics.roc_auc_score(truth, probabilities[:, 1]))
 
 
 def paired_p_value(differences: Floats, test_share: float) -> float:

@@ -3,18 +3,18 @@
 import base64
 import hashlib
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Index
 from lspool_cli.graph.graph import Graph
-from lspool_cli.local_sets.ops import NUMPY
 from lspool_cli.local_sets.topology import Topology
 from lspool_cli.models.features import STRUCTURAL, Schema
 from lspool_cli.models.records import Metrics, Stop
+from lspool_cli.models.targets import Target
 from lspool_cli.models.task import Split
 
 LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because safetensors limits its header
@@ -24,42 +24,55 @@ LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because sa
 class Objective:
     name: str
     head: str  # see `models.network.Shape`
-    target: str | None
+    targets: tuple[Target, ...]
     outputs: int
-    mean: float | None = None  # a regression's target was standardised with these two
-    scale: float | None = None
     direct: float = 0.0  # the direct path's share of the output
+    neighbours: bool = False  # see `models.network.Shape`
 
-    def interpret(self, outputs: Floats) -> Floats:
-        """Turns the network's outputs into each class's probability, or into one quantity for each row."""
-        if self.mean is None or self.scale is None:
-            return np.exp(NUMPY.log_softmax(outputs))
-        with np.errstate(over="ignore"):
-            return np.nan_to_num((outputs[:, 0] * (self.scale / 2) + self.mean / 2) * 2)  # at most the largest float
+    @property
+    def target(self) -> str | None:
+        """The targets' names, with commas between them."""
+        return ",".join(target.name for target in self.targets) or None
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"target": self.target, "targets": [target._asdict() for target in self.targets]}
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        targets = tuple(Target(**entry | {"classes": tuple(entry["classes"])}) for entry in values["targets"])
+        if targets and sum(target.width for target in targets) != values["outputs"]:
+            raise ValueError("the targets do not fit the outputs")
+        direct = {key: values[key] for key in ("direct", "neighbours") if key in values}
+        return cls(values["name"], values["head"], targets, values["outputs"], **direct)
 
 
 @dataclass(frozen=True)
 class Card:
     objective: Objective
-    classes: tuple[str, ...]
     split: Split
     metrics: Metrics
     stopped: Stop | None  # format 1 recorded neither this nor the next
     data: str | None  # the `fingerprint` of what it was trained on
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those of the first target."""
+        return self.objective.targets[0].classes if self.objective.targets else ()
+
     def as_dict(self) -> dict[str, Any]:
-        objective = {
-            key: value for key, value in asdict(self.objective).items() if value is not None or key == "target"
-        }
         split = {"unit": self.split.unit, **{name: _encode_items(items) for name, items in self.split.parts.items()}}
-        return vars(self) | {"objective": objective, "split": split, "metrics": self.metrics.as_dict()}
+        return vars(self) | {
+            "objective": self.objective.as_dict(),
+            "classes": self.classes,
+            "split": split,
+            "metrics": self.metrics.as_dict(),
+        }
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         train, validation, test = (_decode_items(values["split"][name]) for name in Split._fields[:3])
         return cls(
-            Objective(**values["objective"]),
-            tuple(values["classes"]),
+            Objective.from_dict(values["objective"]),
             Split(train, validation, test, values["split"]["unit"]),
             Metrics.from_dict(values["metrics"]),
             values["stopped"] and Stop(values["stopped"]),

@@ -12,7 +12,7 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.local_sets.select import Keep
 from lspool_cli.options.kinds import exact_ratio
 from lspool_cli.options.methods import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
-from lspool_cli.options.training import TrainOptions
+from lspool_cli.options.training import METRICS, TrainOptions
 
 SHIPPED = Path(__file__).parent / "configs"
 
@@ -26,7 +26,9 @@ class Config:
     balance: bool = True  # whether their logits are standardised within each graph
     levels: int = 2
     features: tuple[str, ...] = ()
-    target: str | None = None
+    categorical: tuple[str, ...] = ()
+    target: str | tuple[str, ...] | None = None  # one name, or several
+    metric: str | None = None  # by default, the labels decide
     hidden: int = 64
     layers: int = 2  # before the first pooling
     coarse_layers: int = 1  # after each pooling
@@ -58,6 +60,10 @@ class Config:
             raise UsageError(f"clusters lists {len(config.clusters)} counts for {config.levels} levels")
         return replace(config, clusters=config.clusters[: config.levels])
 
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,) if isinstance(self.target, str) else self.target or ()
+
     def depth(self, level: int) -> int:
         """Returns the number of GNN layers of a level. Levels count from 0."""
         return self.coarse_layers if level else self.layers
@@ -86,14 +92,16 @@ def _require_list(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, tuple) and all(map(test, value))
 
 
+_are_names = _require_list(lambda name: isinstance(name, str))
+
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "method": (lambda value: value in NETWORKS, f"one of {', '.join(TRAINED_METHODS)}"),
     "balance": (lambda value: isinstance(value, bool), "true or false"),
     "direct": (lambda value: bool(value) and _require_list(_is_share)(value), "a share below 1, or a list of them"),
     "ratio": (lambda value: _is_number(value) and 0 < value <= 1, "above 0 and at most 1"),
     "clusters": (_require_list(_require_whole(1)[0]), "a list of cluster counts"),
-    "features": (_require_list(lambda name: isinstance(name, str)), "a list of attribute names"),
-    "target": (lambda value: isinstance(value, str), "an attribute's name"),
+    **dict.fromkeys(("features", "categorical", "target"), (_are_names, "a list of attribute names")),
+    "metric": (lambda value: value in METRICS, f"one of {', '.join(METRICS)}"),
     "readout": (lambda value: value in ("levels", "last"), "levels or last"),
     "dropout": (_is_share, "at least 0 and below 1"),
     "learning_rate": (lambda value: _is_number(value) and value > 0, "a number above 0"),
@@ -119,9 +127,9 @@ def _check_setting(key: str, value: Any) -> Any:
         )
     if value is None and getattr(Config, key) is None:
         return None
-    if key == "features" and isinstance(value, str):
+    if key in ("features", "categorical") and isinstance(value, str):
         value = [name.strip() for name in value.split(",")]
-    elif key == "direct" and _is_number(value):
+    elif (key == "target" and isinstance(value, str)) or (key == "direct" and _is_number(value)):
         value = [value]
     elif key == "ratio" or isinstance(getattr(Config, key), float):
         value = parse_yaml_number(value)
@@ -129,7 +137,7 @@ def _check_setting(key: str, value: Any) -> Any:
     test, wanted = RULES[key]
     if not test(value):
         raise UsageError(f"{key} must be {wanted}, not {value!r}")
-    return value
+    return value[0] if key == "target" and len(value) == 1 else value
 
 
 def parse_yaml_number(value: Any) -> Any:

@@ -9,7 +9,7 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Mask
-from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, list_names, match_column, value_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles, node_roles
@@ -20,6 +20,7 @@ from lspool_cli.models.structural import structural_features
 
 STRUCTURAL = "structural"
 CATEGORIES = 100  # text with more values than this is a feature only if it is asked for
+MOST_CODES = 128  # of a column of an integer matrix that is taken for categories; the chemical elements fit
 NO_FEATURE = {Role.LABEL: "is a label", Role.MASK: "marks a split", Role.IDENTITY: "tells the nodes or edges apart"}
 
 
@@ -80,7 +81,8 @@ class Schema:
                         "retrain with --features structural for weights that fit any graph"
                     )
                 if feature.kind == "category":
-                    if new := sorted(set(value_names(column).drop_nulls().unique()) - set(feature.categories)):
+                    met = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls().unique()
+                    if new := sorted(set(value_names(met)) - set(feature.categories)):
                         notes.append(
                             f"new categories of {name}, which count as none of the trained ones: {list_names(new, 5)}"
                         )
@@ -127,42 +129,68 @@ def _encode_features(
     return np.ascontiguousarray(matrix.T)
 
 
-def fit_schema(graph: Graph, topology: Topology, names: Sequence[str], target: str | None, training: Mask) -> Schema:
-    """The features called `names`, or every attribute that a model may see, as the `training` nodes show them."""
+def fit_schema(
+    graph: Graph,
+    topology: Topology,
+    names: Sequence[str],
+    target: str | None,
+    training: Mask,
+    other_targets: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+) -> Schema:
+    """Fits the features called `names`, or every attribute that a model may see, to the `training` nodes."""
     nodes, edges = graph.node_data, graph.edge_columns
-    node_role, edge_role = node_roles(graph, target), {"weight": Role.FEATURE} | edge_roles(graph)
+    node_role = node_roles(graph, target) | dict.fromkeys(other_targets, Role.LABEL)
+    edge_role = {"weight": Role.FEATURE} | edge_roles(graph)
     names = [name if name == STRUCTURAL else match_column(nodes | edges, name) for name in names]
-    for name in names:
-        if name not in nodes and name not in edges and name != STRUCTURAL:
+    categorical = [match_column(nodes | edges, name) for name in categorical]
+    for name in (*names, *categorical):
+        if name not in nodes and name not in edges and (name != STRUCTURAL or name in categorical):
             raise LspoolError(f"no attribute is called {name}; there are {list_names([*nodes, *edges, STRUCTURAL])}")
         if (role := node_role.get(name) or edge_role.get(name)) in NO_FEATURE:
-            raise LspoolError(f"{name} {'is the target' if name == target else NO_FEATURE[role]}, so it is no feature")
+            cause = "is the target" if name in (target, *other_targets) else NO_FEATURE[role]
+            raise LspoolError(f"{name} {cause}, so it is no feature")
+    if names and (idle := [name for name in categorical if name not in names]):
+        raise UsageError(f"--features leaves out {idle[0]}, so --categorical {idle[0]} has no effect")
     if not names:
-        nodes, edges = _usable_columns(nodes | coordinates(nodes), node_role), _usable_columns(edges, edge_role)
-    node_features = [_fit_feature(name, nodes[name], training) for name in names or nodes if name in nodes]
+        nodes = _usable_columns(nodes | coordinates(nodes), node_role, categorical)
+        edges = _usable_columns(edges, edge_role, categorical)
+
+    def fit(name: str, column: pl.Series, role: Role, rows: Mask) -> Feature:
+        is_coded = role == Role.CATEGORY and _may_be_codes(column.filter(rows))
+        return _fit_feature(name, column, rows, is_coded or name in categorical)
+
+    node_features = [fit(name, nodes[name], node_role[name], training) for name in names or nodes if name in nodes]
     if STRUCTURAL in names or not node_features:
         for name, values in structural_features(topology.adjacency).items():
             node_features.append(_fit_scaling(name, STRUCTURAL, values[training]))
     chosen = [name for name in names or edges if name in edges and edge_role[name] not in NO_FEATURE]
     return Schema(
         tuple(node_features),
-        tuple(_fit_feature(name, edges[name], training[graph.source]) for name in chosen),
+        tuple(fit(name, edges[name], edge_role[name], training[graph.source]) for name in chosen),
         node_layout=layout_of(graph.node_data, [name for name, role in node_role.items() if role.is_input]),
         edge_layout=layout_of(graph.edge_data, list(graph.edge_data)),
     )
 
 
-def _usable_columns(columns: Columns, roles: dict[str, Role]) -> Columns:
-    return {
-        name: column
-        for name, column in columns.items()
-        if roles[name].is_input and column.count() and (column.dtype != pl.String or column.n_unique() <= CATEGORIES)
-    }
+def _usable_columns(columns: Columns, roles: dict[str, Role], categorical: Sequence[str]) -> Columns:
+    def is_usable(name: str, column: pl.Series) -> bool:
+        is_free_text = column.dtype == pl.String and column.n_unique() > CATEGORIES and name not in categorical
+        return roles[name].is_input and column.count() > 0 and not is_free_text
+
+    return {name: column for name, column in columns.items() if is_usable(name, column)}
 
 
-def _fit_feature(name: str, column: pl.Series, training: Mask) -> Feature:
-    if (numbers := as_quantities(name, column)) is not None:
+def _may_be_codes(column: pl.Series) -> bool:
+    """Whether a column of an integer matrix is worth one-hot. A flag is one-hot already, and many values are counts."""
+    return column.dtype.is_integer() and not column.is_between(0, 1).all() and column.n_unique() <= MOST_CODES
+
+
+def _fit_feature(name: str, column: pl.Series, training: Mask, is_category: bool) -> Feature:
+    if not is_category and (numbers := as_quantities(name, column)) is not None:
         return _fit_scaling(name, "number", numbers[training])
+    if column.dtype.is_float() and ((column := column.fill_nan(None)) % 1 != 0).any():
+        raise LspoolError(f"--categorical needs whole numbers or text, and {name} holds fractions")
     categories = value_names(column.filter(training).drop_nulls().unique().sort())
     limits.check_categories(len(categories), name)
     return Feature(name, "category", categories=tuple(categories))

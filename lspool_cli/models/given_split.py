@@ -4,13 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Index, Mask
+from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SPLIT_NAMES, Part, fold_words, mask_names, parts_of, split_notes, split_number
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.config import Config
-from lspool_cli.models.task import Split, Task, find_task, head_and_target, make_split, read_folds
+from lspool_cli.models.task import (
+    Split,
+    Task,
+    find_task,
+    head_and_target,
+    make_split,
+    mark_items,
+    read_folds,
+    select_labels,
+)
 
 
 class Problem(NamedTuple):
@@ -42,17 +51,8 @@ def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
     return Problem(task, split._replace(train=np.sort(items[held:]), validation=np.sort(items[:held])), notes)
 
 
-def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
-    """Items of the split as a mask over the graphs, or over the nodes."""
-    mask = np.zeros(graph.graph_count if split.unit == "graphs" else graph.node_count, bool)
-    mask[items] = True
-    return mask[graph.node_graph] if by_node and split.unit == "graphs" else mask
-
-
 def _has_labels(graph: Graph, task: Task, split: Split, items: Index) -> bool:
-    if task.values is None:
-        return len(items) > 0
-    return not np.isnan(task.values[mark_items(graph, split, items, by_node=task.head == "node")]).all()
+    return len(select_labels(graph, task, split, items) if task.targets else items) > 0
 
 
 def _from_file(graph: Graph, path: str, head: str) -> tuple[Split, list[str]]:

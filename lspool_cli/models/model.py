@@ -49,7 +49,7 @@ class Model:
         if self.card is None:
             raise UsageError("hand-written weights are one layer and no network; make a model with lspool train")
         objective = self.card.objective
-        return Shape(*self.schema.widths, objective.head, objective.outputs, objective.direct)
+        return Shape(*self.schema.widths, objective.head, objective.outputs, objective.direct, objective.neighbours)
 
     def network(self) -> Stack:
         """Builds the trained network in NumPy."""

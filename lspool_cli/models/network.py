@@ -82,6 +82,7 @@ class Shape(NamedTuple):
     head: str  # "graph" or "node" for a value for each, "rebuild" for the features, or "none"
     outputs: int
     direct: float = 0.0  # the direct path's share of the output
+    neighbours: bool = False  # whether the direct path also tallies what the nodes' neighbours hold
 
 
 class Inputs(NamedTuple):
@@ -127,7 +128,7 @@ class Stack:
                 kit.at("head", 1).linear(hidden, shape.outputs),
             )
         if shape.direct:
-            width = tally_width(shape.features, shape.head)
+            width = tally_width(shape.features, shape.head, shape.neighbours)
             self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
 
     def _build_graph_head(self, kit: Kit) -> None:

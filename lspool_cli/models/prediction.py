@@ -17,6 +17,7 @@ from lspool_cli.models.features import Schema
 from lspool_cli.models.forward import check_finite
 from lspool_cli.models.model import Model
 from lspool_cli.models.network import Inputs, Output, Stack
+from lspool_cli.models.targets import split_outputs
 
 PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
 
@@ -44,7 +45,7 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
         for part in parts:
             outputs.append(_run_network(graph.subset(part) if len(parts) > 1 else graph, model, network))
             progress(len(outputs) / len(parts))
-    values = card.objective.interpret(check_finite(np.concatenate([output.prediction for output in outputs])))
+    values = check_finite(np.concatenate([output.prediction for output in outputs]))
     embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
     return Prediction(_make_table(graph, card, model.schema, values), embeddings, tuple(notes))
 
@@ -52,26 +53,27 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
 def _run_network(graph: Graph, model: Model, network: Stack) -> Output:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
-    tallied = compute_tallies(x, topology, network.shape.head) if network.shape.direct else None
+    shape = network.shape
+    tallied = compute_tallies(x, topology, shape.head, shape.neighbours) if shape.direct else None
     return network(NUMPY, Inputs(x, topology, edge_mean, tallied))
 
 
-def _make_table(graph: Graph, card: Card, schema: Schema, values: Floats) -> pl.DataFrame:
-    by_node, parts = card.objective.head == "node", card.parts(graph, schema)
+def _make_table(graph: Graph, card: Card, schema: Schema, outputs: Floats) -> pl.DataFrame:
+    """With several targets, each one's name follows `prediction`, `probability` and `truth` in its columns' names."""
+    by_node, parts, targets = card.objective.head == "node", card.parts(graph, schema), card.objective.targets
     columns = {"graph": graph.graph_names}
     if by_node:
         columns = {"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names}
-    if card.classes:
-        columns["prediction"] = _restore_class_type(card.classes).gather(values.argmax(1))
-        columns |= {
-            f"probability_{name}": pl.Series(column) for name, column in zip(card.classes, values.T, strict=True)
-        }
-    else:
-        columns["prediction"] = pl.Series(values)
-    if (truth := (graph.node_data if by_node else graph.graph_data).get(card.objective.target or "")) is not None:
-        is_foreign = parts is not None and not truth.cast(pl.String).is_in(card.classes).all()
-        from_pyg = not by_node and (is_foreign or schema.node_columns(graph) is not graph.node_data)
-        columns["truth"] = _name_classes(truth, card.classes) if from_pyg else truth
+    is_unpacked = schema.node_columns(graph) is not graph.node_data
+    for target, own in split_outputs(targets, outputs):
+        values, classes, suffix = target.interpret(own), target.classes, f"_{target.name}" * (len(targets) > 1)
+        guessed = _restore_class_type(classes).gather(values.argmax(1)) if classes else pl.Series(values[:, 0])
+        columns[f"prediction{suffix}"] = guessed
+        columns |= {f"probability{suffix}_{name}": pl.Series(values[:, n]) for n, name in enumerate(classes)}
+        if (truth := (graph.node_data if by_node else graph.graph_data).get(target.name)) is not None:
+            is_foreign = parts is not None and not truth.cast(pl.String).is_in(classes).all()
+            from_pyg = not by_node and (is_foreign or is_unpacked)
+            columns[f"truth{suffix}"] = _name_classes(truth, classes) if from_pyg else truth
     if parts is not None:
         columns["split"] = parts.gather(graph.node_graph) if by_node and card.split.unit == "graphs" else parts
     return pl.DataFrame(columns)

@@ -1,5 +1,6 @@
 """What training reports, as typed records. `as_dict` gives the documented JSON."""
 
+import math
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
@@ -7,7 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lspool_cli.models.config import Config
+from lspool_cli.models.metrics import none_if_nan
 from lspool_cli.models.task import Split
+from lspool_cli.options.training import CLASS_METRICS
 
 
 class Stop(StrEnum):
@@ -26,22 +29,23 @@ class Stop(StrEnum):
 class Performance(NamedTuple):
     """The metric and the loss on one set of graphs or nodes."""
 
-    metric: str  # accuracy, mae, or loss
-    value: float
+    metric: str  # a name that --metric takes, or loss
+    value: float  # NaN where it is not defined, as the AUC of one class is not
     loss: float
 
     @property
     def standing(self) -> tuple[float, float]:
-        """A sort key in which lower is better: accuracy or error decides, and the loss breaks ties."""
-        return {"accuracy": -self.value, "mae": self.value}.get(self.metric, 0.0), self.loss
+        """A sort key in which lower is better: the metric decides, and the loss breaks ties."""
+        value = 0.0 if math.isnan(self.value) else self.value
+        return -value if self.metric in CLASS_METRICS else value, self.loss
 
-    def as_dict(self) -> dict[str, float]:
-        return {self.metric: self.value, "loss": self.loss}
+    def as_dict(self) -> dict[str, float | None]:
+        return {self.metric: none_if_nan(self.value), "loss": self.loss}
 
     @classmethod
     def from_dict(cls, values: dict[str, float]) -> Self:
         metric = next((name for name in values if name != "loss"), "loss")
-        return cls(metric, float(values[metric]), float(values["loss"]))
+        return cls(metric, math.nan if values[metric] is None else float(values[metric]), float(values["loss"]))
 
 
 class Epoch(NamedTuple):
@@ -72,6 +76,16 @@ class Metrics(NamedTuple):
         return cls(int(values["best_epoch"]), parts)
 
 
+class Baseline(NamedTuple):
+    """The metric of a guess that ignores the graph."""
+
+    name: str  # majority or median
+    parts: dict[str, float]  # train, validation and test, where they have labels
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **{part: none_if_nan(value) for part, value in self.parts.items()}}
+
+
 @dataclass(frozen=True)
 class Report:
     """The summary of a training run."""
@@ -86,6 +100,7 @@ class Report:
     device: str
     split: Split
     metrics: Metrics
+    baseline: Baseline | None  # without labels there is none
     stopped: Stop
     history: list[Epoch]
     config: Config
@@ -95,6 +110,7 @@ class Report:
         return {"output": self.output, "method": self.config.method, **vars(self)} | {
             "split": {"unit": self.split.unit, **{name: len(items) for name, items in self.split.parts.items()}},
             "metrics": self.metrics.as_dict(),
+            "baseline": self.baseline and self.baseline.as_dict(),
             "history": [epoch.as_dict() for epoch in self.history],
             "config": self.config.as_dict(),
         }
@@ -111,8 +127,8 @@ class FoldResult:
     epochs: int
     best_epoch: int
     seconds_per_epoch: float
-    truth: np.ndarray  # of each labelled test item: its class's number, or its quantity. Empty without labels
-    predicted: np.ndarray  # items × classes probabilities, or a quantity for each item
+    truth: np.ndarray  # labelled test items × targets: a class's number, or a quantity. Empty without labels
+    predicted: np.ndarray  # for the same items, each target's probabilities or quantity side by side
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"truth": self.truth.tolist(), "predicted": self.predicted.tolist()}

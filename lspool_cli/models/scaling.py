@@ -19,5 +19,5 @@ def moments(values: Floats) -> tuple[float, float]:
     return mean, spread if spread > 1e-9 * abs(mean) else 1.0
 
 
-def standardise(values: Floats, mean: float, scale: float) -> Floats:
+def standardise(values: Floats, mean: float | Floats, scale: float | Floats) -> Floats:
     return (values / 2 - mean / 2) / scale * 2

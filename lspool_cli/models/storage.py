@@ -11,7 +11,7 @@ from lspool_cli.graph.columns import LABEL
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.layout import ATTRIBUTE, Span
 
-FORMAT = 2
+FORMAT = 3
 
 
 def pack_tensors(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> bytes:
@@ -63,8 +63,19 @@ def _hash_tensors(tensors: dict[str, np.ndarray]) -> str:
 
 def migrate_metadata(description: dict[str, Any]) -> dict[str, Any]:
     """Returns a model's metadata as the present format would hold it."""
-    if description["format"] > 1:
-        return description
+    for version, migrate in ((1, _migrate_format_1), (2, _migrate_format_2)):
+        description = migrate(description) if description["format"] <= version else description
+    return description
+
+
+def _migrate_format_2(description: dict[str, Any]) -> dict[str, Any]:
+    objective = description["objective"]
+    target = {"name": objective["target"], "classes": description["classes"]}
+    target |= {key: objective[key] for key in ("mean", "scale") if key in objective}
+    return description | {"objective": objective | {"targets": [target] if objective["target"] else []}}
+
+
+def _migrate_format_1(description: dict[str, Any]) -> dict[str, Any]:
     features = description["features"]
     return description | {
         "config": description["config"] | {"balance": False, "direct": [0.0]},

@@ -1,24 +1,21 @@
 """What a dataset asks a model to learn, and how it is split into training, validation and test sets."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
-from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import as_numbers, find, list_names, match_column
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import PART_WORDS, Part, blank_missing_class, graph_label, mask_names, node_label
+from lspool_cli.graph.roles import PART_WORDS, Part
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
+from lspool_cli.models.metrics import choose_metric
+from lspool_cli.models.targets import Target, find_targets, read_labels
 
-TU_QUANTITY = "attribute_0"  # the target of a TU dataset for regression
-OTHER_CLASS = -1  # a label that no training item has
-MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this, few of them repeated, are a quantity
 GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes instead
 
 
@@ -26,13 +23,25 @@ GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes inste
 class Task:
     name: str
     head: str  # see `models.network.Shape`
-    target: str | None = None
-    values: np.ndarray | None = None  # class numbers or quantities, NaN where unknown
-    classes: tuple[str, ...] = ()
+    metric: str = "loss"
+    targets: tuple[Target, ...] = ()
+    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # see `models.targets.Labels`
+    notes: tuple[str, ...] = ()
 
     @property
-    def metric(self) -> str:
-        return "accuracy" if self.classes else "loss" if self.values is None else "mae"
+    def target(self) -> str | None:
+        """The targets' names, with commas between them."""
+        return ",".join(target.name for target in self.targets) or None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those of the first target."""
+        return self.targets[0].classes if self.targets else ()
+
+    @property
+    def is_labelled(self) -> Mask:
+        """Marks the graphs or nodes that have a value for at least one target."""
+        return ~np.isnan(self.values).all(axis=1)
 
 
 class Split(NamedTuple):
@@ -47,67 +56,50 @@ class Split(NamedTuple):
 
 
 def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
-    """The target; or else a dataset's graph labels, or the labels of nodes that have masks; or else no labels."""
-    target = config.target and match_column(graph.node_data | graph.graph_data, config.target)
-    target = target or (graph.legend.target if graph.legend.target in graph.node_data else None)
-    is_dataset = graph.graph_count > 1
-    if target is not None and target in graph.node_data:
-        return "node", target
-    if target is not None and not (is_dataset and target in graph.graph_data):
-        known = list_names([*graph.node_data, *(graph.graph_data if is_dataset else ())])
-        raise LspoolError(
-            f"--target {target} is not an attribute of the nodes or of a dataset's graphs; there are {known}"
-        )
-    if is_dataset and (label := target or graph_label(graph) or find(graph.graph_data, TU_QUANTITY)):
-        return "graph", label
-    if mask_names(graph.node_data) and (label := node_label(graph)):
-        return "node", label
+    """Returns the kind of head that the data asks for, and the first target if there are labels."""
+    if found := find_targets(graph, config.targets):
+        return found[0], found[1][0]
     return ("none" if load_architecture(config.method).losses else "rebuild"), None
 
 
 def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Task:
-    """`training` marks the graphs or nodes whose labels may decide what the classes are; by default, all do."""
-    head, target = head_and_target(graph, config)
-    if target is None:
+    """`training` marks the graphs or nodes whose labels may decide the classes and the metric; by default, all do."""
+    if (found := find_targets(graph, config.targets)) is None:
+        if config.metric:
+            raise UsageError(f"--metric {config.metric} needs labels, and this data has none; name them with --target")
         losses = " and ".join(load_architecture(config.method).losses)
-        return Task(f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})", head)
-    column = (graph.node_data if head == "node" else graph.graph_data)[target]
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    column = blank_missing_class(column) if head == "node" else column
-    seen = (column if training is None else column.filter(training)).drop_nulls()
-    numbers, distinct = as_numbers(seen), seen.n_unique()
-    if distinct < 2:
-        among = "" if training is None else " in the training set"
-        raise LspoolError(f"the {head} attribute {target} never varies{among}, so there is nothing to learn")
-    varied = distinct > max(MOST_NUMBERED_CLASSES, len(seen) / 5)
-    if numbers is not None and (varied or (numbers.dtype.is_float() and distinct > 2)):
-        return Task(f"{head} regression", head, target, quantities(column))
-    if distinct > max(MOST_NUMBERED_CLASSES, len(seen) / 2):
-        raise LspoolError(
-            f"nearly every {head} has its own {target}, so it is a name and not a class; choose a --target"
-        )
-    classes = tuple(seen.unique().sort().cast(pl.String))
-    place = column.cast(pl.String).replace_strict(classes, range(len(classes)), default=OTHER_CLASS).to_numpy()
-    return Task(f"{head} classification", head, target, np.where(column.is_null(), np.nan, place), classes)
+        name = f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})"
+        return Task(name, head_and_target(graph, config)[0])
+    head, names = found
+    columns = graph.node_data if head == "node" else graph.graph_data
+    labels = read_labels({name: columns[name] for name in names}, head, training, bool(config.targets))
+    metric = choose_metric(config.metric, labels, labels.values if training is None else labels.values[training])
+    return Task(f"{head} {'classification' if labels.targets[0].classes else 'regression'}", head, metric, *labels)
 
 
-def quantities(column: pl.Series) -> Floats:
-    """NaN where there is no finite number."""
-    text = column.str.strip_chars() if column.dtype == pl.String else column
-    values = text.cast(pl.Float64, strict=False).to_numpy()
-    return np.where(np.isfinite(values), values, np.nan)
+def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
+    """Returns items of the split as a mask over the graphs, or over the nodes."""
+    mask = np.zeros(graph.graph_count if split.unit == "graphs" else graph.node_count, bool)
+    mask[items] = True
+    return mask[graph.node_graph] if by_node and split.unit == "graphs" else mask
+
+
+def select_labels(graph: Graph, task: Task, split: Split, items: Index) -> Floats:
+    """Returns the rows of labels that these items of the split have."""
+    return task.values[mark_items(graph, split, items, task.head == "node") & task.is_labelled]
 
 
 def _shuffle_items(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
-    """The labelled graphs or nodes in a random order of which every stretch is stratified."""
+    """Shuffles the labelled graphs or nodes, so that every stretch is stratified by the first target."""
     unit = "graphs" if task.head in ("graph", "none") or graph.graph_count >= GRAPHS_TO_SPLIT else "nodes"
     random, items = np.random.default_rng(seed), np.arange(graph.graph_count if unit == "graphs" else graph.node_count)
-    if task.values is None or (task.head, unit) == ("node", "graphs"):
-        known = np.ones(graph.node_count) if task.values is None else ~np.isnan(task.values)
+    if not task.targets or (task.head, unit) == ("node", "graphs"):
+        known = task.is_labelled if task.targets else np.ones(graph.node_count)
         filled = np.bincount(graph.node_graph, known, graph.graph_count) > 0
         return random.permutation(items[filled] if unit == "graphs" else items), unit
-    items = random.permutation(items[~np.isnan(task.values)])
-    group = task.values[items].astype(np.int64) if task.classes else np.zeros(len(items), np.int64)
+    items = random.permutation(items[task.is_labelled])
+    first = np.nan_to_num(task.values[items, 0], nan=len(task.classes)) if task.classes else np.zeros(len(items))
+    group = first.astype(np.int64)
     return items[np.argsort((place_in_group(group) + 0.5) / np.bincount(group)[group], kind="stable")], unit
 
 

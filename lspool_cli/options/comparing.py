@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
 from lspool_cli.options.group import Options, check_names, option, same_as
-from lspool_cli.options.kinds import MODEL, PATH, RATIO, TEXT, one_of, several, whole
+from lspool_cli.options.kinds import MODEL, PATH, RATIO, SIZES, TEXT, Kind, one_of, several, whole
 from lspool_cli.options.methods import METHODS
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.purposes import PURPOSES
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
     from lspool_cli.models.model import Model
 
 EIGENVALUES = 10
+
+
+def _convert_counts(value: Any) -> tuple[int, ...]:
+    """Reads the counts as `pool` does, from each mention of the option."""
+    mentions = value if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value) else [value]
+    return tuple(dict.fromkeys(whole(1).convert(count) for item in mentions for count in SIZES.convert(item)))
+
+
+COUNTS = Kind(list[str], "whole numbers from 1, such as 5,10,20", _convert_counts)
 
 how = partial(option, panel="Method")
 training = partial(option, panel="Training")
@@ -31,9 +40,7 @@ METHODS_HELP = (
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     ratio: tuple[Fraction, ...] | None = option(several(RATIO), "R", "Fractions of the nodes kept.", panel="Size")
-    nodes: tuple[int, ...] | None = option(
-        several(whole(1)), "K", "Counts of the nodes kept, such as 5,10,20.", panel="Size"
-    )
+    nodes: tuple[int, ...] | None = option(COUNTS, "K", "Counts of the nodes kept, such as 5,10,20.", panel="Size")
     method: tuple[str, ...] | None = how(several(one_of(list(METHODS))), "M", METHODS_HELP)
     preserve: tuple[str, ...] | None = how(
         several(one_of(list(PURPOSES))), "WHAT", f"Repeatable: {', '.join(PURPOSES)}."
@@ -78,7 +85,7 @@ class Request(NamedTuple):
         check_names(keywords, sorted(own | pooling | training))
         request = cls(
             CompareOptions.of({name: keywords[name] for name in keywords if name in own}),
-            PoolOptions.of({name: keywords[name] for name in keywords if name in pooling}),
+            PoolOptions.of({name: keywords[name] for name in keywords if name in pooling - {"target"}}),
             TrainOptions.of({name: keywords[name] for name in keywords if name in training}),
         )
         if request.own.folds and request.training.splits:
@@ -90,7 +97,10 @@ class Request(NamedTuple):
             raise UsageError(
                 f"{flags[0]} does not apply {'on folds' if request.on_folds else 'without --folds or --splits'}"
             )
-        return request
+        first, *others = request.training.target or [None]
+        if others and not request.on_folds:
+            raise UsageError("several targets need --folds or --splits; without them, --target names one attribute")
+        return request._replace(pooling=replace(request.pooling, target=first))
 
     @property
     def on_folds(self) -> bool:

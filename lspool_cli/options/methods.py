@@ -24,10 +24,10 @@ METHODS = {
     "sag": Entry(None, "pyg.Sag", baseline=True),
     "asap": Entry(None, "pyg.Asap", baseline=True),
 }
-DEFAULT_METHOD = "lspool-cover"
+DEFAULT_METHOD, UNPOOLED = "lspool-cover", "none"
 POOLING_METHODS = [name for name, entry in METHODS.items() if entry.pooling and not entry.baseline]
 NETWORKS = [name for name, entry in METHODS.items() if entry.network]  # what `compare --folds` takes
-TRAINED_METHODS = [name for name in NETWORKS if name in POOLING_METHODS]  # what `train` takes
+TRAINED_METHODS = [name for name in NETWORKS if name in (*POOLING_METHODS, UNPOOLED)]  # what `train` takes
 
 
 def find_method(name: str) -> Entry:

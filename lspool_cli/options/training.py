@@ -5,9 +5,12 @@ from fractions import Fraction
 from functools import partial
 
 from lspool_cli.options.group import Options, option, same_as
-from lspool_cli.options.kinds import PATH, TEXT, one_of, whole
+from lspool_cli.options.kinds import NAMES, PATH, TEXT, one_of, whole
 from lspool_cli.options.methods import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.pooling import PoolOptions
+
+CLASS_METRICS, QUANTITY_METRICS = ("accuracy", "auc", "ap", "f1"), ("mae", "rmse")
+METRICS = CLASS_METRICS + QUANTITY_METRICS
 
 training = partial(option, panel="Training")
 
@@ -24,9 +27,13 @@ class TrainOptions(Options):
     )
     features: tuple[str, ...] | None = same_as(PoolOptions, "features")
     seed: int | None = same_as(PoolOptions, "seed")
-    target: str | None = same_as(PoolOptions, "target")
+    target: tuple[str, ...] | None = option(NAMES, "A,B", "The attributes that hold the labels.", panel="Attributes")
+    categorical: tuple[str, ...] | None = option(
+        NAMES, "A,B", "Integer attributes that are categories, not quantities.", panel="Attributes"
+    )
 
     config: str | None = training(PATH, "FILE", "YAML settings, or diffpool-reference.")
+    metric: str | None = training(one_of(METRICS), "NAME", f"What picks the epoch: {', '.join(METRICS)}.")
     epochs: int | None = training(whole(1), "N", "Most epochs to train; 100 by default.")
     device: str | None = training(one_of(("auto", "cpu", "cuda")), "NAME", "auto (the default), cpu or cuda.")
     splits: str | None = training(PATH, "FILE", "Training, validation and test sets, as JSON.")

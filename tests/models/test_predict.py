@@ -28,10 +28,9 @@ def in_torch(model, graph):
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
     edge_mean = None if edge_mean is None else torch.tensor(edge_mean)
+    tallies = compute_tallies(x, topology, model.shape.head, model.shape.neighbours)
     with torch.no_grad():
-        return Network.of(model).double()(
-            Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(compute_tallies(x, topology, model.shape.head)))
-        )
+        return Network.of(model).double()(Inputs(torch.tensor(x), topology, edge_mean, torch.tensor(tallies)))
 
 
 def molecules(name="M", count=40):

@@ -1,9 +1,10 @@
 """lspool train."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 from lspool_cli.cli.commands.parsing import Argument
-from lspool_cli.cli.output.terminal import print_json, progress_bar
+from lspool_cli.cli.output.terminal import print_json, print_line, progress_bar
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import PrintOptions, TrainOutputs
 from lspool_cli.options.reading import ReadOptions
@@ -28,10 +29,11 @@ def train(
       lspool train PROTEINS.zip -o model.safetensors
       lspool train PROTEINS.zip --config diffpool-reference -o diff.safetensors
       lspool train cites.csv --node-table papers.csv --target topic
+      lspool train molecules/ --target toxic,soluble --categorical element --metric auc
       lspool train graphs/ --features structural
     """
     from lspool_cli.api import training as api
-    from lspool_cli.cli.output.training import figure, show_training
+    from lspool_cli.cli.output.training import describe_epoch, show_training
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.formats.reading import input_files, read_dataset
 
@@ -50,7 +52,9 @@ def train(
         with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", printing.quiet) as update:
 
             def show_epoch(done: float, epoch: "Epoch") -> None:
-                update(done, f"epoch {epoch.epoch}, validation {epoch.validation.metric} {figure(epoch.validation)}")
+                update(done, describe_epoch(epoch))
+                if not (printing.quiet or printing.json or sys.stderr.isatty()):
+                    print_line(f"{describe_epoch(epoch)}, training loss {epoch.train.loss:.4g}")
 
             graph = read_dataset(list(datasets), reading)
             model = api.train(graph, output, resume=bool(own.resume), progress=show_epoch, **training.given())
