@@ -1,5 +1,6 @@
 """Writes the sample graphs again: python sample_graphs/generate.py"""
 
+from itertools import product
 from pathlib import Path
 
 import networkx as nx
@@ -7,6 +8,28 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 HERE = Path(__file__).parent
+
+# A film's title is one of its genre's first words and one of its second.
+GENRES = {
+    "space": ("Orbit Comet Nebula Photon Quasar", "Couriers Mutiny Ledger Harvest"),
+    "romance": ("Lilac Porcelain Tuesday Lakeside Velvet", "Letters Waltz Vows Picnic"),
+    "horror": ("Cellar Marrow Attic Mildew Tallow", "Whispers Tenant Lullaby Hunger"),
+    "comedy": ("Pickle Uncle Waffle Llama Trombone", "Fiasco Holiday Caper Reunion"),
+    "western": ("Sagebrush Mesa Saddle Gulch Tumbleweed", "Marshal Reckoning Posse Bounty"),
+}
+TASTES = [("space",), ("romance", "comedy"), ("horror", "space"), ("western",), ("comedy",)]
+
+# Each guild's species, and the guilds that it eats.
+GUILDS = {
+    "algae": ("diatom, green alga, dinoflagellate, blue-green alga, golden alga", ()),
+    "weeds": ("eelgrass, kelp, sea lettuce, wrack, turtle grass", ()),
+    "plankton": ("copepod, krill, water flea, rotifer, mysid, salp", ("algae",)),
+    "shellfish": ("mussel, oyster, clam, cockle, scallop", ("algae", "plankton")),
+    "grazers": ("periwinkle, limpet, sea urchin, sea hare, chiton", ("weeds",)),
+    "small fish": ("anchovy, sardine, herring, sprat, sand eel, smelt", ("plankton",)),
+    "bottom feeders": ("shore crab, lobster, starfish, whelk, octopus", ("shellfish", "grazers")),
+    "hunters": ("seal, dolphin, shark, cormorant, heron, osprey", ("small fish", "bottom feeders")),
+}
 
 
 def town(random, count=900):
@@ -52,6 +75,33 @@ def motif_graphs(random, count, sizes=(20, 40)):
         yield nx.relabel_nodes(graph, dict(enumerate(random.permutation(size).tolist()))), label
 
 
+def films():
+    """(id, title, genre) for each invented film."""
+    titles = [(f"{a} {b}", genre) for genre, words in GENRES.items() for a, b in product(*map(str.split, words))]
+    return [(number, *film) for number, film in enumerate(titles, 1)]
+
+
+def ratings(random, users=300):
+    """(user, film, rating) rows. Users mostly watch the genres of their taste, and rate those higher."""
+    genre, fame = np.array([film[2] for film in films()]), random.lognormal(0, 0.6, len(films()))
+    for user in range(1, users + 1):
+        is_liked = np.isin(genre, TASTES[random.integers(len(TASTES))])
+        chance = fame * np.where(is_liked, 1, 0.06)
+        for film in np.sort(random.choice(len(genre), random.integers(6, 18), False, chance / chance.sum())):
+            yield user, film + 1, random.integers(3, 6) if is_liked[film] else random.integers(1, 4)
+
+
+def food_web(random):
+    """(predator, prey) rows. A species eats most of those in the guilds that its own guild feeds on."""
+    for species, diet in GUILDS.values():
+        menu = [prey for guild in diet for prey in GUILDS[guild][0].split(", ")]
+        yield from (pair for pair in product(species.split(", "), menu) if random.random() < 0.75)
+
+
+def write_table(name, header, rows):
+    (HERE / name).write_text("".join(",".join(map(str, row)) + "\n" for row in [header, *rows]))
+
+
 def write_tu(graphs, folder):
     files, start = {"A": [], "graph_indicator": [], "graph_labels": []}, 1
     for number, (graph, label) in enumerate(graphs, 1):
@@ -72,10 +122,12 @@ def main():
     karate = nx.karate_club_graph()
     nx.write_graphml(karate, HERE / "karate.graphml")
     nx.write_edgelist(karate, HERE / "karate.edges", data=["weight"])
-    clubs = "".join(f"{node},{club}\n" for node, club in karate.nodes(data="club"))
-    (HERE / "karate-nodes.csv").write_text("id,club\n" + clubs)
-    rows = "".join(f"{a},{b},{weight}\n" for a, b, weight in nx.les_miserables_graph().edges(data="weight"))
-    (HERE / "les-miserables.csv").write_text("source,target,weight\n" + rows)
+    write_table("karate-nodes.csv", ("id", "club"), karate.nodes(data="club"))
+    write_table("les-miserables.csv", ("source", "target", "weight"), nx.les_miserables_graph().edges(data="weight"))
+
+    write_table("films.csv", ("film", "title", "genre"), films())
+    write_table("ratings.csv", ("user", "film", "rating"), ratings(random))
+    write_table("food-web.csv", ("predator", "prey"), food_web(random))
 
 
 if __name__ == "__main__":
