@@ -1,19 +1,56 @@
-"""How good clusters are as communities. `shares` is nodes × clusters, and a dataset's figure is its graphs' mean."""
+"""How good clusters are. `shares` is nodes × clusters, and a dataset's figure is its graphs' mean."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.special import xlogy
 
 from lspool_cli.core.arrays import Floats, Index, divide, owners_of, reduce_runs, sum_by
 from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.columns import codes
 from lspool_cli.graph.csr import Csr, one_hot
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import is_two_mode, node_types
+
+
+def orient_sides(graph: Graph) -> Graph:
+    """An undirected two-mode graph with every edge pointing from one side to the other; any other graph as it is."""
+    if (types := node_types(graph)) is None or not is_two_mode(graph):
+        return graph
+    flipped = (codes(types)[graph.source] > 1) & ~graph.directed[graph.edge_graph]
+    source, target = np.where(flipped, graph.target, graph.source), np.where(flipped, graph.source, graph.target)
+    return replace(graph, source=source, target=target, directed=np.ones_like(graph.directed))
+
+
+def bits_kept(graph: Graph, shares: Csr) -> float | None:
+    """The mutual information between the clusters at the two ends of an edge that is drawn by its |weight|.
+
+    An undirected edge is read in either direction. The nodes of a graph that are in no cluster count as one more.
+    """
+    total = sum_by(graph.edge_graph, np.abs(graph.weights), graph.graph_count)
+    if not total.any():
+        return None
+    chance, is_directed = divide(np.abs(graph.weights), total[graph.edge_graph]), graph.directed[graph.edge_graph]
+    mirrored, size = np.where(is_directed, 0, chance / 2), (graph.node_count,) * 2
+    links = sparse.csr_array((chance - mirrored, (graph.source, graph.target)), size)
+    links += sparse.csr_array((mirrored, (graph.target, graph.source)), size)
+    left_out = one_hot(graph.node_graph, graph.graph_count, (1 - shares.sum(axis=1)).clip(0))
+    shares = sparse.hstack([shares, left_out], format="csr")
+    joint, owner = (shares.T @ links @ shares).tocoo(), _owners(graph, shares)
+
+    def entropy(chances: Floats, owners: Index) -> Floats:
+        return sum_by(owners, -xlogy(chances, chances), graph.graph_count) / np.log(2)
+
+    bits = entropy(joint.sum(axis=0), owner) + entropy(joint.sum(axis=1), owner) - entropy(joint.data, owner[joint.row])
+    return float(bits[total > 0].clip(0).mean())
 
 
 def modularity(graph: Graph, shares: Csr) -> float | None:
     """Newman's, which for a directed graph is Leicht and Newman's. Negative edges count against it, as in Gómez et al.
 
+    After `orient_sides`, it is Barber's for a two-mode graph.
     Q = (m⁺Q⁺ − m⁻Q⁻) / (m⁺ + m⁻), where mQ = Σ_c (weight inside c − out(c) · in(c) / m).
     """
     total = sum_by(graph.edge_graph, np.abs(graph.weights), graph.graph_count)

@@ -16,7 +16,7 @@ from lspool_cli.graph.columns import as_numbers, find, list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SPECTRAL, Role, node_label, node_roles
 from lspool_cli.local_sets.topology import Topology
-from lspool_cli.measures.clusters import agreement, largest_share, modularity, purity
+from lspool_cli.measures.clusters import agreement, bits_kept, largest_share, modularity, orient_sides, purity
 from lspool_cli.measures.routes import Detour, random_trips
 from lspool_cli.measures.spectrum import eigenvalue_error, smallest_eigenvalues
 from lspool_cli.measures.summary import component_count, weight_inside
@@ -45,6 +45,7 @@ class Measures:
     weight_inside: float | None = None
     largest_share: float | None = None
     modularity: float | None = None
+    bits_kept: float | None = None
     purity: float | None = None
     nmi: float | None = None
     eigenvalue_error: float | None = None
@@ -65,7 +66,7 @@ class Judge:
             raise LspoolError(f"--target {target} is not a node attribute; there are {list_names(graph.node_data)}")
         self.graph, self.eigenvalues, self.feature_names = graph, eigenvalues, options.features or ()
         self.label = target or _likely_label(graph)
-        self.topology = Topology.of(graph)
+        self.topology, self.oriented = Topology.of(graph), orient_sides(graph)
         self.component = components(self.topology.adjacency)
         self.component_count = int(self.component.max(initial=-1)) + 1
         self.trips = random_trips(graph, options.distance_column)
@@ -125,7 +126,8 @@ class Judge:
             components=component_count(coarse),
             weight_inside=weight_inside(graph, assignment),
             largest_share=largest_share(graph, shares, mass_of(graph)),
-            modularity=modularity(graph, shares),
+            modularity=modularity(self.oriented, shares),
+            bits_kept=bits_kept(self.oriented, shares),
             purity=purity(graph.node_data[self.label], shares) if self.label else None,
             nmi=agreement(graph.node_data[self.label], shares) if self.label else None,
             eigenvalue_error=error,
