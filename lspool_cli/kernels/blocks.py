@@ -1,6 +1,8 @@
 """Loops over a block model's table, which `multilevel/block_model.py` describes. Below, f(x) = x ln x.
 
 A node has `width` ports, and `port ^ flip` is the port that faces `port`. `indptr` has a row for each port.
+`volumes` has each cluster's margins, and `degree` each node's; the last margin is the whole weight.
+The information is Σ f(cell) / 2 − Σ emphasis · f(volume).
 """
 
 import cython
@@ -51,7 +53,7 @@ def fill_table(indptr: Ints, indices: Ints, weights: Weights, row_of: Ints, widt
 
 @kernel
 def measure_losses(
-    profiles: Table, volumes: Table, first: Ints, second: Ints, width: cython.int, losses: DoublesOut
+    profiles: Table, volumes: Table, emphasis: Doubles, first: Ints, second: Ints, width: cython.int, losses: DoublesOut
 ) -> None:
     """The information that is lost if each pair of clusters merges. `profiles` is the transposed table."""
     with cython.nogil:
@@ -62,8 +64,9 @@ def measure_losses(
             for way in range(width):
                 aa, ab = profiles[a, a * width + way], profiles[a, b * width + way]
                 ba, bb = profiles[b, a * width + way], profiles[b, b * width + way]
-                loss += _pool(volumes[way, a], volumes[way, b])
                 loss += (_pool(aa, ba) + _pool(ab, bb) - _pool(aa + ba, ab + bb)) / 2  # these four cells become one
+            for margin in range(emphasis.shape[0]):
+                loss += emphasis[margin] * _pool(volumes[margin, a], volumes[margin, b])
             losses[pair] = loss
 
 
@@ -73,7 +76,8 @@ def move_nodes(
     indices: Ints,
     weights: Weights,
     loops: Doubles,
-    degree: Doubles,
+    degree: Table,
+    emphasis: Doubles,
     width: cython.int,
     flip: cython.int,
     order: Ints,
@@ -113,6 +117,8 @@ def move_nodes(
     best: cython.int
     runner_up: cython.int
     share: cython.float
+    worth: cython.double
+    most: cython.double
     with cython.nogil:
         for turn in range(order.shape[0]):
             node = order[turn]
@@ -121,7 +127,7 @@ def move_nodes(
             if not is_closed[home] and (cluster_size[home] == 1 or cluster_mass[home] - mass[node] < least_mass):
                 continue
 
-            count, strength = 0, 0.0
+            count, strength = 0, degree[node, emphasis.shape[0] - 1]
             for arc in range(indptr[own], indptr[own + width]):
                 row = row_of[indices[arc]]
                 met[count] = row
@@ -135,10 +141,10 @@ def move_nodes(
                 row, share = met[place], ties[met[place]]
                 for other in range(start, stop):
                     guess[other] += share * log_table[row, other]
-            for way in range(width):
-                share, strength = degree[own + way], strength + degree[own + way]
+            for margin in range(emphasis.shape[0]):
+                share = emphasis[margin] * degree[node, margin]
                 for other in range(start, stop):
-                    guess[other] -= share * log_volumes[way, other]
+                    guess[other] -= share * log_volumes[margin, other]
             best, runner_up, bar = -1, -1, NEVER
             for other in range(start, stop):
                 if guess[other] > bar and other != home:
@@ -151,13 +157,16 @@ def move_nodes(
                     bar = NEVER if runner_up < 0 else guess[runner_up]
 
             # Take the node out of the table, and put it back where it is worth most.
-            _add_node(table, volumes, ties, met, count, loops, degree, own, width, flip, home, -1.0)
+            _add_node(table, volumes, ties, met, count, loops, degree, node, width, flip, home, -1.0)
             target, most = home, NEVER
             for trial in range(is_closed[home], 3):
                 other = home if trial == 0 else best if trial == 1 else runner_up
                 if other < 0:
                     break
-                worth = _measure_worth(table, volumes, ties, met, count, loops, degree, own, width, flip, other)
+                worth = _measure_ties(table, ties, met, count, loops, own, width, flip, other)
+                for margin in range(emphasis.shape[0]):
+                    volume = volumes[margin, other]
+                    worth -= emphasis[margin] * (_xlogx(volume + degree[node, margin]) - _xlogx(volume))
                 worth += LEAST_GAIN * strength if other == home else 0.0
                 worth += loyalty * strength if previous.shape[0] and previous[node] == other else 0.0
                 worth += pull * mass[node] if cluster_mass[other] < least_mass else 0.0
@@ -166,7 +175,7 @@ def move_nodes(
                     worth += noise[draw]
                 if worth > most:
                     target, most = other, worth
-            _add_node(table, volumes, ties, met, count, loops, degree, own, width, flip, target, 1.0)
+            _add_node(table, volumes, ties, met, count, loops, degree, node, width, flip, target, 1.0)
 
             if target != home:
                 moved += 1
@@ -182,8 +191,8 @@ def move_nodes(
                         row = met[place]
                         log_table[row, other] = log(max(table[row, other], 0.0) + smoothing)
                         log_table[other * width + ((row % width) ^ flip), row // width] = log_table[row, other]
-                    for way in range(width):
-                        log_volumes[way, other] = log(max(volumes[way, other], 0.0) + smoothing)
+                    for margin in range(emphasis.shape[0]):
+                        log_volumes[margin, other] = log(max(volumes[margin, other], 0.0) + smoothing)
             for place in range(count):
                 ties[met[place]] = 0
     return moved
@@ -200,41 +209,40 @@ def _add_node(
     met: IntsOut,
     count: cython.int,
     loops: Doubles,
-    degree: Doubles,
-    own: cython.int,
+    degree: Table,
+    node: cython.int,
     width: cython.int,
     flip: cython.int,
     cluster: cython.int,
     sign: cython.double,
 ) -> cython.void:
-    """Adds to a cluster, or takes from it, the node whose first port is `own`."""
+    """Adds the node to a cluster, or with a negative sign takes it out."""
     for place in range(count):
         row = met[place]
         table[row, cluster] += sign * ties[row]
         table[cluster * width + ((row % width) ^ flip), row // width] += sign * ties[row]
     for way in range(width):
-        table[cluster * width + way, cluster] += sign * loops[own + way]
-        volumes[way, cluster] += sign * degree[own + way]
+        table[cluster * width + way, cluster] += sign * loops[node * width + way]
+    for margin in range(degree.shape[1]):
+        volumes[margin, cluster] += sign * degree[node, margin]
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _measure_worth(
+def _measure_ties(
     table: TableOut,
-    volumes: TableOut,
     ties: DoublesOut,
     met: IntsOut,
     count: cython.int,
     loops: Doubles,
-    degree: Doubles,
     own: cython.int,
     width: cython.int,
     flip: cython.int,
     cluster: cython.int,
 ) -> cython.double:
-    """What `_add_node` would add to the information."""
+    """What Σ f(cell) / 2 gains if the cluster gets the node whose first port is `own`."""
     worth, inner = 0.0, cluster * width
     for place in range(count):
         row = met[place]
@@ -244,5 +252,4 @@ def _measure_worth(
         inside = ties[inner + way] + ties[inner + (way ^ flip)] + loops[own + way]
         if inside:
             worth += (_xlogx(table[inner + way, cluster] + inside) - _xlogx(table[inner + way, cluster])) / 2
-        worth -= _xlogx(volumes[way, cluster] + degree[own + way]) - _xlogx(volumes[way, cluster])
     return worth

@@ -8,6 +8,7 @@ from math import lgamma
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, offsets_of, stable_order, sum_by
+from lspool_cli.graph.columns import number_pairs
 from lspool_cli.kernels import blocks
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency
@@ -16,6 +17,9 @@ from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.ports import Ports
 from lspool_cli.multilevel.rounds import merge_round
 
+# Mutual information is blind to a merge of pure senders with pure receivers, such as plants with top predators. This
+# share of the information on which way a cluster's edges point keeps them apart, at a cost of about 1% of the bits.
+DIRECTION = 0.1
 SHORTLIST = 5  # partners whose loss is worked out exactly, for each cluster
 SMOOTHING = 0.4  # of the mean weight; about 1/e, at which one edge in an empty cell gets its exact worth
 SETTLED = 0.002  # sweeps end when no more than this share of the nodes moves
@@ -49,8 +53,7 @@ class BlockModel:
     @classmethod
     def of(cls, ports: Ports, constraints: Constraints, cluster: Index) -> "BlockModel":
         """The clusters may have any numbers, and those that span several groups are split."""
-        keys = constraints.group * (np.int64(cluster.max()) + 1) + cluster
-        cluster = np.unique(keys, return_inverse=True)[1].astype(np.int32)
+        cluster = number_pairs(constraints.group, cluster)
         count, row_of = int(cluster.max()) + 1, _find_rows(cluster, ports.width)
         table, rows = np.zeros((count * ports.width, count)), np.arange(count * ports.width)
         table[rows, rows // ports.width] = sum_by(row_of, ports.loops, len(rows))
@@ -70,14 +73,18 @@ class BlockModel:
 
     @cached_property
     def volumes(self) -> Floats:
-        """Ports × clusters."""
-        return np.ascontiguousarray(self.table.sum(axis=1).reshape(self.count, -1).T)
+        """Margins × clusters."""
+        return np.ascontiguousarray(self.ports.list_margins(self.table.sum(axis=1)).T)
+
+    @property
+    def emphasis(self) -> Floats:
+        """How much each margin counts."""
+        return np.array([1 - DIRECTION, 1 - DIRECTION, DIRECTION] if self.ports.is_directed else [1.0])
 
     @cached_property
     def information(self) -> float:
-        """The total weight times the mutual information, in nats, between the clusters at an edge's two ends."""
-        cells, volumes, totals = (_sum_xlogx(x) for x in (self.table, self.volumes, self.volumes.sum(axis=1)))
-        return cells / 2 - volumes + totals / 2
+        """The total weight times the mutual information, in nats, between an edge's two clusters, less a constant."""
+        return _sum_xlogx(self.table) / 2 - float(self.emphasis @ list(map(_sum_xlogx, self.volumes)))
 
     @cached_property
     def description_length(self) -> float:
@@ -116,7 +123,8 @@ class BlockModel:
         gaps[is_barred], length = np.inf, min(SHORTLIST, self.count)
         others = np.argsort(gaps, kind="stable")[:, :length].astype(np.int32)
         own, losses = np.repeat(np.arange(self.count, dtype=np.int32), length), np.empty(others.size)
-        blocks.measure_losses(np.ascontiguousarray(self.table.T), self.volumes, own, others.ravel(), width, losses)
+        profiles = np.ascontiguousarray(self.table.T)
+        blocks.measure_losses(profiles, self.volumes, self.emphasis, own, others.ravel(), width, losses)
         losses = np.where(is_barred[own, others.ravel()], np.inf, losses.clip(0)).reshape(others.shape)
         has_partner = ~is_barred.all(axis=1)
         best = np.flatnonzero(has_partner), losses.argmin(axis=1)[has_partner]
@@ -138,7 +146,7 @@ class BlockModel:
         """
         ports, constraints, group = self.ports, self.constraints, self.limits.group
         order = np.flatnonzero(~constraints.pinned).astype(np.int32)
-        graph = *ports.links, ports.loops, ports.degree, ports.width, int(ports.is_directed)
+        graph = *ports.links, ports.loops, ports.margins, self.emphasis, ports.width, int(ports.is_directed)
         nodes = order, constraints.mass, constraints.least_mass, constraints.most_mass
         spans = [np.searchsorted(group, group, side).astype(np.int32) for side in ("left", "right")]
         wishes = np.zeros(self.count, bool) if closed is None else closed, previous, LOYALTY, pull

@@ -39,9 +39,19 @@ class Ports:
         return self.loops + self.links.degrees()
 
     @cached_property
+    def margins(self) -> Floats:
+        return self.list_margins(self.degree)
+
+    @property
     def strength(self) -> Floats:
         """Of each node."""
-        return self.degree.reshape(-1, self.width).sum(axis=1)
+        return self.margins[:, -1]
+
+    def list_margins(self, degree: Floats) -> Floats:
+        """From the ports' degrees, a row for each node or cluster: its weight out and in, if directed, and in all."""
+        rows = degree.reshape(-1, self.width)
+        ways = [rows[:, way::2].sum(axis=1) for way in range(2 * self.is_directed)]
+        return np.column_stack([*ways, rows.sum(axis=1)])
 
     @cached_property
     def mean_weight(self) -> float:
