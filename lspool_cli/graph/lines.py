@@ -163,18 +163,19 @@ def locate_nodes(lines: Lines, source: Index, target: Index, count: int) -> Floa
     )
 
     # A node is at one of the two ends of its first line: at the one that its other lines come nearer to.
-    usual, other = np.full((2, count, 2), np.nan)
+    usual, other = np.full((count, 2), np.nan), np.full((count, 2), np.nan)
     neighbour = np.arange(count)
     usual[node], other[node], neighbour[node] = near, far, node.reshape(-1, 2)[:, ::-1].ravel()
     usual_gap, other_gap = (
         sum_by(node, np.minimum(measure_gaps(end[node], near), measure_gaps(end[node], far)), count)
         for end in (usual, other)
     )
-    place: Floats = np.where((2 * other_gap < usual_gap)[:, None], other, usual)
+    place = np.where((2 * other_gap < usual_gap)[:, None], other, usual)
 
     # Both fit a dead end, which is at the one that its neighbour has left free.
     is_dead_end = (usual_gap <= 2 * other_gap) & (other_gap <= 2 * usual_gap)
-    is_taken = measure_gaps(usual, place[neighbour]) < measure_gaps(other, place[neighbour])
+    across: Floats = place[neighbour]
+    is_taken = measure_gaps(usual, across) < measure_gaps(other, across)
     return np.where((is_dead_end & is_taken)[:, None], other, place)
 
 

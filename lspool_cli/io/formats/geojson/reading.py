@@ -96,6 +96,6 @@ def _orient(source: Source, graph: Graph, network: Network) -> Graph:
 
 def _count_mirrors(graph: Graph, lines: Lines) -> int:
     """How many lines are also drawn backwards."""
-    ends = graph.source, graph.target
-    rows = np.flatnonzero(np.isin(*(pair_keys(a, b, graph.node_count, True) for a, b in (ends, ends[::-1]))))
+    forward = pair_keys(graph.source, graph.target, graph.node_count, True)
+    rows = np.flatnonzero(np.isin(forward, pair_keys(graph.target, graph.source, graph.node_count, True)))
     return int(lines.take(rows, True).to_wkt().is_in(lines.take(rows).to_wkt().implode()).sum())
