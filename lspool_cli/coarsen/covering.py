@@ -17,7 +17,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns, combine_codes
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import SIZE, node_types
+from lspool_cli.graph.roles import OTHER, SIZE, node_types
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.score import Scores
 from lspool_cli.local_sets.select import best_first
@@ -28,7 +28,6 @@ from lspool_cli.purposes import load_purpose
 from lspool_cli.purposes.base import Purpose
 from lspool_cli.spectral.energy import measure_affinities
 
-OTHER = "other"
 PLANNED, SPARE = (
     f"{HINT}planned ",
     f"{HINT}spare ",

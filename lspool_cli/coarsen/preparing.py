@@ -26,6 +26,7 @@ from lspool_cli.graph.roles import (
     class_names,
     edge_roles,
     edge_types,
+    mark_types_with,
     mask_names,
     node_label,
     node_roles,
@@ -108,7 +109,7 @@ def weigh_nodes(graph: Graph, name: str) -> Graph:
     if (numbers := as_numbers(graph.node_data[name])) is None:
         raise LspoolError(f"--node-weight {name} must name numbers, but it holds text")
     if (types := node_types(graph)) is not None:
-        numbers = numbers.set(~types.is_in(types.filter(numbers.is_not_null()).unique().implode()), 1)
+        numbers = numbers.set(~mark_types_with(numbers, types, types), 1)
     if (faulty := ~numbers.is_between(0, 1e15, "left").fill_null(False)).any():
         row = faulty.arg_max() or 0
         found = "none" if numbers[row] is None else numbers[row]

@@ -37,12 +37,11 @@ def constrain(
     """
     graph, options, how = stage.graph, stage.settings.options, stage.settings.small_components
     pinned = kept_nodes(graph, options.keep)[stage.ordered.order] if options.keep else np.zeros(len(piece), bool)
-    most = asked if is_exact else None
-    quota, spare = quotas(piece, graph.node_graph, asked, stage.settings.ratio), None
+    slots, spare = asked, None
     unit = stage.ordered.component if stage.types is None else number_pairs(stage.ordered.component, piece)
     if how != "keep" and len(piece) and unit.max() >= np.count_nonzero(graph.sizes):
         must_stay = pinned if enclosing is None or enclosing.spare is None else pinned | ~enclosing.spare
-        spare, most = _set_aside(stage, unit, asked, must_stay if seated is None else must_stay | seated)
+        spare, slots = _set_aside(stage, unit, asked, must_stay if seated is None else must_stay | seated)
         piece = _split_by(piece, spare)
 
     owner, group = find_owners(piece, graph.node_graph), _split_by(piece, stage.types)
@@ -50,14 +49,15 @@ def constrain(
     least: Floats = np.ones(len(owner))
     if options.keep or group is not piece:
         least = sum_by(find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
-    if most is None:
-        most = sum_by(owner, quota, graph.graph_count)
-    if spare is not None:
+    if spare is None:
+        quota = quotas(piece, graph.node_graph, asked, stage.settings.ratio)
+        most = asked if is_exact else sum_by(owner, quota, graph.graph_count)
+    else:
         earns = count_by(piece[~spare], len(owner)) > 0
         quota = np.ones(len(owner), np.int64)
         if earns.any():
-            quota[earns] = quotas((earns.cumsum() - 1)[piece[~spare]], graph.node_graph[~spare], most, None)
-        most = most + sum_by(owner, least * ~earns, graph.graph_count)
+            quota[earns] = quotas((earns.cumsum() - 1)[piece[~spare]], graph.node_graph[~spare], slots, None)
+        most = slots + sum_by(owner, least * ~earns, graph.graph_count)
     quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
     limits = float(options.min_size or 0), float(options.max_size or np.inf)
     return Constraints(piece, quota, group, stage.mass, pinned, *limits), spare
@@ -73,7 +73,7 @@ def pin_favourites(constraints: Constraints, best_first: Index) -> Mask:
 
 def _split_by(part: Index, values: Index | Mask | None) -> Index:
     """The parts cut up wherever their values differ, or the very same array if that cuts none."""
-    if values is None or np.array_equal(find_owners(part, values).take(part), values):
+    if values is None or np.array_equal(find_owners(part, values.astype(np.int32, copy=False)).take(part), values):
         return part
     return number_pairs(part, values)
 
@@ -97,9 +97,10 @@ def _set_aside(stage: Stage, unit: Index, asked: Index, must_stay: Mask) -> tupl
         return asked - count_kinds(~earns) if are_merged else asked
 
     stays = count_by(unit[must_stay], len(size)) > 0
-    if stage.types is not None and not are_merged:  # no type is dropped whole
-        largest = best_in_groups(kinds, size.take(unit))
-        stays[unit[largest[largest >= 0]]] = True
+    if stage.types is not None:  # no type is dropped whole, and a type that is all in one unit needs no `other`
+        largest = unit[best_in_groups(kinds, size.take(unit))].take(kinds)
+        is_spread = count_by(kinds[unit != largest], len(kind_owner)) > 0
+        stays[largest[~is_spread[kinds]] if are_merged else largest] = True
     earns, order = stays | (size * asked[owner] >= graph.sizes[owner]), np.lexsort((-size, ~stays))
     while stage.types is not None:  # each type's `other` takes the place of a unit
         rank = np.zeros(len(size))

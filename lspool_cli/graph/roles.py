@@ -41,6 +41,8 @@ EDGE_LABEL_NAMES = re.compile(r"edge_(?:label|y)(?:_\d+)?")  # as PyG calls the 
 MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?mask(_\d+)?")
 SPLIT_NAMES = ("split", "set", "subset", "partition")
 NAME_NAMES = ("label", "name", "title")
+OTHER = "other"  # the name of the node that small components are merged into
+NAMELESS_KEY = rf"^(?:(?:.+:)?[-+]?\d+|{OTHER}(?: .*)?)$"  # such as 7, movie:7 or other
 ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
 COST_NAMES = ("length", "distance", "travel_time")
@@ -181,13 +183,15 @@ def _list_name_attributes(graph: Graph) -> list[str]:
     texts = [name for name in roles if roles[name] == Role.IDENTITY and graph.node_data[name].dtype == pl.String]
     named = [name for wanted in NAME_NAMES if (name := find(texts, wanted))]
     named += [name for name in texts if name.lower().endswith("name") and name not in named]
-    if texts and not named and not graph.names.cast(pl.Int64, strict=False).has_nulls():
-        named = [name for name in texts if _may_name_nodes(name, graph.node_data[name])]
+    if texts and not named and graph.names.str.contains(NAMELESS_KEY).all():
+        types = node_types(graph)
+        named = [name for name in texts if _may_name_nodes(name, graph.node_data[name], types)]
     return named if len(named) > 1 and node_type(graph) else named[:1]
 
 
-def _may_name_nodes(name: str, column: pl.Series) -> bool:
+def _may_name_nodes(name: str, column: pl.Series, types: pl.Series | None) -> bool:
     """Whether nearly every node has its own short text here, such as an airport's code, and not an id or a date."""
+    column = column if types is None else column.filter(mark_types_with(column, types, types))
     words = column.filter(column.str.contains(r"^\p{L}.{0,39}$"))
     is_key = ID_NAMES.fullmatch(name) or KEY_NAMES.fullmatch(name)
     return not is_key and column.count() >= NAME_SHARE * len(column) and 2 * words.n_unique() > len(column)
@@ -293,20 +297,25 @@ def with_types(graph: Graph, of_nodes: str | None, of_edges: str | None) -> Grap
     return replace(graph, legend=legend, node_data=data)
 
 
+def mark_types_with(column: pl.Series, row_types: pl.Series, types: pl.Series) -> pl.Series:
+    """For each of `types`, whether any row of that type has a value in the column."""
+    return types.is_in(row_types.filter(column.is_not_null()).unique().implode())
+
+
 def blank_other_types(
     made: Columns, types: pl.Series | None, origin: pl.Series, origin_types: pl.Series | None
 ) -> Columns:
     """Columns that were made from `origin`, with null for the types that have no value in it."""
     if types is None or origin_types is None or not origin.has_nulls():
         return made
-    lacks = ~types.is_in(origin_types.filter(origin.is_not_null()).unique().implode())
+    lacks = ~mark_types_with(origin, origin_types, types)
     return {name: column.set(lacks, None) for name, column in made.items()}
 
 
 def named_costs(graph: Graph, distance_columns: Sequence[str] | None = None) -> list[str]:
     """The edge attributes with the costs of travel that --distance-column, or else an earlier run, has named."""
-    names = [match_column(graph.edge_columns, name) for name in distance_columns or ()] or [graph.legend.cost]
-    return [DISTANCE if name == WEIGHT else name for name in names if name]
+    names = (match_column(graph.edge_columns, name) for name in distance_columns or [graph.legend.cost] if name)
+    return [DISTANCE if name == WEIGHT else name for name in names]
 
 
 def edge_roles(graph: Graph, distance_columns: Sequence[str] | None = None) -> dict[str, Role]:

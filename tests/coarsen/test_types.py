@@ -171,6 +171,19 @@ def test_sides_are_types_unless_communities_are_asked_for():
         assert [side[0] for side in result.graph.node_data["side"]] == [name[0] for name in result.graph.names]
 
 
+@pytest.mark.parametrize("name", ["coarse.csv", "coarse.edges"])
+def test_a_written_table_has_a_column_for_each_side(name):
+    lspool_cli.write(lspool_cli.pool(two_mode(), nodes=12), name)
+    back = lspool_cli.read(name)
+    assert [{name[0] for name in back.names.gather(ends)} for ends in (back.source, back.target)] == [{"u"}, {"i"}]
+
+
+def test_numbered_nodes_go_by_a_text_that_only_their_type_has():
+    table = put("items.csv", "item,product\n1,Tea\n2,Jam\n")
+    graph = lspool_cli.read(put("buys.csv", "user,item\n1,1\n2,2\n3,1\n"), node_table=table)
+    assert set(shown_names(graph)) == {"user:1", "user:2", "user:3", "Tea", "Jam"}
+
+
 def test_a_side_that_edges_stay_within_is_no_type():
     graph = nx.path_graph(6)
     nx.set_node_attributes(graph, dict(enumerate(["left"] * 3 + ["right"] * 3)), "side")

@@ -40,6 +40,7 @@ def read(source: Source) -> Graph:
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
+    graph = edgerows.align_sides(graph)
     names, lone = together(lambda: escape_cells(graph.names, " "), lambda: edgerows.lone_nodes(graph), graph.node_count)
     file.write(f"# {edgerows.direction_mark(graph)}\n{EDGE_LIST_HEADER}\n".encode())
 

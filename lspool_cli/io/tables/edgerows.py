@@ -11,9 +11,10 @@ from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, find, gather_rows, list_names, match_column
 from lspool_cli.graph.graph import Graph, Legend
-from lspool_cli.graph.roles import SIDE
+from lspool_cli.graph.roles import SIDE, is_two_mode, node_types
 from lspool_cli.io.tables.cells import floats
 from lspool_cli.io.tables.naming import RowError, number_ends
+from lspool_cli.io.tables.pairs import TWO_KINDS
 from lspool_cli.options.reading import ReadOptions
 
 MARKER = "lspool:"
@@ -164,8 +165,21 @@ def lone_nodes(graph: Graph) -> Index:
     return np.flatnonzero(lone)
 
 
+def align_sides(graph: Graph) -> Graph:
+    """Turns the undirected edges of a two-mode graph so that each column of a table holds one side."""
+    if graph.directed.any() or not is_two_mode(graph) or (types := node_types(graph)) is None:
+        return graph
+    one, other = types.unique(maintain_order=True)
+    is_reversed = TWO_KINDS.fullmatch(f"{other},{one}") or other in ("source", "row")
+    is_flipped = (types == (one if is_reversed else other)).to_numpy().take(graph.source)
+    return (
+        graph if is_flipped.all() or not is_flipped.any() else graph.with_edges(np.arange(graph.edge_count), is_flipped)
+    )
+
+
 def table_of(graph: Graph, cells: Callable[[pl.Series], pl.Series] = lambda column: column) -> Columns:
     """A row for every edge, lone node and empty graph, with `cells` applied to the values."""
+    graph = align_sides(graph)
     names, nodes = cells(graph.names), lone_nodes(graph)
     empty = np.flatnonzero((graph.sizes == 0) & (graph.graph_count > 1))
     owner = np.concatenate([graph.edge_graph, graph.node_graph[nodes], empty])
