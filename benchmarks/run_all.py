@@ -7,7 +7,7 @@ from harness import HERE
 
 if __name__ == "__main__":
     data = sys.argv[1:2]
-    scripts = [[name] for name in ("speed", "purposes", "readers", "wide", "meshes", "motifs")] + [
+    scripts = [[name] for name in ("speed", "purposes", "trips", "readers", "wide", "meshes", "motifs")] + [
         [name, *data] for name in ("epochs", "accuracy") if data
     ]
     for name, *arguments in scripts:

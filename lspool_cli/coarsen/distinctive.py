@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import scipy
 
-from lspool_cli.core.arrays import Floats, Index, divide, sum_by
-from lspool_cli.graph.columns import as_numbers, codes, value_names
+from lspool_cli.core.arrays import Floats, Index, divide, find_owners, sum_by
+from lspool_cli.graph.columns import as_numbers, codes, number_pairs, value_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Role, node_roles
+from lspool_cli.graph.roles import Role, node_roles, node_types
 
 MOST_LISTED = 3
 FEWEST_MEMBERS = 3  # that have the value
@@ -28,6 +28,7 @@ def describe_clusters(graph: Graph, cluster: Index, owner: Index) -> pl.Series:
 
     `cluster` is each node's, or −1, and `owner` is each cluster's graph.
     """
+    whole, owner = _find_wholes(graph, cluster, owner)
     roles = {name: role for name, role in node_roles(graph).items() if role not in SILENT_ROLES}
     needed = SURPRISE + np.log(max(len(roles), 1) * np.bincount(owner)[owner])
     findings = [pl.DataFrame(schema=FINDING)]
@@ -35,13 +36,23 @@ def describe_clusters(graph: Graph, cluster: Index, owner: Index) -> pl.Series:
         column = graph.node_data[name]
         numbers = as_quantities(column, role)
         if numbers is None:
-            findings.append(_find_categories(name, column, graph.node_graph, cluster, owner, needed))
+            findings.append(_find_categories(name, column, whole, cluster, owner, needed))
         else:
-            findings.append(_find_quantities(name, numbers, graph.node_graph, cluster, owner, needed))
+            findings.append(_find_quantities(name, numbers, whole, cluster, owner, needed))
     ranked = pl.concat(findings, how="vertical_relaxed").sort("evidence", descending=True, maintain_order=True)
     best = ranked.group_by("cluster").agg(pl.col("text").head(MOST_LISTED))
     clusters = pl.DataFrame({"cluster": np.arange(len(owner), dtype=np.int64)})
     return clusters.join(best, on="cluster", how="left", maintain_order="left")["text"].fill_null([])
+
+
+def _find_wholes(graph: Graph, cluster: Index, owner: Index) -> tuple[Index, Index]:
+    """What each node and each cluster is compared with: its graph, or its type in it if no cluster mixes types."""
+    if (types := node_types(graph)) is not None:
+        whole, is_held = number_pairs(graph.node_graph, codes(types)), cluster >= 0
+        of_cluster = find_owners(cluster[is_held], whole[is_held])
+        if len(of_cluster) == len(owner) and (of_cluster[cluster[is_held]] == whole[is_held]).all():
+            return whole, of_cluster
+    return graph.node_graph, owner
 
 
 def as_quantities(column: pl.Series, role: Role) -> Floats | None:

@@ -9,7 +9,7 @@ from lspool_cli.coarsen.planning import fill_quotas
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain
 from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, find_owners, sum_by
-from lspool_cli.graph.columns import codes, gather_or_null
+from lspool_cli.graph.columns import codes, gather_or_null, number_pairs
 from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.adjacency import find_parts
 from lspool_cli.multilevel.constraints import Constraints, number_clusters
@@ -23,8 +23,8 @@ def plan_update(stage: Stage, purpose: Purpose, piece: Index, earlier: pl.Series
     """
     graph, options, asked = stage.graph, stage.settings.options, stage.keep.counts(stage.graph.sizes)
     is_known = earlier.is_not_null().to_numpy()
-    label = _number_pairs(graph.node_graph, np.where(is_known, codes(earlier), len(piece) + 1 + np.arange(len(piece))))
-    part = _number_pairs(piece, label)
+    label = number_pairs(graph.node_graph, np.where(is_known, codes(earlier), len(piece) + 1 + np.arange(len(piece))))
+    part = number_pairs(piece, label)
     part = find_parts(stage.ordered.adjacency, part).part if purpose.connects else part
     strength = sum_by(part, stage.degree, 0)[part]
     main_part = part[best_in_groups(label, strength)]
@@ -54,11 +54,6 @@ def plan_update(stage: Stage, purpose: Purpose, piece: Index, earlier: pl.Series
         plan = fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
     heir = best_in_groups(plan.partition.cluster, np.where(is_anchor, strength, -1.0))
     return plan._replace(names=gather_or_null(earlier, np.where(is_anchor[heir], heir, -1)))
-
-
-def _number_pairs(first: Index, second: Index) -> Index:
-    """A number from 0 for each entry, which is equal where both arrays are."""
-    return np.unique(first * (np.int64(second.max(initial=0)) + 1) + second, return_inverse=True)[1].astype(np.int32)
 
 
 def _loosen(parts: Partition, constraints: Constraints, alone: Mask) -> Partition:

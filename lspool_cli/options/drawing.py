@@ -34,10 +34,6 @@ class DrawOptions(Options):
     self_loops: bool | None = output(FLAG, None, "Write the weight inside each cluster as a loop.")
     encoding: str | None = same_as(ReadOptions, "encoding")  # of the assignment
 
-    def check_color_by(self, is_picture: bool) -> None:
-        if self.color_by is not None and not is_picture:
-            raise UsageError("--color-by needs a picture as the output: .svg, .png or .html")
-
     def check_formats(self, formats: Collection[str | None]) -> None:
         """Refuses an option that outputs of these formats have no use for."""
         pictures = [format for format in formats if format in PICTURES]

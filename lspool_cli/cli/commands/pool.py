@@ -63,7 +63,8 @@ def pool(
 
     others = [*pooling.files(), *reading.files(), batch.files_from]
     jobs = plan_jobs(list_inputs(inputs, batch), own, reports, batch.out_dir, others)
-    drawing.check_color_by(all(any(output.is_picture for output in job.outputs) for job in jobs))
+    for job in jobs:
+        drawing.check_formats([output.format for output in job.outputs])
     task = replace(task, extras=find_extras([output for job in jobs for output in job.outputs], reports.given()))
     if len(jobs) != 1 or is_series or batch.out_dir or batch.scheduler or batch.skip_existing:
         with closing((run_snapshots if is_series else run_batch)(task, jobs, workers, batch)) as outcomes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lspool_cli.api.files import read
+from lspool_cli.api.handing import add_wanted_loops
 from lspool_cli.cli.jobs.destinations import Destination, write_to
 from lspool_cli.cli.jobs.outcome import Outcome, Status
 from lspool_cli.cli.jobs.planning import Job
@@ -106,5 +107,5 @@ def _write_output(
     """Returns the path that was written, and notes for the user."""
     folder, name = job.folder, output.format or own_format(result.source.format, output.path).name
     if folder and result.graph.graph_count > 1 and (FORMATS[name].splits or not FORMATS[name].can_hold("dataset")):
-        return folder, write_each(result.graph, Path(folder), FORMATS[name], outputs)
+        return folder, write_each(add_wanted_loops(result.graph, drawing, result), Path(folder), FORMATS[name], outputs)
     return output.path, write_to(Destination(output.path, name), result, job.input, drawing, outputs)
