@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.distinctive import as_quantities
-from lspool_cli.core.arrays import Floats, Index, divide
+from lspool_cli.core.arrays import Floats, Index, divide, place_in_group
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.columns import list_names, match_column
@@ -103,15 +103,17 @@ def _by_quantity(attribute: str, values: Floats) -> Colouring:
 def _colour_names(names: pl.Series, parent: Index) -> Index:
     """Each cluster's colour follows from its name, whatever its size, place or order.
 
-    Where clusters of one parent want the same hue, the later names take the next free ones. When none is free, they
-    take a lighter or darker shade of the hue that they wanted.
+    Where clusters of one parent want the same hue, the later names take the next free ones. Where there are more
+    clusters than hues, they take its lighter and darker shades instead, so that no cluster changes another's hue.
     """
     hashes, numbers = hash_names(names), names.cast(pl.UInt32, strict=False).fill_null(2**32 - 1).to_numpy()
     wanted = np.where(numbers < len(HUES), numbers, hashes % len(HUES))  # numbered clusters take the hues in turn
-    colour = wanted + len(HUES) * (1 + hashes // len(HUES) % 2)
-    waiting, is_taken = names.arg_sort().to_numpy(), np.zeros((parent.max(initial=0) + 2) * len(HUES), bool)
+    order, family = names.arg_sort().to_numpy(), parent.astype(np.int64) + 1
+    colour, is_taken = wanted.copy(), np.zeros((family.max(initial=0) + 1) * len(HUES), bool)
+    colour[order] += len(HUES) * (place_in_group((family * len(HUES) + wanted)[order]) % 3)
+    waiting = order[np.bincount(family)[family[order]] <= len(HUES)]
     for step in range(len(HUES)):
-        slots = (parent[waiting].astype(np.int64) + 1) * len(HUES) + (wanted[waiting] + step) % len(HUES)
+        slots = family[waiting] * len(HUES) + (wanted[waiting] + step) % len(HUES)
         slots, first = np.unique(slots, return_index=True)
         winners, slots = first[~is_taken[slots]], slots[~is_taken[slots]]
         colour[waiting[winners]], is_taken[slots] = slots % len(HUES), True

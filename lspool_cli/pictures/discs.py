@@ -20,6 +20,8 @@ SLACK = 1.2  # a link that is e times weaker than its ends' best is this much lo
 WEAKEST = 2  # in such steps; a longer link would leave its disc far out in an empty picture
 FILL = 0.62  # of the area that the discs and their margins lie in
 PARTING_ROUNDS = 300
+ANCHORED_ROUNDS = 10  # between two looks at the stress
+TOLERANCE = 2  # a layout near the anchors may have this many times the stress of the free one
 
 
 def fits_discs(links: Csr) -> bool:
@@ -48,7 +50,11 @@ def anchor_names(names: pl.Series) -> Points:
 
 
 def _stretch_links(links: Csr, room: Floats, anchors: Points) -> Points:
-    """Stress majorisation, in which a link is the longer the less it matters to either end."""
+    """A layout in which a link is the longer the less it matters to either end.
+
+    Where many layouts are about as good, a small change of the links would pick another. So the discs move from
+    their anchors only until the layout is nearly as good as a free one. If they get stuck, the free one is taken.
+    """
     rows, columns, volume = owners_of(links.indptr), links.indices, np.log(degrees(links))
     affinity = np.log(links.data) - (volume[rows] + volume[columns]) / 2
     best = reduce_runs(np.maximum, affinity, links.indptr)
@@ -56,14 +62,29 @@ def _stretch_links(links: Csr, room: Floats, anchors: Points) -> Points:
     wanted = csgraph.dijkstra(
         with_values(links, (room[rows] + room[columns]) * (1 + SLACK * weakness.clip(max=WEAKEST)))
     )
-    points, pull = _project_anchors(wanted, anchors), divide(1.0, wanted**2)
-    points *= wanted.sum() / np.abs(points[:, None] - points).sum()
-    points += 0.2 * room.mean() * anchors
-    for _ in range(min(200, PAIR_WORK // wanted.size)):
+    start = _match_scale(_project_anchors(wanted, anchors), wanted) + 0.2 * room.mean() * anchors
+    rounds = min(200, PAIR_WORK // wanted.size)
+    free, least = _reduce_stress(start, wanted, rounds)
+    anchored = _match_scale(anchors, wanted)
+    for _ in range(rounds // 2 // ANCHORED_ROUNDS):
+        anchored, stress = _reduce_stress(anchored, wanted, ANCHORED_ROUNDS)
+        if stress <= TOLERANCE * least:
+            return anchored
+    return free
+
+
+def _match_scale(points: Points, wanted: Floats) -> Points:
+    return points * wanted.sum() / (np.abs(points[:, None] - points).sum() or 1)
+
+
+def _reduce_stress(points: Points, wanted: Floats, rounds: int) -> tuple[Points, float]:
+    """Stress majorisation towards the `wanted` distances. Returns the points, and the stress that is left."""
+    pull = divide(1.0, wanted**2)
+    for _ in range(rounds):
         push = pull * wanted / (np.abs(points[:, None] - points) + 1e-9)
         wished = ((pull - push) @ pairs_of(points)) @ (1, 1j) + points * push.sum(axis=1)
-        points += 0.8 * (wished / pull.sum(axis=1) - points)  # a whole step would swing two discs to and fro
-    return points
+        points = points + 0.8 * (wished / pull.sum(axis=1) - points)  # a whole step would swing two discs to and fro
+    return points, float((pull * (np.abs(points[:, None] - points) - wanted) ** 2).sum())
 
 
 def _project_anchors(distances: Floats, anchors: Points) -> Points:
