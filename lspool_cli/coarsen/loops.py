@@ -13,21 +13,20 @@ from lspool_cli.core.arrays import Floats, Index, run_starts, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, codes, stack_tables
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, SIZE, SPECTRAL, Role, edge_roles, edge_type
+from lspool_cli.graph.roles import INTERNAL, SIZE, SPECTRAL, TYPED_INTERNAL, UNTYPED, Role, edge_roles, edge_type
 from lspool_cli.options.pooling import PoolOptions
 
 
 def add_self_loops(coarse: Graph, result: Result | None = None) -> Graph:
     """Moves pool_internal_weight into loops. The attribute goes, so that nothing counts that weight twice.
 
-    Given the `result` that made the graph, a loop also has the attributes of the edges that it stands for, and
-    each type of edge has its own loop.
+    Given the `result` that made the graph, a loop also has the attributes of the edges that it stands for.
     """
     if not {SIZE, INTERNAL} & coarse.node_data.keys():
         raise LspoolError(f"--self-loops needs a pooled graph, whose nodes have {INTERNAL}; use it with lspool pool")
     if result is None or not coarse.edge_data or not result.assignments[-1].is_partition:
         return _move_internal_weight(coarse)
-    options = PoolOptions(aggregate=result.settings.options.aggregate)
+    options = PoolOptions(aggregate=result.settings.options.aggregate, edge_type=result.settings.options.edge_type)
     source = _move_internal_weight(prepare_graph(result.source, options))
     cluster, kind = result.assignments[-1].cluster, edge_type(coarse)
     inner = np.flatnonzero(cluster[source.source] == cluster[source.target])
@@ -44,10 +43,18 @@ def add_self_loops(coarse: Graph, result: Result | None = None) -> Graph:
 
 
 def _move_internal_weight(graph: Graph) -> Graph:
+    """A loop for each type of edge that a node holds inside, and one without a type for the rest."""
     if INTERNAL not in graph.node_data:
         return graph
-    weights = prepare_graph(graph).node_data[INTERNAL].cast(pl.Float64).to_numpy()
-    return _append_loops(graph, np.flatnonzero(weights), weights[weights != 0], {})
+    held, kind = prepare_graph(graph).node_data, edge_type(graph)
+    typed = [name for name in held if name.startswith(TYPED_INTERNAL)] if kind else []
+    parts = np.array([held[name].cast(pl.Float64).fill_null(0).to_numpy() for name in (INTERNAL, *typed)])
+    parts[0] = np.where(np.isclose(parts[0], parts[1:].sum(axis=0), 1e-9, 0), 0, parts[0] - parts[1:].sum(axis=0))
+    part, nodes = np.nonzero(parts)
+    types = pl.Series([UNTYPED, *(name.removeprefix(TYPED_INTERNAL) for name in typed)]).replace(UNTYPED, None)
+    if kind and graph.edge_data[kind].dtype.is_numeric():
+        types = types.cast(graph.edge_data[kind].dtype, strict=False)
+    return _append_loops(graph, nodes, parts[part, nodes], {kind: types.gather(part)} if kind else {})
 
 
 def _append_loops(graph: Graph, nodes: Index, weights: Floats, data: Columns) -> Graph:
@@ -64,7 +71,7 @@ def _append_loops(graph: Graph, nodes: Index, weights: Floats, data: Columns) ->
         target=np.append(graph.target, nodes).astype(np.int32)[order],
         weight=np.append(graph.weights, weights)[order],
         edge_offsets=np.searchsorted(source[order], graph.node_offsets),
-        node_data={name: column for name, column in graph.node_data.items() if name != INTERNAL},
+        node_data={name: column for name, column in graph.node_data.items() if name.partition("=")[0] != INTERNAL},
         edge_data={name: column.gather(order) for name, column in edge_data.items()},
         pyg=graph.pyg._replace(loops=False),
     )

@@ -7,7 +7,7 @@ from lspool_cli.pictures.plane import Points
 from lspool_cli.pictures.shapes import Nodes
 
 # How far an edge's middle may swing to its left, over its length. Paired arcs keep right, so the two lie apart.
-BENDS = np.array([0, -0.06, 0.06, -0.12, 0.12, -0.19, 0.19, -0.27, 0.27])
+BENDS = np.array([0, -0.06, 0.06, -0.12, 0.12, -0.19, 0.19, -0.27, 0.27, -0.36, 0.36])
 CLEARANCE = 2  # in points, as are all lengths
 STEPS = 12  # of a curve
 

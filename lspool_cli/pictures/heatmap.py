@@ -55,7 +55,7 @@ def render_heatmap(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
 
 
 def _list_names(axis: Axis, panel: Panel) -> list[str]:
-    sizes = [f" ({size:,.0f})" if size != 1 else "" for size in panel.sizes[axis.nodes].round(6)]
+    sizes = ["" if n == 1 else f" ({n:,.0f})" if n >= 100 else f" ({n:.3g})" for n in panel.sizes[axis.nodes]]
     return [shorten(name, NAME_LETTERS) + size for name, size in zip(axis.names, sizes, strict=True)]
 
 

@@ -60,7 +60,7 @@ def _describe_panel(scene: Scene, panel: Panel) -> dict[str, object]:
         "names": panel.names.to_list(),
         "labels": None if panel.labels.equals(panel.names) else panel.labels.to_list(),
         "points": pairs_of(panel.points).round(6).tolist(),
-        "sizes": panel.sizes.round(3).tolist(),
+        "sizes": panel.sizes.round(9).tolist(),
         "ranking": np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes)).tolist(),
         "unit": panel.unit,
         "rooms": panel.rooms.round(6).tolist() if panel.level and panel.rooms is not None else None,
@@ -116,5 +116,5 @@ def _list_numbers(values: Floats) -> list[float | None]:
 
 
 def _list_rows(matrix: Csr) -> list[list[tuple[int, float]]]:
-    entries = list(zip(matrix.indices.tolist(), matrix.data.round(3).tolist(), strict=True))
+    entries = list(zip(matrix.indices.tolist(), matrix.data.round(9).tolist(), strict=True))
     return [entries[start:stop] for start, stop in pairwise(matrix.indptr.tolist())]

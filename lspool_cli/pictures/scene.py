@@ -82,7 +82,8 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     shown, notes = _leave_out_large(groupings)
     typing = find_typing(graph)
     colouring, mass, strength = colouring_of(graph, color_by), mass_of(graph), weighted_degrees(graph)
-    members = [weigh_members(grouping.shares, mass) for grouping in shown]
+    pull = np.maximum(mass, 1e-9 * (mass.max(initial=0) or 1))  # a node that counts for nothing still needs a place
+    members = [weigh_members(grouping.shares, pull) for grouping in shown]
     centres = [named_centres(graph, grouping.coarse.names, grouping.shares) for grouping in shown]
     sizes = [held.sum(axis=1) for held in members]
     parents = [find_parents(below.shares, above.shares) for below, above in pairwise(shown)]
@@ -123,7 +124,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
             called[0],
             called[1],
             points,
-            sizes[n],
+            grouping.shares.T @ mass.astype(np.float64),
             unit,
             rooms,
             find_links(grouping.coarse),

@@ -7,7 +7,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Polygon
 
-from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.core.arrays import Floats
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
@@ -92,7 +92,7 @@ def _make_pie(panel: Panel, node: int, nodes: Nodes, palette: Floats) -> list[Po
     assert panel.slices is not None
     at, radius, shape = nodes.points[node], nodes.radii[node], SHAPES[nodes.shapes[node]]
     row, corners = slice(*panel.slices.indptr[node : node + 2]), np.sort((0.25 - np.angle(shape.corners) / TURN) % 1)
-    turns = np.append(0, divide(panel.slices.data[row].cumsum(), panel.sizes[node]))
+    turns = np.append(0, panel.slices.data[row].cumsum() / panel.slices.data[row].sum())
     wedges = [Polygon(pairs_of(at + (radius + 0.4) * shape.corners), color="white", linewidth=0)]
     for colour, start, end in zip(panel.slices.indices[row], turns, turns[1:], strict=False):
         rim = shape.find_rim(TURN * (0.25 - np.r_[start, corners[(start < corners) & (corners < end)], end]))

@@ -76,8 +76,12 @@ def test_self_loops_give_an_edge_list_the_whole_total():
 
 def test_each_type_of_edge_has_its_own_loop():
     result = lspool_cli.pool(lspool_cli.read(put("f.csv", FLOWS), directed=True), nodes=1, edge_type="mode")
-    lspool_cli.write(result, "o.csv", self_loops=True)
-    assert [row[2:] for row in flows_in("o.csv")] == [(10, "bus"), (12, "car")]
+    for written in (result, result.graph):
+        assert "cannot record --edge-type mode" in lspool_cli.write(written, "o.csv", self_loops=True)[-1]
+        assert [row[2:] for row in flows_in("o.csv")] == [(10, "bus"), (12, "car")]
+    lspool_cli.write(result, "o.graphml", self_loops=True)
+    again = lspool_cli.pool(lspool_cli.read("o.graphml"), nodes=1).graph.node_data
+    assert (again["pool_internal_weight"][0], again["pool_internal_weight=bus"][0]) == (22, 10)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "graphml", "gexf"])
@@ -92,5 +96,8 @@ def test_pooling_loops_again_counts_their_weight_once(suffix, purpose):
 @settings(max_examples=25)
 @given(multigraphs())
 def test_loops_keep_the_total_of_any_graph(graph):
-    lspool_cli.write(lspool_cli.pool(graph, ratio=0.4, levels=2), "o.graphml", self_loops=True)
+    result = lspool_cli.pool(graph, ratio=0.4, levels=2)
+    for name in ("o.graphml", "o.gexf"):
+        lspool_cli.write(result, name, self_loops=True)
     assert nx.read_graphml("o.graphml").size("weight") == pytest.approx(graph.size("weight"), abs=1e-6)
+    assert lspool_cli.read("o.gexf").weights.sum() == pytest.approx(graph.size("weight"), abs=1e-6)

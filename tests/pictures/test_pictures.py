@@ -131,6 +131,24 @@ def test_a_cluster_keeps_its_colour_and_mostly_its_place_from_one_snapshot_to_th
     assert (snapshot(2, names[1:])[0] == colours[1:]).sum() >= 8
 
 
+def test_among_many_clusters_one_that_goes_changes_no_hue():
+    graph = nx.path_graph([f"team {n}" for n in range(30)])
+    parts = [graph, graph.subgraph(list(graph)[5:])]
+    before, after = (scene(part, assignment=partition(zip(part, part, strict=True)))["panels"][1] for part in parts)
+    hues = [dict(zip(panel["names"], np.mod(panel["colour"], 18), strict=True)) for panel in (before, after)]
+    assert hues[1].items() <= hues[0].items() and len(set(before["colour"])) >= 27
+
+
+@pytest.mark.filterwarnings("error")
+def test_nodes_that_count_for_nothing_are_drawn():
+    graph = nx.ring_of_cliques(4, 5)
+    nx.set_node_attributes(graph, {node: {"people": 100 * (node >= 7), "kind": "ab"[node % 2]} for node in graph})
+    result = lspool_cli.pool(graph, partition={node: node // 5 for node in graph}, node_weight="people")
+    lspool_cli.draw(result, "p.svg", color_by="kind")
+    original, coarse = scene(result)["panels"]
+    assert coarse["sizes"] == [0, 300, 500, 500] and pdist(original["points"]).min() > 0.001
+
+
 def test_a_level_that_is_too_large_is_not_laid_out(monkeypatch):
     result, counts = lspool_cli.pool(nx.grid_2d_graph(20, 20), nodes=4, levels=3), []
     lay_out = scenes.lay_out_tiers

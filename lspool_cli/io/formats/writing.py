@@ -9,7 +9,7 @@ import numpy as np
 from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import COST_NAMES, Role, edge_roles, node_roles
+from lspool_cli.graph.roles import COST_NAMES, Role, edge_roles, edge_type, node_roles
 from lspool_cli.io.files.outputs import Outputs, real_path
 from lspool_cli.io.files.source import bare_name, suffix_of
 from lspool_cli.io.files.streams import is_stream
@@ -90,6 +90,7 @@ def _forgotten_options(graph: Graph, format: Format) -> list[str]:
         for name, role in edge_roles(graph).items()
         if role == Role.COST and name.lower() not in COST_NAMES
     ]
+    flags += [f"--edge-type {kind}"] if (kind := edge_type(graph)) else []
     return [f"{format.name} cannot record {' or '.join(flags)}, so repeat that to pool it again"] if flags else []
 
 

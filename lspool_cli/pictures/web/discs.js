@@ -15,7 +15,7 @@ const areDots = () => !view.panel.level && view.nodes[0]?.size === view.nodes.at
 const areParted = () => !isNested && view.panel.level + view.open.length > 0 && view.nodes.length <= FEW_DISCS;
 
 function findInnerUnit() {
-  const root = Math.sqrt(view.nodes[0]?.size ?? 1); // of the largest
+  const root = Math.sqrt(view.nodes[0]?.size || 1); // of the largest
   const size = view.nodes.reduce((sum, node) => sum + node.size, 0);
   const inked = Math.sqrt((LEAST_INK * frame.width * frame.height) / (Math.PI * size));
   const least = areParted() ? Math.min(inked, (areDots() ? CLEAR_DOT : CLEAR_DISC) / root) : 0;

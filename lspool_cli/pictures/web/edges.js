@@ -6,7 +6,8 @@ const CLEAR_INK = 0.035; // edges fade once they cover this share of the frame
 const MOST_INK = 0.8; // and the rest are left out once they would cover this share
 const MOST_EDGES = 12000;
 const MOST_BENT_EDGES = 400; // lighter ones are too faint to mislead
-const BENDS = [0, 0.06, -0.06, 0.12, -0.12, 0.19, -0.19, 0.27, -0.27]; // how far an edge's middle may swing, over its length
+// How far an edge's middle may swing, over its length.
+const BENDS = [0, 0.06, -0.06, 0.12, -0.12, 0.19, -0.19, 0.27, -0.27, 0.36, -0.36];
 const CLEARANCE = 3;
 const MOST_ARROWS = 3000; // more would only blot out the nodes
 
