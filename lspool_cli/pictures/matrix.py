@@ -18,7 +18,7 @@ from lspool_cli.pictures.subject import Grouping
 
 MOST_LINES = 150  # rows, and columns; more leave no room for their names
 NAME_LETTERS, NAMED_MEMBERS = 44, 3
-SKEW = 300  # weights that differ by more than this factor are shaded by their logarithm, over about that range
+SKEW, MOST_SKEW = 300, 100_000  # a logarithmic scale spans at least and at most these factors
 # From the lightest weight to the heaviest. A negative weight is red.
 BLUES = ("#eef4fb", "#c4daee", "#86b6dc", "#4a90c6", "#2065a9", "#0b3470")
 REDS = ("#fdf0ec", "#facbbb", "#f3967c", "#e0594a", "#b7252b", "#6e0a14")
@@ -100,8 +100,14 @@ def _order_alike(profiles: Floats) -> Index:
 def _order_square(weights: Floats, shapes: Index) -> Index:
     """One order for the rows and columns. Each type stays together, and most links lie above the diagonal."""
     order = _order_alike(np.hstack([_describe_rows(weights), _describe_rows(weights.T)]))
-    shares = _describe_rows(weights[np.ix_(order, order)])
-    order = order[::-1] if np.tril(shares).sum() > np.triu(shares).sum() else order
+    shares = _describe_rows(weights)
+
+    def sum_below(order: Index) -> float:
+        return float(np.tril(shares[np.ix_(order, order)], -1).sum())
+
+    order = min(order, order[::-1], key=sum_below)
+    rolled = min((np.roll(way, step) for way in (order, order[::-1]) for step in range(len(order))), key=sum_below)
+    order = rolled if sum_below(rolled) < sum_below(order) / 2 else order  # a clear chain is worth cutting a block
     return order[np.argsort(shapes[order], kind="stable")]
 
 
@@ -126,8 +132,9 @@ def _name_lines(scene: Scene, panel: Panel) -> list[str]:
 
 
 def _shade_weights(sizes: Floats) -> tuple[Floats, tuple[float, float], bool]:
-    high = float(sizes.max())
-    low = float(f"{high / SKEW:.1g}")
-    if not ((sizes > 0) & (sizes < low)).any():
+    """By their logarithm where they differ greatly. That scale reaches down past the median weight."""
+    high, linked = float(sizes.max()), sizes[sizes > 0]
+    if not (linked < high / SKEW).any():
         return divide(sizes, high), (0, high), False
+    low = float(f"{np.clip(np.median(linked) / 3, high / MOST_SKEW, high / SKEW):.1g}")
     return np.log(sizes.clip(low) / low) / np.log(high / low), (low, high), True

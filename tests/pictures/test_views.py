@@ -84,6 +84,14 @@ def test_the_order_of_a_matrix_shows_its_blocks():
     assert np.count_nonzero(np.diff(block[matrix["rows"]["nodes"]])) == 3
 
 
+def test_a_chain_lies_above_the_diagonal_and_skewed_weights_get_a_log_scale():
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from([("b", "c", 1), ("a", "b", 1000)])
+    matrix = scene(graph)["panels"][0]["matrix"]
+    assert matrix["rows"]["names"] == ["a", "b", "c"] and matrix["weights"] == [[0, 1000, 0], [0, 0, 1], [0, 0, 0]]
+    assert matrix["isLogarithmic"] and matrix["span"] == [3, 1000]
+
+
 @settings(max_examples=15)
 @given(multigraphs())
 @pytest.mark.filterwarnings("error")
