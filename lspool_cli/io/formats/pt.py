@@ -1,4 +1,4 @@
-"""A PyTorch Geometric `Data`, or a list of them for a dataset, saved by `torch.save`.
+"""A PyTorch Geometric `Data` or `HeteroData`, or a list of them for a dataset, saved by `torch.save`.
 
 A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors and PyG's own classes are unpickled.
 """
@@ -19,9 +19,11 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Part
 from lspool_cli.io.files import archives
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.interop.convert import as_graph
+from lspool_cli.io.interop.convert import as_graph, is_hetero
+from lspool_cli.io.interop.hetero_input import count_nodes
 from lspool_cli.io.interop.legend import LEGEND, listed_edge_attributes, take_legend
-from lspool_cli.io.interop.pyg import RESERVED, field_name, to_pyg
+from lspool_cli.io.interop.pyg import to_data, to_pyg
+from lspool_cli.io.interop.pyg_fields import RESERVED, field_name
 from lspool_cli.io.interop.pyg_input import ADJACENCY_KEYS, from_pyg
 from lspool_cli.io.tables import declared
 
@@ -41,14 +43,14 @@ def read(source: Source) -> Graph:
     except (LspoolError, MemoryError):
         raise
     except Exception:  # a pickle can put any value in any place
-        raise source.error("expected a PyG Data with an edge_index, a Batch, or a list of Data") from None
+        raise source.error("expected a PyG Data with an edge_index, a HeteroData, a Batch, or a list of Data") from None
     graph = replace(graph, weight=None, edge_data=graph.edge_columns, notes=("PyG data", *graph.pyg.notes))
     return declared.finish_graph(graph, source.name, source.options, None)
 
 
 def _unpickle(source: Source) -> Any:
     import torch
-    from torch_geometric.data import Batch, Data, data, storage
+    from torch_geometric.data import Batch, Data, HeteroData, data, storage
 
     def empty_batch(*_: object) -> Any:
         return Batch(_base_cls=Data)
@@ -64,6 +66,10 @@ def _unpickle(source: Source) -> Any:
         data.DataEdgeAttr,
         data.DataTensorAttr,
         storage.GlobalStorage,
+        HeteroData,
+        storage.BaseStorage,
+        storage.NodeStorage,
+        storage.EdgeStorage,
         Batch,
         type(empty_batch()),
     ]
@@ -81,40 +87,50 @@ def _unpickle(source: Source) -> Any:
 
 
 def _list_items(value: Any) -> list[Any]:
-    from torch_geometric.data import Data
+    from torch_geometric.data import Data, HeteroData
     from torch_geometric.data.separate import separate
 
+    def restore(fields: dict[Any, Any]) -> Any:
+        return (HeteroData if "_global_store" in fields else Data).from_dict(fields)
+
     if isinstance(value, tuple) and len(value) > 1 and isinstance(value[1], dict | None):  # data, slices, …
-        whole, slices = Data.from_dict(value[0]) if isinstance(value[0], dict) else value[0], value[1]
-        count = len(next(iter(slices.values()))) - 1 if slices else 0
-        return [separate(Data, whole, number, slices, decrement=False) for number in range(count)] or [whole]
-    if isinstance(value, dict) and value.keys() & {"edge_index", *ADJACENCY_KEYS, "face", "pos"}:
-        return [Data.from_dict(value)]
+        whole, slices = restore(value[0]) if isinstance(value[0], dict) else value[0], value[1]
+        kind, cuts = HeteroData if is_hetero(whole) else Data, slices or [0]
+        while isinstance(cuts, dict):  # a `HeteroData` has a dict for each store
+            cuts = next(filter(len, cuts.values()))
+        return [separate(kind, whole, number, slices, decrement=False) for number in range(len(cuts) - 1)] or [whole]
+    if isinstance(value, dict) and value.keys() & {"edge_index", *ADJACENCY_KEYS, "face", "pos", "_global_store"}:
+        return [restore(value)]
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _check_sizes(items: list[Any], source: Source) -> None:
     """A few bytes can state any number of nodes, or repeat one value any number of times."""
-    limits.check_declared(sum(item.num_nodes or 0 for item in items), "nodes", source.name)
+    limits.check_declared(sum(map(_count_declared_nodes, items)), "nodes", source.name)
     values = sum(
         value._nnz() if key in ADJACENCY_KEYS and str(value.layout) != "torch.strided" else value.numel()
         for item in items
-        for key, value in item.items()
+        for store in item.stores
+        for key, value in store.items()
         if hasattr(value, "numel")
     )
     limits.check_inflation(values, len(source.data), source.name)
+
+
+def _count_declared_nodes(item: Any) -> int:
+    return sum(count_nodes(item).values()) if is_hetero(item) else item.num_nodes or 0
 
 
 def _restore_own_file(items: list[Any]) -> Graph | None:
     """For a file of lspool's, which names its nodes. Fields that only restate the attributes are left out."""
     import torch
 
-    if not all(_has_names(item) for item in items):
+    if any(map(is_hetero, items)) or not all(_has_names(item) for item in items):
         return None
     legend = str(getattr(items[0], LEGEND, ""))  # masks that it does not list were made from a split column
     derived = [*DERIVED, *(part.mask for part in Part if legend and f'"{part.mask}"' not in legend)]
     bare = _restore_names(items, derived)
-    again = to_pyg(bare)
+    again = to_data(bare)
     pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))
 
     def is_restated(key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Conversions to and from NetworkX graphs, SciPy sparse matrices and PyG `Data` objects."""
+"""Conversions to and from NetworkX graphs, SciPy sparse matrices and PyG's `Data` and `HeteroData`."""
 
 from dataclasses import replace
 from os import PathLike
@@ -41,22 +41,28 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
             graph = Graph.join([as_graph(item)[0] for item in items])
             return replace(graph, graph_names=number_nodes(graph.graph_count)), None
     raise LspoolError(
-        "expected a Graph, a NetworkX graph, a SciPy sparse matrix, a PyG Data or Dataset, or a list of them, "
-        f"got {type(value).__name__}"
+        "expected a Graph, a NetworkX graph, a SciPy sparse matrix, a PyG Data, HeteroData or Dataset, "
+        f"or a list of them, got {type(value).__name__}"
         + ("; use lspool_cli.read for a file" if isinstance(value, str | PathLike) else "")
     )
 
 
 def _from_data(items: list[Any]) -> Graph:
-    from lspool_cli.io.interop.pyg import field_name
+    from lspool_cli.io.interop.hetero_input import from_hetero
+    from lspool_cli.io.interop.pyg_fields import field_name
     from lspool_cli.io.interop.pyg_input import from_pyg
 
-    return take_legend(from_pyg(items), field_name)
+    if len(kinds := set(map(is_hetero, items))) > 1:
+        raise LspoolError("some of the graphs are Data and some are HeteroData; pool each kind by itself")
+    return from_hetero(items) if True in kinds else take_legend(from_pyg(items), field_name)
 
 
 def _is_data(value: Any) -> bool:
-    """A graph of one kind of node and edge. `HeteroData` has `node_types` in place of these."""
-    return all(hasattr(type(value), name) for name in ("edge_index", "num_nodes"))
+    return is_hetero(value) or all(hasattr(type(value), name) for name in ("edge_index", "num_nodes"))
+
+
+def is_hetero(value: Any) -> bool:
+    return all(hasattr(type(value), name) for name in ("node_types", "edge_types", "node_items"))
 
 
 def from_scipy(matrix: Any) -> Graph:

@@ -1,182 +1,86 @@
-"""From a graph to PyG's `Data`. The columns x_0, x_1, … become a matrix again, and the label becomes `y`."""
+"""From a graph to PyG's `Data` or `HeteroData`."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index
-from lspool_cli.graph.columns import Columns, avoid_reserved_names, codes
-from lspool_cli.graph.graph import Graph, PygForm
-from lspool_cli.graph.roles import (
-    INTERNAL,
-    MISSING_CLASS,
-    SIZE,
-    Part,
-    Role,
-    class_names,
-    edge_roles,
-    graph_label,
-    mask_names,
-    node_label,
-    node_roles,
-    parts_of,
-)
-from lspool_cli.io.interop.legend import LEGEND, legend_text
-from lspool_cli.io.interop.matrices import WIDE, input_columns, matrix_of, numbered_columns, x_columns
-
-RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_nodes", "batch", "ptr", "name", LEGEND)
-
-Fields = dict[str, Any]  # arrays, and lists for what a tensor cannot hold
-
-
-def field_name(place: str, name: str) -> str:
-    """What a `Data` calls an attribute."""
-    name = f"{name}_" if name.lower() in RESERVED else name
-    return f"edge_{name}" if place == "edge" and not name.startswith("edge_") else name
+from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, node_type
+from lspool_cli.io.interop.pyg_fields import Fields, add_loops, list_fields, split_fields, split_graph_fields
+from lspool_cli.io.interop.stores import Relation, split_node_types, split_relations
 
 
 def to_pyg(graph: Graph) -> Any:
+    """A `HeteroData` if the nodes have named types, and else a `Data`; or a list of them for a dataset."""
+    name = node_type(graph)
+    has_named_types = name is not None and name != SIDE and graph.node_data[name].dtype == pl.String
+    return to_hetero(graph) if has_named_types else to_data(graph)
+
+
+def to_data(graph: Graph) -> Any:
     """A `Data`, or a list of them for a dataset. Undirected edges run both ways."""
-    import torch
     from torch_geometric.data import Data
 
     arcs = graph.as_arcs()
-    fields = {"node": _node_fields(graph), "edge": _edge_fields(arcs), "graph": _masks(graph.graph_data)}
-    others = avoid_reserved_names(graph.graph_data, [*RESERVED, *fields["node"], *fields["edge"]])
-    fields["graph"] = {name: _values(column) for name, column in others.items()} | fields["graph"]
-    lone_values = [key for key, value in fields["graph"].items() if isinstance(value, list)]
-    place, y = _target(graph, arcs)
-    fields[place] |= {} if y is None else {"y": y}
-    fields["edge"]["edge_index"] = np.stack([arcs.source, arcs.target], axis=1).astype(np.int64)
-    edge_offsets = arcs.edge_offsets
-    if graph.pyg.loops:
-        fields["edge"], edge_offsets = _add_loops(arcs, fields["edge"]), edge_offsets + graph.node_offsets
-    items, legend = [], legend_text(graph, lists_integer_matrices=True)
-    for number in range(graph.graph_count):
-        nodes, edges = (slice(*offsets[number : number + 2]) for offsets in (graph.node_offsets, edge_offsets))
-        spans = {"node": nodes, "edge": edges, "graph": slice(number, number + 1)}
-        own = {key: value[spans[where]] for where in fields for key, value in fields[where].items()}
-        own |= {key: own[key][0] for key in lone_values}
-        own["edge_index"] = np.ascontiguousarray(own["edge_index"].T) - nodes.start
-        if y is not None:
-            own["y"] = _reshape_target(own["y"], graph.pyg)
-        tensors = {key: torch.tensor(value) if isinstance(value, np.ndarray) else value for key, value in own.items()}
-        known = {key: value for key, value in tensors.items() if value is not None}
-        items.append(Data.from_dict({**known, "num_nodes": int(nodes.stop - nodes.start), LEGEND: legend}))
+    fields, offsets = list_fields(arcs), arcs.edge_offsets
+    if graph.pyg.loops:  # the diagonal of Pᵀ(A + I)P, which is what a GCN's own loops on the original nodes add up to
+        weight = graph.node_data[SIZE].to_numpy() + _count_both_ways(graph, graph.node_data[INTERNAL])
+        fields["edge"], offsets = add_loops(arcs, fields["edge"], np.arange(graph.node_count), weight)
+    place = np.arange(graph.node_count) - graph.node_offsets[graph.node_graph]
+    parts = (
+        _split_nodes(graph, fields["node"]),
+        _split_edges(graph, fields["edge"], offsets, place),
+        split_graph_fields(fields["graph"], graph),
+    )
+    items = [Data.from_dict(nodes | edges | whole) for nodes, edges, whole in zip(*parts, strict=True)]
     return items if graph.graph_count > 1 else items[0]
 
 
-def _add_loops(arcs: Graph, fields: Fields) -> Fields:
-    """Adds the diagonal of Pᵀ(A + I)P, which is what a GCN's own loops on the original nodes add up to.
+def to_hetero(graph: Graph) -> Any:
+    """A `HeteroData`, or a list of them for a dataset, in which every graph has every type and relation."""
+    from torch_geometric.data import HeteroData
 
-    A loop's features are 0, and its label is missing.
-    """
-    nodes, ways = np.arange(arcs.node_count), 2 - arcs.directed[arcs.node_graph]
-    weight = arcs.node_data[SIZE].to_numpy() + ways * arcs.node_data[INTERNAL].to_numpy()
-    loops = {"edge_index": np.stack([nodes, nodes], axis=1), "edge_weight": weight.astype(np.float32)}
-    labels = {"y", *(field_name("edge", name) for name, role in edge_roles(arcs).items() if role == Role.LABEL)}
-    order = np.argsort(np.append(arcs.edge_graph, arcs.node_graph), kind="stable")
-
-    def extend(key: str, values: Any) -> Any:
-        if isinstance(values, list):
-            return np.array(values + [None] * len(nodes), object)[order].tolist()
-        blank = {"i": MISSING_CLASS, "f": np.nan}.get(values.dtype.kind, 0) if key in labels else 0
-        added = loops[key] if key in loops else np.full((len(nodes), *values.shape[1:]), blank, values.dtype)
-        return np.concatenate([values, added])[order]
-
-    return {key: extend(key, values) for key, values in fields.items()}
-
-
-def _node_fields(graph: Graph) -> Fields:
-    columns = graph.node_data
-    matrices = {"x": numbered_columns(columns, "pool_x") or x_columns(graph), "pos": numbered_columns(columns, "pos_")}
-    fields = _single_fields("node", columns, matrices, ("pool_x", "x_", "pos_"))
-    fields |= _matrix_fields(matrices, node_roles(graph), graph.pyg, graph.node_count)
-    return fields | _masks(columns) | {"name": graph.names.to_list()}
+    bare = replace(graph.with_edges(np.zeros(0, np.int32)), node_data={}, edge_data={})
+    whole = list_fields(bare.with_nodes(np.zeros(graph.node_count, bool)))["graph"]
+    stores: dict[Any, list[Fields]] = {"_global_store": split_graph_fields(whole, graph)}
+    types, place = split_node_types(graph), np.zeros(graph.node_count, np.int64)
+    for name, (nodes, part) in types.items():
+        place[nodes] = np.arange(len(nodes)) - part.node_offsets[part.node_graph]
+        stores[name] = _split_nodes(part, list_fields(part)["node"])
+    relations = split_relations(graph.as_arcs())
+    for key, part in relations.items():
+        fields, offsets = list_fields(replace(part, weight=part.weights))["edge"], part.edge_offsets
+        if graph.pyg.loops and key[0] == key[2]:
+            inside, nodes = _find_inside_weight(graph, key, list(relations)), types[key[0]].nodes
+            fields, offsets = add_loops(part, fields, nodes[inside[nodes] != 0], inside[nodes][inside[nodes] != 0])
+        stores[key] = _split_edges(part, fields, offsets, place)
+    items = [HeteroData.from_dict(dict(zip(stores, own, strict=True))) for own in zip(*stores.values(), strict=True)]
+    return items if graph.graph_count > 1 else items[0]
 
 
-def _edge_fields(arcs: Graph) -> Fields:
-    columns, roles = arcs.edge_data, edge_roles(arcs)
-    matrices = {"edge_attr": numbered_columns(columns, "edge_attr_") or input_columns(columns, roles)}
-    fields = _single_fields("edge", columns, matrices, ("edge_attr_",))
-    fields |= _matrix_fields(matrices, roles, arcs.pyg, arcs.edge_count)
-    return fields if arcs.weight is None else fields | {"edge_weight": arcs.weight.astype(np.float32)}
+def _split_nodes(graph: Graph, fields: Fields) -> list[Fields]:
+    items = split_fields(fields, graph.node_offsets, graph.pyg)
+    return [item | {"num_nodes": size} for item, size in zip(items, graph.sizes.tolist(), strict=True)]
 
 
-def _single_fields(place: str, columns: Columns, matrices: dict[str, Columns], stems: Sequence[str]) -> Fields:
-    """Each attribute that did not come as part of a matrix stands under its own name."""
-    grouped = {name for stem in stems for name in numbered_columns(columns, stem)}
-    grouped |= {name for parts in matrices.values() if len(parts) > WIDE for name in parts}
-    single = {name: column for name, column in columns.items() if name not in grouped and "=" not in name}
-    return {field_name(place, name): _values(column) for name, column in avoid_reserved_names(single, RESERVED).items()}
+def _split_edges(graph: Graph, fields: Fields, offsets: Index, place: Index) -> list[Fields]:
+    """`place` is the number that PyG knows each node by."""
+    return split_fields(fields | {"edge_index": place[fields["edge_index"]]}, offsets, graph.pyg)
 
 
-def _matrix_fields(matrices: dict[str, Columns], roles: Mapping[str, Role], form: PygForm, rows: int) -> Fields:
-    """A matrix of categories holds integers, as an embedding needs. Any other holds floats."""
-    fields = {}
-    for key, parts in matrices.items():
-        if parts and all(roles.get(name) == Role.CATEGORY and part.dtype.is_integer() for name, part in parts.items()):
-            matrix = np.stack([part.fill_null(MISSING_CLASS).to_numpy() for part in parts.values()], axis=1)
-            fields[key] = matrix[:, 0] if key in form.vectors else matrix
-        elif parts:
-            fields[key] = matrix_of(list(parts.values()), rows)
-    return fields
+def _count_both_ways(graph: Graph, inside: pl.Series) -> Floats:
+    """The weight inside each cluster as that of its arcs, of which an undirected edge is two."""
+    return (2 - graph.directed[graph.node_graph]) * inside.fill_null(0).to_numpy()
 
 
-def _values(column: pl.Series) -> Any:
-    """A missing number is NaN. Integers with a gap become a list if single precision would round them."""
-    has_gaps = column.has_nulls()
-    if column.dtype == pl.String or (
-        has_gaps and column.dtype.is_integer() and not column.is_between(-(2**24), 2**24).all()
-    ):
-        return column.to_list()
-    return (column.cast(pl.Float32) if column.dtype.is_float() or has_gaps else column).to_numpy()
-
-
-def _masks(columns: Columns) -> Fields:
-    """PyG's boolean masks, however the data spells its split."""
-    parts, names = parts_of(columns), mask_names(columns)
-    if parts is None:
-        return {}
-    return {part.mask: parts == part for part in list(Part)[:3] if part.mask in names or (parts == part).any()}
-
-
-def _target(graph: Graph, arcs: Graph) -> tuple[str, Any]:
-    """Where `y` belongs, and its rows. A missing class is −1."""
-    places = {"node": graph.node_data, "edge": arcs.edge_data, "graph": graph.graph_data}
-    if graph.pyg.place:  # it came as `y`, and goes back as it came
-        columns = places[graph.pyg.place]
-        parts = [columns["label"]] if "label" in columns else list(numbered_columns(columns, "label_").values())
-        if graph.pyg.place == "graph":
-            return "graph", [
-                np.array([value for value in row if value is not None]) for row in zip(*parts, strict=True)
-            ]
-        filled = [part.fill_null(MISSING_CLASS) if part.dtype.is_integer() else part for part in parts]
-        return graph.pyg.place, np.stack([part.to_numpy() for part in filled], axis=1)
-    if name := node_label(graph):
-        column = graph.node_data[name]
-        if column.dtype == pl.String:
-            classes = graph.pyg.classes or class_names(graph, name)
-            column = column.cast(pl.Enum(classes), strict=False).to_physical()
-        return "node", _values(column if column.dtype.is_float() else column.cast(pl.Int64).fill_null(MISSING_CLASS))
-    roles = node_roles(graph)
-    if parts := [
-        part for name, part in numbered_columns(graph.node_data, "label_").items() if roles[name] == Role.LABEL
-    ]:
-        return "node", matrix_of(parts, graph.node_count)
-    if (name := graph_label(graph)) is None:
-        return "graph", None
-    if name not in (several := numbered_columns(graph.graph_data, "label_")):
-        column = graph.graph_data[name]
-        return "graph", _values(column) if column.dtype.is_float() or graph.graph_count == 1 else codes(column) - 1
-    return "graph", matrix_of(list(several.values()), graph.graph_count)
-
-
-def _reshape_target(rows: Any, form: PygForm) -> Index:
-    """`y` gets the shape and type that it came in, except that shares and means of integers are floats."""
-    if not form.place:
-        return rows
-    is_averaged = form.place != "graph" and rows.dtype.kind == "f" and np.dtype(form.dtype).kind != "f"
-    return np.asarray(rows, np.float32 if is_averaged else form.dtype).reshape(form.shape)
+def _find_inside_weight(graph: Graph, key: Relation, relations: list[Relation]) -> Floats:
+    """The weight of one relation inside each cluster. It has an attribute of its own if there are several."""
+    if any(name.startswith(f"{INTERNAL}=") for name in graph.node_data):
+        inside = graph.node_data.get(f"{INTERNAL}={key[1]}")
+    else:
+        is_only_one = sum(first == last == key[0] for first, _, last in relations) == 1
+        inside = graph.node_data[INTERNAL] if is_only_one else None
+    return np.zeros(graph.node_count) if inside is None else _count_both_ways(graph, inside)

@@ -25,7 +25,7 @@ Fields = dict[str, Any]
 
 
 class Item(NamedTuple):
-    """One `Data`, with its edges as an array."""
+    """One `Data`, or one store of a `HeteroData`, with its edges as an array."""
 
     node_count: int
     ends: Index
@@ -47,24 +47,16 @@ def from_pyg(datas: Sequence[Any]) -> Graph:
             continue
         if lacking := sum(value is None for value in values):
             raise LspoolError(f"only {len(items) - lacking:,} of the {len(items):,} graphs have {key}")
-        arrays = [_array(value) for value in values] if all(map(_is_array, values)) else []
+        arrays = [as_array(value) for value in values] if all(map(is_array, values)) else []
         if not arrays or (place := _place(key, arrays, counts)) is None:
             left_out.append(key)
             continue
-        columns, are_integers = _columns(key, arrays, place), arrays[0].dtype.kind == "i"
-        if key == "y":
-            shape = (-1, *arrays[0].shape[1:]) if arrays[0].ndim else ()
-            form = form._replace(place=place, shape=shape, dtype=arrays[0].dtype.name)
-            roles[place] |= dict.fromkeys(columns, Role.LABEL)
-            if place == "node" and are_integers and min(array.min(initial=0) for array in arrays) == MISSING_CLASS:
-                columns = {name: column.replace(MISSING_CLASS, None) for name, column in columns.items()}
-        elif are_integers and CATEGORY_KEYS.fullmatch(key):
-            roles[place] |= dict.fromkeys(columns, Role.CATEGORY)
-            form = form._replace(vectors=(*form.vectors, key)) if arrays[0].ndim == 1 else form
+        columns, role = read_field(key, arrays, place)
         places[place] |= columns
+        roles[place] |= dict.fromkeys(columns, role) if role else {}
+        form = record_form(form, key, arrays[0], place)
     notes = list(dict.fromkeys(note for item in items for note in item.notes))
-    if left_out:
-        notes.append(f"left out for having no value for each node or edge: {list_names(left_out)}")
+    notes += note_left_out(left_out)
     offsets, sizes = offsets_of(counts["node"]), counts["node"]
     ends = np.concatenate([item.ends for item in items], axis=1) + np.repeat(offsets[:-1], counts["edge"])
     graph = Graph(
@@ -85,26 +77,61 @@ def from_pyg(datas: Sequence[Any]) -> Graph:
     return merge_mirrored_arcs(graph)
 
 
+def read_field(key: str, arrays: list[np.ndarray], place: str) -> tuple[Columns, Role | None]:
+    """The columns of a field that has one array for each graph, and their role if the field settles it."""
+    columns, are_integers = _columns(key, arrays, place), arrays[0].dtype.kind == "i"
+    if key != "y":
+        return columns, Role.CATEGORY if _holds_categories(key, arrays[0]) else None
+    if place == "node" and are_integers and min(array.min(initial=0) for array in arrays) == MISSING_CLASS:
+        columns = {name: column.replace(MISSING_CLASS, None) for name, column in columns.items()}
+    return columns, Role.LABEL
+
+
+def record_form(form: PygForm, key: str, array: np.ndarray, place: str) -> PygForm:
+    """Adds what the columns of this field do not tell about its shape and type."""
+    if key == "y":
+        return form._replace(place=place, shape=(-1, *array.shape[1:]) if array.ndim else (), dtype=array.dtype.name)
+    return form._replace(vectors=(*form.vectors, key)) if _holds_categories(key, array) and array.ndim == 1 else form
+
+
+def _holds_categories(key: str, array: np.ndarray) -> bool:
+    return array.dtype.kind == "i" and CATEGORY_KEYS.fullmatch(key) is not None
+
+
+def note_left_out(keys: Sequence[str]) -> list[str]:
+    return [f"left out for having no value for each node or edge: {list_names(keys)}"] if keys else []
+
+
 def _unpack_data(data: Any) -> Item:
-    """Finds the edges, turns lists of training nodes and the like into masks, and drops other lists of nodes."""
-    fields, count, notes = {key: value for key, value in data.items() if key != "num_nodes"}, data.num_nodes or 0, []
+    count = data.num_nodes or 0
+    return unpack_store(dict(data.items()), count, count)
+
+
+def unpack_store(store: Fields, count: int, target_count: int) -> Item:
+    """Finds the edges, turns lists of training nodes and the like into masks, and drops other lists of nodes.
+
+    The edges run from `count` nodes to `target_count` nodes. Those differ in a relation between two types.
+    """
+    fields, notes = {key: value for key, value in store.items() if key != "num_nodes"}, []
     key = next((key for key in ("edge_index", *ADJACENCY_KEYS, "face") if key in fields), None)
     ends: Index
     if key is None:
         ends = np.zeros((2, 0), np.int64)
     elif key == "edge_index":
-        ends = _array(fields.pop(key))
+        ends = as_array(fields.pop(key))
     else:
-        ends, values = _face_edges(fields.pop(key)) if key == "face" else _matrix_edges(fields.pop(key), key)
+        value = fields.pop(key)
+        ends, values = _face_edges(value) if key == "face" else _matrix_edges(value, key, count == target_count)
         fields = values | fields
         notes.append(f"the edges come from {key}, and the coarse graph has an edge_index in its place")
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
         raise LspoolError(f"expected {key} as whole numbers of shape [2, edges], got {list(ends.shape)}")
-    if ends.size and not 0 <= ends.min() <= ends.max() < count:
-        raise LspoolError(f"{key} names nodes outside 0 to {count - 1}")
+    for end, most in zip(ends, (count, target_count), strict=True):
+        if end.size and not 0 <= end.min() <= end.max() < most:
+            raise LspoolError(f"{key} names nodes outside 0 to {most - 1}")
     for key in list(fields):
-        if (mask := mask_for_list(key)) and mask not in fields and _is_array(fields[key]):
-            fields[mask] = mask_of_numbers(key, _array(fields.pop(key)), count)
+        if (mask := mask_for_list(key)) and mask not in fields and is_array(fields[key]):
+            fields[mask] = mask_of_numbers(key, as_array(fields.pop(key)), count)
             notes.append(f"{key} became {mask}")
     tuples = [
         key for key, value in fields.items() if NODE_TUPLES.fullmatch(key) and len(getattr(value, "shape", ())) > 1
@@ -117,31 +144,31 @@ def _unpack_data(data: Any) -> Item:
 
 def _face_edges(face: Any) -> tuple[Index, Fields]:
     """The sides of a mesh's faces, each in both directions."""
-    corners = _array(face)
+    corners = as_array(face)
     if corners.ndim != 2 or len(corners) != 3:
         raise LspoolError(f"expected face as triangles of shape [3, faces], got {list(corners.shape)}")
     sides = np.stack([corners.ravel(), np.roll(corners, 1, axis=0).ravel()])
     return np.unique(np.concatenate([sides, sides[::-1]], axis=1), axis=1), {}
 
 
-def _matrix_edges(matrix: Any, key: str) -> tuple[Index, Fields]:
+def _matrix_edges(matrix: Any, key: str, is_square: bool) -> tuple[Index, Fields]:
     """The arcs of an adjacency matrix, and their values unless all are 1. The rows of `adj_t` are the targets."""
     matrix = matrix.to_torch_sparse_coo_tensor() if hasattr(matrix, "to_torch_sparse_coo_tensor") else matrix
-    if not hasattr(matrix, "to_sparse") or matrix.ndim < 2 or matrix.shape[0] != matrix.shape[1]:
+    if not hasattr(matrix, "to_sparse") or matrix.ndim < 2 or (is_square and matrix.shape[0] != matrix.shape[1]):
         raise LspoolError(f"expected {key} as a square tensor")
     entries = (matrix.to_sparse(2) if str(matrix.layout) == "torch.strided" else matrix.to_sparse_coo()).coalesce()
-    ends, values = _array(entries.indices()), _array(entries.values())
+    ends, values = as_array(entries.indices()), as_array(entries.values())
     fields = {"edge_attr": values} if values.ndim > 1 else {} if (values == 1).all() else {"edge_weight": values}
     return ends[::-1] if key == "adj_t" else ends, fields
 
 
-def _is_array(value: Any) -> bool:
+def is_array(value: Any) -> bool:
     if isinstance(value, list):
         return all(isinstance(item, str | int | float | None) for item in value)
     return isinstance(value, np.ndarray | np.generic) or hasattr(value, "detach")
 
 
-def _array(value: Any) -> np.ndarray:
+def as_array(value: Any) -> np.ndarray:
     if not hasattr(value, "detach"):
         return np.asarray(value)
     value = value.detach().cpu().to_dense()
