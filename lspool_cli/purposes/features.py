@@ -1,44 +1,113 @@
-"""--preserve features: Ward's rule on what a GCN would see of each node, along the edges and between look-alikes."""
+"""--preserve features: Ward's rule on the nodes' features, within each class that the training labels predict."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Floats, Index, divide
-from lspool_cli.core.threads import NO_WARNINGS, SERIAL_BLAS
-from lspool_cli.graph.columns import codes
-from lspool_cli.graph.csr import Csr, one_hot
+from lspool_cli.core.arrays import Floats, Index, count_by, divide, place_in_group, sum_by
+from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.graph.columns import codes, number_pairs
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part, is_class, node_label, parts_of
+from lspool_cli.graph.roles import Part, is_class, node_label, node_type, parts_of
 from lspool_cli.io.interop.matrices import feature_columns, matrix_of
+from lspool_cli.io.interop.stores import NodeType, split_node_types
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.look_alikes import Ward, merge_look_alikes
 from lspool_cli.multilevel.points import as_points
 from lspool_cli.purposes.base import Clusters, Purpose
+from lspool_cli.purposes.classes import Smoothing, normalise, predict_classes, smooth
 
-# Chosen on citation and co-purchase networks, by the accuracy of a GCN trained on 1 to 10% of their nodes.
-DIMENSIONS = 48
-HOPS, LABEL_HOPS = 3, 5
-LABEL_WEIGHT = 2  # of the class probabilities, beside features of length 1
-FREEDOM = 10  # the logistic regression's C
-SHARPNESS = 3  # the power that class probabilities are raised to; sure nodes then differ by their features alone
+# The features are reduced to as many columns as fill this many cells, within these bounds.
+CELLS, FEWEST_DIMENSIONS, MOST_DIMENSIONS = 10_000_000, 48, 256
+CLASS_WEIGHT = 2  # of the class probabilities, beside features of length 1
+CLASS_HOPS = 3  # how far the probabilities spread to types without labels
 LEAST_PACE = 0.15
+SPARSE = 0.1  # a matrix with a smaller share of nonzeros is multiplied faster as a sparse one
+
+
+class Description(NamedTuple):
+    """What decides each node's cluster."""
+
+    points: Floats
+    predicted: Index  # its class, which is its label if it is a training node, or −1
+    claim: Floats  # on the count of clusters
 
 
 class Features(Purpose):
     connects = False
+    shares_count = True
 
     def find_clusters(self, constraints: Constraints) -> Clusters:
-        graph, (indptr, indices, weights) = self.ordered.graph, self.ordered.adjacency
-        adjacency = sparse.csr_array(
-            (weights / (weights.mean() if len(weights) else 1), indices, indptr), (self.ordered.size,) * 2
-        )
-        x, label = _read_inputs(graph, self.feature_names), _read_training_labels(graph)
+        """Classes merge with one another only if the count or the size bounds leave no other way."""
         with SERIAL_BLAS:
-            order = self.ordered.order
-            points = embed_nodes(x[order], adjacency, None if label is None else label[order], self.seed)
+            points, predicted, claim = self._describe_nodes()
         mass = np.maximum(constraints.mass, 1e-9).astype(np.float32)
         ward = Ward(self.ordered.adjacency, max(self.effort.pace, LEAST_PACE), as_points(points), mass)
-        return Clusters(*merge_look_alikes(ward, constraints, self.seed, self.progress))
+        by_class = split_by_class(constraints, predicted, claim)
+        found, objective = merge_look_alikes(ward, by_class, self.seed, self.progress)
+        if not (rest := constraints.contract(found)).are_met:
+            found = found.then(merge_look_alikes(ward.contract(found), rest, self.seed, lambda _: None)[0])
+        return Clusters(found, objective)
+
+    def _describe_nodes(self) -> Description:
+        graph, (indptr, indices, weights) = self.ordered.graph, self.ordered.adjacency
+        weights = weights / (weights.mean() if len(weights) else 1)
+        smoothing = Smoothing.of(sparse.csr_array((weights, indices, indptr), (self.ordered.size,) * 2))
+        whole = NodeType(np.arange(graph.node_count), graph)
+        types = list(split_node_types(graph).values()) if node_type(graph) else [whole]
+        types = [NodeType(self.ordered.place[nodes], part) for nodes, part in types if len(nodes)]
+        x = _stack_features(types, self.feature_names, graph.node_count, self.seed)
+        return describe_nodes(x, smoothing, types, self.seed)
+
+
+def describe_nodes(x: Floats, smoothing: Smoothing, types: list[NodeType], seed: int) -> Description:
+    """A type's claim grows with the root of its size, so that a small one keeps enough nodes to tell classes apart.
+
+    Within a type, each class claims its share of the training nodes, which is what a network should see again.
+    """
+    predicted, claim, views, beliefs = np.full(len(x), -1), np.ones(len(x)), [], []
+    for nodes, graph in types:
+        claim[nodes] = len(nodes) ** -0.5
+        if (label := _read_training_labels(graph)) is None:
+            continue
+        belief, view = predict_classes(x, smoothing, nodes, label, seed)
+        views.append(view)
+        predicted[nodes] = own = np.where(label < 0, belief.argmax(axis=1), label)
+        claim[nodes] *= (count_by(label[label >= 0]) / count_by(own))[own] / np.mean(label >= 0)
+        beliefs.append(_spread_to_other_types(belief, nodes, smoothing))
+    if not beliefs:
+        return Description(np.hstack([normalise(x), smooth(normalise(x), smoothing)]), predicted, claim)
+    belief = np.hstack(beliefs)
+    predicted = np.where((predicted < 0) & belief.any(axis=1), belief.argmax(axis=1), predicted)
+    return Description(np.hstack([*views, CLASS_WEIGHT * belief]), predicted, claim)
+
+
+def split_by_class(constraints: Constraints, predicted: Index, claim: Floats) -> Constraints:
+    """Makes a piece of each class in each group, and shares out the quotas by Sainte-Laguë's highest averages.
+
+    A new piece has a seat for each of its nodes. It gets at least one, and one for each pinned node.
+    """
+    piece = number_pairs(constraints.group, predicted + 1)
+    seat = place_in_group(piece)
+    is_owed = seat < np.maximum(sum_by(piece, constraints.pinned, 0), 1)[piece]
+    order = np.argsort(-np.where(is_owed, np.inf, sum_by(piece, claim, 0)[piece] / (seat + 0.5)), kind="stable")
+    is_won = is_owed[order] | (place_in_group(constraints.piece[order]) < constraints.quota[constraints.piece[order]])
+    return replace(constraints, piece=piece, group=piece, quota=count_by(piece[order[is_won]]))
+
+
+def _stack_features(types: list[NodeType], names: tuple[str, ...] | None, count: int, seed: int) -> Floats:
+    """Each type's centred features in columns of their own, and zeros in those of the other types."""
+    given = [(nodes, graph) for nodes, graph in types if feature_columns(graph, names)]
+    width = int(np.clip(CELLS // max(count, 1), FEWEST_DIMENSIONS, MOST_DIMENSIONS))
+    blocks = []
+    for nodes, graph in given:
+        x = _reduce(_read_inputs(graph, names), max(width // len(given), FEWEST_DIMENSIONS // 2), seed)
+        x -= x.mean(axis=0)
+        blocks.append(np.zeros((count, x.shape[1]), np.float32))
+        blocks[-1][nodes] = divide(x, np.sqrt(np.einsum("ij,ij->i", x, x).mean(keepdims=True)))
+    return np.hstack(blocks) if blocks else np.zeros((count, 1), np.float32)
 
 
 def _read_inputs(graph: Graph, names: tuple[str, ...] | None) -> Floats:
@@ -53,52 +122,30 @@ def _read_inputs(graph: Graph, names: tuple[str, ...] | None) -> Floats:
     return x
 
 
+def _reduce(x: Floats, width: int, seed: int) -> Floats:
+    """The rows along their leading singular vectors."""
+    if x.shape[1] <= width:
+        return x
+    from sklearn.utils.extmath import randomized_svd
+
+    matrix = sparse.csr_array(x) if np.count_nonzero(x) < SPARSE * x.size else x
+    return matrix @ randomized_svd(matrix, width, n_iter=3, random_state=seed % 2**32)[2].T
+
+
 def _read_training_labels(graph: Graph) -> Index | None:
     """Each training node's class, and −1 for the others. Without masks no label is known to be safe to use."""
     name, parts = node_label(graph), parts_of(graph.node_data)
     if name is None or parts is None:
         return None
     training = graph.node_data[name].clone().scatter(np.flatnonzero(parts != Part.TRAIN), None)
-    return codes(training) - 1 if is_class(training) else None
+    return codes(training) - 1 if is_class(training) and training.drop_nulls().n_unique() > 1 else None
 
 
-def embed_nodes(x: Floats, adjacency: Csr, label: Index | None, seed: int) -> Floats:
-    """The features as a GCN spreads them, and the classes that they suggest. `label` is −1 outside the training set."""
-    scale = sparse.diags_array((adjacency.sum(axis=1) + 1) ** -0.5)
-    spread = (scale @ (adjacency + sparse.eye_array(len(x))) @ scale).astype(np.float32).tocsr()
-    if x.shape[1] > DIMENSIONS:
-        from sklearn.utils.extmath import randomized_svd
-
-        x = x @ randomized_svd(x, DIMENSIONS, n_iter=3, random_state=seed % 2**32)[2].T
-    x = x - x.mean(axis=0)
-    for _ in range(HOPS):
-        x = spread @ x
-    x = _normalise_rows(x)
-    if label is None or len(np.unique(label[label >= 0])) < 2:
-        return x
-    return np.hstack([x, LABEL_WEIGHT * _spread_beliefs(x, spread, label)])
-
-
-def _normalise_rows(x: Floats) -> Floats:
-    return divide(x, np.linalg.norm(x, axis=1, keepdims=True))
-
-
-def _spread_beliefs(x: Floats, spread: Csr, label: Index) -> Floats:
-    """A logistic regression's probabilities, spread over the graph with the training labels held fast."""
-    from sklearn.linear_model import LogisticRegression
-
-    known = np.flatnonzero(label >= 0)
-    with NO_WARNINGS:  # a rough fit will do
-        model = LogisticRegression(C=FREEDOM, max_iter=100).fit(x[known], label[known])
-    belief, truth = model.predict_proba(x).astype(np.float32), label[known, None] == model.classes_
-    for _ in range(LABEL_HOPS):
-        belief[known] = truth
-        belief = spread @ belief
-    belief = divide(belief, belief.max(axis=1, keepdims=True)) ** SHARPNESS
-    belief = divide(belief, belief.sum(axis=1, keepdims=True))
-    # A training node is as sure as a typical node of its class. If surer, they would all crowd into a few clusters.
-    likeliest = belief.argmax(axis=1)
-    likeliest[known] = truth.argmax(axis=1)
-    classes = one_hot(likeliest, truth.shape[1]).T
-    belief[known] = (classes @ belief / classes.sum(axis=1)[:, None])[likeliest[known]]
-    return belief
+def _spread_to_other_types(belief: Floats, nodes: Index, smoothing: Smoothing) -> Floats:
+    """Every other node takes the mean of its nearest nodes' probabilities, or zeros if none is near."""
+    spread = np.zeros((smoothing.mean.shape[0], belief.shape[1]), np.float32)
+    spread[nodes] = belief
+    for _ in range(CLASS_HOPS if len(nodes) < len(spread) else 0):
+        spread = np.where(spread.any(axis=1, keepdims=True), spread, smoothing.mean @ spread)
+        spread = divide(spread, spread.sum(axis=1, keepdims=True))
+    return spread

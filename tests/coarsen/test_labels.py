@@ -162,7 +162,11 @@ def test_features_gives_what_a_gcn_needs_and_trains_as_well():
     coarse, members = result.to_pyg(), torch.tensor(result.assignment.toarray(), dtype=torch.float32)
     assert torch.allclose(coarse.x, members.T @ data.x / members.sum(0)[:, None], atol=1e-5)
     whole = to_dense_adj(data.edge_index, max_num_nodes=900)[0] + torch.eye(900)
-    assert torch.equal(to_dense_adj(coarse.edge_index, None, coarse.edge_weight)[0], members.T @ whole @ members)
+    exact, found = members.T @ whole @ members, to_dense_adj(coarse.edge_index, None, coarse.edge_weight)[0]
+    assert torch.equal(found.sum(0), exact.sum(0)) and torch.equal(found, found.T)
+    exact, found = exact.fill_diagonal_(0), found.fill_diagonal_(0)
+    assert torch.equal(found.topk(3).values, exact.topk(3).values) and torch.equal(found, exact * (found > 0))
+    assert found.count_nonzero() < exact.count_nonzero()
     assert (
         lspool_cli.pool(coarse, ratio=1).graph.node_data["pool_internal_weight"].to_list()
         == coarse.pool_internal_weight.tolist()
@@ -180,6 +184,34 @@ def test_features_gives_what_a_gcn_needs_and_trains_as_well():
         return (layer(data.x, data.edge_index).argmax(1) == data.y)[data.test_mask].float().mean()
 
     assert accuracy(coarse) > accuracy(data) - 0.03 > 0.5
+
+
+def test_edges_are_thinned_only_between_merged_nodes_that_have_masks():
+    data = Data(torch.randn(60, 3, generator=torch.Generator().manual_seed(0)), (1 - torch.eye(60)).nonzero().T)
+    assert lspool_cli.pool(data, nodes=20, preserve="features").to_pyg().num_edges == 20 * 20
+    data.y, data.train_mask = torch.arange(60) % 2, torch.arange(60) < 10
+    assert lspool_cli.pool(data, ratio=1, preserve="features").to_pyg().num_edges == 60 * 60
+
+
+@pytest.mark.parametrize("telling", ["own", "neighbours"])
+def test_features_finds_the_classes_where_neighbours_are_not_alike(telling):
+    """The class shows in a node's own features among random links, or only in those of unlike neighbours."""
+    generator, y = torch.Generator().manual_seed(0), torch.arange(600) % 3
+    x = torch.randn(600, 20, generator=generator)
+    source, target = torch.randint(600, (2, 6000), generator=generator)
+    x[:, :3] += (4 if telling == "own" else 1) * torch.eye(3)[y]
+    is_kept = torch.ones(6000, dtype=torch.bool) if telling == "own" else y[source] != y[target]
+    data = Data(x, torch.stack([source, target])[:, is_kept], y=y, train_mask=torch.arange(600) < 150)
+    result = lspool_cli.pool(data, nodes=12, preserve="features")
+    right = result.lift(result.to_pyg().y) == y
+    assert right[data.train_mask].all() and right[~data.train_mask].float().mean() > 0.8
+
+
+@pytest.mark.parametrize("options", [{"nodes": 2}, {"nodes": 10, "min_size": 6}, {"nodes": 10, "max_size": 12}])
+def test_classes_give_way_to_the_count_and_the_sizes(options):
+    sizes = lspool_cli.pool(labelled(90), preserve="features", **options).to_pyg().pool_size
+    assert options.get("min_size", 1) <= sizes.min() and sizes.max() <= options.get("max_size", 90)
+    assert len(sizes) == options["nodes"] or ("min_size" in options and len(sizes) < options["nodes"])
 
 
 def test_features_needs_no_labels_and_no_edges():

@@ -5,6 +5,7 @@ A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors an
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
@@ -98,6 +99,7 @@ def _list_items(value: Any) -> list[Any]:
         kind, cuts = HeteroData if is_hetero(whole) else Data, slices or [0]
         while isinstance(cuts, dict):  # a `HeteroData` has a dict for each store
             cuts = next(filter(len, cuts.values()))
+        slices = defaultdict(dict, slices or {})  # a type with only a count of nodes has none
         return [separate(kind, whole, number, slices, decrement=False) for number in range(len(cuts) - 1)] or [whole]
     if isinstance(value, dict) and value.keys() & {"edge_index", *ADJACENCY_KEYS, "face", "pos", "_global_store"}:
         return [restore(value)]

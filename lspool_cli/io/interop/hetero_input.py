@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, offsets_of, owners_of, stable_order
+from lspool_cli.core.arrays import Index, offsets_of, owners_of, stable_order, sum_by
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, Legend, PygForm
-from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE
+from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE, TYPED_INTERNAL
 from lspool_cli.io.interop.legend import LEGEND, take_legend
 from lspool_cli.io.interop.mirrors import take_weight
 from lspool_cli.io.interop.pyg_fields import field_name
@@ -228,4 +228,9 @@ def _drop_added_loops(graph: Graph) -> Graph:
     loops = graph.source == graph.target
     if INTERNAL not in graph.node_data or not loops.any():
         return graph
-    return replace(graph.with_edges(np.flatnonzero(~loops)), pyg=graph.pyg._replace(loops=True))
+    kinds, inside = graph.edge_data[EDGE_TYPE], Columns()
+    for kind in kinds.filter(loops).unique(maintain_order=True):
+        own = loops & (kinds == kind).to_numpy()
+        inside[TYPED_INTERNAL + kind] = pl.Series(sum_by(graph.source[own], graph.weights[own], graph.node_count))
+    bare = graph.with_edges(np.flatnonzero(~loops))
+    return replace(bare, node_data=graph.node_data | inside, pyg=graph.pyg._replace(loops=True))

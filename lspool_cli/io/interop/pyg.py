@@ -8,9 +8,10 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, node_type
+from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, TYPED_INTERNAL, edge_type, node_type
 from lspool_cli.io.interop.pyg_fields import Fields, add_loops, list_fields, split_fields, split_graph_fields
-from lspool_cli.io.interop.stores import Relation, split_node_types, split_relations
+from lspool_cli.io.interop.stores import split_node_types, split_relations
+from lspool_cli.io.interop.thinning import thin_arcs
 
 
 def to_pyg(graph: Graph) -> Any:
@@ -24,11 +25,11 @@ def to_data(graph: Graph) -> Any:
     """A `Data`, or a list of them for a dataset. Undirected edges run both ways."""
     from torch_geometric.data import Data
 
-    arcs = graph.as_arcs()
-    fields, offsets = list_fields(arcs), arcs.edge_offsets
+    graph = thin_arcs(graph.as_arcs())
+    fields, offsets = list_fields(graph), graph.edge_offsets
     if graph.pyg.loops:  # the diagonal of Pᵀ(A + I)P, which is what a GCN's own loops on the original nodes add up to
         weight = graph.node_data[SIZE].to_numpy() + _count_both_ways(graph, graph.node_data[INTERNAL])
-        fields["edge"], offsets = add_loops(arcs, fields["edge"], np.arange(graph.node_count), weight)
+        fields["edge"], offsets = add_loops(graph, fields["edge"], np.arange(graph.node_count), weight)
     place = np.arange(graph.node_count) - graph.node_offsets[graph.node_graph]
     parts = (
         _split_nodes(graph, fields["node"]),
@@ -43,6 +44,7 @@ def to_hetero(graph: Graph) -> Any:
     """A `HeteroData`, or a list of them for a dataset, in which every graph has every type and relation."""
     from torch_geometric.data import HeteroData
 
+    graph = thin_arcs(graph.as_arcs())
     bare = replace(graph.with_edges(np.zeros(0, np.int32)), node_data={}, edge_data={})
     whole = list_fields(bare.with_nodes(np.zeros(graph.node_count, bool)))["graph"]
     stores: dict[Any, list[Fields]] = {"_global_store": split_graph_fields(whole, graph)}
@@ -50,12 +52,13 @@ def to_hetero(graph: Graph) -> Any:
     for name, (nodes, part) in types.items():
         place[nodes] = np.arange(len(nodes)) - part.node_offsets[part.node_graph]
         stores[name] = _split_nodes(part, list_fields(part)["node"])
-    relations = split_relations(graph.as_arcs())
-    for key, part in relations.items():
+    for key, part in split_relations(graph).items():
         fields, offsets = list_fields(replace(part, weight=part.weights))["edge"], part.edge_offsets
-        if graph.pyg.loops and key[0] == key[2]:
-            inside, nodes = _find_inside_weight(graph, key, list(relations)), types[key[0]].nodes
-            fields, offsets = add_loops(part, fields, nodes[inside[nodes] != 0], inside[nodes][inside[nodes] != 0])
+        held = graph.node_data.get(TYPED_INTERNAL + key[1] if edge_type(graph) else INTERNAL)
+        if graph.pyg.loops and key[0] == key[2] and held is not None:
+            inside, nodes = _count_both_ways(graph, held), types[key[0]].nodes
+            nodes = nodes[inside[nodes] != 0]
+            fields, offsets = add_loops(part, fields, nodes, inside[nodes])
         stores[key] = _split_edges(part, fields, offsets, place)
     items = [HeteroData.from_dict(dict(zip(stores, own, strict=True))) for own in zip(*stores.values(), strict=True)]
     return items if graph.graph_count > 1 else items[0]
@@ -74,13 +77,3 @@ def _split_edges(graph: Graph, fields: Fields, offsets: Index, place: Index) -> 
 def _count_both_ways(graph: Graph, inside: pl.Series) -> Floats:
     """The weight inside each cluster as that of its arcs, of which an undirected edge is two."""
     return (2 - graph.directed[graph.node_graph]) * inside.fill_null(0).to_numpy()
-
-
-def _find_inside_weight(graph: Graph, key: Relation, relations: list[Relation]) -> Floats:
-    """The weight of one relation inside each cluster. It has an attribute of its own if there are several."""
-    if any(name.startswith(f"{INTERNAL}=") for name in graph.node_data):
-        inside = graph.node_data.get(f"{INTERNAL}={key[1]}")
-    else:
-        is_only_one = sum(first == last == key[0] for first, _, last in relations) == 1
-        inside = graph.node_data[INTERNAL] if is_only_one else None
-    return np.zeros(graph.node_count) if inside is None else _count_both_ways(graph, inside)

@@ -15,7 +15,7 @@ from lspool_cli.core.arrays import Index, count_by, offsets_of
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, PygForm
 from lspool_cli.graph.roles import (
-    INTERNAL,
+    TYPED_INTERNAL,
     Part,
     edge_type,
     edge_types,
@@ -54,7 +54,7 @@ def split_node_types(graph: Graph) -> dict[str, NodeType]:
     types, known = node_types(graph), [store for store in graph.pyg.stores if isinstance(store.key, str)]
     assert types is not None
     rows, found = _group_rows(pl.DataFrame([types]), [(store.key,) for store in known]), {}
-    columns = {name: column for name, column in graph.node_data.items() if not name.startswith(f"{INTERNAL}=")}
+    columns = {name: column for name, column in graph.node_data.items() if not name.startswith(TYPED_INTERNAL)}
     edgeless = replace(graph, edge_data={}, weight=None, graph_data={}).with_edges(np.zeros(0, np.int32))
     for (key,), nodes in rows.items():
         part = replace(
