@@ -17,9 +17,6 @@ from lspool_cli.multilevel.objective import Objective
 from lspool_cli.multilevel.ports import Ports
 from lspool_cli.multilevel.rounds import merge_round
 
-# Mutual information is blind to a merge of pure senders with pure receivers, such as plants with top predators. This
-# share of the information on which way a cluster's edges point keeps them apart, at a cost of about 1% of the bits.
-DIRECTION = 0.1
 SHORTLIST = 5  # partners whose loss is worked out exactly, for each cluster
 SMOOTHING = 0.4  # of the mean weight; about 1/e, at which one edge in an empty cell gets its exact worth
 SETTLED = 0.002  # sweeps end when no more than this share of the nodes moves
@@ -76,15 +73,10 @@ class BlockModel:
         """Margins × clusters."""
         return np.ascontiguousarray(self.ports.list_margins(self.table.sum(axis=1)).T)
 
-    @property
-    def emphasis(self) -> Floats:
-        """How much each margin counts."""
-        return np.array([1 - DIRECTION, 1 - DIRECTION, DIRECTION] if self.ports.is_directed else [1.0])
-
     @cached_property
     def information(self) -> float:
         """The total weight times the mutual information, in nats, between an edge's two clusters, less a constant."""
-        return _sum_xlogx(self.table) / 2 - float(self.emphasis @ list(map(_sum_xlogx, self.volumes)))
+        return _sum_xlogx(self.table) / 2 - float(self.ports.emphasis @ list(map(_sum_xlogx, self.volumes)))
 
     @cached_property
     def description_length(self) -> float:
@@ -124,7 +116,7 @@ class BlockModel:
         others = np.argsort(gaps, kind="stable")[:, :length].astype(np.int32)
         own, losses = np.repeat(np.arange(self.count, dtype=np.int32), length), np.empty(others.size)
         profiles = np.ascontiguousarray(self.table.T)
-        blocks.measure_losses(profiles, self.volumes, self.emphasis, own, others.ravel(), width, losses)
+        blocks.measure_losses(profiles, self.volumes, self.ports.emphasis, own, others.ravel(), width, losses)
         losses = np.where(is_barred[own, others.ravel()], np.inf, losses.clip(0)).reshape(others.shape)
         has_partner = ~is_barred.all(axis=1)
         best = np.flatnonzero(has_partner), losses.argmin(axis=1)[has_partner]
@@ -146,7 +138,7 @@ class BlockModel:
         """
         ports, constraints, group = self.ports, self.constraints, self.limits.group
         order = np.flatnonzero(~constraints.pinned).astype(np.int32)
-        graph = *ports.links, ports.loops, ports.margins, self.emphasis, ports.width, int(ports.is_directed)
+        graph = *ports.links, ports.loops, ports.margins, self.ports.emphasis, ports.width, int(ports.is_directed)
         nodes = order, constraints.mass, constraints.least_mass, constraints.most_mass
         spans = [np.searchsorted(group, group, side).astype(np.int32) for side in ("left", "right")]
         wishes = np.zeros(self.count, bool) if closed is None else closed, previous, LOYALTY, pull

@@ -27,7 +27,7 @@ MOST_BLOCKS = 1000  # the most clusters that a block model ends with; fewer wher
 MOST_NATURAL = 300  # the most clusters that --nodes auto considers
 PACE, WARD_PACE = 0.15, 0.3
 ROUND_SWEEPS, LAST_SWEEPS = 2, 12
-WORK, MOST_CYCLES = 700_000, 10  # a graph gets as many cycles of halving and merging as fit in about this many arcs
+WORK, MOST_CYCLES = 400_000, 10  # a graph gets as many cycles of halving and merging as fit in about this many arcs
 TEMPERATURES = np.linspace(0.8, 0.1, 12)  # in nats for an edge of mean weight
 
 

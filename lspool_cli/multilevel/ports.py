@@ -27,6 +27,7 @@ class Ports:
     width: int
     is_directed: bool
     edge_count: int
+    direction: float  # how much it counts, from 0 to 1, that a cluster tells whether an edge leaves or enters it
 
     @property
     def size(self) -> int:
@@ -46,6 +47,11 @@ class Ports:
     def strength(self) -> Floats:
         """Of each node."""
         return self.margins[:, -1]
+
+    @property
+    def emphasis(self) -> Floats:
+        """How much each margin counts."""
+        return np.array([1 - self.direction, 1 - self.direction, self.direction] if self.is_directed else [1.0])
 
     def list_margins(self, degree: Floats) -> Floats:
         """From the ports' degrees, a row for each node or cluster: its weight out and in, if directed, and in all."""

@@ -19,6 +19,11 @@ from lspool_cli.purposes.base import Clusters, Purpose
 
 MOST_RELATIONS = 6  # that the search tells apart; its time and memory grow with them
 
+# Mutual information is blind to a merge of senders with receivers, such as plants with top predators. At a given
+# count, this share of the information on which way a cluster's edges point parts them, for about 1% of the bits.
+# The shortest description has to state every edge's direction, so there it counts in full.
+DIRECTION = 0.1
+
 
 class Roles(Purpose):
     connects = False
@@ -29,14 +34,16 @@ class Roles(Purpose):
         return Clusters(self._search_graphs(constraints, lambda search, _: search.find_clusters()))
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
-        return Clusters(self._search_graphs(constraints, lambda search, _: search.find_natural_clusters()))
+        return Clusters(self._search_graphs(constraints, lambda search, _: search.find_natural_clusters(), 1.0))
 
     def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
         return self._search_graphs(
             constraints, lambda search, nodes: search.update(start.cluster[nodes], previous[nodes] - nodes.start)
         )
 
-    def _search_graphs(self, constraints: Constraints, find: Callable[[BlockSearch, slice], Index]) -> Partition:
+    def _search_graphs(
+        self, constraints: Constraints, find: Callable[[BlockSearch, slice], Index], direction: float = DIRECTION
+    ) -> Partition:
         """Each graph of a dataset is searched alone."""
         graph, home = self.ordered.graph, np.arange(constraints.size, dtype=np.int32)
         progress = self.progress if graph.graph_count == 1 else no_progress
@@ -44,7 +51,8 @@ class Roles(Purpose):
             for number in np.flatnonzero(graph.sizes):
                 nodes = slice(*graph.node_offsets[number : number + 2].tolist())
                 if not (own := constraints.cut_out(nodes)).are_met:
-                    search = BlockSearch(self._read_ports(number, nodes), own, self.share_of_work, self.seed, progress)
+                    ports = self._read_ports(number, nodes, direction)
+                    search = BlockSearch(ports, own, self.share_of_work, self.seed, progress)
                     found = number_clusters(find(search, nodes))
                     home[nodes] = found.centres.take(found.cluster) + nodes.start
                 self.progress(nodes.stop / constraints.size)
@@ -56,7 +64,7 @@ class Roles(Purpose):
         types = edge_types(self.ordered.graph)
         return None if types is None else codes(types)
 
-    def _read_ports(self, number: int, nodes: slice) -> Ports:
+    def _read_ports(self, number: int, nodes: slice, direction: float) -> Ports:
         """One graph of the dataset. A weight counts by its absolute value."""
         ordered, graph = self.ordered, self.ordered.graph
         edges, is_directed = slice(*graph.edge_offsets[number : number + 2]), bool(graph.directed[number])
@@ -72,7 +80,7 @@ class Roles(Purpose):
                 weight = scale_weights(np.abs(graph.weight[edges]), ordered.unit[[number]], NO_INTS)
             source, target = source * width + ways * relation, target * width + ways * relation + is_directed
             links = link_pairs(source[leaves], target[leaves], weight[leaves], links.size * width)
-        return Ports(links, loops.ravel(), width, is_directed, count)
+        return Ports(links, loops.ravel(), width, is_directed, count, direction)
 
 
 def _rank(relation: Index) -> Index:

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.special import xlogy
 
 from lspool_cli.multilevel.adjacency import link_pairs
-from lspool_cli.multilevel.block_model import DIRECTION, BlockModel
+from lspool_cli.multilevel.block_model import BlockModel
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.ports import Ports
 
-SIZE = 14
+SIZE, DIRECTION = 14, 0.3
 CASES = st.tuples(st.integers(0, 1000), st.booleans(), st.integers(1, 2))
 
 
@@ -22,7 +22,8 @@ def make(seed, directed, relations):
     weight, width, is_loop = random.integers(1, 5, 50), ways * relations, source == target
     a, b = source * width + ways * relation, target * width + ways * relation + directed
     loops = sum(np.bincount(port[is_loop], weight[is_loop], SIZE * width) for port in (a, b)).astype(float)
-    ports = Ports(link_pairs(a[~is_loop], b[~is_loop], weight[~is_loop], SIZE * width), loops, width, directed, 50)
+    links = link_pairs(a[~is_loop], b[~is_loop], weight[~is_loop], SIZE * width)
+    ports = Ports(links, loops, width, directed, 50, DIRECTION)
     zeros = np.zeros(SIZE, np.int32)
     constraints = Constraints(zeros, np.array([1]), zeros, np.ones(SIZE), zeros > 0)
 

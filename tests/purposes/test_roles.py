@@ -143,6 +143,12 @@ def test_the_sides_share_the_count_by_what_they_tell():
     assert not genres.keys() & {name for node, name in cluster.items() if node.startswith("user:")}
 
 
+def test_plants_and_hunters_of_the_sample_web_stay_apart():
+    web = lspool_cli.read(WEB, directed=True)
+    assert {"seal", "dolphin", "shark", "cormorant", "heron", "osprey"} in clusters(pool(web, nodes=8)).values()
+    assert not any({"kelp", "shark"} <= members for members in clusters(pool(web, nodes="auto")).values())
+
+
 def test_the_cores_do_not_matter(monkeypatch):
     graph, found = nx.gnm_random_graph(2000, 60_000, 1, directed=True), []
     for threads in "14":
