@@ -314,7 +314,8 @@ def blank_other_types(
 
 def named_costs(graph: Graph, distance_columns: Sequence[str] | None = None) -> list[str]:
     """The edge attributes with the costs of travel that --distance-column, or else an earlier run, has named."""
-    names = (match_column(graph.edge_columns, name) for name in distance_columns or [graph.legend.cost] if name)
+    asked = distance_columns or ([graph.legend.cost] if graph.legend.cost else [])
+    names = (match_column(graph.edge_columns, name) for name in asked)
     return [DISTANCE if name == WEIGHT else name for name in names]
 
 

@@ -36,6 +36,13 @@ def test_tables_that_list_just_one_side_need_no_names_and_may_share_a_column():
     assert [nodes[key]["name"] for key in ("userId:2", "movieId:2")] == ["Bo", "Jaws"]
 
 
+def test_the_node_key_may_name_the_side_of_a_table_without_a_header():
+    films = {"movies.dat": "1::Up (2009)::Comedy|Drama\n2::Fly, The (1986)::Horror\n"}
+    nodes = read_with("1::1\n1::2\n2::2\n2::3\n", films, bipartite=True, node_key="target")
+    assert nodes["target:2"] == {"side": "target", "column_2": "Fly, The (1986)", "column_3": "Horror"}
+    assert nodes["source:2"] == {"side": "source"}
+
+
 def test_a_film_that_nobody_rated_is_not_the_user_with_its_number():
     nodes = read_with("user,movie\n1,7\n2,8\n", {"t.csv": "movie,title\n7,Up\n1,Heat\n"})
     assert (nodes["1"], nodes["movie:1"]) == ({"side": "user"}, {"side": "movie", "title": "Heat"})

@@ -14,7 +14,7 @@ from lspool_cli.io.tables.table import SEPARATORS, Table
 QUOTED = r'(?<![^\n\t;,| ])"[^"]*(?:""[^"]*)*"'
 LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:(?:[#%]|```).*+)?\n)*+")
 INNER_COMMENT = re.compile(rf"({QUOTED})|^ *(?:[#%]|```).*".encode(), re.MULTILINE)
-DOUBLE_COLONS = rb"\w+::\w+(?:::[\w.]+)*\n"  # as MovieLens separates
+DOUBLE_COLONS = rb"(?:\w+::\w+(?:::[\w.]+)*|\d+::[^\t\n]+ \(\d{4}\)::[^\t\n]*)\n"  # MovieLens's ratings and films
 SAMPLE_BYTES = 1 << 16
 
 # Inside quotes, these bytes hide as ones that UTF-8 never uses, while the text around them is tidied.

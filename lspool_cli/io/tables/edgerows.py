@@ -170,11 +170,9 @@ def align_sides(graph: Graph) -> Graph:
     if graph.directed.any() or not is_two_mode(graph) or (types := node_types(graph)) is None:
         return graph
     one, other = types.unique(maintain_order=True)
-    is_reversed = TWO_KINDS.fullmatch(f"{other},{one}") or other in ("source", "row")
-    is_flipped = (types == (one if is_reversed else other)).to_numpy().take(graph.source)
-    return (
-        graph if is_flipped.all() or not is_flipped.any() else graph.with_edges(np.arange(graph.edge_count), is_flipped)
-    )
+    usual = [a for a, b in ((one, other), (other, one)) if a in ("source", "row") or TWO_KINDS.fullmatch(f"{a},{b}")]
+    is_flipped = (types != (usual[0] if usual else types[int(graph.source[0])])).to_numpy().take(graph.source)
+    return graph.with_edges(np.arange(graph.edge_count), is_flipped) if is_flipped.any() else graph
 
 
 def table_of(graph: Graph, cells: Callable[[pl.Series], pl.Series] = lambda column: column) -> Columns:

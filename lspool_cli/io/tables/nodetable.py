@@ -24,7 +24,8 @@ THREADED_ROWS = 5000
 def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collection[str] = ()) -> Graph:
     """Adds the table's columns to the graph's nodes. In a single graph, a row for another node adds that node.
 
-    `asked` is --node-key. The table may not contradict the `settled` attributes, which come from earlier tables.
+    `asked` is --node-key, which names a column or else a type of node. The table may not contradict the `settled`
+    attributes, which come from earlier tables.
     """
     if not len(table) and table.marked is None:
         raise LspoolError("the node table is empty", table.name)
@@ -33,8 +34,9 @@ def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collec
     table = table if table.header else table.under(_find_header(table, known, asked), known)
     if len(table) and not known.is_in(table.row(-1)[:1]).any():
         table = table.without_total()
-    title, key, columns = _split_key(table, known, asked, list(by_type))
-    kind = sides.choose_type(key, title, table.name, graph, by_type) if by_type else None
+    kind = asked if asked in by_type and match_column(table.keys(), asked) not in table.keys() else None
+    title, key, columns = _split_key(table, known, None if kind else asked, list(by_type))
+    kind = kind or (sides.choose_type(key, title, table.name, graph, by_type) if by_type else None)
     keys, nodes = pl.DataFrame({"node": key}), pl.DataFrame({"node": graph.names if kind is None else by_type[kind]})
     if graph.graph_count > 1 and (owner := find(columns, "graph")):
         keys = keys.with_columns(graph=names_of(columns.pop(owner)))
