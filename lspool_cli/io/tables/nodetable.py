@@ -34,7 +34,8 @@ def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collec
     table = table if table.header else table.under(_find_header(table, known, asked), known)
     if len(table) and not known.is_in(table.row(-1)[:1]).any():
         table = table.without_total()
-    kind = asked if asked in by_type and match_column(table.keys(), asked) not in table.keys() else None
+    titles = table.keys()
+    kind = asked if asked in by_type and match_column(titles, asked) not in titles else None
     title, key, columns = _split_key(table, known, None if kind else asked, list(by_type))
     kind = kind or (sides.choose_type(key, title, table.name, graph, by_type) if by_type else None)
     keys, nodes = pl.DataFrame({"node": key}), pl.DataFrame({"node": graph.names if kind is None else by_type[kind]})
