@@ -35,7 +35,7 @@ class Spectrum(NamedTuple):
 
 def estimate_spectrum(ordered: OrderedGraph, adjacency: Adjacency, mass: Floats, effort: Effort, seed: int) -> Spectrum:
     """`adjacency` and `mass` are in the order of `ordered`."""
-    mass = np.maximum(mass, LEAST_MASS * mass.max(initial=0)) if mass.min(initial=1) <= 0 else mass
+    mass = np.maximum(mass, LEAST_MASS * (mass.max() or 1)) if mass.min(initial=1) <= 0 else mass
     laplacian = Laplacian(
         adjacency, ones(len(mass)) if (mass == 1).all() else mass.astype(np.float32), ordered.component
     )
