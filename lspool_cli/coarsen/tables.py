@@ -63,7 +63,8 @@ def hierarchy_table(source: Graph, graphs: Sequence[Graph], assignments: Sequenc
         cohesion = pl.Series(measure_cohesion(source, assignment), nan_to_null=True)
         columns = dict(zip(EXPLAINING, (parent, phrases.list.join("; ").replace("", None), cohesion), strict=True))
         levels.append(clusters_table(source, number, coarse, assignment).with_columns(**columns))
-    return pl.concat(levels, how="vertical_relaxed")
+    table = pl.concat(levels, how="diagonal_relaxed")  # a type of edge may first lie inside a cluster at a later level
+    return table[[*(name for name in table.columns if name not in EXPLAINING), *EXPLAINING]]
 
 
 def clusters_table(source: Graph, number: int, coarse: Graph, assignment: Assignment) -> pl.DataFrame:

@@ -37,14 +37,15 @@ def plan_update(stage: Stage, purpose: Purpose, piece: Index, earlier: pl.Series
     asked = asked if is_sized else np.maximum(asked, count_by(graph.node_graph[is_anchor], graph.graph_count))
     constraints, spare = constrain(stage, asked, piece, True, seated=None if is_sized else is_anchor)
     pinned = kept | (is_anchor if spare is None else is_anchor & ~spare)
-    quota, owner = (
-        np.maximum(constraints.piece_totals(pinned), 1).astype(np.int64),
-        find_owners(piece, graph.node_graph),
-    )
+    quota = np.maximum(constraints.piece_totals(pinned), 1).astype(np.int64)
     if is_sized:
+        owner = find_owners(constraints.piece, graph.node_graph)
         has_too_many = (sum_by(owner, quota - constraints.quota, 0) > 0)[owner]
-        quota, pinned = np.where(has_too_many, constraints.quota, quota), np.where(has_too_many[piece], kept, pinned)
-    start = _loosen(number_clusters(part), constraints, kept & ~is_anchor)
+        quota, pinned = (
+            np.where(has_too_many, constraints.quota, quota),
+            np.where(has_too_many[constraints.piece], kept, pinned),
+        )
+    start = _loosen(number_clusters(number_pairs(constraints.group, part)), constraints, kept & ~is_anchor)
     found = purpose.update_clusters(
         replace(constraints, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
     )

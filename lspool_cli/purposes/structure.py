@@ -158,7 +158,7 @@ class Structure(Spectrum):
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
         """For one graph."""
         links, pieces = self.links.cut_out(nodes), len(constraints.quota)
-        if self.likeness is not None:  # an edge between unlike nodes counts for less
+        if self.likeness is not None and links.arc_count:  # an edge between unlike nodes counts for less
             gaps = measure_arcs(links, self.likeness[nodes], links.all_rows)
             links = links.with_weights(links.weights * np.exp(-gaps / (gaps.mean() + 1e-30)).clip(1e-3))
         effort = SWEEPS, self.seed

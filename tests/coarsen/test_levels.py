@@ -218,3 +218,20 @@ def test_bad_input_gets_one_line_and_touches_no_output(options, cause, status):
     put("a.csv", "node,cluster\nx,1\n")
     assert cause in refusal("pool", towns([5, -3, 2, 1, 1]), *options, "-o", put("o.graphml", "mine"), status=status)
     assert Path("o.graphml").read_text() == "mine"
+
+
+@given(
+    multigraphs(20),
+    st.sampled_from(["structure", "roles"]),
+    st.sampled_from([{}, {"nodes": [9, 4]}, {"node_type": "kind"}, {"nodes": [9, 4], "edge_type": "weight class"}]),
+)
+def test_types_and_purposes_go_with_an_earlier_run(graph, preserve, options):
+    assume(graph.edges)
+    for *_, data in graph.edges(data=True):
+        data["weight class"] = "heavy" if data["weight"] > 1 else "light"
+    lspool_cli.pool(graph, nodes=[6, 3]).members_table().write_csv("m.csv")
+    result = lspool_cli.pool(graph, preserve=preserve, start_from="m.csv", **options)
+    members, clusters = result.members_table(), result.clusters_table()
+    assert clusters.group_by("level").agg("size")["size"].list.sum().to_list() == [len(graph)] * 2
+    assert clusters.columns[-3:] == ["parent", "distinctive", "cohesion"]
+    assert "node_type" not in options or members.select("cluster_2", "kind").n_unique() == result.graph.node_count

@@ -37,7 +37,7 @@ def pool(
     Examples:
       lspool pool emails.csv --nodes 50 -o overview.html --clusters c.csv
       lspool pool emails.csv --nodes 200,40,8 -o map.html --members m.csv
-      lspool pool weeks/ --nodes 8 --start-from previous --out-dir o --members .m.csv
+      lspool pool next-week.csv --start-from m.csv -o next-map.html
       lspool pool roads.graphml --preserve distances --ratio 0.1 -o r.graphml
       lspool pool PROTEINS.zip -w model.safetensors -o pooled.zip
       lspool pool graphs/ --out-dir small/ --scores .scores.csv --json
