@@ -71,6 +71,46 @@ def measure_losses(
 
 
 @kernel
+def measure_overlaps(
+    pair_indptr: Ints,
+    partners: Ints,
+    indptr: Ints,
+    indices: Ints,
+    weights: Weights,
+    degree: Table,
+    emphasis: Doubles,
+    width: cython.int,
+    first: cython.int,
+    last: cython.int,
+    ties: DoublesOut,
+    losses: cython.float[::1],
+) -> None:
+    """What is lost if the nodes from `first` up to `last` merge with their partners, not counting edges between them.
+
+    A pair is measured only at its node with more arcs, so that it takes the time of the other. `ties` (filled with 0)
+    is scratch space.
+    """
+    loss: cython.double
+    with cython.nogil:
+        for node in range(first, last):
+            start, stop = indptr[node * width], indptr[node * width + width]
+            for arc in range(start, stop):
+                ties[indices[arc]] = weights[arc]
+            for pair in range(pair_indptr[node], pair_indptr[node + 1]):
+                other, loss = partners[pair], 0.0
+                extra = indptr[other * width + width] - indptr[other * width] - (stop - start)
+                if extra > 0 or (extra == 0 and other > node):
+                    continue
+                for arc in range(indptr[other * width], indptr[other * width + width]):
+                    loss -= _pool(ties[indices[arc]], weights[arc])
+                for margin in range(emphasis.shape[0]):
+                    loss += emphasis[margin] * _pool(degree[node, margin], degree[other, margin])
+                losses[pair] = max(loss, 0.0)
+            for arc in range(start, stop):
+                ties[indices[arc]] = 0
+
+
+@kernel
 def move_nodes(
     indptr: Ints,
     indices: Ints,

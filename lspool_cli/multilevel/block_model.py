@@ -51,7 +51,7 @@ class BlockModel:
     def of(cls, ports: Ports, constraints: Constraints, cluster: Index) -> "BlockModel":
         """The clusters may have any numbers, and those that span several groups are split."""
         cluster = number_pairs(constraints.group, cluster)
-        count, row_of = int(cluster.max()) + 1, _find_rows(cluster, ports.width)
+        count, row_of = int(cluster.max()) + 1, ports.number_ports(cluster)
         table, rows = np.zeros((count * ports.width, count)), np.arange(count * ports.width)
         table[rows, rows // ports.width] = sum_by(row_of, ports.loops, len(rows))
         blocks.fill_table(*ports.links, row_of, ports.width, table)
@@ -142,7 +142,7 @@ class BlockModel:
         nodes = order, constraints.mass, constraints.least_mass, constraints.most_mass
         spans = [np.searchsorted(group, group, side).astype(np.int32) for side in ("left", "right")]
         wishes = np.zeros(self.count, bool) if closed is None else closed, previous, LOYALTY, pull
-        smoothing, row_of = SMOOTHING * ports.mean_weight, _find_rows(self.cluster, ports.width)
+        smoothing, row_of = SMOOTHING * ports.mean_weight, ports.number_ports(self.cluster)
         table, volumes = self.table.copy(), self.volumes.copy()
         logs = [np.log(values + smoothing).astype(np.float32) for values in (table, volumes)]
         sizes = count_by(self.cluster).astype(np.int32)
@@ -157,11 +157,6 @@ class BlockModel:
         if not sizes.all():
             return BlockModel.of(ports, constraints, cluster)
         return replace(self, cluster=cluster, table=np.where(table > 1e-9 * smoothing, table, 0))  # less is rounding
-
-
-def _find_rows(cluster: Index, width: int) -> Index:
-    """The table's row for each port."""
-    return (cluster[:, None] * width + np.arange(width)).astype(np.int32).ravel()
 
 
 def _sum_blocks(table: Floats, joint: Index, width: int) -> Floats:

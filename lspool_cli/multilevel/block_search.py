@@ -18,6 +18,7 @@ from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency
 from lspool_cli.multilevel.block_model import BlockModel
 from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.multilevel.look_alikes import Ward, merge_look_alikes
+from lspool_cli.multilevel.overlaps import Overlap, pair_siblings
 from lspool_cli.multilevel.points import average_points
 from lspool_cli.multilevel.ports import Ports, embed_nodes
 
@@ -44,7 +45,7 @@ class BlockSearch:
     def find_clusters(self) -> Index:
         count, alone = int(self.constraints.quota.sum()), np.arange(self.ports.size, dtype=np.int32)
         if not self._fits_table(count):
-            return self._merge_look_alikes(alone, self.constraints)
+            return self._merge_look_alikes(alone, self.constraints, is_final=True)
         random = np.random.default_rng(self.seed)
         model = self._start_model(alone, max(HEADROOM * count, FEWEST_START))
         return self._improve(self._finish(model, random), random).cluster
@@ -53,7 +54,7 @@ class BlockSearch:
         """A quick descent finds about the count of the shortest description, and a slow one then tries each."""
         alone, random = np.arange(self.ports.size, dtype=np.int32), np.random.default_rng(self.seed)
         if not self._fits_table(1):
-            return self._merge_look_alikes(alone, self.constraints)
+            return self._merge_look_alikes(alone, self.constraints, is_final=True)
         count = int(np.clip(np.sqrt(self.ports.edge_count), FEWEST_START, MOST_NATURAL))
         models = list(self._descend(self._start_model(alone, count), random, PACE))
         best = int(np.argmin([model.description_length for model in models]))
@@ -70,7 +71,7 @@ class BlockSearch:
         """`previous` is the node that stands for each node's earlier cluster, or a negative number."""
         start, count = number_pairs(self.constraints.group, start), int(self.constraints.quota.sum())
         if not self._fits_table(count):
-            return self._merge_look_alikes(start, self.constraints)
+            return self._merge_look_alikes(start, self.constraints, is_final=True)
         random = np.random.default_rng(self.seed)
         earlier = len(np.unique(previous[previous >= 0]))
         model = self._start_model(start, max(HEADROOM * max(count, earlier), FEWEST_START))
@@ -90,12 +91,16 @@ class BlockSearch:
     def points(self) -> Floats:
         return embed_nodes(self.ports, self.seed)
 
-    def _merge_look_alikes(self, start: Index, constraints: Constraints) -> Index:
+    def _merge_look_alikes(self, start: Index, constraints: Constraints, is_final: bool = False) -> Index:
+        """If no moves are to follow, the merges are judged by the nodes' edges, which is slower than by their points."""
         step, strength = number_clusters(start), self.ports.strength / self.ports.strength.mean()
         if (constraints := constraints.contract(step)).are_met:
             return step.cluster
         no_pairs = Adjacency(np.zeros(constraints.size + 1, np.int32), NO_INTS, np.zeros(0, np.float32))
         ward = Ward(no_pairs, WARD_PACE, average_points(self.points, step, strength), step.sum(strength).astype("f4"))
+        if is_final:
+            ports = self.ports.contract(step)
+            ward = Overlap(pair_siblings(ports), PACE, ward.points, ward.mass, ports)
         return step.then(merge_look_alikes(ward, constraints, self.seed, self.progress)[0]).cluster
 
     def _start_model(self, start: Index, count: int) -> BlockModel:

@@ -1,13 +1,14 @@
 """A graph that keeps its directions and relations apart, and points that are near for nodes that link alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, divide
+from lspool_cli.core.arrays import Floats, Index, divide, sum_by
 from lspool_cli.kernels import signals
-from lspool_cli.multilevel.adjacency import Adjacency
+from lspool_cli.local_sets.cover import Partition
+from lspool_cli.multilevel.adjacency import Adjacency, contract
 from lspool_cli.multilevel.points import as_points
 
 DIMENSIONS = 32  # of a node's point, over all its ports: more tell more roles apart, in more time and memory
@@ -22,7 +23,7 @@ class Ports:
     Node i's ports are numbered from i · width, and each edge links the ports at its two ends.
     """
 
-    links: Adjacency  # between the ports of different nodes
+    links: Adjacency  # between ports
     loops: Floats  # each port's weight to its own node
     width: int
     is_directed: bool
@@ -58,6 +59,16 @@ class Ports:
         rows = degree.reshape(-1, self.width)
         ways = [rows[:, way::2].sum(axis=1) for way in range(2 * self.is_directed)]
         return np.column_stack([*ways, rows.sum(axis=1)])
+
+    def number_ports(self, cluster: Index) -> Index:
+        """The number that each port has when each cluster is one node."""
+        return (cluster[:, None] * self.width + np.arange(self.width)).astype(np.int32).ravel()
+
+    def contract(self, step: Partition) -> "Ports":
+        """Each of the step's clusters as one node. In a directed graph, the edges inside it stay links."""
+        joint, count = self.number_ports(step.cluster), len(step.centres) * self.width
+        links = contract(self.links, joint, count)
+        return replace(self, links=links, loops=(sum_by(joint, self.degree, count) - links.degrees()).clip(0))
 
     @cached_property
     def mean_weight(self) -> float:

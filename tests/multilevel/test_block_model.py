@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import xlogy
+from sklearn.metrics import mutual_info_score
 
 from lspool_cli.multilevel.adjacency import link_pairs
 from lspool_cli.multilevel.block_model import BlockModel
 from lspool_cli.multilevel.constraints import Constraints
+from lspool_cli.multilevel.overlaps import Overlap
 from lspool_cli.multilevel.ports import Ports
 
 SIZE, DIRECTION = 14, 0.3
@@ -56,3 +58,14 @@ def test_a_merge_is_the_one_that_loses_least(case):
     best = max(information(np.where(model.cluster == a, b, model.cluster)) for a, b in ((0, 1), (0, 2), (1, 2)))
     merged = model.merge(0.01)
     assert merged.information == pytest.approx(best) and information(merged.cluster) == pytest.approx(best)
+
+
+def test_an_overlap_is_the_loss_of_merging_two_unlinked_nodes():
+    weights = np.random.default_rng(0).integers(0, 3, (5, 9))
+    user, film = np.nonzero(weights)
+    ports = Ports(link_pairs(user, 5 + film, weights[user, film], SIZE), np.zeros(SIZE), 1, False, len(user), 0)
+    pairs = link_pairs(*np.triu_indices(5, 1), np.ones(10), SIZE)
+    costs = Overlap(pairs, 0.1, None, None, ports).merge_costs(pairs.all_rows)
+    for a, b, cost in zip(np.repeat(np.arange(5), 4), pairs.indices, costs, strict=True):
+        both = weights[[a, b]]
+        assert cost == pytest.approx(both.sum() * mutual_info_score(None, None, contingency=both), abs=1e-4)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import product
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -119,9 +120,10 @@ def test_an_update_keeps_the_names_and_places_new_nodes():
     assert [pool(graph, start_from="earlier.csv", nodes=count).graph.node_count for count in (4, 9)] == [4, 9]
 
 
-@given(multigraphs(), st.integers(1, 8) | st.just("auto"))
-def test_any_graph_gets_its_count(graph, nodes):
-    result = pool(graph, nodes=nodes, small_components="keep")
+@given(multigraphs(), st.integers(1, 8) | st.just("auto"), st.sampled_from([0, 1000]))
+def test_any_graph_gets_its_count(graph, nodes, most_blocks):
+    with patch("lspool_cli.multilevel.block_search.MOST_BLOCKS", most_blocks):
+        result = pool(graph, nodes=nodes, small_components="keep")
     assert sum(map(len, clusters(result).values())) == len(graph)
     assert nodes == "auto" or result.graph.node_count == min(nodes, len(graph))
 
