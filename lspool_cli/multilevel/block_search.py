@@ -68,7 +68,10 @@ class BlockSearch:
         return self._improve(self._finish(model, random), random).cluster
 
     def update(self, start: Index, previous: Index) -> Index:
-        """`previous` is the node that stands for each node's earlier cluster, or a negative number."""
+        """`previous` is the node that stands for each node's earlier cluster, or a negative number.
+
+        Earlier clusters may be natural, for which direction counts in full. The kind that moves fewer nodes wins.
+        """
         start, count = number_pairs(self.constraints.group, start), int(self.constraints.quota.sum())
         if not self._fits_table(count):
             return self._merge_look_alikes(start, self.constraints, is_final=True)
@@ -77,7 +80,9 @@ class BlockSearch:
         model = self._start_model(start, max(HEADROOM * max(count, earlier), FEWEST_START))
         model = self._meet_sizes(_last(self._descend(model, random, PACE, 0)), random)
         previous = np.where(previous < 0, np.int32(-1), model.cluster[previous.clip(0)])
-        return model.move_nodes(random, LAST_SWEEPS, previous=previous).cluster
+        kinds = [self.ports, replace(self.ports, direction=1.0)] if self.ports.is_directed else [self.ports]
+        tries = [replace(model, ports=ports).move_nodes(random, LAST_SWEEPS, previous=previous) for ports in kinds]
+        return max(tries, key=lambda each: np.count_nonzero(each.cluster == previous)).cluster
 
     @property
     def most_blocks(self) -> int:
@@ -92,7 +97,7 @@ class BlockSearch:
         return embed_nodes(self.ports, self.seed)
 
     def _merge_look_alikes(self, start: Index, constraints: Constraints, is_final: bool = False) -> Index:
-        """If no moves are to follow, the merges are judged by the nodes' edges, which is slower than by their points."""
+        """If no moves are to follow, merges are judged by the nodes' edges, which is slower than by their points."""
         step, strength = number_clusters(start), self.ports.strength / self.ports.strength.mean()
         if (constraints := constraints.contract(step)).are_met:
             return step.cluster
@@ -138,16 +143,26 @@ class BlockSearch:
         return model
 
     def _meet_sizes(self, model: BlockModel, random: np.random.Generator) -> BlockModel:
-        """Merges can miss a count that the size bounds allow. Moves empty the extra clusters, and fill small ones."""
+        """Merges can miss a count that the size bounds allow. Extra clusters are emptied, or missing ones added."""
         while model.limits.surplus.any() and (closed := _choose_closed(model.limits)).any():
             if (emptied := model.move_nodes(random, 1, closed=closed)).count == model.count:
                 break
             model = emptied
         if not (least := self.constraints.least_mass):
             return model
-        model = replace(model, constraints=replace(model.constraints, least_mass=least))
+        model = self._fill_small(replace(model, constraints=replace(model.constraints, least_mass=least)), random)
+        while (halved := _choose_halved(model.limits)).any():
+            halves = 2 * model.cluster + halved[model.cluster] * (place_in_group(model.cluster) % 2)
+            more = self._fill_small(BlockModel.of(self.ports, model.constraints, halves), random)
+            if more.count <= model.count:
+                break
+            model = more
+        return model
+
+    def _fill_small(self, model: BlockModel, random: np.random.Generator) -> BlockModel:
+        """Clusters under the least mass draw nodes ever more strongly. Those that stay too small merge."""
         for pull in np.geomspace(0.1, 1000, 14) * self.ports.strength.sum() / self.constraints.mass.sum():
-            if model.limits.mass.min() < least:
+            if model.limits.mass.min() < model.constraints.least_mass:
                 model = model.move_nodes(random, 1, pull=pull)
         return _last(self._descend(model, random, PACE, 0))
 
@@ -161,11 +176,21 @@ def _count_needed(constraints: Constraints) -> Floats:
 
 def _choose_closed(limits: Constraints) -> Mask:
     """The lightest clusters beyond each piece's quota that their groups can do without."""
-    order = np.flatnonzero(~limits.pinned)
-    order = order[np.argsort(limits.mass[order], kind="stable")]
+    order = np.argsort(limits.mass, kind="stable")
     excess = count_by(limits.group) - _count_needed(limits)
-    order = order[place_in_group(limits.group[order]) < excess[limits.group[order]]]
-    order = order[place_in_group(limits.piece[order]) < limits.surplus[limits.piece[order]]]
+    return _mark_first(limits, order[~limits.pinned[order]], excess, limits.surplus)
+
+
+def _choose_halved(limits: Constraints) -> Mask:
+    """The heaviest clusters, one for each that a piece lacks, whose groups have the mass for more."""
+    room = sum_by(limits.group, limits.mass, 0) // limits.least_mass - count_by(limits.group)
+    return _mark_first(limits, np.argsort(-limits.mass, kind="stable"), room, limits.quota - limits.piece_sizes)
+
+
+def _mark_first(limits: Constraints, order: Index, per_group: Floats, per_piece: Index) -> Mask:
+    """The first clusters in this order, up to a count for each group and for each piece."""
+    for part, most in (limits.group, per_group), (limits.piece, per_piece):
+        order = order[place_in_group(part[order]) < most[part[order]]]
     return count_by(order, limits.size) > 0
 
 

@@ -93,6 +93,11 @@ def test_size_bounds_hold_at_the_count(options):
     assert len(sizes) == 10 and options.get("min_size", 1) <= min(sizes) and max(sizes) <= options.get("max_size", 180)
 
 
+def test_a_side_makes_up_for_clusters_that_the_other_is_too_small_for():
+    found = clusters(pool(lspool_cli.read(RATINGS, bipartite=True), nodes=10, min_size=33))
+    assert len(found) == 10 and min(map(len, found.values())) >= 33
+
+
 def test_kept_nodes_separating_values_and_node_weights():
     graph = planted()
     nx.set_node_attributes(graph, {node: {"odd": node % 2, "people": 1 + node % 5} for node in graph})
