@@ -6,7 +6,7 @@ The information is Σ f(cell) / 2 − Σ emphasis · f(volume).
 """
 
 import cython
-from cython.cimports.libc.math import log
+from cython.cimports.libc.math import log  # type: ignore[import-untyped]
 
 from lspool_cli.kernels import kernel
 

@@ -48,7 +48,7 @@ class Roles(Purpose):
         graph, home = self.ordered.graph, np.arange(constraints.size, dtype=np.int32)
         progress = self.progress if graph.graph_count == 1 else no_progress
         with SERIAL_NUMPY_BLAS:
-            for number in np.flatnonzero(graph.sizes):
+            for number in np.flatnonzero(graph.sizes).tolist():
                 nodes = slice(*graph.node_offsets[number : number + 2].tolist())
                 if not (own := constraints.cut_out(nodes)).are_met:
                     ports = self._read_ports(number, nodes, direction)
