@@ -41,7 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("datasets", nargs="*", default=list(SETTINGS))
-    parser.add_argument("--methods", nargs="+", default=[*TRAINED_METHODS, "none"])
+    parser.add_argument("--methods", nargs="+", default=TRAINED_METHODS)
     arguments = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
     for name in arguments.datasets:

@@ -105,6 +105,8 @@ def model_path(output: str | Path | None, options: TrainOptions) -> Path | None:
 def _check_effects(config: Config, graph: Graph, head: str) -> None:
     if head not in ("graph", "node") and any(config.direct) and config.direct != Config.direct:
         raise UsageError("the setting direct has no effect without labels")
+    if head not in ("graph", "node") and config.landmarks:
+        raise UsageError("the setting landmarks has no effect without labels")
     for name in (
         match_column({**graph.node_data, **graph.edge_columns}, name)
         for name in (*config.features, *config.categorical)

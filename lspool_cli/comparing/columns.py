@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from lspool_cli.comparing.rows import FoldRow, Row
 
 ABSENT = "n/a"
+MOST_COLUMNS = 7  # that fit a terminal beside the name of a method and its purpose
 
 
 class Column(NamedTuple):
@@ -27,6 +28,7 @@ def _format_short(value: float) -> str:
 count, percent, fine_percent, score = "{:,}".format, "{:.0%}".format, "{:.1%}".format, "{:z.3f}".format
 
 RATIO = Column("ratio", "ratio", "{:.3g}".format)
+ASKED_NODES = Column("asked_nodes", "asked nodes", count)
 SHAPE = [
     Column("nodes", "nodes", count),
     Column("edges", "edges", count),
@@ -38,11 +40,13 @@ SHAPE = [
 ]
 QUALITY = [
     Column("modularity", "modul", score, "modularity"),
+    Column("bits_kept", "bits", score, "bits kept of who links to whom"),
     Column("nmi", "NMI", score),
     Column("purity", "purity", fine_percent),
     Column("eigenvalue_error", "eigen", _format_short, "eigenvalue error"),
     Column("spectral_weight_error", "spectr", _format_short, "eigenvalue error by spectral_weight"),
     Column("feature_error", "featr", "{:.2f}".format, "feature error"),
+    Column("accuracy", "accur", fine_percent, "test accuracy on the whole graph of a GCN trained on this one"),
     Column("detour", "detour", fine_percent),
     Column("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
 ]
@@ -52,6 +56,7 @@ FIRST_KEYS = (
     *("spectral_weight_error", "feature_error", "purity", "seconds"),
     *("test", "deviation", "validation", "parameters", "seconds_per_epoch"),
 )
+LAST_KEYS = ("preserve", "asked_nodes", "bits_kept", "accuracy")
 
 
 def list_column_groups(row: Row) -> list[list[Column]]:
@@ -87,7 +92,11 @@ def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
         return any(values) if key == "lost_trips" else bool(values)
 
     groups = [[column for column in group if is_filled(column.key)] for group in list_column_groups(rows[0])]
-    return list(filter(None, groups))
+    parts = []
+    for group in groups:
+        cut = len(group) // 2 if len(group) > MOST_COLUMNS and not isinstance(rows[0], FoldRow) else 0
+        parts += [group[:cut], group[cut:]]
+    return list(filter(None, parts))
 
 
 def cell(row: Row, column: Column) -> Cell:

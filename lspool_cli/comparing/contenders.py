@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.errors import UsageError
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import is_two_mode
 from lspool_cli.models.model import Model, load_model
 from lspool_cli.options.comparing import Request
 from lspool_cli.options.methods import METHODS
@@ -41,9 +43,9 @@ class Entrant(NamedTuple):
         return Settings.of(PoolOptions(method=self.method, weights=self.model, **taken))
 
 
-def list_contenders(request: Request) -> tuple[list[Contender], list[str]]:
+def list_contenders(request: Request, graph: Graph) -> tuple[list[Contender], list[str]]:
     """Lists each entrant at each size and purpose that it takes, and notes on the options that only some take."""
-    entrants, given, purposes = _list_entrants(request), request.pooling.given(), request.own.preserve or [None]
+    entrants, given = _list_entrants(request), request.pooling.given()
     notes = _check_effects([*given, *(name for name in ("ratio", "preserve") if name in request.own.given())], entrants)
     sized = [entrant for entrant in entrants if "ratio" in entrant.takes]
     sizes = _list_sizes(request, [entrant.model for entrant in sized if entrant.model])
@@ -56,8 +58,17 @@ def list_contenders(request: Request) -> tuple[list[Contender], list[str]]:
             bool(request.own.method or entrant.model),
         )
         for entrant, size in entries
-        for purpose in (purposes if "preserve" in entrant.takes else [None])
+        for purpose in _list_purposes(request, entrant, graph)
     ], notes
+
+
+def _list_purposes(request: Request, entrant: Entrant, graph: Graph) -> Sequence[str | None]:
+    """Lists the purposes to run an entrant with. None is its own default, which for a two-mode graph is `roles`."""
+    if "preserve" not in entrant.takes:
+        return [None]
+    if request.own.preserve or request.own.method or entrant.model:
+        return request.own.preserve or [None]
+    return ["roles", "structure"] if is_two_mode(graph) else [None, "roles"] if graph.directed.any() else [None]
 
 
 def shorten_names(paths: Sequence[str]) -> list[str]:

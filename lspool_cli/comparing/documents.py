@@ -10,7 +10,9 @@ from typing import NamedTuple
 import polars as pl
 
 from lspool_cli.comparing.columns import (
+    ASKED_NODES,
     FIRST_KEYS,
+    LAST_KEYS,
     RATIO,
     Cell,
     Column,
@@ -44,14 +46,14 @@ TEX_SIGNS = {
 
 
 class Sheet(NamedTuple):
-    """A table as text, with the method and the ratio first."""
+    """A table as text, with the method and its size first."""
 
     headings: list[str]
     rows: list[list[Cell]]
 
     @classmethod
     def of(cls, rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Column], str]) -> "Sheet":
-        columns = [RATIO, *columns]
+        columns = [ASKED_NODES if any(row.asked_nodes for row in rows) else RATIO, *columns]
         cells = [[Cell(printable(row.title)), *(cell(row, column) for column in columns)] for row in rows]
         return cls(["method", *map(heading, columns)], cells)
 
@@ -76,7 +78,10 @@ def write_report(comparisons: Sequence[Comparison], path: str) -> None:
 
 def _make_frame(rows: Sequence[Row]) -> pl.DataFrame:
     keys = [key for key in FIRST_KEYS if hasattr(rows[0], key)]
-    keys += [*(column.key for group in list_column_groups(rows[0]) for column in group), "preserve", "asked_nodes"]
+    keys += [
+        *(column.key for group in list_column_groups(rows[0]) for column in group if column.key not in LAST_KEYS),
+        *(key for key in LAST_KEYS if hasattr(rows[0], key)),
+    ]
     return pl.DataFrame({key: [getattr(row, key) for row in rows] for key in keys})
 
 

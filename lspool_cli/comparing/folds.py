@@ -18,6 +18,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config, config_of
+from lspool_cli.models.reach import settle_config
 from lspool_cli.models.records import FoldResult
 from lspool_cli.models.task import Split, Task, find_task, make_folds, read_folds
 from lspool_cli.options.comparing import Request
@@ -42,7 +43,7 @@ def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progre
     blank = FoldRow(input=name, method="", metric=task.metric, repeats=repeats)
     splits = [split for _, split in folds]
     guessing = score_guessing(blank, graph, task, splits)
-    entries = dict(_enter_method(blank, config, graph, bool(request.own.method)) for config in configs)
+    entries = dict(_enter_method(blank, config, graph, task.head, bool(request.own.method)) for config in configs)
     trials = [
         Trial(replace(config, seed=seed), split) for config, row in entries.items() if row.ran for seed, split in folds
     ]
@@ -77,14 +78,16 @@ def _deal_folds(graph: Graph, task: Task, base: Config, request: Request) -> lis
     ]
 
 
-def _enter_method(blank: FoldRow, config: Config, graph: Graph, was_asked_for: bool) -> tuple[Config, FoldRow]:
+def _enter_method(
+    blank: FoldRow, config: Config, graph: Graph, head: str, was_asked_for: bool
+) -> tuple[Config, FoldRow]:
     """Returns the configuration as the method settles it, and the method's row, which says if it cannot run.
 
     A method without a size settles on the same configuration at every ratio, and so runs once.
     """
     method, row = load_architecture(config.method), replace(blank, method=config.method)
     try:
-        config = method.settle_sizes(config, graph)
+        config = settle_config(config, graph, head)
     except LspoolError as error:
         row = replace(row, error=f"{config.method}: {error}") if was_asked_for else replace(row, skipped=error.cause)
     if method.squares and not was_asked_for:

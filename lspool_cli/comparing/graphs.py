@@ -2,6 +2,9 @@
 
 import time
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from lspool_cli.coarsen.carry import graph_of_clustering
 from lspool_cli.coarsen.preparing import match_options, prepare_graph
@@ -21,9 +24,14 @@ from lspool_cli.measures.quality import Judge
 from lspool_cli.multilevel.ordering import order_graph
 from lspool_cli.options.comparing import EIGENVALUES, Request
 
+if TYPE_CHECKING:
+    from lspool_cli.comparing.accuracy import Examiner
+
 
 def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[GraphRow]:
-    (field, notes), paths = list_contenders(request), request.own.assignment or ()
+    (field, notes), paths = list_contenders(request, graph), request.own.assignment or ()
+    examiner, examined = _find_examiner(graph, request)
+    graph = examiner.graph if examiner else graph
     ready = prepare_graph(graph, request.pooling)
     partitions = [AssignmentFile.load(path, request.own.encoding).match(ready, None) for path in paths]
     judge = Judge(ready, request.own.eigenvalues or EIGENVALUES, match_options(graph, request.pooling))
@@ -37,16 +45,43 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
     )
     rows = []
     for contender in field:
-        rows.append(_run_contender(contender, graph, judge, blank))
+        rows.append(_run_contender(contender, graph, judge, examiner, blank))
         progress(len(rows) / (len(field) + len(paths)))
+    rows = _add_subgraphs(rows, examiner, blank) if examiner else rows
     for title, clustering in zip(shorten_names(paths), partitions, strict=True):
         measures = judge.measure(*_contract_clustering(ready, clustering, judge.cost))
         rows.append(replace(blank, method=title, **vars(measures)))
     rows, unrivalled = rank_graph_rows(rows)
-    return Comparison(name, rows, [*_list_notes(rows), *notes, *unrivalled])
+    rows += [examiner.examine_whole(blank)] if examiner else []
+    return Comparison(name, rows, [*_list_notes(rows), *examined, *notes, *unrivalled])
 
 
-def _run_contender(contender: Contender, graph: Graph, judge: Judge, blank: GraphRow) -> GraphRow:
+def _find_examiner(graph: Graph, request: Request) -> "tuple[Examiner | None, list[str]]":
+    """Under --preserve features, returns what measures a GNN's accuracy, and a note on it or on why there is none."""
+    if "features" not in (request.own.preserve or ()):
+        return None, []
+    from lspool_cli.comparing.accuracy import Examiner
+
+    try:
+        examiner = Examiner.of(graph, request.pooling)
+    except LspoolError as error:
+        return None, [f"no GNN's accuracy was measured: {error.cause}"]
+    return examiner, examiner.notes
+
+
+def _add_subgraphs(rows: list[GraphRow], examiner: "Examiner", blank: GraphRow) -> list[GraphRow]:
+    """Follows the rows of each size with a random subgraph that is as large as the first of them."""
+    result: list[GraphRow] = []
+    for (ratio, asked), group in groupby(rows, attrgetter("ratio", "asked_nodes")):
+        result += (rivals := list(group))
+        if (ratio or asked) and (count := next((row.nodes for row in rivals if row.nodes), None)):
+            result.append(examiner.examine_subgraph(replace(blank, ratio=ratio, asked_nodes=asked), count))
+    return result
+
+
+def _run_contender(
+    contender: Contender, graph: Graph, judge: Judge, examiner: "Examiner | None", blank: GraphRow
+) -> GraphRow:
     settings = contender.settings
     row = replace(blank, method=contender.name, preserve=settings.options.preserve, levels=settings.levels)
     if "ratio" in settings.method.takes(settings.model is not None):
@@ -67,7 +102,8 @@ def _run_contender(contender: Contender, graph: Graph, judge: Judge, blank: Grap
     except LspoolError as error:
         return replace(row, skipped=error.cause) if is_spare else replace(row, error=f"{row.title}: {error}")
     seconds = time.perf_counter() - started
-    return replace(row, seconds=seconds, **vars(judge.measure(result.assignments[-1], result.graph)))
+    accuracy = examiner.examine(result.to_pyg()) if examiner else None
+    return replace(row, seconds=seconds, accuracy=accuracy, **vars(judge.measure(result.assignments[-1], result.graph)))
 
 
 def _contract_clustering(graph: Graph, clustering: Clustering, cost: str | None) -> tuple[Assignment, Graph]:

@@ -33,10 +33,11 @@ def _draw_folds(rows: Sequence["FoldRow"], figure: Figure) -> None:
         axes.plot([number] * len(row.folds), row.folds, "o", alpha=0.5)
         axes.plot([number], [row.test or 0], "k_", markersize=24)
     axes.set(title=f"Test {rows[0].metric} on each fold, and the mean")
-    axes.set_xticks(range(len(rows)), [row.method + (f"\n{row.ratio:.3g}" if row.ratio else "") for row in rows])
+    axes.set_xticks(range(len(rows)), [f"{row.method}\n{row.size or ''}" for row in rows])
 
 
 def _draw_measures(rows: Sequence["GraphRow"], figure: Figure) -> None:
+    rows = [row for row in rows if row.spectra]  # the others are no coarse graphs
     keys = [key for key in PLOTTED if any(getattr(row, key) is not None for row in rows)]
     *panels, spectra = figure.subplots(1, len(keys) + 1, squeeze=False)[0]
     spectra.set(title="Spectra, at the largest size", xlabel="eigenvalue number", ylabel="eigenvalue")

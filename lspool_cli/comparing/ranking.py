@@ -25,7 +25,7 @@ def _prefer_high(*keys: str) -> Badness:
 
 # The weight inside clusters and the count of edges are not ranked: one huge cluster beside tiny ones would win both.
 ON_GRAPHS: Badness = {
-    **_prefer_high("coverage", "modularity", "purity", "nmi"),
+    **_prefer_high("coverage", "modularity", "bits_kept", "purity", "nmi", "accuracy"),
     **_prefer_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
     # A graph that falls apart has eigenvalues of 0, whose error never passes 1.

@@ -30,6 +30,13 @@ class Row:
         return bool(self.ratio or self.asked_nodes)
 
     @property
+    def size(self) -> str | None:
+        """The size that it was asked for, in words."""
+        if self.ratio:
+            return f"ratio {self.ratio:.3g}"
+        return f"{self.asked_nodes:,} nodes" if self.asked_nodes else None
+
+    @property
     def ran(self) -> bool:
         return self.skipped is None and self.error is None
 
@@ -44,6 +51,7 @@ class Row:
 class GraphRow(Measures, Row):
     levels: int | None = None
     seconds: float | None = None
+    accuracy: float | None = None  # on the whole graph, of a GCN that was trained on this one
     label: str | None = None  # the attribute behind purity and NMI
     cost: str | None = None  # and that behind the detour
     original_nodes: int

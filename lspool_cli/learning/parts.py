@@ -23,9 +23,9 @@ class Norm(nn.Module):
     running_mean: Tensor
     running_var: Tensor
 
-    def __init__(self, width: int, gain: float = 1.0) -> None:
+    def __init__(self, width: int, gain: float = 1.0, epsilon: float = NORM_EPSILON) -> None:
         super().__init__()
-        self.gain = gain
+        self.gain, self.epsilon = gain, epsilon
         self.weight, self.bias = nn.Parameter(torch.empty(width)), nn.Parameter(torch.empty(width))
         self.register_buffer("running_mean", torch.empty(width))
         self.register_buffer("running_var", torch.empty(width))
@@ -38,7 +38,7 @@ class Norm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         learning = self.training and len(x) > 1
         return functional.batch_norm(
-            x, self.running_mean, self.running_var, self.weight, self.bias, learning, eps=NORM_EPSILON
+            x, self.running_mean, self.running_var, self.weight, self.bias, learning, eps=self.epsilon
         )
 
 
@@ -91,8 +91,8 @@ class TorchKit:
     def linear(self, inputs: int, outputs: int) -> nn.Module:
         return self._mount(nn.Linear(inputs, outputs))
 
-    def norm(self, width: int) -> nn.Module:
-        return self._mount(Norm(width))
+    def norm(self, width: int, epsilon: float = NORM_EPSILON) -> nn.Module:
+        return self._mount(Norm(width, epsilon=epsilon))
 
     def dropout(self, share: float) -> nn.Module:
         return self._mount(nn.Dropout(share))

@@ -18,10 +18,10 @@ from lspool_cli.learning.direct import add_direct_path
 from lspool_cli.learning.network import Network
 from lspool_cli.learning.objectives import Measure, average_measures, evaluate, measure
 from lspool_cli.learning.ops import seed_torch
-from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.card import Card, Objective, fingerprint
 from lspool_cli.models.config import Config
 from lspool_cli.models.model import Model
+from lspool_cli.models.reach import settle_config
 from lspool_cli.models.records import Epoch, Metrics, Stop
 from lspool_cli.models.task import Split, Task
 
@@ -43,7 +43,7 @@ class Trainer:
     """Trains one network. Every epoch is seeded by its number, so a resumed run equals one that was never stopped."""
 
     def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
-        self.config = config = load_architecture(config.method).settle_sizes(config, graph)
+        self.config = config = settle_config(config, graph, task.head)
         self.data = data = Dataset(graph, task, split, config, device)
         seed_torch(config.seed, device)
         self.network = Network(config, data.shape).to(device)

@@ -24,7 +24,8 @@ class Config:
     nodes: int | None = None
     clusters: tuple[int, ...] = ()  # the count of soft clusters at each level
     balance: bool = True  # whether their logits are standardised within each graph
-    levels: int = 2
+    levels: int = 0  # 0 until `models.reach` has settled it for the data
+    landmarks: int | None = None  # the channels that look far away; None until it is settled too
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     target: str | tuple[str, ...] | None = None  # one name, or several
@@ -112,6 +113,7 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         "three shares that add up to 1",
     ),
     "hidden": _require_whole(1, 4096),
+    "landmarks": _require_whole(0, 64),
     "seed": _require_whole(0),
     **dict.fromkeys(("levels", "layers", "coarse_layers"), _require_whole(1, 100)),
     **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), _require_whole(1)),

@@ -37,8 +37,8 @@ class FrozenKit:
         weight, bias = self._get_tensor("weight", outputs, inputs), self._get_tensor("bias", outputs)
         return lambda x: x @ weight.T + bias
 
-    def norm(self, width: int) -> Function:
-        gain, shift = self._fold_norm(width)
+    def norm(self, width: int, epsilon: float = NORM_EPSILON) -> Function:
+        gain, shift = self._fold_norm(width, epsilon)
         return lambda x: x * gain + shift
 
     def dropout(self, share: float) -> Function:
@@ -52,11 +52,11 @@ class FrozenKit:
     def pyg_layer(self, name: str, width: int, size: float) -> Any:
         raise ValueError("this part runs in torch alone")
 
-    def _fold_norm(self, width: int) -> tuple[Floats, Floats]:
+    def _fold_norm(self, width: int, epsilon: float = NORM_EPSILON) -> tuple[Floats, Floats]:
         gain, bias, mean, variance = (
             self._get_tensor(n, width) for n in ("weight", "bias", "running_mean", "running_var")
         )
-        gain = gain / np.sqrt(variance + NORM_EPSILON)
+        gain = gain / np.sqrt(variance + epsilon)
         return gain, bias - mean * gain
 
     def _get_tensor(self, name: str, *shape: int) -> Floats:

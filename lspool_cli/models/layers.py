@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.layer import Pooled, pool_layer
 from lspool_cli.local_sets.score import Scores, Vectors, lssmp
 from lspool_cli.local_sets.select import Keep
@@ -29,7 +30,8 @@ class LocalSetLayer:
     def __call__(self, x: Array, z: Array, view: SetView) -> Step:
         pooled, ops = self.pool(z, view), view.ops
         coarse = SetView(ops, pooled.topology, ops.constant(pooled.topology.mean_weight()))
-        return Step(pooled.x, coarse, lambda x: ops.product(pooled.shares(), x))
+        partition = None if pooled.cluster is None else Partition(pooled.cluster, pooled.selection.centres)
+        return Step(pooled.x, coarse, lambda x: ops.product(pooled.shares(), x), partition=partition)
 
 
 class SoftShape(NamedTuple):

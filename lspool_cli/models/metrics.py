@@ -21,8 +21,8 @@ def choose_metric(asked: str | None, labels: Labels, training: Floats) -> str:
     `training` holds the rows of labels that may decide whether the classes are unbalanced.
     """
     widest = max(labels.targets, key=lambda target: target.width)
-    fitting = CLASS_METRICS if widest.classes else QUANTITY_METRICS
-    fitting = tuple(name for name in fitting if widest.width == 2 or name not in RANKING_METRICS)
+    family = CLASS_METRICS if widest.classes else QUANTITY_METRICS
+    fitting = [name for name in family if widest.width == 2 or name not in RANKING_METRICS]
     if asked and asked not in fitting:
         kind = f"has {widest.width} classes" if widest.classes else "is a quantity"
         raise UsageError(f"--metric {asked} does not fit {widest.name}, which {kind}; use {' or '.join(fitting)}")

@@ -7,6 +7,7 @@ A `Kit` supplies the parts that hold weights. `models.frozen` reads them from a 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
+from lspool_cli.local_sets.cover import Partition
 from lspool_cli.local_sets.ops import Ops
 from lspool_cli.local_sets.score import Vectors
 from lspool_cli.local_sets.structure import Array
@@ -15,6 +16,7 @@ from lspool_cli.local_sets.views import View
 from lspool_cli.models.architectures import load_architecture
 from lspool_cli.models.config import Config
 from lspool_cli.models.direct import tally_width
+from lspool_cli.models.landmarks import LandmarkLayer
 
 if TYPE_CHECKING:
     from lspool_cli.models.architectures.base import Architecture
@@ -33,7 +35,7 @@ class Kit(Protocol):
 
     def linear(self, inputs: int, outputs: int) -> Function: ...
 
-    def norm(self, width: int) -> Function: ...
+    def norm(self, width: int, epsilon: float = NORM_EPSILON) -> Function: ...
 
     def dropout(self, share: float) -> Function: ...
 
@@ -67,6 +69,7 @@ class Step(NamedTuple):
     view: View
     unpool: Function
     losses: Mapping[str, Array] = {}  # by name, with a value for each graph
+    partition: Partition | None = None  # where the clusters are disjoint
 
 
 class Layer(Protocol):
@@ -127,6 +130,10 @@ class Stack:
                 kit.at("head", 0).dropout(dropout),
                 kit.at("head", 1).linear(hidden, shape.outputs),
             )
+        if config.landmarks:
+            self.landmarks = LandmarkLayer(kit.at("landmarks"), shape.features, config.landmarks)
+            self.far = kit.at("far", 0).linear(self.landmarks.width, hidden)
+            self.far_last = kit.at("far", 1).linear(hidden + self.landmarks.width, shape.outputs)
         if shape.direct:
             width = tally_width(shape.features, shape.head, shape.neighbours)
             self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
@@ -159,6 +166,11 @@ class Stack:
             self._embed_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._embed_nodes(x, steps, seen)
         )
         prediction = self.last(self.dropout(embedding))
+        if self.config.landmarks:
+            far = self.landmarks(ops, inputs.x, inputs.topology, [step.partition for step in steps])
+            far = ops.library.concatenate([far, ops.relu(self.far(far))], 1)
+            far = _read_out(far, seen[0][1])[1] if self.shape.head == "graph" else far
+            prediction, embedding = prediction + self.far_last(far), ops.library.concatenate([embedding, far], 1)
         if share := self.shape.direct:
             prediction = (1 - share) * prediction + share * _apply_in_order(self.direct, inputs.tallies)
         return Output(prediction, embedding, penalty)

@@ -72,7 +72,10 @@ def _migrate_format_2(description: dict[str, Any]) -> dict[str, Any]:
     objective = description["objective"]
     target = {"name": objective["target"], "classes": description["classes"]}
     target |= {key: objective[key] for key in ("mean", "scale") if key in objective}
-    return description | {"objective": objective | {"targets": [target] if objective["target"] else []}}
+    return description | {
+        "config": description["config"] | {"landmarks": 0},
+        "objective": objective | {"targets": [target] if objective["target"] else []},
+    }
 
 
 def _migrate_format_1(description: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Task:
     @property
     def is_labelled(self) -> Mask:
         """Marks the graphs or nodes that have a value for at least one target."""
-        return ~np.isnan(self.values).all(axis=1)
+        return np.isfinite(self.values).sum(axis=1) > 0
 
 
 class Split(NamedTuple):

@@ -23,6 +23,7 @@ from lspool_cli.learning.objectives import average_measures, compute_loss
 from lspool_cli.learning.trainer import Trainer
 from lspool_cli.local_sets.structure import HOST
 from lspool_cli.models.config import Config
+from lspool_cli.models.targets import Target
 from lspool_cli.models.task import find_task, make_split
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
@@ -190,8 +191,11 @@ def test_the_dataset_moves_once_and_an_epoch_sends_only_counts(method):
     with resident():
         trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
         with Transfers() as transfers:
-            average_measures(trainer.steps(1), trainer.data)
+            measures = list(trainer.steps(1))
+        with Transfers() as afterwards:
+            average_measures(measures, trainer.data)
     assert 0 < max(transfers.sizes) <= config.batch_size + 1
+    assert len(afterwards.sizes) <= 3  # the losses, rows and outputs of the whole epoch, for its metric
 
 
 @pytest.mark.parametrize("place", DEVICES)
@@ -232,4 +236,17 @@ def test_the_largest_gap_and_its_gradient_on_a_star_beside_an_isolated_node(cell
 def test_the_loss_is_the_cross_entropy_without_unknown_classes():
     logits, target = torch.tensor([[1.0, 3], [2, -1], [0, 4]]), torch.tensor([1, 1, -1])
     expected = torch.nn.functional.cross_entropy(logits[:2], target[:2], reduction="sum") / 3
-    assert compute_loss(logits, target.float(), "accuracy") == pytest.approx(expected)
+    assert compute_loss(logits, target.float()[:, None], [Target("y", ("a", "b", "c"))]) == pytest.approx(expected)
+
+
+def test_landmarks_are_the_same_where_the_structure_stays_on_the_device():
+    graph, config = lspool_cli.read(SAMPLES / "MOTIFS").subset(np.arange(20)), Config(landmarks=2, hidden=8)
+    task = find_task(graph, config)
+
+    def first_loss():
+        trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
+        return next(trainer.steps(1)).loss.item()
+
+    with resident():
+        on_device = first_loss()
+    assert on_device == pytest.approx(first_loss(), rel=1e-3)

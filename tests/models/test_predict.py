@@ -149,7 +149,9 @@ def test_weights_that_cannot_predict_say_so():
             lspool_cli.predict(*arguments, **keywords)
 
 
-@pytest.mark.parametrize("name", ["format-1-classifier", "format-2-lspool-cover", "format-2-mincut"])
+@pytest.mark.parametrize(
+    "name", ["format-1-classifier", "format-2-lspool-cover", "format-2-mincut", "format-3-landmarks"]
+)
 def test_released_models_keep_their_predictions_and_survive_saving(name):
     """The files, and the values that they gave when they were written, must never be made again."""
     folder, graph = ROOT / "tests" / "models", lspool_cli.read(MOTIFS).subset(np.arange(4))
@@ -159,6 +161,13 @@ def test_released_models_keep_their_predictions_and_survive_saving(name):
         assert lspool_cli.predict(graph, form).table["probability_1"].to_list() == pytest.approx(expected, rel=1e-4)
     assert ("split" in lspool_cli.predict(lspool_cli.read(MOTIFS), model).table.columns) == (model.format > 1)
     assert lspool_cli.load_model("again.safetensors").description() == model.description()
+
+
+def test_a_released_model_of_two_quantities_keeps_its_predictions():
+    folder = ROOT / "tests" / "models"
+    table = lspool_cli.predict(lspool_cli.read(molecules()), folder / "format-3-targets.safetensors").table.head(4)
+    expected = json.loads((folder / "predictions.json").read_text())["format-3-targets"]
+    assert table.select("^prediction_.*$").to_numpy() == pytest.approx(np.array(expected), rel=1e-4)
 
 
 def test_a_format_1_model_that_took_a_label_and_a_mask_as_features_keeps_its_results():

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lspool_cli.cli.output.terminal import make_table, print_notes, printable, show
-from lspool_cli.comparing.columns import RATIO, Column, cell, filled_groups, legend
+from lspool_cli.comparing.columns import Column, cell, filled_groups, legend
 from lspool_cli.comparing.rows import Comparison, FoldRow, Row
 
 BEST, WIDTH = "*", 80
@@ -27,24 +27,29 @@ def show_comparisons(comparisons: Sequence[Comparison], quiet: bool | None) -> N
 
 
 def _table(rows: Sequence[Row], columns: Sequence[Column]) -> Table:
-    """The size heads its rows, which leaves room for the rest. Stars stand to the right of the digits' edge."""
+    """The size heads its rows, which leaves room for the rest. Stars stand to the right of the digits' edge.
+
+    Where one method is tried at several sizes, the method heads the sizes instead, so that they stand side by side.
+    """
     widths = [max(len(column.heading), *(len(cell(row, column).text) for row in rows)) for column in columns]
     table = make_table("method")
     for column, width in zip(columns, widths, strict=True):
         table.add_column(column.heading.rjust(width), no_wrap=True)
-    for size, group in groupby(rows, _size):
-        table.add_row(size, style="italic")
+    sized = [row for row in rows if row.is_sized]
+    is_sweep = len(sized) > 1 and len({row.title for row in sized}) == 1
+
+    def label(row: Row) -> tuple[str, str]:
+        if is_sweep and row.size:
+            return printable(row.title), row.size
+        return row.size or ("no pooling" if isinstance(row, FoldRow) else "own size"), printable(row.title)
+
+    for heading, group in groupby(rows, lambda row: label(row)[0]):
+        table.add_row(heading, style="italic")
         for row in group:
             cells = zip((cell(row, column) for column in columns), widths, strict=True)
             texts = [Text(text.rjust(width) + BEST * best, "bold green" * best) for (text, best), width in cells]
-            table.add_row(f" {printable(row.title)}", *texts)
+            table.add_row(f" {label(row)[1]}", *texts)
     return table
-
-
-def _size(row: Row) -> str:
-    if row.is_sized:
-        return f"ratio {RATIO.text(row.ratio)}" if row.ratio else f"{row.asked_nodes:,} nodes"
-    return "no pooling" if isinstance(row, FoldRow) else "own size"
 
 
 def _lines(items: Sequence[str]) -> list[str]:

@@ -27,8 +27,10 @@ def show_training(report: Report) -> None:
         table.add_row(part, *(f"  {cell}" for cell in cells))
     target = f" of {list_names(report.target.split(','))}" if report.target else ""
     direct = f", {report.direct:.0%} of its output from the direct path" if report.direct else ""
+    config = report.config
+    reach = f", with {config.levels} levels and landmarks" if config.landmarks else ""
     show(
-        f"{report.config.method}: {report.objective}{target}",
+        f"{config.method}: {report.objective}{target}{reach}",
         table,
         f"Features: {report.features}",
         f"Network: {report.parameters:,} parameters, trained on {report.device}{direct}",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Architecture:
     family: str | None = None  # methods of one family can run each other's weights
     squares = False  # whether its layer links all the kept neighbours of a hub, which is quadratic
+    covers = False  # whether its layer selects by the cover, and so makes disjoint clusters
     dense_steps = 2  # after each propagation in its encoders: GIN takes two, and GCN one
     scores_nodes = False  # with LSPool's vectors, which take edge features and can be written by hand
     losses: ClassVar[dict[str, Loss]] = {}  # its layer's; without labels, it is trained on them alone

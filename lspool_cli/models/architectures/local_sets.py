@@ -8,7 +8,6 @@ from lspool_cli.models.network import Kit
 
 class LocalSets(Architecture):
     family, scores_nodes, squares = "local sets", True, True
-    covers = False  # whether its layer selects by the cover
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> LocalSetLayer:
         return LocalSetLayer(kit.vectors(config.hidden, edge_width), config.keep(number), self.covers)
@@ -16,3 +15,4 @@ class LocalSets(Architecture):
 
 class Cover(LocalSets):
     covers, squares = True, False
+    config_keys = frozenset({"landmarks"})

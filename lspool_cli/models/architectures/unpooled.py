@@ -15,6 +15,8 @@ def _skip_pooling(x: Array, z: Array, view: View) -> Step:
 
 
 class Unpooled(Architecture):
+    config_keys = frozenset({"landmarks"})
+
     def settle_sizes(self, config: Config, graph: Graph) -> Config:
         return replace(config, clusters=(), ratio=None, nodes=None)
 
