@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from lspool_cli.comparing.rows import FoldRow, Row
 
 ABSENT = "n/a"
-MOST_COLUMNS = 7  # that fit a terminal beside the name of a method and its purpose
 
 
 class Column(NamedTuple):
@@ -36,11 +35,11 @@ SHAPE = [
     Column("components", "comps", count, "components"),
     Column("largest_share", "largest", fine_percent, "nodes in the largest cluster"),
     Column("weight_inside", "inside", percent, "weight inside clusters"),
+    Column("bits_kept", "bits", score, "bits kept of who links to whom"),
     Column("seconds", "secs", "{:.2f}".format),
 ]
 QUALITY = [
     Column("modularity", "modul", score, "modularity"),
-    Column("bits_kept", "bits", score, "bits kept of who links to whom"),
     Column("nmi", "NMI", score),
     Column("purity", "purity", fine_percent),
     Column("eigenvalue_error", "eigen", _format_short, "eigenvalue error"),
@@ -92,11 +91,7 @@ def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
         return any(values) if key == "lost_trips" else bool(values)
 
     groups = [[column for column in group if is_filled(column.key)] for group in list_column_groups(rows[0])]
-    parts = []
-    for group in groups:
-        cut = len(group) // 2 if len(group) > MOST_COLUMNS and not isinstance(rows[0], FoldRow) else 0
-        parts += [group[:cut], group[cut:]]
-    return list(filter(None, parts))
+    return list(filter(None, groups))
 
 
 def cell(row: Row, column: Column) -> Cell:

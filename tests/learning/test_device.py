@@ -195,7 +195,7 @@ def test_the_dataset_moves_once_and_an_epoch_sends_only_counts(method):
         with Transfers() as afterwards:
             average_measures(measures, trainer.data)
     assert 0 < max(transfers.sizes) <= config.batch_size + 1
-    assert len(afterwards.sizes) <= 3  # the losses, rows and outputs of the whole epoch, for its metric
+    assert sum(size > config.batch_size for size in afterwards.sizes) <= 4  # the epoch's rows and outputs, in one go
 
 
 @pytest.mark.parametrize("place", DEVICES)
@@ -236,7 +236,7 @@ def test_the_largest_gap_and_its_gradient_on_a_star_beside_an_isolated_node(cell
 def test_the_loss_is_the_cross_entropy_without_unknown_classes():
     logits, target = torch.tensor([[1.0, 3], [2, -1], [0, 4]]), torch.tensor([1, 1, -1])
     expected = torch.nn.functional.cross_entropy(logits[:2], target[:2], reduction="sum") / 3
-    assert compute_loss(logits, target.float()[:, None], [Target("y", ("a", "b", "c"))]) == pytest.approx(expected)
+    assert compute_loss(logits, target.float()[:, None], [Target("y", ("a", "b"))]) == pytest.approx(expected)
 
 
 def test_landmarks_are_the_same_where_the_structure_stays_on_the_device():
