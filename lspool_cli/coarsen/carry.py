@@ -114,7 +114,7 @@ class Contraction:
         return self.groups.reduce(np.add, values.take(self.groups.item))
 
     def edges(self, rules: Rules) -> Edges:
-        """With every attribute but those that follow a route."""
+        """Returns the coarse edges, with every attribute but those that follow a route."""
         own = {name: column for name, column in self.graph.edge_data.items() if rules.edge.get(name, ROUTE) != ROUTE}
         data = aggregate_columns(own, self.groups, rules.edge) if own else {}
         return Edges(self.source, self.target, self.sum(self.graph.weights), data, inside=self.inside)

@@ -28,7 +28,7 @@ def _name_combinations(columns: list[pl.Series]) -> pl.Series:
 
 
 def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series:
-    """As text, and null for a node that has none. What does not match is added to `notes`."""
+    """Returns each node's group as text, or null if it has none. What does not match is added to `notes`."""
     partition = options.partition
     if partition is None:
         return _name_combinations([graph.node_data[name] for name in options.group_by or ()])

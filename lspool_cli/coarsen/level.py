@@ -70,7 +70,7 @@ class Level:
 
     @classmethod
     def join(cls, parts: Sequence["Level"]) -> "Level":
-        """The same level of consecutive parts of a dataset."""
+        """Joins the levels that consecutive parts of a dataset have given."""
         if len(parts) == 1:
             return parts[0]
         legs = [part.legs for part in parts if part.legs]

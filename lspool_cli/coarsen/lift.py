@@ -26,7 +26,7 @@ def lift_column(column: pl.Series, shares: Csr) -> pl.Series:
 
 
 def lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
-    """The same for rows of any shape. A node without a cluster gets NaN or None."""
+    """Lifts rows of any shape. A node without a cluster gets NaN or None."""
     top = largest_in_rows(shares)
     if values.dtype.kind == "f":
         result = (shares @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:]).astype(values.dtype)
@@ -40,7 +40,7 @@ def lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
 
 
 def lift_tensor(values: "torch.Tensor", shares: Csr) -> "torch.Tensor":
-    """The same in PyTorch's own operations, which keep the gradient and the device."""
+    """Lifts a tensor in PyTorch's own operations, which keep the gradient and the device."""
     import torch
 
     def to_device(array: np.ndarray) -> torch.Tensor:

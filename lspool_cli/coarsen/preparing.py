@@ -295,7 +295,7 @@ def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
 
 
 def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
-    """For a point cloud or a table of nodes. Only one purpose merges nodes that are not linked."""
+    """Tells the user of a point cloud or a table of nodes which purpose merges nodes that are not linked."""
     merges_unlinked = options.preserve == "features" or options.group_by or options.partition is not None
     if graph.edge_count or graph.node_count <= graph.graph_count or merges_unlinked or not feature_columns(graph):
         return []

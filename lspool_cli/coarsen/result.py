@@ -50,7 +50,7 @@ class Result:
 
     @cached_property
     def assignments(self) -> list[Assignment]:
-        """From the input's nodes to each level's clusters."""
+        """The assignment of the input's nodes to each level's clusters."""
         return list(accumulate((level.assignment for level in self.levels), Assignment.then))
 
     @property

@@ -34,7 +34,7 @@ class Rules:
 
 
 def rules_for(graph: Graph, settings: "Settings") -> Rules:
-    """For a graph that `prepare_graph` has returned."""
+    """Picks the rules for a graph that `prepare_graph` has returned."""
     options, is_cover = match_options(graph, settings.options), "distance_column" in settings.method.options
     asked = {name: "mode" if rule == "histogram" else rule for name, rule in graph.legend.rules.items()}
     roles = edge_roles(graph)

@@ -118,7 +118,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
 
 
 def _describe_make_up(ready: Ready) -> str:
-    """The same for graphs that can be joined and parted again without a trace."""
+    """Returns a text that is equal for graphs that can be joined and parted again without a trace."""
     graph = ready.graph
     types = [
         {name: column.dtype for name, column in data.items()}

@@ -80,7 +80,7 @@ class Settings:
         return options.small_components or ("merge" if has_count and is_free and is_overview else "keep")
 
     def keep(self, level: int) -> Keep:
-        """For a level counted from 0."""
+        """How many nodes a level keeps. Levels are counted from 0."""
         if len(self.nodes) > 1:
             return Keep(nodes=self.nodes[level])
         return Keep(self.ratio, self.nodes[0] if self.nodes else None, self.levels - level)

@@ -16,7 +16,7 @@ Csr: TypeAlias = Any  # a scipy.sparse.csr_array
 
 
 def with_values(matrix: Csr, values: NDArray[Any]) -> Csr:
-    """The same pattern with other entries."""
+    """Returns a matrix with this one's pattern and the given entries."""
     return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 

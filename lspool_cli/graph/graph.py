@@ -182,7 +182,7 @@ class Graph:
         return replace(self, notes=self.notes + notes)
 
     def in_double_precision(self) -> "Graph":
-        """With only the four types of attribute that files hold."""
+        """Returns the graph with only the four types of attribute that files hold."""
         nodes, edges = (
             {name: column.cast(pl.Float64) if column.dtype == pl.Float32 else column for name, column in data.items()}
             for data in (self.node_data, self.edge_data)

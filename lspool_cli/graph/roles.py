@@ -229,7 +229,7 @@ def is_class(label: pl.Series) -> bool:
 
 
 def class_names(graph: Graph, label: str) -> tuple[str, ...]:
-    """In the order of their numbers. Those of the training nodes come first, so no other node's label can move them."""
+    """Lists the classes in the order of their numbers. Training nodes' come first, so other labels cannot move them."""
     column, parts = graph.node_data[label], parts_of(graph.node_data)
     seen = column if parts is None else column.filter(parts == Part.TRAIN)
     return tuple(dict.fromkeys(name for values in (seen, column) for name in values.drop_nulls().unique().sort()))

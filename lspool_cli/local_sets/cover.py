@@ -21,7 +21,7 @@ class Partition:
 
     @classmethod
     def of(cls, home: Index, structure: Structure = HOST) -> "Partition":
-        """From each node's centre."""
+        """Makes the partition from each node's centre."""
         stays = home == structure.arange(len(home))
         return cls(structure.take(structure.scan(stays) - 1, home), structure.cast(structure.nonzero(stays), "index"))
 

@@ -60,13 +60,13 @@ class Constraints:
 
 
 def choose_centres(cluster: Index, rank: Floats, pinned: Mask | None = None) -> Partition:
-    """The same clusters, each around its pinned node, or else around that of highest rank."""
+    """Centres each cluster on its pinned node, or else on its node of highest rank."""
     rank = np.where(pinned, np.inf, rank) if pinned is not None and pinned.any() else rank
     return Partition.of(best_in_groups(cluster, rank).take(cluster))
 
 
 def number_clusters(cluster: Index) -> Partition:
-    """The same clusters, for when it does not matter which member is the centre."""
+    """Makes a partition of the clusters, for when it does not matter which member is the centre."""
     member = np.empty(cluster.max(initial=-1) + 1, np.int32)
     member[cluster] = np.arange(len(cluster), dtype=np.int32)
     return Partition.of(member.take(cluster))

@@ -23,7 +23,7 @@ STALLED = 0.9  # gathering ends when it leaves this share of the nodes
 
 
 class MoveLimits(NamedTuple):
-    """For each piece."""
+    """What limits the moves. Each array has an entry for each piece."""
 
     most_volume: Floats  # of a cluster that a node joins
     least_mass: Floats  # of a cluster that a node leaves

@@ -57,13 +57,13 @@ class Options:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
-        """From the keywords of an API call."""
+        """Makes the group from the keywords of an API call."""
         check_names(keywords, cls.declarations())
         return cls(**keywords)
 
     @classmethod
     def parse(cls, mentions: Mapping[str, Sequence[Any]]) -> Self:
-        """From a command line, with the value of each mention of each option."""
+        """Makes the group from a command line, given the value of each mention of each option."""
         return cls(**{name: cls._join_mentions(name, values) for name, values in mentions.items() if values})
 
     @classmethod

@@ -79,7 +79,7 @@ def _draw_cells(axes: Any, matrix: Matrix, corner: complex, cell: float) -> None
 
 
 def _format_weight(weight: float) -> str:
-    """In about five characters."""
+    """Writes a number in about five characters."""
     if 1e4 <= abs(weight) < 1e15:
         return EngFormatter(sep="")(float(f"{weight:.3g}"))
     return f"{weight:.0f}" if 10 <= abs(weight) < 1e4 else f"{weight:.{2 if abs(weight) >= 0.01 else 1}g}"

@@ -180,7 +180,7 @@ def _frame_panels(panels: list[Panel]) -> tuple[list[Panel], complex]:
 
 
 def _dot_unit(points: Points, sizes: Floats) -> float:
-    """For the original's nodes, most of which should not touch."""
+    """Returns the scale for the original's nodes, most of which should not touch."""
     if len(points) < 2:
         return LARGEST_DOT / np.sqrt(sizes.max(initial=1))
     unit = max(0.7 * np.median(touching_scales(points, np.sqrt(sizes))), 0.1 / np.sqrt(sizes.sum()))
@@ -188,7 +188,7 @@ def _dot_unit(points: Points, sizes: Floats) -> float:
 
 
 def _disc_unit(points: Points, sizes: Floats) -> float:
-    """As large as leaves the coarse nodes apart. On a crowded map some overlap, rather than all being tiny."""
+    """Returns the largest scale that keeps coarse nodes apart. On a crowded map some overlap, or all would be tiny."""
     largest = LARGEST_RADIUS / np.sqrt(sizes.max(initial=1e-9))
     if len(points) < 2:
         return float(largest)

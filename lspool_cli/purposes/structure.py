@@ -156,7 +156,7 @@ class Structure(Spectrum):
         return Partition.of(home)
 
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
-        """For one graph."""
+        """Describes the nodes of one graph for modularity."""
         links, pieces = self.links.cut_out(nodes), len(constraints.quota)
         if self.likeness is not None and links.arc_count:  # an edge between unlike nodes counts for less
             gaps = measure_arcs(links, self.likeness[nodes], links.all_rows)

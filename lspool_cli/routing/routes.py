@@ -40,7 +40,7 @@ class _Found(NamedTuple):
 
 
 def find_routes(roads: Roads, clusters: Partition, start: Index, end: Index, traces: bool = False) -> Routes:
-    """From the centre of each `start` cluster, which are in ascending order, to that of its `end`."""
+    """Finds the route from each `start` cluster's centre to its `end`'s. The starts are in ascending order."""
     out = _search(roads, clusters, start, end, traces)
     back = out if roads.is_two_way else _search(roads.reverse(), clusters, NO_INTS, NO_INTS)
     routes = Routes(out.cost, back.legs, out.legs, out.step_offsets, out.steps)

@@ -71,7 +71,7 @@ def is_archive(data: bytes) -> bool:
 
 @contextmanager
 def open_zip(data: bytes, name: str) -> Iterator[zipfile.ZipFile]:
-    """Also for the formats that are zips inside. The library never unpacks more than a member's stated size."""
+    """Opens an archive, or a format that is a zip inside. No member is unpacked past its stated size."""
     with _explain_faults(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_inflation(sum(member.file_size for member in archive.infolist()), len(data), name)
         yield archive

@@ -150,7 +150,7 @@ def folders_above(paths: Iterable[Any]) -> set[Path]:
 
 
 def _identity(path: str | Path) -> object:
-    """The same for every name of one file, links included."""
+    """Returns a key that is equal for every name of one file, links included."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):

@@ -63,7 +63,7 @@ def read(source: Source) -> Graph:
 
 
 def read_if_sound(source: Source) -> Graph | None:
-    """For a file of another name. No edge list passes all of the format's checks by chance."""
+    """Reads a file of another name if it is valid METIS. No edge list passes all of that format's checks by chance."""
     head = re.match(rf"(?:%.*\n)*+[ \t]*{COUNTS}[ \t\r]*\n".encode(), source.data)
     if head and 0 < int(head[1]) < len(source.data) // 2 and int(head[2]) > 1:
         lines = source.data.count(b"\n", head.end())

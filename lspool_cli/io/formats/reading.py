@@ -80,7 +80,7 @@ def input_files(path: str | Path) -> list[str | Path]:
 
 
 def output_named_after(input: str, path: Path) -> tuple[Path, Path]:
-    """For an output at `path`, which has the input's name: that without suffixes, and a name for its own format."""
+    """Returns `path`, which has the input's name, without its suffixes, and with that of the input's own format."""
     dataset = next((format for format, _ in _datasets(Path(input))), None)
     ending = Path(dataset.main).stem.lstrip("*") if dataset and dataset.main else ""
     stem = path if os.path.isdir(input) else path.with_name(bare_name(path).stem.removesuffix(ending) or path.name)

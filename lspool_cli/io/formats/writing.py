@@ -29,7 +29,7 @@ def output_format(path: str | Path, name: str | None) -> Format:
 
 
 def own_format(name: str | None, path: str | Path) -> Format:
-    """For an output named after an input that was read as the format `name`: that, if lspool writes it."""
+    """Returns the format for an output that is named after its input: the input's own, if lspool writes that."""
     own, named = FORMATS.get(name or ""), by_suffix(suffix_of(path))
     is_renamed = named is not None and (named.main or named == DEFAULT_OUTPUT)  # an archive, or a name that lspool gave
     candidates = [named] if is_renamed else [own, named]

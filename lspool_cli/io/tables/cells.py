@@ -103,7 +103,7 @@ def write_rows(file: IO[bytes], cells: Sequence[pl.Series], separator: str) -> N
 
 
 def write_runs(file: IO[bytes], count: int, cells: Callable[[slice], Sequence[pl.Series]], separator: str) -> None:
-    """The same for columns that are made a run of rows at a time."""
+    """Like `write_rows`, for columns that are made a run of rows at a time."""
 
     def text(rows: slice) -> memoryview:
         frame, buffer = pl.DataFrame({str(number): column for number, column in enumerate(cells(rows))}), io.BytesIO()

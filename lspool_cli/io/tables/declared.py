@@ -124,7 +124,7 @@ def with_nodes(graph: Graph, names: pl.Series) -> Graph:
 
 
 def two_kinds(file: str, rows: pl.Series, columns: pl.Series, source: Index, target: Index, edges: Columns) -> Graph:
-    """For a matrix whose rows and columns are different nodes."""
+    """Builds the graph of a matrix whose rows and columns are different nodes."""
     sides = ("row", "column")
     names = pl.concat(edgerows.kept_apart(rows, columns, sides))
     side = pl.Series(sides).gather(np.repeat([0, 1], [len(rows), len(columns)]))

@@ -113,7 +113,7 @@ def orient_dataset(graph: Graph, ways: Ways, owner: pl.Series) -> Graph:
 
 
 def orient(graph: Graph, table: Table, ends: Ends, unmirrored: list[str], wanted: bool | None) -> Graph:
-    """For a table without a column of directions. `wanted` is --directed or --undirected."""
+    """Infers the direction of a table that has no column for it. `wanted` is --directed or --undirected."""
     recorded = marked_direction(table.comments)
     is_stated = any(map(DIRECTED_BANNER.match, table.comments))
     is_open = recorded is None and wanted is None and not any(map(UNDIRECTED_BANNER.match, table.comments))

@@ -74,7 +74,7 @@ def take_weight(columns: Columns, name: str | None, error: RowError) -> Floats |
 
 
 def weight_note(graph: Graph, name: str | None) -> str:
-    """For the summary. Without a weight, it names the columns that could have been one."""
+    """Says for the summary where the weights came from, or else which columns could have been the weight."""
     if name is not None and graph.weight is not None:
         return f"weights from {name.replace('column_', 'column ')}"
     rivals = [key for key, column in graph.edge_data.items() if column.dtype.is_numeric() and not NO_WEIGHT.search(key)]

@@ -26,7 +26,7 @@ def number_ends(source: pl.Series, target: pl.Series) -> tuple[pl.Series, Index,
 
 
 def number_names(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Index]]:
-    """The same for any columns without gaps, taken one after the other."""
+    """Like `number_ends`, for any columns without gaps, which are taken one after the other."""
     if sum(map(len, columns)) < FEW:
         texts = [column.cast(pl.String).to_list() for column in columns]
         index = {name: number for number, name in enumerate(dict.fromkeys(chain(*texts)))}

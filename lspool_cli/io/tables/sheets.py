@@ -143,7 +143,7 @@ def _find_uncalculated(markup: str, is_stale: bool) -> str | None:
 
 
 def _column_number(letters: str) -> int:
-    """From 1 for column A."""
+    """Columns are numbered from 1, which is column A."""
     return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
