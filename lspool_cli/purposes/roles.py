@@ -10,7 +10,8 @@ from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
 from lspool_cli.graph.columns import codes
 from lspool_cli.graph.roles import edge_types
 from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import NO_INTS, link_pairs, ones
+from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency, link_pairs, ones
+from lspool_cli.multilevel.block_model import Losses
 from lspool_cli.multilevel.block_search import BlockSearch
 from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.multilevel.ordering import scale_weights
@@ -31,10 +32,12 @@ class Roles(Purpose):
     shares_count = True
 
     def find_clusters(self, constraints: Constraints) -> Clusters:
-        return Clusters(self._search_graphs(constraints, lambda search, _: search.find_clusters()))
+        return Clusters(self._search_graphs(constraints, lambda search, _: search.find_clusters()), self.stakes)
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
-        return Clusters(self._search_graphs(constraints, lambda search, _: search.find_natural_clusters(), 1.0))
+        return Clusters(
+            self._search_graphs(constraints, lambda search, _: search.find_natural_clusters(), 1.0), self.stakes
+        )
 
     def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
         return self._search_graphs(
@@ -57,6 +60,12 @@ class Roles(Purpose):
                     home[nodes] = found.centres.take(found.cluster) + nodes.start
                 self.progress(nodes.stop / constraints.size)
         return Partition.of(home)
+
+    @property
+    def stakes(self) -> Losses:
+        """For the nodes' scores. What a node can lose in any merge grows with its weight, so that is its one cost."""
+        rows = np.arange(self.ordered.size + 1, dtype=np.int32)
+        return Losses(Adjacency(rows, rows[:-1], self.degree), 0.0)
 
     @cached_property
     def relation(self) -> Index | None:

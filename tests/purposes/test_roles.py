@@ -81,6 +81,13 @@ def test_beyond_the_table_twins_merge_first(monkeypatch):
     assert len(found) == 100 and are_pure(found, 2)
 
 
+def test_a_stronger_centre_has_a_higher_score():
+    graph = planted()
+    coarse = pool(graph, nodes=40).graph
+    degrees = [graph.degree[int(name)] for name in coarse.names.gather(coarse.node_data["pool_score"].arg_sort())]
+    assert degrees == sorted(degrees) and degrees[0] < degrees[-1]
+
+
 def test_levels_nest():
     result = pool(planted(), nodes=[20, 6, 2])
     assert [len(clusters(result, level)) for level in (1, 2, 3)] == [20, 6, 2]
