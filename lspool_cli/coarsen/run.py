@@ -128,7 +128,7 @@ def _describe_make_up(ready: Ready) -> str:
 
 
 def _check_kept(graph: Graph, settings: Settings) -> None:
-    if not settings.options.keep:
+    if not settings.options.keep or settings.is_natural:
         return
     counts = graph.sizes
     for level in range(settings.levels):

@@ -86,6 +86,7 @@ def test_the_natural_size_has_the_highest_modularity():
     club = nx.Graph(nx.relabel_nodes(nx.karate_club_graph(), str).edges)
     found = groups(lspool_cli.pool(club, nodes="auto").members_table())
     assert nx.community.modularity(club, found.values()) == pytest.approx(0.4198, abs=1e-4)  # proved to be the best
+    assert {"0", "1", "33"} <= set(groups(lspool_cli.pool(club, nodes="auto", keep=["0", "1", "33"]).members_table()))
 
 
 @given(

@@ -90,3 +90,9 @@ def draw(first, second):
 def test_two_kinds_of_number_get_a_hint(rows, options, is_hinted):
     graph = lspool_cli.read(put("g.txt", "".join(f"{a}\t{b}\n" for a, b in rows)), **options)
     assert any("--bipartite" in note for note in graph.notes) == is_hinted
+
+
+@pytest.mark.parametrize(("header", "is_hinted"), [("reader,paper", True), ("source,target", False)])
+def test_a_header_stops_the_hint_only_if_it_names_the_ends_of_one_kind(header, is_hinted):
+    rows = "".join(f"{a},{b}\n" for a, b in draw((1, 40), (1, 120)))
+    assert any("--bipartite" in note for note in lspool_cli.read(put("g.csv", f"{header}\n{rows}")).notes) == is_hinted

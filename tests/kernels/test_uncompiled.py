@@ -49,6 +49,7 @@ def test_the_kernels_are_compiled_and_not_stale():
         ["--nodes", "12,4", "--keep", 7, "--min-size", 2],
         ["--preserve", "distances", "--ratio", 0.3, "--max-size", 9],
         ["--preserve", "features", "--nodes", 9],
+        ["--preserve", "roles", "--nodes", 5],
         ["--ratio", 0.6],
     ],
 )

@@ -198,7 +198,8 @@ def _sides(table: Table, ends: Ends, options: ReadOptions) -> tuple[str, str] | 
 def _may_have_sides(table: Table, options: ReadOptions) -> bool:
     """Whether nothing has said that the nodes are of one kind."""
     is_told = options.bipartite is not None or options.directed is not None
-    return not (is_told or table.names or table.is_own or edgerows.marked_direction(table.comments) is not None)
+    is_marked = table.is_own or edgerows.marked_direction(table.comments) is not None
+    return not (is_told or is_marked or pairs_in(table.names))
 
 
 def _weight_name(table: Table, ends: Ends, columns: Columns, options: ReadOptions) -> str | None:

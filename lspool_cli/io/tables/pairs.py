@@ -32,7 +32,7 @@ NOUNS = re.compile(
     "|entity|country|station|stop|bus|zone|junction|team|address|account|var|col|column|v|x)*"
 )
 TWO_KINDS = re.compile(  # matches the two names with a comma between
-    r"(?i)(?:user|customer)[ _]?(?:id)?,(?:item|movie|product|book|song|artist|business)[ _]?(?:id)?"
+    r"(?i)(?:user|customer)[ _]?(?:id)?,(?:item|movie|film|product|book|song|track|artist|business)[ _]?(?:id)?"
     r"|:START_ID\((.+)\),:END_ID\((?!\1\)).+\)"  # Neo4j's two spaces of ids
 )
 AFFIXES = re.compile(r"^(?:node|id)(?=\D{2})|(?<=..)(?:node)?(?:id|name)?$")

@@ -59,7 +59,7 @@ def describe_types(known: Mapping[str, pl.Series]) -> str:
 
 
 def suggests_two_kinds(first: pl.Series, second: pl.Series, graph: Graph) -> bool:
-    """Whether the two columns of an edge list without a header look like the numbers of two kinds of thing."""
+    """Whether the two columns of an edge list look like the numbers of two kinds of thing."""
     if graph.edge_count < max(FEWEST_ROWS, graph.node_count):
         return False
     rows = slice(None, None, -(-len(first) // SAMPLED_ROWS))
