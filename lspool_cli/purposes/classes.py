@@ -65,7 +65,7 @@ def smooth(own: Floats, smoothing: Smoothing) -> Floats:
 def list_views(x: Floats, smoothing: Smoothing) -> Iterator[Floats]:
     """A node's own features; those beside its neighbours' mean; what a GCN's two hops see; and a wide average."""
     yield (own := normalise(x))
-    yield normalise(np.hstack([own, smoothing.mean @ own]))
+    yield normalise(np.hstack([own, normalise(smoothing.mean @ own)]))
     yield normalise(smoothing.spread @ (smoothing.spread @ x))
     yield smooth(own, smoothing)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lspool_cli.core.arrays import Floats, Index, count_by, divide, place_in_group, sum_by
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, place_in_group, sum_by
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.columns import codes, number_pairs
 from lspool_cli.graph.graph import Graph
@@ -21,7 +21,6 @@ from lspool_cli.purposes.classes import Smoothing, normalise, predict_classes, s
 
 # The features are reduced to as many columns as fill this many cells, within these bounds.
 CELLS, FEWEST_DIMENSIONS, MOST_DIMENSIONS = 10_000_000, 48, 256
-CLASS_WEIGHT = 2  # of the class probabilities, beside features of length 1
 CLASS_HOPS = 3  # how far the probabilities spread to types without labels
 LEAST_PACE = 0.15
 SPARSE = 0.1  # a matrix with a smaller share of nonzeros is multiplied faster as a sparse one
@@ -33,6 +32,7 @@ class Description(NamedTuple):
     points: Floats
     predicted: Index  # its class, which is its label if it is a training node, or −1
     claim: Floats  # on the count of clusters
+    is_training: Mask
 
 
 class Features(Purpose):
@@ -42,10 +42,10 @@ class Features(Purpose):
     def find_clusters(self, constraints: Constraints) -> Clusters:
         """Classes merge with one another only if the count or the size bounds leave no other way."""
         with SERIAL_BLAS:
-            points, predicted, claim = self._describe_nodes()
+            points, predicted, claim, is_training = self._describe_nodes()
         mass = np.maximum(constraints.mass, 1e-9).astype(np.float32)
         ward = Ward(self.ordered.adjacency, max(self.effort.pace, LEAST_PACE), as_points(points), mass)
-        by_class = split_by_class(constraints, predicted, claim)
+        by_class = pin_training_nodes(split_by_class(constraints, predicted, claim), is_training, self.seed)
         found, objective = merge_look_alikes(ward, by_class, self.seed, self.progress)
         if not (rest := constraints.contract(found)).are_met:
             found = found.then(merge_look_alikes(ward.contract(found), rest, self.seed, lambda _: None)[0])
@@ -68,20 +68,22 @@ def describe_nodes(x: Floats, smoothing: Smoothing, types: list[NodeType], seed:
     Within a type, each class claims its share of the training nodes, which is what a network should see again.
     """
     predicted, claim, views, beliefs = np.full(len(x), -1), np.ones(len(x)), [], []
+    is_training = np.zeros(len(x), bool)
     for nodes, graph in types:
         claim[nodes] = len(nodes) ** -0.5
         if (label := _read_training_labels(graph)) is None:
             continue
         belief, view = predict_classes(x, smoothing, nodes, label, seed)
         views.append(view)
+        is_training[nodes] = label >= 0
         predicted[nodes] = own = np.where(label < 0, belief.argmax(axis=1), label)
         claim[nodes] *= (count_by(label[label >= 0]) / count_by(own))[own] / np.mean(label >= 0)
         beliefs.append(_spread_to_other_types(belief, nodes, smoothing))
     if not beliefs:
-        return Description(np.hstack([normalise(x), smooth(normalise(x), smoothing)]), predicted, claim)
+        return Description(np.hstack([normalise(x), smooth(normalise(x), smoothing)]), predicted, claim, is_training)
     belief = np.hstack(beliefs)
     predicted = np.where((predicted < 0) & belief.any(axis=1), belief.argmax(axis=1), predicted)
-    return Description(np.hstack([*views, CLASS_WEIGHT * belief]), predicted, claim)
+    return Description(np.hstack([normalise(x), *views, belief]), predicted, claim, is_training)
 
 
 def split_by_class(constraints: Constraints, predicted: Index, claim: Floats) -> Constraints:
@@ -95,6 +97,20 @@ def split_by_class(constraints: Constraints, predicted: Index, claim: Floats) ->
     order = np.argsort(-np.where(is_owed, np.inf, sum_by(piece, claim, 0)[piece] / (seat + 0.5)), kind="stable")
     is_won = is_owed[order] | (place_in_group(constraints.piece[order]) < constraints.quota[constraints.piece[order]])
     return replace(constraints, piece=piece, group=piece, quota=count_by(piece[order[is_won]]))
+
+
+def pin_training_nodes(constraints: Constraints, is_training: Mask, seed: int) -> Constraints:
+    """Gives as many clusters as it can a training node, because only those clusters are trained on.
+
+    Pinned nodes never merge with one another, which could leave a cluster under the least size.
+    """
+    if constraints.least_mass:
+        return constraints
+    pinned, piece = constraints.pinned.copy(), constraints.piece
+    free = np.random.default_rng(seed).permutation(np.flatnonzero(is_training & ~pinned))
+    room = constraints.quota - constraints.piece_totals(pinned)
+    pinned[free[place_in_group(piece[free]) < room[piece[free]]]] = True
+    return replace(constraints, pinned=pinned)
 
 
 def _stack_features(types: list[NodeType], names: tuple[str, ...] | None, count: int, seed: int) -> Floats:

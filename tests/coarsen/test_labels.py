@@ -165,7 +165,7 @@ def test_features_gives_what_a_gcn_needs_and_trains_as_well():
     exact, found = members.T @ whole @ members, to_dense_adj(coarse.edge_index, None, coarse.edge_weight)[0]
     assert torch.equal(found.sum(0), exact.sum(0)) and torch.equal(found, found.T)
     exact, found = exact.fill_diagonal_(0), found.fill_diagonal_(0)
-    assert torch.equal(found.topk(3).values, exact.topk(3).values) and torch.equal(found, exact * (found > 0))
+    assert torch.equal(found.amax(1), exact.amax(1)) and torch.equal(found, exact * (found > 0))
     assert found.count_nonzero() < exact.count_nonzero()
     assert (
         lspool_cli.pool(coarse, ratio=1).graph.node_data["pool_internal_weight"].to_list()

@@ -9,12 +9,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, Mask, place_in_group, sum_by
+from lspool_cli.core.arrays import Index, Mask, divide, place_in_group, running_totals, sum_by
 from lspool_cli.graph.columns import codes, number_pairs
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, TYPED_INTERNAL, edge_types, node_types, parts_of
 
-KEPT_EDGES = 6  # of each cluster in each relation; chosen by validation accuracy
+# In each relation, a cluster keeps its heaviest edges until they hold this share of their weight, and at most
+# this many. Both were chosen by validation accuracy.
+KEPT_SHARE, KEPT_EDGES = 0.4, 8
 
 
 def thin_arcs(arcs: Graph) -> Graph:
@@ -23,7 +25,7 @@ def thin_arcs(arcs: Graph) -> Graph:
     The weight of any other counts as inside its target, unless its ends differ in type, so a GCN finds the same
     degrees. Only a graph of --preserve features whose nodes have masks is thinned.
     """
-    if not arcs.pyg.loops or parts_of(arcs.node_data) is None:
+    if not (arcs.pyg.loops and arcs.edge_count) or parts_of(arcs.node_data) is None:
         return arcs
     types, kinds = node_types(arcs), edge_types(arcs)
     kind = np.zeros(arcs.edge_count, np.int64) if kinds is None else codes(kinds)
@@ -44,8 +46,10 @@ def thin_arcs(arcs: Graph) -> Graph:
 
 def _find_heaviest(arcs: Graph, group: Index, other: Index) -> Mask:
     """Ties go by the `other` end, so an arc and its mirror fare alike."""
-    order, found = np.lexsort((other, -np.abs(arcs.weights))), np.empty(arcs.edge_count, bool)
-    found[order] = place_in_group(group[order]) < KEPT_EDGES
+    share = divide(np.abs(arcs.weights), sum_by(group, np.abs(arcs.weights), 0)[group])
+    order, found = np.lexsort((other, -share)), np.empty(arcs.edge_count, bool)
+    group, share = group[order], share[order]
+    found[order] = (running_totals(group, share) - share < KEPT_SHARE) & (place_in_group(group) < KEPT_EDGES)
     return found
 
 
