@@ -13,6 +13,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Part, is_class, node_label, node_type, parts_of
 from lspool_cli.io.interop.matrices import feature_columns, matrix_of
 from lspool_cli.io.interop.stores import NodeType, split_node_types
+from lspool_cli.local_sets.cover import Partition
 from lspool_cli.multilevel.constraints import Constraints
 from lspool_cli.multilevel.look_alikes import Ward, merge_look_alikes
 from lspool_cli.multilevel.points import as_points
@@ -41,6 +42,8 @@ class Features(Purpose):
 
     def find_clusters(self, constraints: Constraints) -> Clusters:
         """Classes merge with one another only if the count or the size bounds leave no other way."""
+        if not constraints.size:
+            return Clusters(Partition.of(constraints.piece))
         with SERIAL_BLAS:
             points, predicted, claim, is_training = self._describe_nodes()
         mass = np.maximum(constraints.mass, 1e-9).astype(np.float32)
@@ -116,7 +119,7 @@ def pin_training_nodes(constraints: Constraints, is_training: Mask, seed: int) -
 def _stack_features(types: list[NodeType], names: tuple[str, ...] | None, count: int, seed: int) -> Floats:
     """Each type's centred features in columns of their own, and zeros in those of the other types."""
     given = [(nodes, graph) for nodes, graph in types if feature_columns(graph, names)]
-    width = int(np.clip(CELLS // max(count, 1), FEWEST_DIMENSIONS, MOST_DIMENSIONS))
+    width = int(np.clip(CELLS // count, FEWEST_DIMENSIONS, MOST_DIMENSIONS))
     blocks = []
     for nodes, graph in given:
         x = _reduce(_read_inputs(graph, names), max(width // len(given), FEWEST_DIMENSIONS // 2), seed)

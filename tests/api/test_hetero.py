@@ -131,12 +131,21 @@ def test_labels_outside_the_training_set_never_change_what_is_trained_on(seed, p
     assert trained_on(y) == trained_on(torch.where(data["paper"].train_mask, y, y.roll(1) + 2))
 
 
+def test_a_second_kind_of_label_is_voted_by_its_training_nodes_and_is_no_feature():
+    data = library()
+    del data["author"].x
+    data["author"].train_mask = torch.tensor([False, True, False])
+    coarse = lspool_cli.pool(data, partition=PAIRS).to_pyg()
+    assert listed(coarse)["author"] == {"y": [2, 5], "train_mask": [True, False]}
+
+
 def test_a_dataset_and_its_transform_give_graphs_that_batch():
     graphs = [random_library(seed, 40 + seed) for seed in range(3)]
     for number, data in enumerate(graphs):
         data.y, data["topic"].x = torch.tensor([number]), torch.eye(4)
     InMemoryDataset.save(graphs, "g.pt")
-    sources = graphs, Batch.from_data_list(graphs), lspool_cli.read("g.pt")
+    torch.save(Batch.from_data_list(graphs), "batch.pt")
+    sources = graphs, lspool_cli.read("batch.pt"), lspool_cli.read("g.pt")
     pooled = [lspool_cli.pool(source, nodes=12, preserve="features").to_pyg() for source in sources]
     for items in (*pooled, list(map(Coarsen(nodes=12, preserve="features"), graphs))):
         (batch,) = DataLoader(items, 3)

@@ -53,8 +53,8 @@ def _unpickle(source: Source) -> Any:
     import torch
     from torch_geometric.data import Batch, Data, HeteroData, data, storage
 
-    def empty_batch(*_: object) -> Any:
-        return Batch(_base_cls=Data)
+    def empty_batch(*bases: object) -> Any:
+        return Batch(_base_cls=HeteroData if HeteroData in bases else Data)
 
     class BatchMaker:
         """Stands in for PyG's. A `Batch` is pickled as a call to an instance, and torch calls only what is listed."""
@@ -73,6 +73,7 @@ def _unpickle(source: Source) -> Any:
         storage.EdgeStorage,
         Batch,
         type(empty_batch()),
+        type(empty_batch(HeteroData)),
     ]
     classes += [empty_batch, (BatchMaker, "torch_geometric.data.batch.DynamicInheritanceGetter")]
     try:

@@ -13,7 +13,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, Legend, PygForm
-from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE, TYPED_INTERNAL
+from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE, TYPED_INTERNAL, Role, mask_names
 from lspool_cli.io.interop.legend import LEGEND, take_legend
 from lspool_cli.io.interop.mirrors import take_weight
 from lspool_cli.io.interop.pyg_fields import field_name
@@ -196,10 +196,9 @@ def _keep_one_label(fields: Fields, is_own: bool) -> Fields:
 
 
 def _stack(tables: list[Table], type_name: str, graph_count: int) -> Stack:
-    kinds: dict[str, object] = {
-        type_name: None
-    }  # the type and role of the columns that have each name, but for a number
-    frames, roles, stores = [pl.DataFrame(schema={type_name: pl.String})], {}, []
+    # The type and role of the columns that first took each name. The columns of a matrix count as one name.
+    kinds: dict[str, object] = {type_name: None}
+    frames, roles, stores = [pl.DataFrame(schema={type_name: pl.String})], dict[str, str](), []
     for table in tables:
         names = {}
         for name, column in table.columns.items():
@@ -213,6 +212,7 @@ def _stack(tables: list[Table], type_name: str, graph_count: int) -> Stack:
         roles |= {names[name]: role for name, role in table.roles.items()}
         stores.append(Store(table.key, frozenset(names.values()), table.form._replace(notes=())))
     columns = pl.concat(frames, how="diagonal_relaxed", rechunk=True).to_dict()
+    roles |= dict.fromkeys(mask_names(columns), Role.MASK)  # with unsettled masks, the labels would be guessed anew
     counts = np.array([table.counts for table in tables], np.int64).reshape(len(tables), graph_count)
     order = stable_order(np.repeat(np.tile(np.arange(graph_count), len(tables)), counts.ravel()))
     return Stack(gather_rows(columns, order), roles, stores, offsets_of(counts.sum(axis=0)))

@@ -92,7 +92,7 @@ def _group_rows(keys: pl.DataFrame, known: Sequence[tuple[str, ...]]) -> dict[tu
     """The rows of each key. The known keys come first, with or without rows."""
     groups = keys.with_row_index("row").partition_by(keys.columns, as_dict=True, include_key=False)
     found = {key: group["row"].to_numpy().astype(np.int64) for key, group in groups.items()}
-    return dict.fromkeys(known, np.zeros(0, np.int64)) | found
+    return {key: found.get(key, np.zeros(0, np.int64)) for key in (*known, *found)}
 
 
 def _take_own(columns: Columns, rows: Index, key: str | Relation, known: list[Store], types: str | None) -> Columns:
