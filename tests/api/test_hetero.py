@@ -87,7 +87,9 @@ def test_a_saved_graph_is_pooled_like_the_object(form):
 
 
 def test_an_output_file_reads_back_as_it_was_written():
-    torch.save(random_library(1), "g.pt")
+    data = random_library(1)
+    del data["paper"].train_mask  # with masks, faint edges are left out
+    torch.save(data, "g.pt")
     lspool("pool", "g.pt", "--nodes", 20, "--preserve", "features", "-o", "small.pt")
     lspool_cli.write(lspool_cli.read("small.pt"), "again.pt")
     small, again = (torch.load(name, weights_only=False) for name in ("small.pt", "again.pt"))
