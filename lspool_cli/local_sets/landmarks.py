@@ -37,12 +37,17 @@ class Arcs(NamedTuple):
     hops: Index
 
     def relax(self, offers: Index, steps: int) -> Index:
-        """Lets each node take its neighbours' offers where they are better. `offers` is channels × nodes."""
+        """Lets each node take its neighbours' better offers, at most `steps` times. `offers` is channels × nodes."""
         starts, toll, offers = np.flatnonzero(run_starts(self.rows)), self.hops * HOP, offers.copy()
-        linked = self.rows[starts]
+        linked, changing = self.rows[starts], np.arange(len(offers))
         for _ in range(steps if len(linked) else 0):
-            best = np.minimum.reduceat(offers.take(self.columns, 1) + toll, starts, 1)
-            offers[:, linked] = np.minimum(offers.take(linked, 1), best)
+            current = offers[changing]
+            best = np.minimum.reduceat(current.take(self.columns, 1) + toll, starts, 1)
+            held = current.take(linked, 1)
+            current[:, linked] = np.minimum(held, best)
+            offers[changing] = current
+            if not len(changing := changing[(best < held).any(1)]):
+                break
         return offers
 
     def measure_depth(self, partition: Partition) -> Index:
@@ -50,9 +55,7 @@ class Arcs(NamedTuple):
         is_inner = partition.cluster[self.rows] == partition.cluster[self.columns]
         inner, depth = Arcs(*(part[is_inner] for part in self)), np.full((1, len(partition.cluster)), MOST_HOPS * HOP)
         depth[0, partition.centres] = 0
-        while not np.array_equal(lower := inner.relax(depth, 2), depth):
-            depth = lower
-        return depth[0] // HOP
+        return inner.relax(depth, MOST_HOPS)[0] // HOP
 
     def contract(self, partition: Partition, depth: Index) -> "Arcs":
         """Returns the arcs between clusters, each as long as the shortest path between the two centres."""
