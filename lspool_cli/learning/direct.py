@@ -50,7 +50,10 @@ def add_direct_path(network: Network, data: Dataset, validation: Sequence[Miniba
 def _fit_linear_model(data: Dataset, tallies: Tensor, target: Tensor) -> tuple[Norm, nn.Linear]:
     """Fits a logistic or ridge regression on the standardised tallies, with the settings that validate best."""
     train, validation = (torch.from_numpy(data.mark_scored(part)) for part in ("train", "validation"))
-    norm, linear = Norm(tallies.shape[1]).double().eval(), nn.Linear(tallies.shape[1], data.shape.outputs).double()
+    norm, linear = (
+        Norm(tallies.shape[1], epsilon=data.shape.tally_epsilon).double().eval(),
+        nn.Linear(tallies.shape[1], data.shape.outputs).double(),
+    )
     if not data.by_node:  # a node's are means of features that are scaled already
         norm.running_var, norm.running_mean = torch.var_mean(tallies[train], 0, correction=0)
     x, fits = norm(tallies).detach(), []

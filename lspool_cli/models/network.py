@@ -85,7 +85,15 @@ class Shape(NamedTuple):
     head: str  # "graph" or "node" for a value for each, "rebuild" for the features, or "none"
     outputs: int
     direct: float = 0.0  # the direct path's share of the output
-    neighbours: bool = False  # whether the direct path also tallies what the nodes' neighbours hold
+    neighbours: bool = False  # whether the tallies include the neighbours': for a graph's quantity, from format 3
+
+    @property
+    def tally_epsilon(self) -> float:
+        """What is added to the variance of a graph's sums before they are standardised.
+
+        A quantity has no bounds, so a count that is nearly always 0 in training must not be magnified.
+        """
+        return 1.0 if self.neighbours else NORM_EPSILON
 
 
 class Inputs(NamedTuple):
@@ -136,14 +144,17 @@ class Stack:
             self.far_last = kit.at("far", 1).linear(hidden + self.landmarks.width, shape.outputs)
         if shape.direct:
             width = tally_width(shape.features, shape.head, shape.neighbours)
-            self.direct = kit.at("direct", 0).norm(width), kit.at("direct", 1).linear(width, shape.outputs)
+            self.direct = (
+                kit.at("direct", 0).norm(width, shape.tally_epsilon),
+                kit.at("direct", 1).linear(width, shape.outputs),
+            )
 
     def _build_graph_head(self, kit: Kit) -> None:
         config, shape = self.config, self.shape
         width = (
             config.hidden if config.readout == "last" else 2 * (shape.features + config.hidden * (config.levels + 1))
         )
-        self.first = [] if config.readout == "last" else [kit.at("head", 0).norm(width)]
+        self.first = [] if config.readout == "last" else [kit.at("head", 0).norm(width, shape.tally_epsilon)]
         place = len(self.first)
         self.first.append(kit.at("head", place).linear(width, config.hidden))
         self.dropout = kit.at("head", place + 2).dropout(config.dropout)  # the ReLU before it has a place too
