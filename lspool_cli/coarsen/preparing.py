@@ -83,6 +83,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
         place=None if is_new_target and options.target != "label" else graph.pyg.place,
         classes=classes or (class_names(ready, label) if label and nodes[label].dtype == pl.String else ()),
         loops=options.preserve == "features",
+        thins=options.preserve == "features",
         notes=(),
     )
     return replace(ready, pyg=form, node_data=nodes | hints)

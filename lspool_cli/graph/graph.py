@@ -22,6 +22,7 @@ class PygForm(NamedTuple):
     dtype: str = ""
     classes: tuple[str, ...] = ()  # the values of a label of text, in the order of their numbers
     loops: bool = False  # whether each cluster gets the self-loop that a GCN needs
+    thins: bool = False  # whether faint edges are left out; a graph that was read from PyG has lost them already
     vectors: tuple[str, ...] = ()  # which of `x` and `edge_attr` came as a vector of categories, and not as a matrix
     notes: tuple[str, ...] = ()  # on the fields of the `Data` that were changed or left out
     stores: tuple[Any, ...] = ()  # of a `HeteroData`: a `Store` for each type of node and each relation

@@ -141,7 +141,8 @@ def _settled_node_roles(graph: Graph, target: str | None, masks: list[str], by_n
         return {
             name: role
             for name, role in roles.items()
-            if role not in (Role.LABEL, Role.COORDINATE) and not _is_label_name(name) and name.lower() != "x"
+            if (role not in (Role.LABEL, Role.COORDINATE) and not _is_label_name(name) and name.lower() != "x")
+            or (role == Role.LABEL and "." in name and _is_label_name(name.rpartition(".")[2]))  # one type's own label
         }
     return {name: role for name, role in roles.items() if by_node or role != Role.LABEL}
 

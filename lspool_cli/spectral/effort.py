@@ -35,7 +35,7 @@ SMALL = 3_000  # graphs up to this size are pooled many at a time
 
 # The largest size, in nodes plus edges, that gets each effort. A run stays near a second up to the last tier.
 TIERS = {
-    SMALL: Effort(signals=24, dense_nodes=80, sweeps=2, steps=12, pace=0.15, relax=2, fits=1),
+    SMALL: Effort(signals=24, dense_nodes=80, sweeps=2, steps=12, pace=0.15, relax=2, fits=1, rotates=True),
     100_000: Effort(signals=48, dense_nodes=400, sweeps=7, steps=16, pace=0.08, relax=4, fits=3, rotates=True),
     250_000: Effort(signals=24, dense_nodes=200, sweeps=3, steps=10, pace=0.15, relax=2, fits=1, rotates=True),
     2**62: Effort(signals=8, dense_nodes=64, sweeps=1, steps=7, pace=0.3, relax=1),

@@ -1,5 +1,7 @@
 """A `HeteroData` goes in and out with each type's own fields."""
 
+import json
+
 import pytest
 import torch
 from helpers import lspool, put
@@ -86,9 +88,17 @@ def test_a_saved_graph_is_pooled_like_the_object(form):
     assert listed(lspool_cli.pool(lspool_cli.read("g.pt"), nodes=20, preserve="features").to_pyg()) == listed(expected)
 
 
+def test_another_target_makes_no_label_a_feature():
+    data = random_library(1)
+    data["author"].y = torch.rand(data["author"].num_nodes)
+    data["paper"].venue = torch.arange(data["paper"].num_nodes) % 3
+    small = lspool_cli.pool(data, nodes=20, preserve="features", target="venue").to_pyg()
+    roles = [role for name, role in json.loads(small.lspool)["node"].items() if name.endswith("label")]
+    assert sorted(roles) == ["float label", "integer label"]
+
+
 def test_an_output_file_reads_back_as_it_was_written():
     data = random_library(1)
-    del data["paper"].train_mask  # with masks, faint edges are left out
     torch.save(data, "g.pt")
     lspool("pool", "g.pt", "--nodes", 20, "--preserve", "features", "-o", "small.pt")
     lspool_cli.write(lspool_cli.read("small.pt"), "again.pt")

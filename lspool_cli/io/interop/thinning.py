@@ -25,7 +25,7 @@ def thin_arcs(arcs: Graph) -> Graph:
     The weight of any other counts as inside its target, unless its ends differ in type, so a GCN finds the same
     degrees. Only a graph of --preserve features whose nodes have masks is thinned.
     """
-    if not (arcs.pyg.loops and arcs.edge_count) or parts_of(arcs.node_data) is None:
+    if not (arcs.pyg.thins and arcs.edge_count) or parts_of(arcs.node_data) is None:
         return arcs
     types, kinds = node_types(arcs), edge_types(arcs)
     kind = np.zeros(arcs.edge_count, np.int64) if kinds is None else codes(kinds)
