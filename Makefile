@@ -23,8 +23,9 @@ benchmarks: kernels
 	$(BIN)/python benchmarks/run_all.py $(DATA)
 
 # A compiled kernel hides its source file, so the kernels are built afresh whenever one changes.
-kernels: build/kernels
-build/kernels: .venv/installed $(wildcard lspool_cli/kernels/*.py)
+kernels: .venv/installed
+	@$(MAKE) --silent build/kernels
+build/kernels: $(wildcard lspool_cli/kernels/*.py)
 	$(REMOVE_KERNELS)
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	mkdir -p build && touch $@

@@ -29,7 +29,7 @@ def train(
       lspool train PROTEINS.zip -o model.safetensors
       lspool train PROTEINS.zip --config diffpool-reference -o diff.safetensors
       lspool train cites.csv --node-table papers.csv --target topic
-      lspool train molecules/ --target toxic,soluble --categorical element --metric auc
+      lspool train molecules/ --target toxic,soluble --categorical element
       lspool train graphs/ --features structural
     """
     from lspool_cli.api import training as api

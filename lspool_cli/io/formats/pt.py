@@ -80,7 +80,7 @@ def _unpickle(source: Source) -> Any:
         with torch.serialization.safe_globals(classes), torch.sparse.check_sparse_tensor_invariants():
             return torch.load(io.BytesIO(source.data), map_location="cpu", weights_only=True)
     except Exception as error:  # torch passes on whatever its unpickler and its zip reader raise
-        if "AttrType" in str(error):  # a cache that some transforms leave, in a kind of dict that torch will not fill
+        if b"AttrType" in source.data:  # a cache that some transforms leave, in a kind of dict that torch will not fill
             raise source.error("torch cannot load this Data safely; save its to_dict() instead") from None
         if found := re.search(r"GLOBAL ([\w.]+)", str(error)):
             cause = f"it holds a {found[1]}, and only tensors and PyG's Data are loaded"
@@ -131,7 +131,8 @@ def _restore_own_file(items: list[Any]) -> Graph | None:
     if any(map(is_hetero, items)) or not all(_has_names(item) for item in items):
         return None
     legend = str(getattr(items[0], LEGEND, ""))  # masks that it does not list were made from a split column
-    derived = [*DERIVED, *(part.mask for part in Part if legend and f'"{part.mask}"' not in legend)]
+    derived = [key for key in DERIVED if f'"{key}_0"' not in legend]  # a matrix whose columns it lists is no copy
+    derived += [part.mask for part in Part if legend and f'"{part.mask}"' not in legend]
     bare = _restore_names(items, derived)
     again = to_data(bare)
     pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))

@@ -8,7 +8,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, TYPED_INTERNAL, edge_type, node_type
+from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, TYPED_INTERNAL, edge_roles, edge_type, node_type
 from lspool_cli.io.interop.pyg_fields import Fields, add_loops, list_fields, split_fields, split_graph_fields
 from lspool_cli.io.interop.stores import split_node_types, split_relations
 from lspool_cli.io.interop.thinning import thin_arcs
@@ -25,7 +25,7 @@ def to_data(graph: Graph) -> Any:
     """A `Data`, or a list of them for a dataset. Undirected edges run both ways."""
     from torch_geometric.data import Data
 
-    graph = thin_arcs(graph.as_arcs())
+    graph = _make_arcs(graph)
     fields, offsets = list_fields(graph), graph.edge_offsets
     if graph.pyg.loops:  # the diagonal of Pᵀ(A + I)P, which is what a GCN's own loops on the original nodes add up to
         weight = graph.node_data[SIZE].to_numpy() + _count_both_ways(graph, graph.node_data[INTERNAL])
@@ -44,7 +44,7 @@ def to_hetero(graph: Graph) -> Any:
     """A `HeteroData`, or a list of them for a dataset, in which every graph has every type and relation."""
     from torch_geometric.data import HeteroData
 
-    graph = thin_arcs(graph.as_arcs())
+    graph = _make_arcs(graph)
     bare = replace(graph.with_edges(np.zeros(0, np.int32)), node_data={}, edge_data={})
     whole = list_fields(bare.with_nodes(np.zeros(graph.node_count, bool)))["graph"]
     stores: dict[Any, list[Fields]] = {"_global_store": split_graph_fields(whole, graph)}
@@ -62,6 +62,11 @@ def to_hetero(graph: Graph) -> Any:
         stores[key] = _split_edges(part, fields, offsets, place)
     items = [HeteroData.from_dict(dict(zip(stores, own, strict=True))) for own in zip(*stores.values(), strict=True)]
     return items if graph.graph_count > 1 else items[0]
+
+
+def _make_arcs(graph: Graph) -> Graph:
+    """The edges' roles are settled first, because mirroring makes distinct text look like a category."""
+    return thin_arcs(replace(graph, legend=replace(graph.legend, edge_roles=edge_roles(graph))).as_arcs())
 
 
 def _split_nodes(graph: Graph, fields: Fields) -> list[Fields]:
