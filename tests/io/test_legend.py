@@ -217,3 +217,11 @@ def test_types_roles_and_direction_come_back(name, graph):
         assert types_and_roles(back, "node") == types_and_roles(graph, "node")
     if name != "parquet" and all(column.count() for column in graph.node_data.values()):
         assert (back.legend.target, back.legend.rules) == (graph.legend.target, graph.legend.rules)
+
+
+def test_a_class_that_pooling_removed_keeps_its_number_through_pt():
+    graph = nx.path_graph(3)
+    nx.set_node_attributes(graph, dict(enumerate("abb")), "topic")
+    back = through("pt", lspool_cli.pool(graph, nodes=1, target="topic").graph)
+    assert "label" not in back.node_data
+    assert through("pt", back).pyg.classes == ("a", "b")

@@ -4,6 +4,7 @@ A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors an
 """
 
 import io
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -134,6 +135,7 @@ def _restore_own_file(items: list[Any]) -> Graph | None:
     derived = [key for key in DERIVED if f'"{key}_0"' not in legend]  # a matrix whose columns it lists is no copy
     derived += [part.mask for part in Part if legend and f'"{part.mask}"' not in legend]
     bare = _restore_names(items, derived)
+    bare = replace(bare, pyg=bare.pyg._replace(classes=tuple(json.loads(legend or "{}").get("classes", ()))))
     again = to_data(bare)
     pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))
 

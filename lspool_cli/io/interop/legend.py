@@ -10,7 +10,7 @@ People edit files, so an entry whose attribute is gone, or whose values no longe
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -36,8 +36,11 @@ class Entry(NamedTuple):
     role: Role | None = None  # graph attributes have none
 
 
-def legend_text(graph: Graph, lists_integer_matrices: bool = False) -> str:
-    """The columns of a feature matrix go unlisted, unless they are integers that will be stored as floats."""
+def legend_text(graph: Graph, lists_integer_matrices: bool = False, classes: Sequence[str] = ()) -> str:
+    """The columns of a feature matrix go unlisted, unless they are integers that will be stored as floats.
+
+    `classes` are what the numbers of a `y` stand for. Pooling may have left some of them without a node.
+    """
 
     def describe(columns: Columns, roles: Mapping[str, Role]) -> dict[str, str]:
         return {
@@ -59,6 +62,7 @@ def legend_text(graph: Graph, lists_integer_matrices: bool = False) -> str:
         "aggregate": dict(graph.legend.rules),
         "node_type": node_type(graph),
         "edge_type": edge_type(graph),
+        "classes": list(classes),
     }
     return json.dumps({key: value for key, value in record.items() if value}, separators=(",", ":"))
 

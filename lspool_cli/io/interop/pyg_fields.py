@@ -62,7 +62,7 @@ def split_fields(fields: Fields, offsets: Index, form: PygForm) -> list[Fields]:
 
 def split_graph_fields(fields: Fields, graph: Graph) -> list[Fields]:
     """What describes each graph as a whole, with the legend. Text stands alone, and not in a list."""
-    legend = {LEGEND: legend_text(graph, lists_integer_matrices=True)}
+    legend = {LEGEND: legend_text(graph, lists_integer_matrices=True, classes=graph.pyg.classes)}
     items = split_fields(fields, np.arange(graph.graph_count + 1), graph.pyg)
     items = [{key: value[0] if isinstance(value, list) else value for key, value in item.items()} for item in items]
     return [{key: value for key, value in item.items() if value is not None} | legend for item in items]
