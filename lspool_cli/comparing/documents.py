@@ -25,7 +25,7 @@ from lspool_cli.comparing.rows import Comparison, Row
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.text import printable
 from lspool_cli.io.files.outputs import Outputs
-from lspool_cli.io.tables.plain import SEPARATORS, write_table
+from lspool_cli.io.tables.writing import SEPARATORS, write_table
 
 STYLE = """body{font:15px system-ui;margin:2em}table{border-collapse:collapse}b{color:#067}svg{max-width:100%}
 td,th{padding:.3em .7em;text-align:right;border-bottom:1px solid #ddd}td{white-space:nowrap}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +14,15 @@ from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.disk.budget import FILE_FACTOR, FIXED_BYTES, Budget, Needs, Size, spell_size
 from lspool_cli.disk.numbering import Keys
-from lspool_cli.disk.reading import EdgeTable
+from lspool_cli.disk.reading import EdgeTable, list_ids, read_edges
 from lspool_cli.graph.columns import list_names
+from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.reading import find_table_format
-from lspool_cli.io.tables.joined import survey_parts
-from lspool_cli.io.tables.layout import find_layout
-from lspool_cli.io.tables.pieces import TOP_ROWS, Piece
-from lspool_cli.io.tables.table import Table
+from lspool_cli.io.tables.layout import Layout, find_layout
+from lspool_cli.io.tables.matrices import as_matrix
+from lspool_cli.io.tables.parts import TOP_ROWS, Piece, Rows, read_start, survey_parts
+from lspool_cli.io.tables.reading import suggest_options
+from lspool_cli.io.tables.table import Question
 from lspool_cli.options.methods import DEFAULT_METHOD
 from lspool_cli.options.purposes import DEFAULT_PURPOSE
 from lspool_cli.options.reading import ReadOptions
@@ -39,7 +42,6 @@ class Plan(NamedTuple):
     """A run on disk."""
 
     table: EdgeTable
-    top: Table
     format: str
     budget: Budget  # with the likely count of nodes
     most_nodes: int
@@ -48,6 +50,7 @@ class Plan(NamedTuple):
 
 def decide(
     paths: Sequence[str],
+    are_parts: bool,
     reading: ReadOptions,
     settings: Settings,
     wants_scores: bool,
@@ -56,9 +59,7 @@ def decide(
 ) -> Plan | None:
     """None if the graph fits in memory. The table is read through, with `mapper`, only if its size is in doubt."""
     try:
-        format = find_table_format(paths, reading).name
-        parts, top = survey_parts(paths, reading)
-        table = EdgeTable(parts, find_layout(top, reading))
+        format, table = survey_table(paths, are_parts, reading)
     except LspoolError as error:  # if it fits, the reader of whole files has the last word
         if (needed := FIXED_BYTES + FILE_FACTOR * sum(map(os.path.getsize, paths))) <= budget.memory:
             return None
@@ -91,15 +92,27 @@ def decide(
         amount = spell_size(needs.on_disk(size))
         raise LspoolError(f"even with its edges on disk, its nodes need --memory {amount}, and {allowed} is allowed")
     notes = [f"the edges waited on disk, because the graph does not fit in {allowed} of memory"]
-    notes += [f"on disk, the edges' {list_names(others)} were not read"] if (others := table.layout.others) else []
+    notes += [f"on disk, the edges' {list_names(others)} were not read"] if (others := table.layout.attributes) else []
     most_nodes = min(int(MARGIN * needs.count_most_nodes(size, budget)), limits.GRAPH_ITEMS)
-    return Plan(table, top, format, Budget(budget.memory, size.nodes), most_nodes, tuple(notes))
+    return Plan(table, format, Budget(budget.memory, size.nodes), most_nodes, tuple(notes))
+
+
+def survey_table(paths: Sequence[str], are_parts: bool, reading: ReadOptions) -> tuple[str, EdgeTable]:
+    """The format and the layout of an edge table that stays on disk. `are_parts` is --one-graph."""
+    starts = [Source(path, read_start(path), reading, Path(path)) for path in paths]
+    format, (parts, rows) = find_table_format(starts), survey_parts(starts, are_parts)
+    try:
+        if as_matrix(Rows.of([[rows.top]]), reading):
+            raise LspoolError("a matrix cannot be read in pieces", paths[0])
+        return format.name, EdgeTable(parts, find_layout(rows, reading))
+    except Question as question:
+        raise suggest_options(question, rows, reading) from None
 
 
 def _list_needs(table: EdgeTable, reading: ReadOptions, settings: Settings) -> Needs:
     layout = table.layout
     return Needs(
-        further_columns=bool(layout.weight) + bool(layout.ways) + len(layout.others),
+        further_columns=len(layout.places),
         keeps_many=not (settings.is_natural or (settings.nodes and settings.nodes[0] ** 2 < table.rows)),
         has_attributes=bool(reading.node_table or layout.sides),
         node_table_bytes=sum(os.path.getsize(path) for path in reading.node_table or () if os.path.isfile(path)),
@@ -122,9 +135,14 @@ def _find_obstacle(
         return "--scores", "leave it out, to pool on disk"
     if layout.sides and not options.preserve:
         return "finding the roles in a two-mode table", f"--preserve {DEFAULT_PURPOSE} works on disk"
-    if layout.others and not reading.columns:
+    if layout.owner:
+        return "a dataset of graphs", "pool its graphs as files of their own"
+    if layout.attributes and not reading.columns:
         ends = ",".join(str(end + 1) for end in layout.ends)
-        return f"keeping the edges' {list_names(layout.others)}", f"add --columns {ends} to pool on disk without that"
+        return (
+            f"keeping the edges' {list_names(layout.attributes)}",
+            f"add --columns {ends} to pool on disk without that",
+        )
     return None
 
 
@@ -132,8 +150,8 @@ def _guess_size(table: EdgeTable) -> Size:
     """From the table's start, middle and end. It takes the most nodes that ids like these could stand for."""
     pieces = table.list_pieces(max(TOP_ROWS, table.rows // 10_000))
     chosen = dict.fromkeys([0, len(pieces) // 2, len(pieces) - 1])
-    rows = (next(table.read(pieces[place][1], TOP_ROWS), None) for place in chosen)
-    samples = [table.list_ids(each) for each in rows if each is not None and len(each.starts)]
+    rows = (next(read_edges(*pieces[place], TOP_ROWS), None) for place in chosen)
+    samples = [list_ids(each) for each in rows if each is not None and len(each.starts)]
     keys = [Keys.of(ids) for ids in samples]
     if any(len(each.checks) for each in keys):
         lengths = np.concatenate([ids.cast(str).str.len_bytes().to_numpy() for ids in samples])
@@ -152,9 +170,9 @@ def _count_items(table: EdgeTable, guess: Size, budget: Budget, mapper: Callable
     return guess._replace(edges=edges, nodes=nodes)
 
 
-def _sketch_piece(size: int, task: tuple[EdgeTable, Piece]) -> tuple[int, np.ndarray]:
-    (table, piece), edges, least = task, 0, np.zeros(0, np.uint64)
-    for rows in table.read(piece, size):
-        hashes = pl.Series(Keys.of(table.list_ids(rows)).keys).hash().unique().bottom_k(SKETCH).to_numpy()
+def _sketch_piece(size: int, task: tuple[Layout, Piece]) -> tuple[int, np.ndarray]:
+    edges, least = 0, np.zeros(0, np.uint64)
+    for rows in read_edges(*task, size):
+        hashes = pl.Series(Keys.of(list_ids(rows)).keys).hash().unique().bottom_k(SKETCH).to_numpy()
         edges, least = edges + rows.stops.count(), np.union1d(least, hashes)[:SKETCH]
     return edges, least

@@ -1,22 +1,25 @@
-"""Settles the direction of an edge table on disk, by the rules for one in memory and from a sample of its pairs."""
+"""Settles the direction of an edge table on disk, by the rules for one in memory."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import pair_keys
+from lspool_cli.core.arrays import Index, count_by, offsets_of, pair_keys, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.disk.edges import Batch, EdgeRuns, join_graphs, load_batch, make_graph, save_run
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.reading import Numbered
 from lspool_cli.disk.scratch import Stored
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.tables import direction, edgerows
+from lspool_cli.io import direction
+from lspool_cli.io.direction import Direction, Mirrors
 from lspool_cli.io.tables.layout import Layout
-from lspool_cli.io.tables.table import Table
 
 SCATTER = np.uint64(0x9E3779B97F4A7C15)  # an odd number whose multiples mix the bits of a word
 
@@ -24,58 +27,83 @@ SCATTER = np.uint64(0x9E3779B97F4A7C15)  # an odd number whose multiples mix the
 class Oriented(NamedTuple):
     edges: EdgeRuns
     directed: bool
-    notes: tuple[str, ...]
+    note: str
 
 
-def orient_on_disk(passes: Passes, read: Numbered, top: Table, layout: Layout, wanted: bool | None) -> Oriented:
-    """`wanted` is --directed or --undirected. An edge that is listed both ways, as all others are, counts once."""
-    edges, count = read.edges, read.edges.node_count
+def orient_on_disk(passes: Passes, read: Numbered, layout: Layout) -> Oriented:
+    """A sample of the pairs of nodes decides, unless it shows every edge both ways. Then all the edges are matched."""
+    edges, wanted, stated = read.edges, layout.options.directed, _state_direction(read, layout)
     passes.begin("looking for direction", edges.edge_count / 4)
-    work = partial(_sample_batch, count, direction.SAMPLED_EDGES / max(edges.edge_count, 1))
-    samples, balances = zip(*passes.map(work, edges.list_batches(passes)), strict=True)
-    # One more edge between two more nodes makes the sample show, as the whole does, whether all edges have mirrors.
-    ends = np.array([count, count + 1], np.int32)
-    has_mirrors = sum(balances) % 2**64 == 0
-    witness = make_graph(ends[: 1 + has_mirrors], ends[::-1][: 1 + has_mirrors], None, count + 2)
-    sample = join_graphs([witness, *samples])
-    found = _orient_sample(sample, read.ways, top, layout, wanted)
-    if found.edge_count < sample.edge_count:
-        passes.begin("dropping mirrored edges", edges.edge_count / 2)
-        tasks = [(batch, passes.name_file()) for batch in edges.list_batches(passes)]
-        edges = EdgeRuns(list(passes.map(partial(_drop_mirrors, count), tasks)), count)
-        read.edges.delete()
-    return Oriented(edges, bool(found.directed[0]), found.notes)
+    sample = join_graphs(
+        list(passes.map(partial(_sample_batch, edges.node_count, edges.edge_count), edges.list_batches(passes)))
+    )
+    is_mirrored = not direction.match_mirrors(sample, ())[0].unmatched
+    if is_mirrored and direction.may_merge_mirrors(stated, wanted):
+        once, mirrors = _match_all_mirrors(passes, read)
+        (edges if mirrors.are_complete(stated) else once).delete()
+        if mirrors.are_complete(stated):
+            return Oriented(once, False, mirrors.describe())
+        if layout.ways and layout.ways.flag.is_kept and True in read.two_way:  # each row may be half of a street
+            raise _refuse_ways(layout.ways.column)
+    return Oriented(edges, *direction.choose_direction(stated, wanted, direction.shows_direction(sample)))
 
 
-def _orient_sample(
-    sample: Graph, ways: frozenset[int | None], top: Table, layout: Layout, wanted: bool | None
-) -> Graph:
-    if layout.ways is None or wanted is not None:
-        return direction.orient(sample, top, layout.ends, [], wanted)
-    if ways not in ({direction.FORWARD}, {direction.BOTH}):
-        cause = f"the rows differ in {layout.ways}, which needs the whole graph in memory"
-        raise LspoolError(f"{cause}; add --directed or --undirected, or allow more with --memory")
-    if layout.is_own:
-        return edgerows.settle_direction(sample, edgerows.Direction(recorded=direction.FORWARD in ways), None)
-    shown = direction.find_ways({layout.ways: top.columns(layout.ends)[layout.ways]})
-    assert shown is not None
-    rows, is_edge = (pl.repeat(value, sample.edge_count, eager=True) for value in (*ways, True))
-    return direction.orient_by_column(sample, shown._replace(rows=rows), is_edge, [])
+def _state_direction(read: Numbered, layout: Layout) -> Direction:
+    if layout.ways is None:
+        return layout.direction
+    if len(read.two_way) > 1 and layout.options.directed is None:
+        raise _refuse_ways(layout.ways.column)
+    is_two_way = False not in read.two_way
+    return (
+        Direction(recorded=not is_two_way)
+        if layout.is_own
+        else layout.ways.state_direction(is_two_way, layout.direction)
+    )
 
 
-def _sample_batch(count: int, share: float, batch: Batch) -> tuple[Graph, int]:
-    """Also a checksum of the edges that run upwards, less that of those that run downwards."""
-    graph = load_batch(batch, count)
-    source, target = graph.source, graph.target
-    mixed = pair_keys(source, target, 1 << 32, directed=False).view(np.uint64) * SCATTER
-    mixed ^= (graph.weights + 0.0).view(np.uint64) if graph.weight is not None else np.float64(1).view(np.uint64)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * SCATTER
-    mixed ^= mixed >> np.uint64(29)
-    balance = int(mixed.view(np.int64) @ np.sign(target - source).astype(np.int64))
-    return graph.with_edges(direction.sample_pairs(graph, share)), balance
+def _refuse_ways(column: str) -> LspoolError:
+    cause = f"the rows' {column} needs the whole graph in memory"
+    return LspoolError(f"{cause}; add --directed or --undirected, or allow more with --memory")
 
 
-def _drop_mirrors(count: int, task: tuple[Batch, Path]) -> Stored:
-    graph = load_batch(task[0], count)
-    graph = graph.with_edges(np.flatnonzero(graph.source <= graph.target))
-    return save_run(task[1], graph.source, graph.target, graph.weight)
+def _sample_batch(node_count: int, edge_count: int, batch: Batch) -> Graph:
+    return direction.sample_edges(load_batch(batch, node_count), edge_count)
+
+
+def _match_all_mirrors(passes: Passes, read: Numbered) -> tuple[EdgeRuns, Mirrors]:
+    """The pairs of nodes are dealt into heaps, so that one task sees an edge and its mirror."""
+    edges, count = read.edges, -(-read.edges.edge_count // passes.budget.task_edges)
+    passes.begin("sorting the pairs of nodes", edges.edge_count / 2)
+    tasks = [(run, tags, passes.name_file()) for run, tags in zip_longest(edges.runs, read.tags) if run.lengths[0]]
+    runs, offsets = zip(*passes.map(partial(_deal_run, edges.node_count, count), tasks), strict=True)
+    passes.begin("dropping mirrored edges", edges.edge_count / 2)
+    starts = np.array(offsets).T
+    heaps = [(starts[heap], starts[heap + 1], passes.name_file()) for heap in range(count)]
+    kept, counts = zip(*passes.map(partial(_match_heap, edges.node_count, runs), heaps), strict=True)
+    for run in runs:
+        run.delete()
+    return EdgeRuns(kept, edges.node_count), Mirrors(*map(sum, zip(*counts, strict=True)))
+
+
+def _deal_run(node_count: int, heap_count: int, task: tuple[Stored, Stored | None, Path]) -> tuple[Stored, Index]:
+    """The run's arrays in the order of the heaps, and where each heap starts."""
+    run, tags, path = task
+    arrays = [*run.load(), *(tags.load() if tags else ())]
+    mixed = pair_keys(arrays[0], arrays[1], node_count, False).view(np.uint64) * SCATTER
+    heap = (mixed >> np.uint64(33)).astype(np.int32) % heap_count
+    order = stable_order(heap)
+    return Stored.save(path, [array.take(order) for array in arrays]), offsets_of(count_by(heap, heap_count))
+
+
+def _match_heap(node_count: int, runs: Sequence[Stored], task: tuple[Index, Index, Path]) -> tuple[Stored, Mirrors]:
+    firsts, lasts, path = task
+    pieces = (
+        run.load(slice(first, last)) for run, first, last in zip(runs, firsts.tolist(), lasts.tolist(), strict=True)
+    )
+    source, target, *rest = map(np.concatenate, zip(*pieces, strict=True))
+    weight = rest.pop(0) if rest and rest[0].dtype.kind == "f" else None
+    graph = replace(
+        make_graph(source, target, weight, node_count), edge_data={"tag": pl.Series(rest[0])} if rest else {}
+    )
+    mirrors, kept = direction.match_mirrors(graph, ())
+    return save_run(path, source[kept], target[kept], None if weight is None else weight[kept]), mirrors

@@ -12,20 +12,19 @@ from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.run import Ready, make_levels
 from lspool_cli.coarsen.settings import Extras, Settings
 from lspool_cli.core.arrays import Index
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.startup import release_freed_memory
 from lspool_cli.disk.deciding import Plan
-from lspool_cli.disk.direction import Oriented, orient_on_disk
-from lspool_cli.disk.edges import contract_graph
+from lspool_cli.disk.direction import orient_on_disk
+from lspool_cli.disk.edges import EdgeRuns, contract_graph
 from lspool_cli.disk.engine import Found, Goal, find_clusters_on_disk
 from lspool_cli.disk.passes import Passes
-from lspool_cli.disk.reading import Numbered, read_onto_disk
+from lspool_cli.disk.reading import read_onto_disk
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.graph import EdgeTotals, Graph, Legend
-from lspool_cli.graph.roles import OTHER, SIDE
+from lspool_cli.graph.graph import EdgeTotals, Graph
+from lspool_cli.graph.roles import OTHER
 from lspool_cli.io.formats.reading import add_node_tables
-from lspool_cli.io.tables.edgerows import weight_note
-from lspool_cli.io.tables.edgetable import describe_table
-from lspool_cli.io.tables.joined import count_parts
+from lspool_cli.io.tables.reading import NO_EDGE, finish_nodes
 from lspool_cli.multilevel.adjacency import NO_INTS
 from lspool_cli.multilevel.constraints import choose_centres
 from lspool_cli.multilevel.ordering import warn_if_uncompiled
@@ -33,20 +32,16 @@ from lspool_cli.options.reading import ReadOptions
 
 
 def pool_on_disk(passes: Passes, plan: Plan, reading: ReadOptions, settings: Settings) -> Result:
-    layout, top = plan.table.layout, plan.top
     warn_if_uncompiled(plan.table.rows)
-    read = read_onto_disk(passes, plan.table, passes.budget.nodes, plan.most_nodes)
-    if not top.names and reading.header is None and top.row(0)[-1] == str(read.row_count - 1):
-        raise top.error("this line may count the edges below it; remove it, or add --no-header if it is an edge", 0)
-    edges, directed, _ = oriented = orient_on_disk(passes, read, top, layout, reading.directed)
-    source = _make_source(plan, read, oriented)
+    source, edges, unit = read_nodes_and_edges(passes, plan)
     source = add_node_tables(source, reading.node_table, reading) if reading.node_table else source
     ready = Ready.of(source, replace(settings, extras=Extras(scores=False, spectral_weight=False)))
 
     count = min(settings.nodes[0] if settings.nodes else NATURAL_COUNT, source.node_count)
     goal = Goal(count, settings.is_natural, settings.small_components == "merge", settings.seed)
-    unit = float(read.greatest_weight or 1)
-    found = find_clusters_on_disk(passes, replace(edges, node_count=source.node_count), unit, directed, goal)
+    found = find_clusters_on_disk(
+        passes, replace(edges, node_count=source.node_count), unit, bool(source.directed[0]), goal
+    )
     release_freed_memory()
 
     totals = EdgeTotals(edges.edge_count, found.degree)
@@ -58,28 +53,16 @@ def pool_on_disk(passes: Passes, plan: Plan, reading: ReadOptions, settings: Set
     return ready.make_result(levels)
 
 
-def _make_source(plan: Plan, read: Numbered, oriented: Oriented) -> Graph:
-    """The nodes, with the notes that the reader of a whole table would give."""
+def read_nodes_and_edges(passes: Passes, plan: Plan) -> tuple[Graph, EdgeRuns, float]:
+    """The nodes with the notes that they would have in memory, the edges on disk, and the greatest weight."""
     layout = plan.table.layout
-    source = Graph.single(read.names, NO_INTS, NO_INTS, None, oriented.directed, format=plan.format)
-    weighted = source if read.greatest_weight is None else replace(source, weight=np.zeros(0))
-    source = source.with_notes(*describe_table(plan.top, layout.ends), weight_note(weighted, layout.weight))
-    source = _mark_sides(source, layout.sides) if layout.sides else source
-    return source.with_notes(*oriented.notes, *layout.notes, *count_parts(plan.table.parts))
-
-
-def _mark_sides(graph: Graph, sides: tuple[str, str]) -> Graph:
-    """The names came with their sides as prefixes, which they keep only if some name is on both sides."""
-    is_second = graph.names.str.starts_with(f"{sides[1]}:")
-    bare = graph.names.str.strip_prefix(f"{sides[1]}:").zip_with(
-        is_second, graph.names.str.strip_prefix(f"{sides[0]}:")
-    )
-    return replace(
-        graph,
-        names=graph.names if bare.is_duplicated().any() else bare,
-        node_data={SIDE: pl.Series(sides).gather(is_second.cast(pl.UInt32))},
-        legend=Legend(node_type=SIDE),
-    ).with_notes(f"two kinds of node ({sides[0]} and {sides[1]})")
+    read = read_onto_disk(passes, plan.table, passes.budget.nodes, plan.most_nodes)
+    if not read.edges.edge_count:
+        raise LspoolError(NO_EDGE)
+    edges, directed, note = orient_on_disk(passes, read, layout)
+    nodes = Graph.single(read.names, NO_INTS, NO_INTS, None, directed, format=plan.format)
+    is_weighted = layout.weight is not None and read.tally.weightless < read.edges.edge_count
+    return finish_nodes(nodes, layout, read.tally, is_weighted).with_notes(note), edges, read.greatest_weight or 1.0
 
 
 def _make_first_level(ready: Ready, found: Found) -> Level:

@@ -15,8 +15,11 @@ from lspool_cli.disk.edges import EdgeRuns, save_run
 from lspool_cli.disk.numbering import Keys, KeyTable
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.scratch import Stored
-from lspool_cli.io.tables.layout import EdgeRows, Layout, take_edges
-from lspool_cli.io.tables.pieces import Part, Piece, cut_pieces, name_columns, place_error, read_piece
+from lspool_cli.graph.columns import value_names
+from lspool_cli.io.tables.edges import EdgeRows, Tally, take_edges
+from lspool_cli.io.tables.layout import Layout
+from lspool_cli.io.tables.parts import Part, Piece, shift_errors
+from lspool_cli.io.tables.table import join_cells
 
 PROBE = pl.Series(["any text"])  # shows whether two machines hash alike
 
@@ -33,85 +36,100 @@ class EdgeTable:
         """An estimate, unless the parts are Parquet."""
         return sum(part.rows for part in self.parts)
 
-    def list_pieces(self, rows: int) -> list[tuple["EdgeTable", Piece]]:
-        """Each piece, with as much of the table as its task needs."""
-        first = EdgeTable(self.parts[:1], self.layout)
-        return [(first, piece) for part in self.parts if part.rows for piece in cut_pieces(part, rows)]
+    def list_pieces(self, rows: int) -> list[tuple[Layout, Piece]]:
+        return [(self.layout, piece) for part in self.parts for piece in part.cut(rows)]
 
-    def read(self, piece: Piece, rows: int) -> Iterator[EdgeRows]:
-        for table, start in read_piece(piece, rows):
-            with place_error(piece.part, start):
-                found = take_edges(name_columns(table, self.parts[0]), self.layout)
+
+def read_edges(layout: Layout, piece: Piece, rows: int) -> Iterator[EdgeRows]:
+    """A piece's edges, about this many at a time."""
+    with shift_errors(piece.count_lines_above):
+        for table in piece.read(rows):
+            found = take_edges(table, layout)
+            if found.weight is not None and found.weight.min(initial=0) < 0:
+                cause = "a negative weight needs the whole graph in memory; allow more with --memory"
+                raise found.error(cause, int(found.weight.argmin()))
             yield found
 
-    def list_ids(self, rows: EdgeRows) -> pl.Series:
-        """The edges' sources, then their targets, and then the nodes that have a row of their own."""
-        starts, stops = rows.starts, rows.stops
-        if sides := self.layout.sides:
-            starts, stops = f"{sides[0]}:" + starts.cast(pl.String), f"{sides[1]}:" + stops.cast(pl.String)
-        columns = [starts, stops]
-        if stops.has_nulls():
-            columns = [starts.filter(stops.is_not_null()), stops.drop_nulls(), starts.filter(stops.is_null())]
-        return pl.concat([ids.cast(pl.Int64 if ids.dtype.is_integer() else pl.String) for ids in columns], rechunk=True)
+
+def list_ids(rows: EdgeRows) -> pl.Series:
+    """The starts, and then the stops. A row that only names a node has it at both ends."""
+    return join_cells([rows.starts, rows.stops.fill_null(rows.starts) if rows.stops.has_nulls() else rows.stops])
 
 
 class Parsed(NamedTuple):
-    stored: Stored  # the two words of the ids' keys, the weights or none, and the ids' text or none
-    edge_count: int
-    ways: frozenset[int | None]
+    stored: Stored  # the two words of the ids' keys, which rows are edges, and any weights, tags and text of the ids
+    two_way: frozenset[bool]
+    tally: Tally
     probe: int
 
 
 class Numbered(NamedTuple):
     edges: EdgeRuns
+    tags: list[Stored]  # for each run, a hash of each edge's attributes if it has any
     names: pl.Series
-    row_count: int
-    greatest_weight: float | None  # None if no edge has a weight
-    ways: frozenset[int | None]
+    greatest_weight: float
+    two_way: frozenset[bool]  # what the edges' column of ways says
+    tally: Tally
 
 
 def read_onto_disk(passes: Passes, table: EdgeTable, likely_nodes: int, most_nodes: int) -> Numbered:
-    """The tasks parse, and this process numbers what they found, in the order of the table."""
+    """The tasks parse, and this process numbers what they found. The nodes get the order that they have in memory."""
     passes.begin("reading", table.rows)
     size = passes.budget.task_edges
     tasks = [(*piece, passes.name_file()) for piece in table.list_pieces(size)]
-    known, runs, names, greatest, ways, rows = KeyTable(likely_nodes), [], [], [], frozenset[int | None](), 0
-    for parsed in (each for found in passes.map(partial(_parse_piece, size), tasks) for each in found):
-        keys, checks, weight, text = parsed.stored.load()
+    known, runs, tags, names, greatest, found = KeyTable(likely_nodes), [], [], [], 0.0, list[Parsed]()
+    for parsed in (each for several in passes.map(partial(_parse_piece, size), tasks) for each in several):
+        keys, checks, is_edge, weight, tag, text = parsed.stored.load()
         parsed.stored.delete()
-        if len(checks) and parsed.probe != PROBE.hash(1)[0]:
+        if len(checks) + len(tag) and parsed.probe != PROBE.hash(1)[0]:
             raise LspoolError("the workers hash text otherwise than this machine; install one version of Polars on all")
-        before, count = known.count, parsed.edge_count
+        before = known.count
         numbers = known.number(Keys(keys, checks))
         if known.count > most_nodes:
             raise LspoolError(f"it has over {most_nodes:,} nodes, too many for the memory; allow more with --memory")
-        ids = _unpack(text) if len(text) else pl.Series(keys)
         new, mention = np.flatnonzero(numbers >= before), np.empty(known.count - before, np.int64)
         mention[numbers[new] - before] = new
-        names.append(_unpack(_pack(ids.gather(mention))).cast(pl.String))
-        runs.append(
-            save_run(passes.name_file(), numbers[:count], numbers[count : 2 * count], weight if len(weight) else None)
+        ids = (
+            _unpack(text).gather(mention // 2 + mention % 2 * (len(keys) // 2))
+            if len(text)
+            else pl.Series(keys[mention])
         )
-        greatest += [weight.max()] if len(weight) else []
-        ways, rows = ways | parsed.ways, rows + len(keys) - count
-    return Numbered(
-        EdgeRuns(runs, known.count),
-        pl.concat(names, rechunk=True),
-        rows,
-        float(max(greatest)) if greatest else None,
-        ways,
+        names.append(_unpack(_pack(ids)).cast(pl.String))
+        source, target = (numbers[end::2][is_edge] if len(is_edge) else numbers[end::2] for end in (0, 1))
+        runs.append(save_run(passes.name_file(), source, target, weight if len(weight) else None))
+        tags += [Stored.save(passes.name_file(), [tag])] if list_tagged(table.layout) else []
+        greatest, found = max(greatest, weight.max(initial=0)), [*found, parsed]
+    two_way, tally = (
+        frozenset[bool]().union(*(each.two_way for each in found)),
+        Tally.add_up([each.tally for each in found]),
     )
+    return Numbered(EdgeRuns(runs, known.count), tags, pl.concat(names, rechunk=True), greatest, two_way, tally)
 
 
-def _parse_piece(size: int, task: tuple[EdgeTable, Piece, Path]) -> list[Parsed]:
-    (table, piece, path), found = task, list[Parsed]()
-    for rows in table.read(piece, size):
-        ids = table.list_ids(rows)
-        keys = Keys.of(ids)
-        weight = np.zeros(0) if rows.weight is None else rows.weight[rows.stops.is_not_null().to_numpy()]
-        text = _pack(ids) if len(keys.checks) else np.zeros(0, np.uint8)
-        stored = Stored.save(path.with_suffix(f".{len(found)}"), [*keys, weight, text])
-        found.append(Parsed(stored, rows.stops.count(), rows.ways, PROBE.hash(1)[0]))
+def list_tagged(layout: Layout) -> list[str]:
+    """The attributes that tell an edge from its mirror, although they are not kept on disk."""
+    return [name for name in layout.attributes if name not in layout.direction.unmirrored]
+
+
+def _parse_piece(size: int, task: tuple[Layout, Piece, Path]) -> list[Parsed]:
+    (layout, piece, path), found = task, list[Parsed]()
+    for rows in read_edges(layout, piece, size):
+        ids, is_edge = list_ids(rows), rows.stops.is_not_null().to_numpy()
+        keys, edges = Keys.of(ids), slice(None) if is_edge.all() else is_edge
+        tagged = pl.DataFrame(
+            {name: value_names(rows.columns[name]) for name in list_tagged(layout) if name in rows.columns}
+        )
+        arrays = [
+            *(np.column_stack(np.split(words, 2)).ravel() for words in keys),  # row by row
+            is_edge[: 0 if is_edge.all() else None],
+            np.zeros(0) if rows.weight is None else rows.weight[edges],
+            tagged.hash_rows().to_numpy()[edges] if tagged.width else np.zeros(0),
+            _pack(ids) if len(keys.checks) else np.zeros(0, np.uint8),
+        ]
+        two_way = frozenset(() if rows.two_way is None else np.unique(rows.two_way[edges]).tolist())
+        found.append(
+            Parsed(Stored.save(path.with_suffix(f".{len(found)}"), arrays), two_way, rows.tally, PROBE.hash(1)[0])
+        )
     return found
 
 

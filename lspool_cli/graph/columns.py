@@ -3,7 +3,9 @@
 The columns of a feature matrix may be in single precision; all other floats are double.
 """
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,15 +52,39 @@ def stack_tables(tables: Sequence[Columns], heights: Sequence[int]) -> Columns:
 
 
 def plain(column: pl.Series) -> pl.Series:
-    """Any Polars column as one of the four attribute types."""
-    if column.dtype.is_integer():
+    """Any Polars column as one of the four attribute types. Whole numbers stay exact, and a list becomes JSON."""
+    if hasattr(column.dtype, "ext_storage"):
+        return plain(column.ext.storage())
+    if column.dtype.is_integer() or getattr(column.dtype, "scale", None) == 0:
         narrow = column.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == column.null_count() else column.cast(pl.String)
+    if column.dtype.is_decimal() and (column.cast(pl.Float64).abs() > 2**53).any():
+        return column.cast(pl.String).str.replace(r"\.0*$", "")
     if column.dtype.is_numeric():
         return column.cast(pl.Float64)
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
+    if column.dtype == pl.Binary:
+        return _spell_bytes(column)
+    if column.dtype.is_nested():
+        spelt = (
+            value if value is None else json.dumps(value, ensure_ascii=False, default=_spell_item)
+            for value in column.to_list()
+        )
+        return pl.Series(list(spelt), dtype=pl.String)
+    if column.dtype in (pl.Duration, pl.Object):
         return pl.Series([None if value is None else str(value) for value in column.to_list()], dtype=pl.String)
     return column if column.dtype == pl.Boolean else column.cast(pl.String)
+
+
+def _spell_bytes(column: pl.Series) -> pl.Series:
+    """As text if they are UTF-8, as UUIDs if they have that length, and otherwise in hexadecimal."""
+    with suppress(pl.exceptions.PolarsError):
+        if not (text := column.cast(pl.String)).str.contains("\0", literal=True).any():
+            return text
+    return column.bin.encode("hex").str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
+
+
+def _spell_item(value: object) -> str:
+    return _spell_bytes(pl.Series([value]))[0] if isinstance(value, bytes) else str(value)
 
 
 def from_values(values: Iterable[Any]) -> pl.Series:

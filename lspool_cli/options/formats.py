@@ -7,7 +7,7 @@ from lspool_cli.core.errors import UsageError
 # The reading options that a format can have a use for. --from and the node table's options apply to all.
 EDGES = frozenset({"directed", "weight_column"})
 TEXT = EDGES | {"encoding"}
-TABLE = EDGES | {"columns", "bipartite"}
+TABLE = EDGES | {"columns", "bipartite", "missing"}
 TEXT_TABLE = TABLE | {"encoding", "header"}
 
 ALL = "node edge graph dataset"
@@ -56,7 +56,7 @@ FORMATS = {  # where two signatures match, the later one counts
         Format("tsv", (".tsv", ".tab"), TEXT_TABLE, "edge dataset", orders_nodes=False),
         Format("parquet", (".parquet",), TABLE, "edge dataset", rb"PAR1", orders_nodes=False),
         Format("xlsx", (".xlsx", ".xlsm"), TABLE | {"header", "sheet"}, None, XLSX, orders_nodes=False),
-        Format("matrix", (), TEXT | {"header", "sheet", "bipartite"}, None),
+        Format("matrix", (), TEXT | {"header", "sheet", "bipartite", "missing"}, None),
         Format("mtx", (".mtx",), TEXT | {"bipartite"}, "", MTX, ("matrix-market", "matrixmarket")),
         Format("adjlist", (".adjlist",), frozenset({"directed", "encoding"}), None, orders_nodes=False),
         Format("metis", (".graph", ".metis"), TEXT, ""),

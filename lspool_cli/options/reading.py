@@ -9,6 +9,8 @@ from lspool_cli.options.formats import FROM_HELP
 from lspool_cli.options.group import Options, option
 from lspool_cli.options.kinds import FLAG, NAMES, PATH, TEXT, Kind, several
 
+KEEP_WORDS = "none"  # as --missing
+
 reading = partial(option, panel="Reading")
 
 
@@ -47,6 +49,12 @@ class ReadOptions(Options):
         None,
         "Whether those two columns hold different kinds of node, such as users and films.",
         flags=("--bipartite/--no-bipartite",),
+    )
+    missing: tuple[str, ...] | None = reading(
+        several(TEXT, commas=False),
+        "WORD",
+        "A word that stands for no value in an end or a number of a table, such as NULL. Repeatable. With none, "
+        "every word is kept as it is.",
     )
     sheet: str | None = reading(TEXT, "NAME", "The sheet to read, if an Excel workbook has several.")
     weight_column: str | None = reading(

@@ -148,9 +148,6 @@ def test_polygons_are_refused():
 @pytest.mark.parametrize(
     ("feature", "cause"),
     [
-        (("LineString", [A], {}), "feature 2 is a line of fewer than two"),
-        (("LineString", [], {}), "feature 2 has no line"),
-        ((None, None, {"name": "a"}), "feature 2 has no line"),
         (("LineString", A, {}), "do not fit"),
         (("LineString", [[A, B]], {}), "do not fit"),
         (("LineString", [[1], [2]], {}), "do not fit"),
@@ -218,3 +215,45 @@ def test_streets_go_to_a_gis_and_back_and_trips_come_from_the_outputs():
     again, ours = lspool_cli.read("again.geojson"), lspool_cli.read("o.geojson")
     assert edge_rows(again) == edge_rows(ours) and again.directed[0]
     assert list(again.node_data["pool_size"]) == list(ours.node_data["pool_size"])
+
+
+@pytest.mark.parametrize("feature", [("LineString", [A], {}), ("LineString", [], {}), (None, None, {"name": "a"})])
+def test_a_feature_without_a_line_is_counted_and_left_out(feature):
+    graph = lspool_cli.read(typed(("LineString", [A, B], None), feature, ("LineString", [B, C], None)))
+    assert ends(graph) == [("1", "2"), ("2", "3")] and "1 feature without a line left out" in graph.notes
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_ways_meet_at_the_points_that_they_share(copies):
+    """Each way runs across the whole grid, with a bend between any two junctions. A copy runs the other way."""
+    across = [[(10 + x / 200, 50 + y / 100) for x in range(15)] for y in range(8)]
+    shapes = [LineString(way) for way in across + [[(x - 40, y + 40) for y, x in way] for way in across]]
+    graph = lspool_cli.read(saved(shapes + [shape.reverse() for shape in shapes] * (copies - 1)))
+    found = nx.Graph(ends(graph))
+    assert nx.is_isomorphic(found, nx.grid_2d_graph(8, 8))
+    assert graph.edge_data["length"].sum() == pytest.approx(sum(map(metres, shapes)) * graph.edge_count / 112)
+
+
+def test_oneway_as_b_f_and_t():
+    graph = lspool_cli.read(saved([LineString(way) for way in ([A, B], [B, C], [C, D])], oneway=["B", "F", "T"]))
+    assert ends(graph) == [("1", "2"), ("2", "1"), ("2", "3"), ("4", "3")]
+
+
+@pytest.mark.parametrize("crs", [7844, 6668])
+def test_degrees_of_another_datum(crs):
+    shape = LineString([(140, -30), (140.01, -30.02)])
+    assert lspool_cli.read(saved([shape], crs)).edge_data["length"][0] == pytest.approx(metres(shape))
+
+
+def test_a_line_that_is_cut_at_the_antimeridian_stays_one():
+    graph = lspool_cli.read(saved([MultiLineString([[(179.9, 0), (180, 0)], [(-180, 0), (-179.9, 0)]])]))
+    assert ends(graph) == [("1", "2")]
+    assert graph.edge_data["length"][0] == pytest.approx(metres(LineString([(0, 0), (0.2, 0)])))
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "csv"])
+def test_from_and_to_give_the_direction_of_osmnx_streets(suffix):
+    columns = {"u": [1, 2, 3], "v": [2, 3, 4], "from": [2, 2, 4], "to": [1, 3, 3], "oneway": [True, True, False]}
+    path = saved([LineString(way) for way in ([A, B], [B, C], [C, D])], **columns)
+    gpd.read_file(path).to_csv("in.csv", index=False)
+    assert ends(lspool_cli.read(f"in.{suffix}")) == [("2", "1"), ("2", "3"), ("4", "3"), ("3", "4")]

@@ -3,14 +3,12 @@
 import gzip
 from pathlib import Path
 
+import networkx as nx
 import polars as pl
 import pytest
 from helpers import lspool, put, refusal
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from lspool_cli.io.tables.pieces import cut_pieces, read_piece, read_top
-from lspool_cli.options.reading import ReadOptions
+import lspool_cli
 
 ROWS = ["1,2,0.5", "2,3,1", "3,007,2", "007,ann,4", "ann,1,1.5", "4,1,3"]
 HEADER = "source,target,weight"
@@ -46,19 +44,49 @@ def test_parts_that_cannot_be_joined_are_refused():
     assert "twice" in refusal("pool", "a.csv", "./a.csv", "--one-graph", status=2)
     put("c.csv", join(HEADER, *ROWS))
     assert "replace an input" in refusal("pool", "a.csv", "c.csv", "--one-graph", "-o", "c.csv", status=2)
-    assert "line 2: this line may be a comment" in refusal(
-        "pool", put("d.csv", "a,b\n#c,d\n"), put("e.csv", "d,#c\n"), "--one-graph"
-    )
     assert "such as 500MB or 4GB" in refusal("pool", "a.csv", "--memory", 4, status=2)
 
 
-@settings(max_examples=12)
-@given(st.integers(300, 9000), st.sampled_from(["", "#tag", '"a, b"']), st.sampled_from(["\n", "\r\n"]), st.booleans())
-def test_pieces_hold_every_row_once(size, name, ending, has_header):
-    odd = name if has_header or name != "#tag" else ""
-    rows = [(odd if odd and n % 7 == 3 else f"{'n' * bool(name)}{n * 7919}", str(n + 1)) for n in range(15_000)]
-    put("t.csv", ending.join(["# a comment", *["source,target"] * has_header, *map(",".join, rows)]))
-    part = read_top("t.csv", ReadOptions())[0]
-    tables = [table for piece in cut_pieces(part, size) for table, _ in read_piece(piece, size)]
-    found = [row for table in tables for row in zip(*(cells.cast(pl.String) for cells in table.cells), strict=True)]
-    assert len(tables) > 1 and found == [(source.strip('"'), target) for source, target in rows]
+def read_parts(*arguments):
+    """The edges of --one-graph with their attributes, since no edge merges at a ratio of 1."""
+    lspool("pool", *arguments, "--one-graph", "--ratio", 1, "--preserve", "structure", "-o", "out.graphml")
+    edges = nx.read_graphml("out.graphml").edges(data=True)
+    return {(*sorted(ends), *(v for k, v in sorted(data.items()) if k != "spectral_weight")) for *ends, data in edges}
+
+
+def test_a_folder_is_read_as_spark_reads_it():
+    put("parts/part-0.csv", "source,target\na,b\n"), put("parts/_temporary/0/part-0.csv", "source,target\na,b\n")
+    put("parts/part-1.csv._COPYING_", "source,target\na,b\n"), put("elsewhere/part-2.csv", "source,target\nb,c\n")
+    Path("parts/linked").symlink_to(Path("elsewhere").resolve())
+    assert read_parts("parts") == {("a", "b", 1), ("b", "c", 1)}
+    put("list.txt", join(put("_listed.csv", "source,target\nc,d\n"), "parts/part-0.csv"))
+    assert read_parts("--files-from", "list.txt") == {("a", "b", 1), ("c", "d", 1)}
+    put("parts/_delta_log/0.json", "{}")
+    assert "a Delta table" in refusal("pool", "parts", "--one-graph")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_folders_such_as_relation_equals_likes_are_columns(suffix):
+    for folder, target in ("relation=likes/weight=3", "b"), ("relation=blocks%2Fbans/weight=2", "c"):
+        frame, path = pl.DataFrame({"source": ["a"], "target": [target]}), put(f"parts/{folder}/0.{suffix}", "")
+        getattr(frame, f"write_{suffix}")(path)
+    assert read_parts("parts") == {("a", "b", "likes", 3), ("a", "c", "blocks/bans", 2)}
+
+
+def test_ids_and_numbers_mean_the_same_in_every_part():
+    assert read_parts(put("a.csv", "1,2\n"), put("b.csv", "2,3.0\n")) == {("1", "2", 1), ("2", "3", 1)}
+    german, english = put("de.csv", "source;target;weight\na;b;1,5\n"), put("en.csv", join(HEADER, "b,c,2"))
+    assert read_parts(german, english) == {("a", "b", 1.5), ("b", "c", 2)}
+    put("en.csv", join(HEADER, "b,c,2.125"))
+    assert "en.csv, line 2: the weight '2.125' is ambiguous" in refusal("pool", german, english, "--one-graph")
+
+
+def test_long_ids_stay_exact_or_are_refused():
+    ids = pl.Series([1234567890123456789 + number for number in range(401)])
+    edges = pl.DataFrame({"source": ids[:-1], "target": ids[1:]})
+    edges.cast(pl.Decimal(38, 0)).write_parquet("decimal.parquet")
+    assert lspool_cli.read("decimal.parquet").names.to_list() == list(map(str, ids))
+    edges.write_parquet("whole.parquet"), pl.DataFrame({"source": [1.0], "target": [2.0]}).write_parquet("few.parquet")
+    assert len(read_parts("whole.parquet", "few.parquet")) == 401
+    edges.cast(pl.Float64).write_parquet("floats.parquet")
+    assert "floats.parquet: row 1: the id" in refusal("pool", "whole.parquet", "floats.parquet", "--one-graph")

@@ -5,7 +5,7 @@ from helpers import edge_rows, put
 
 import lspool_cli
 from lspool_cli import LspoolError
-from lspool_cli.io.tables import direction
+from lspool_cli.io import direction
 
 CHAIN = "".join(f"n{number},n{number + 1},1\n" for number in range(40))
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import lspool_cli
 from lspool_cli import LspoolError
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import numeric
+from lspool_cli.io.tables import delimited, parts
 
 EDGES = list(nx.gnm_random_graph(120, 300, seed=1).edges)
 CELLS = st.sampled_from(
@@ -75,11 +75,12 @@ def test_typed_columns_change_nothing(head, row, odd_cell, tail, separator, opti
     put("g.txt", (head + "\n".join(map(",".join, rows)) + tail).replace(",", separator))
     as_text = read_outcome(**options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(numeric, "SAMPLE_BYTES", sum(len(",".join(cells)) + 1 for cells in rows[:250]))
-        patch.setattr(numeric, "BLOCK_BYTES", 301)
+        patch.setattr(parts, "TOP_BYTES", 1500)
+        patch.setattr(delimited, "TYPED_BYTES", 100)
+        patch.setattr(delimited, "BLOCK_BYTES", 301)
         assert read_outcome(**options) == as_text
-        if head in HEADS[:4] and odd_cell is None and tail == "\n" and not options:
-            assert numeric.read_numbers(Source.load("g.txt")) is not None
+        if not head and odd_cell is None and tail == "\n":
+            assert parts.split_sources([Source.load("g.txt")]).top.cells[0].dtype.is_integer()
 
 
 @pytest.mark.parametrize(("values", "dtype"), [([4, -1], pl.Int64), (["1" * 20, "1" * 19 + "2"], pl.String)])

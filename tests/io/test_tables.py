@@ -55,13 +55,14 @@ def lines(rows, separator=","):
         ("a knows b\nb knows c\n", "a-b b-c"),
         ("2020-01-01,a,b\n2020-01-02,b,c\n", "a-b b-c"),
         ("source,target\n1,2.0\n2,3.0\n", "1-2 2-3"),
-        ("source,target\n1,2\n1.0,2\n", "1-2 1.0-2"),
+        ("source,target\n1,1.5\n1.0,2\n", "1-1.5 1.0-2"),
+        ("name,role,boss\na,r,b\nb,s,c\nc,t,a\nd,u,a\n", "a-b b-c c-a d-a"),
         ("source,target,n\na,b,1\nb,c,2\nTotal,,3\n", "a-b b-c"),
         ("1::2::3\n2::3::1\n", "1-2 2-3"),
         ("source,target\n#tea,#milk\njam,#milk\n", "#tea-#milk jam-#milk"),
         ("source,target\n%tea,milk\n# a remark, with a comma\n#nothing else\n", "%tea-milk"),
         ("source,target\n1,2\n#2,3\n", "1-2"),
-        ("#tea jam\njam #tea\n# a b\n#old edge\njam x\n", "#tea-jam jam-#tea jam-x"),
+        ("#tea jam\njam #tea\n# a b\n#milk x\n", "#tea-jam jam-#tea #milk-x"),
         ("#tea #milk\n#milk #jam\n", "#tea-#milk #milk-#jam"),
         ("Calls in May\n\na,b\nb,c\n", "a-b b-c"),
         ("TF,Target\na,b\n", "a-b"),
@@ -112,31 +113,27 @@ LETTERED = [("x" + chr(97 + a % 26) * (1 + a // 26), "x" + chr(97 + b % 26) * (1
 
 
 def test_a_header_of_unknown_words_stands_apart():
-    assert read(lines([("who", "whom"), *NAMED])).edge_count == 78
-    assert "--header or --no-header" in refusal("pool", put("g.csv", lines([("who", "whom"), *LETTERED])))
-    assert [lspool_cli.read("g.csv", header=header).edge_count for header in (True, False)] == [78, 79]
+    assert [read(lines([("who", "whom"), *edges])).edge_count for edges in (NAMED, LETTERED)] == [78, 78]
+    assert "--header or --no-header" in refusal("pool", put("g.csv", "who,whom\nann,bob\ncy,dee\n"))
+    assert [lspool_cli.read("g.csv", header=header).edge_count for header in (True, False)] == [2, 3]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("source,weight\na,1\nb,2\n", "no column seems to hold each edge's target"),
-        ("id,club\na,red\nb,red\n", "like a table for --node-table"),
-        (
-            "name,role,boss\na,r,b\nb,s,c\nc,t,a\nd,u,a\n",
-            r"a – r \(--columns name,role\) or a – b \(--columns name,boss\)",
-        ),
+        ("source,weight\na,1\nb,2\n", "no two columns seem to hold nodes"),
+        ("id,club\na,red\nb,red\n", "a table for --node-table"),
         ("p,q,start,end\n1,2,7,8\n2,3,8,9\n", "--columns p,q.*--columns start,end"),
         (",a,b,c\nx,1,0,0\ny,0,1,1\n", "--from matrix"),
         ("0 1 2\n3 0 4\n5 6 0\n", "--from matrix"),
-        ("when,city,n\n2020-01-01,a,1\n2020-01-02,b,2\n", "when holds measures or dates"),
+        ("when,city,n\n2020-01-01,a,1\n2020-01-02,b,2\n", r"the columns are when \(2020-01-01\), city \(a\), n \(1\)"),
         (",a,b,c\na,0,1,1\nb,1,0,some\nc,1,1,0\n", "line 3: the matrix holds 'some'"),
-        (lines([("id", "group"), *((n, n % 3) for n in range(40))]), "like a table for --node-table"),
+        (lines([("id", "group"), *((n, n % 3) for n in range(40))]), "a table for --node-table"),
         (lines(zip(*KARATE, strict=True)), "an edge in each column"),
         (lines((n, (n + 1) % 20, (n + 3) % 20, (n + 7) % 20) for n in range(20)), "--from adjlist"),
         (lines((100 + n // 20, n * 7 % 19, n * 5 % 17) for n in range(323)), "--columns 1,2.*--columns 2,3"),
         ("0,1,0,1\n" * 6, "--from matrix"),
-        ("4 3\n0 1\n0 2\n0 3\n", "--header if it holds counts, or --no-header"),
+        ("4 3\n0 1\n0 2\n0 3\n", "counts 4 nodes and 3 edges.*--header or --no-header"),
         ("1 2 3\n2 3\n3\n", "--from adjlist"),
         ("a;b;c;d\nb;c\n", "--from adjlist"),
         ("", "no edge was found"),
@@ -193,10 +190,10 @@ def test_a_commented_header_with_blanks_in_its_names():
     [
         ("link,p,q,time\n1,10,11,2.5\n2,11,12,1\n3,12,10,4\n", "--columns link,p.*--columns p,q"),
         ("1,10,11,2.5\n2,11,12,1\n3,12,10,4\n", "--columns 1,2.*--columns 2,3"),
-        ("site,plant,bee,visits\nhill,fir,wasp,1\nhill,oak,ant,2\n", "--columns site,plant.*--columns plant,bee"),
-        ("ann likes tea\nbob likes jam\n", "--columns 1,2"),
+        ("site,plant,bee,visits\nhill,fir,wasp,1\nhill,oak,ant,2\n", "such as --columns plant,bee --bipartite"),
+        ("ann likes tea\nbob likes jam\n", "--columns 1,3"),
         ("1 likes 2\n2 likes 3\n", "--columns 1,3"),
-        ("Id,Label,born\nann,ann,1900\nbob,bob,1910\n", "like a table for --node-table"),
+        ("Id,Label,born\nann,ann,1900\nbob,bob,1910\n", "a table for --node-table"),
         ("<html><body>502 Bad Gateway</body></html>", "web page"),
         ("<h1>Not found</h1>\n<p>Try again</p>\n", "web page"),
         ("404: Not Found", "error message"),
@@ -269,7 +266,9 @@ def test_columns_option():
     text = "Report\nwho,role,boss\na,r,b\n"
     assert pairs(read(text, columns="BOSS,who")) == "b-a"
     assert pairs(read("a,r,b\n", columns=[1, 3])) == "a-b"
-    assert "(who, role, boss)" in refusal("pool", put("g.csv", "who,role,boss\n1,2,3\n"), "--columns", "who,chief")
+    assert "who (1), role (2), boss (3)" in refusal(
+        "pool", put("g.csv", "who,role,boss\n1,2,3\n"), "--columns", "who,chief"
+    )
     assert "two different columns" in refusal("pool", "g.csv", "--columns", "who", status=2)
 
 
@@ -330,7 +329,7 @@ def test_adjacency_matrices_as_pandas_saves_them(save, kind):
 
 def test_a_first_edge_that_could_be_the_header_of_pandas_is_pointed_out():
     graph = read(lines(KARATE))
-    assert graph.edge_count == 78 and "first row '0,1' taken as an edge" in graph.notes[-1]
+    assert graph.edge_count == 78 and "first row '0,1' taken as an edge" in graph.notes[1]
 
 
 def test_a_length_is_not_offered_as_the_weight():

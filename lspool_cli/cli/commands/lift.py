@@ -34,7 +34,7 @@ def lift(
     from lspool_cli.io.files.outputs import Outputs, check_outputs
     from lspool_cli.io.files.source import Source
     from lspool_cli.io.tables.assignments import AssignmentFile, read_cluster_values
-    from lspool_cli.io.tables.plain import table_suffix, write_table
+    from lspool_cli.io.tables.writing import table_suffix, write_table
     from lspool_cli.options.reading import ReadOptions
 
     output = own.output or "-"

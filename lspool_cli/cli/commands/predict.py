@@ -28,7 +28,7 @@ def predict(
     from lspool_cli.io.files.outputs import Outputs, check_outputs
     from lspool_cli.io.files.source import STDIO
     from lspool_cli.io.formats.reading import input_files, read_dataset
-    from lspool_cli.io.tables.plain import table_suffix, write_table
+    from lspool_cli.io.tables.writing import table_suffix, write_table
 
     output, embeddings = own.output or STDIO, own.embeddings
     check_stdout(printing, [embeddings] if embeddings else [])

@@ -63,7 +63,9 @@ def pool_if_large(
             return nullcontext(cluster_map) if cluster_map else open_threads(threads)
 
         with open_map(budget) as mapper:
-            if (plan := decide(paths, reading, settings, "scores" in job.reports, budget, mapper)) is None:
+            if (
+                plan := decide(paths, bool(job.parts), reading, settings, "scores" in job.reports, budget, mapper)
+            ) is None:
                 return None
         try:
             with open_scratch(options.scratch) as folder, open_map(plan.budget) as mapper:

@@ -10,11 +10,12 @@ from pathlib import Path
 from lspool_cli.cli.jobs.destinations import Destination, name_format, name_formats
 from lspool_cli.cli.jobs.reports import check_assignment_is_ours
 from lspool_cli.core.errors import UsageError
+from lspool_cli.io.files import walking
 from lspool_cli.io.files.outputs import check_outputs, folders_above, real_path
 from lspool_cli.io.files.source import STDIO, Source, suffix_of
 from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.formats.reading import graph_files, input_files, is_bare_name, is_collection, output_named_after
-from lspool_cli.io.tables.plain import table_suffix
+from lspool_cli.io.tables.writing import table_suffix
 from lspool_cli.options.commands import BatchOptions, PoolOutputs, ReportOptions
 from lspool_cli.options.formats import DEFAULT_INPUT, FORMATS, by_suffix
 
@@ -50,27 +51,38 @@ class Job:
 
 def list_inputs(inputs: Sequence[str], batch: BatchOptions) -> list[tuple[str, Path]]:
     """Each input, with the name that its outputs take. A folder stands for the graph files in it."""
-    files_from, out_dir = batch.files_from, batch.out_dir
-    if [*inputs, files_from].count(STDIO) > 1:
-        raise UsageError("stdin can be read only once")
-    if files_from:
-        data = Source.load(files_from).data.removeprefix(b"\xef\xbb\xbf")
-        lines = data.split(b"\0") if b"\0" in data else data.splitlines()
-        inputs = [*inputs, *(os.fsdecode(line) for line in lines if line.strip())]
     found: list[tuple[str, Path]] = []
-    for path in inputs:
-        if not is_collection(path):
+    for path in _list_named(inputs, batch.files_from):
+        if is_collection(path):
+            found += [
+                (file, Path(file).relative_to(path)) for file in _sort_files(graph_files(Path(path)), path, batch)
+            ]
+        else:
             found.append((path, _name_outputs(path)))
-            continue
-        nested = real_path(out_dir) if out_dir and real_path(out_dir) != real_path(path) else None
-        files = [file for file in graph_files(Path(path)) if not (nested and real_path(file).is_relative_to(nested))]
-        found += [(file, Path(file).relative_to(path)) for file in sorted(files, key=_split_numbers)]
     return found
 
 
+def _list_named(inputs: Sequence[str], files_from: str | None) -> list[str]:
+    if [*inputs, files_from].count(STDIO) > 1:
+        raise UsageError("stdin can be read only once")
+    data = Source.load(files_from).data.removeprefix(b"\xef\xbb\xbf") if files_from else b""
+    lines = data.split(b"\0") if b"\0" in data else data.splitlines()
+    return [*inputs, *(os.fsdecode(line) for line in lines if line.strip())]
+
+
+def _sort_files(files: Sequence[str | Path], folder: str, batch: BatchOptions) -> list[str]:
+    """A folder's files in their natural order, without the outputs of an earlier run in a folder inside it."""
+    nested = real_path(batch.out_dir) if batch.out_dir and real_path(batch.out_dir) != real_path(folder) else None
+    return sorted(
+        (str(file) for file in files if not (nested and real_path(file).is_relative_to(nested))), key=_split_numbers
+    )
+
+
 def list_parts(inputs: Sequence[str], batch: BatchOptions) -> tuple[str, ...]:
-    """For --one-graph. Spark and Hadoop leave files such as _SUCCESS among the parts, and pass over them too."""
-    found = [path for path, name in list_inputs(inputs, batch) if path in inputs or not name.name.startswith("_")]
+    """For --one-graph: each file that is named, and the parts in each folder."""
+    found = []
+    for path in _list_named(inputs, batch.files_from):
+        found += _sort_files(walking.list_parts(Path(path)), path, batch) if is_collection(path) else [path]
     if len(found) > 1 and any(map(is_stream, found)):
         raise UsageError("--one-graph joins files; join pipes with cat")
     if len(set(map(real_path, found))) < len(found):

@@ -12,8 +12,8 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.disk.reports import list_assignment_runs, list_members_runs
 from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.tables.parquet import scan_file
-from lspool_cli.io.tables.pieces import read_start
-from lspool_cli.io.tables.plain import write_table, write_table_in_runs
+from lspool_cli.io.tables.parts import read_start
+from lspool_cli.io.tables.writing import write_table, write_table_in_runs
 
 ASSIGNMENT_COLUMNS = ["graph", "level", "node", "cluster", "share", "role"]
 BY_NODE = {"assignment": list_assignment_runs, "members": list_members_runs}

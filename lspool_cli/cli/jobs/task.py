@@ -24,7 +24,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.reading import read_parts
 from lspool_cli.io.formats.writing import own_format, write_each
-from lspool_cli.io.tables.plain import table_suffix
+from lspool_cli.io.tables.writing import table_suffix
 from lspool_cli.measures.summary import summarise
 from lspool_cli.options.commands import LargeOptions
 from lspool_cli.options.drawing import DrawOptions

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import islice
+from pathlib import Path
 
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import match_column
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import suffix_of
@@ -13,6 +15,7 @@ NOT_GRAPHS = (".md", ".rst", ".log", ".py", ".sh", ".yaml", ".yml", ".safetensor
 PASSED_OVER = re.compile(r"(?i)\.|__MACOSX$|~\$|(?:readme|licen[cs]e)(?:\.|$)")
 KONECT_EXTRAS = re.compile(r"(?:meta|ent|rel)\.")  # beside its out.NAME
 EDGES_WORD = re.compile(r"(?i)(?<![a-z])(?:edge|link|tie|arc|rel(?:ationship)?)s?([ _-]?list)?(?![a-z])")
+TABLE_LAYOUTS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 NODE_WORDS = ("nodes", "node", "nodelist", "node_list", "node-list", "vertices")
 
 
@@ -43,6 +46,20 @@ def walk(folder: Place, is_one_input: Callable[[Place], bool]) -> list[Place]:
             found += [entry] if is_one_input(entry) else [] if entry.is_symlink() else walk(entry, is_one_input)
         elif entry.is_file() and suffix_of(entry.name) not in NOT_GRAPHS:
             found.append(entry)
+    return found
+
+
+def list_parts(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    """The parts of one table in a folder and below it. As for Spark, a name that starts with _ is none."""
+    if layout := next((name for marker, name in TABLE_LAYOUTS.items() if any(folder.glob(marker))), None):
+        cause = f"this is {layout} table, whose files may hold rows that were deleted; export it as plain Parquet"
+        raise LspoolError(cause, folder)
+    if folder.resolve() in above:
+        raise LspoolError("this link leads back to a folder that holds it; remove it", folder)
+    found = []
+    for entry in walk(folder, lambda inner: True):
+        if not ((entry.name.startswith("_") and "=" not in entry.name) or entry.name.endswith("._COPYING_")):
+            found += list_parts(Path(str(entry)), (*above, folder.resolve())) if entry.is_dir() else [Path(str(entry))]
     return found
 
 

@@ -3,18 +3,17 @@
 import polars as pl
 
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io.direction import Direction, settle_direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.delimited import separator_of
-from lspool_cli.io.tables.direction import shows_direction
-from lspool_cli.io.tables.naming import number_names
-from lspool_cli.io.tables.words import QUOTED_WORD, Words, strip_quotes
+from lspool_cli.io.formats.words import QUOTED_WORD, Words, strip_quotes
+from lspool_cli.io.numbering import number_names
+from lspool_cli.io.tables.delimited import find_dialect
 
 TEXT_OR_COMMENT = QUOTED_WORD + rb"|#(?<=[ \t]#)[ \t].*"  # a comment may end a row, but `#tea` is a name there
 
 
 def read(source: Source) -> Graph:
-    separator = separator_of(source)
+    separator = find_dialect(source.lines()).separator
     rows = Words.of(source, "#", b" \t" if separator == " " else separator.encode(), quotes=TEXT_OR_COMMENT).filled()
     words, owners = rows.after(0)
     texts, is_first = rows.texts(words), words == rows.firsts[owners]
@@ -33,5 +32,4 @@ def read(source: Source) -> Graph:
     if is_first.all():
         raise source.error("no edge was found: a row is a node and then its neighbours")
     graph = Graph.single(names, places[is_first][owners[~is_first]], places[~is_first], None, False)
-    direction = edgerows.Direction(banner=shows_direction(graph))
-    return edgerows.settle_direction(graph.with_notes("adjacency list"), direction, source.options.directed)
+    return settle_direction(graph.with_notes("adjacency list"), Direction(banner=None), source.options.directed)

@@ -7,10 +7,10 @@ import numpy as np
 from lspool_cli.core import limits
 from lspool_cli.graph.columns import Columns, gather_or_null
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.words import Words, is_count
+from lspool_cli.io.formats.words import Words, is_count
 
 VALUES = {"sp": ("length",), "max": ("capacity",), "min": ("lower", "capacity", "cost")}  # by problem; else a weight
 NODE_VALUES = {"max": "terminal", "min": "supply"}
@@ -44,7 +44,7 @@ def read(source: Source) -> Graph:
     graph = Graph.single(declared.number_nodes(count), starts, stops, None, False, edge_data=values, notes=("DIMACS",))
     graph = replace(graph, node_data=_read_nodes(rows.rows(initials == NODE), count, head[1]))
     direction = are_arcs if are_arcs.any() != are_arcs.all() and len(edges) else Direction(banner=bool(are_arcs.any()))
-    return declared.finish_graph(graph, source.name, source.options, direction, weights=["capacity"])
+    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=["capacity"])
 
 
 def _read_nodes(rows: Words, count: int, problem: str) -> Columns:

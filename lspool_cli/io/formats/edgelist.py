@@ -10,17 +10,15 @@ import polars as pl
 
 from lspool_cli.core.threads import together
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io.direction import direction_mark
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats import metis
-from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.cells import escape_cells, write_header, write_rows, write_runs
-from lspool_cli.io.tables.delimited import read_table
-from lspool_cli.io.tables.dictform import split_dicts
-from lspool_cli.io.tables.edgetable import graph_of_table
-from lspool_cli.io.tables.lookalikes import refuse_lookalike
-from lspool_cli.io.tables.numeric import read_numbers
-from lspool_cli.io.tables.triples import holds_triples, read_triples
-from lspool_cli.io.tables.written import EDGE_LIST_HEADER
+from lspool_cli.io.formats.lookalikes import refuse_lookalike
+from lspool_cli.io.formats.triples import holds_triples, read_triples
+from lspool_cli.io.tables import writing
+from lspool_cli.io.tables.parts import split_sources
+from lspool_cli.io.tables.reading import read_rows
+from lspool_cli.io.tables.writing import EDGE_LIST_HEADER, escape_cells, write_header, write_rows, write_runs
 
 
 def read(source: Source) -> Graph:
@@ -31,18 +29,13 @@ def read(source: Source) -> Graph:
         refuse_lookalike(source)
         if graph := metis.read_if_sound(source):
             return graph
-    if (table := read_numbers(source)) is not None:
-        return graph_of_table(table, options)
-    data, dicts = split_dicts(source.lines(), source)
-    table = read_table(source, data)
-    del data
-    return graph_of_table(table, options, dicts)
+    return read_rows(split_sources([source]), options)
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
-    graph = edgerows.align_sides(graph)
-    names, lone = together(lambda: escape_cells(graph.names, " "), lambda: edgerows.lone_nodes(graph), graph.node_count)
-    file.write(f"# {edgerows.direction_mark(graph)}\n{EDGE_LIST_HEADER}\n".encode())
+    graph = writing.align_sides(graph)
+    names, lone = together(lambda: escape_cells(graph.names, " "), lambda: writing.lone_nodes(graph), graph.node_count)
+    file.write(f"# {direction_mark(graph)}\n{EDGE_LIST_HEADER}\n".encode())
 
     def cells(edges: slice) -> list[pl.Series]:
         weight = pl.Series(np.ascontiguousarray(graph.weights[edges]))
@@ -53,6 +46,6 @@ def write(graph: Graph, file: IO[bytes]) -> None:
 
 
 def write_table(graph: Graph, file: IO[bytes], separator: str) -> None:
-    table = edgerows.table_of(graph, lambda column: escape_cells(column, separator))
+    table = writing.table_of(graph, lambda column: escape_cells(column, separator))
     write_header(file, list(table), separator)
     write_rows(file, list(table.values()), separator)

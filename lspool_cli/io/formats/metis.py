@@ -16,10 +16,11 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIZE
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction, match_mirrors
 from lspool_cli.io.files.render import CHUNK_ROWS
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared, edgerows
-from lspool_cli.io.tables.words import Words
+from lspool_cli.io.formats.words import Words
 
 COUNTS = r"(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+([01]{1,3})(?:[ \t]+(\d{1,4}))?)?"  # nodes, edges, flags, weights a node
 TOTAL_WEIGHT = 2**30  # METIS adds the weights up in 32 bits
@@ -56,12 +57,10 @@ def read(source: Source) -> Graph:
         raise source.error(
             f"{edges:,} edges are announced, so {2 * edges:,} neighbours should follow, but {len(words):,} do"
         )
-    if loops < len(words) and not edgerows.is_mirrored(arcs, []):
+    if loops < len(words) and not match_mirrors(arcs, ())[0].are_complete(Direction()):
         raise source.error("an edge is not listed alike at both of its ends, as METIS requires")
     graph = arcs if source.options.directed else arcs.with_edges(np.flatnonzero(arcs.source <= arcs.target))
-    return declared.finish_graph(
-        graph.with_notes("METIS"), source.name, source.options, edgerows.Direction(recorded=False)
-    )
+    return declared.finish_graph(graph.with_notes("METIS"), source.name, source.options, Direction(recorded=False))
 
 
 def read_if_sound(source: Source) -> Graph | None:

@@ -11,10 +11,11 @@ from scipy import sparse
 
 from lspool_cli.core import limits
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction, direction_mark, marked_direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared, edgerows
-from lspool_cli.io.tables.cells import write_rows
-from lspool_cli.io.tables.words import is_count
+from lspool_cli.io.formats.words import is_count
+from lspool_cli.io.tables.writing import write_rows
 
 HEAD = re.compile(rb"((?:[ \t]*+(?:[%#].*+)?\n)*+)(.*)\n?")  # the comments and the line of counts
 NUMBERS = b"0123456789.eE+- \t\n"
@@ -55,13 +56,13 @@ def read(source: Source) -> Graph:
         graph = declared.two_kinds(
             source.name, declared.number_nodes(height), declared.number_nodes(width), rows, columns, edges
         )
-        direction = edgerows.Direction(recorded=False)
+        direction = Direction(recorded=False)
     else:
         graph = Graph.single(declared.written_names(head[1], height), rows, columns, None, False, edge_data=edges)
-        marked = edgerows.marked_direction(head[1][:200].decode(errors="replace").split("\n"))
-        direction = edgerows.Direction(marked, banner=is_skew or "general" in banner)
+        marked = marked_direction(head[1][:200].decode(errors="replace").split("\n"))
+        direction = Direction(marked, banner=is_skew or "general" in banner)
     graph = replace(graph, notes=("Matrix Market", *["rows and columns are two kinds of node"] * is_two_kinds))
-    return declared.finish_graph(graph, source.name, options, direction, weights=["value"])
+    return declared.finish_graph(graph, source.name, options, direction, other_weights=["value"])
 
 
 def _read_entries(
@@ -120,7 +121,7 @@ def _parse(source: Source, head: str, body: bytes, line: int) -> sparse.coo_arra
 def write(graph: Graph, file: IO[bytes]) -> None:
     directed, count = bool(graph.directed[0]), graph.node_count
     kind = f"{'pattern' if graph.weight is None else 'real'} {'general' if directed else 'symmetric'}"
-    file.write(f"%%MatrixMarket matrix coordinate {kind}\n% {edgerows.direction_mark(graph)}\n".encode())
+    file.write(f"%%MatrixMarket matrix coordinate {kind}\n% {direction_mark(graph)}\n".encode())
     declared.write_names(graph, file)
     file.write(f"{count} {count} {graph.edge_count}\n".encode())
     ends = [graph.source, graph.target]

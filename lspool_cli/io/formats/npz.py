@@ -17,12 +17,12 @@ from lspool_cli.core.arrays import owners_of
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import from_values, list_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
 from lspool_cli.io.files.archives import open_zip
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.npz_layouts import Arrays, column_of, graph_of_arrays
 from lspool_cli.io.interop.convert import to_scipy
 from lspool_cli.io.interop.legend import LEGEND, PLACES, attach_legend, legend_text
-from lspool_cli.io.tables import declared
 
 WRITES_LEGEND = True
 OWN = ("source", "target", "directed", "node_offsets", "edge_offsets")
@@ -34,7 +34,6 @@ MOST_PADDING = (
 
 def read(source: Source) -> Graph:
     arrays, unread = _arrays(source)
-    is_bare_list = "edges" in arrays  # which states no direction
     try:
         if "node_offsets" in arrays:
             graph, direction = _read_own_arrays(arrays), None
@@ -46,7 +45,7 @@ def read(source: Source) -> Graph:
             "its arrays do not fit together as a graph; check their shapes and types, and save it again"
         ) from None
     graph = graph.with_notes("NumPy arrays", *([f"arrays not read: {list_names(unread, 4)}"] if unread else []))
-    return declared.finish_graph(graph, source.name, source.options, direction, infers_direction=is_bare_list)
+    return declared.finish_graph(graph, source.name, source.options, direction)
 
 
 def _arrays(source: Source) -> tuple[Arrays, list[str]]:

@@ -16,11 +16,11 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.columns import Columns, list_names, plain
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats import ogb
 from lspool_cli.io.interop.matrices import mask_for_list, mask_of_numbers
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
 
 Arrays = dict[str, Any]
 
@@ -77,7 +77,7 @@ def _take_structure(arrays: Arrays, source: Source) -> tuple[Graph, Direction]:
         ends, count, direction = np.stack([matrix.row, matrix.col]), matrix.shape[0], Direction(banner=True)
         edge_data["weight"] = pl.Series(matrix.data.astype(np.float64))
     elif "edge_index" in arrays or "edges" in arrays:
-        direction = Direction(banner="edge_index" in arrays)
+        direction = Direction(banner=True if "edge_index" in arrays else None)
         ends = _integers(arrays.pop("edge_index") if direction.banner else arrays.pop("edges").T)
         if ends.shape[0] != 2 or ends.ndim != 2 or ends.min(initial=0) < 0:
             raise ValueError

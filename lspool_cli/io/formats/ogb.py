@@ -16,13 +16,13 @@ from lspool_cli.core.arrays import Index, offsets_of, owners_of
 from lspool_cli.graph.columns import Columns, as_numbers, list_names
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import Part, Role
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.files.walking import entries, main_files
 from lspool_cli.io.interop.matrices import mask_of_numbers, numbered_columns
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.naming import node_numbers
+from lspool_cli.io.numbering import node_numbers
 
 NODE_COUNTS, EDGE_COUNTS, EDGES = "num-node-list", "num-edge-list", "edge"
 SPLIT_FILES = {"train": Part.TRAIN, "valid": Part.VAL, "test": Part.TEST}

@@ -14,11 +14,11 @@ from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, from_records, gather_or_null, stack_tables
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import RELATION, SIDE
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.cells import infer_type
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.words import QUOTED_WORD, Words, decode_entities, is_count, strip_quotes
+from lspool_cli.io.formats.words import QUOTED_WORD, Words, decode_entities, is_count, strip_quotes
+from lspool_cli.io.values import infer_type
 
 LINKS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix", "*links", "*bipartite", "*intra")
 NODE_VALUES = ("*partition", "*vector", "*permutation")  # each is followed by its own *Vertices
@@ -86,7 +86,7 @@ def read(source: Source) -> Graph:
     legend = Legend(edge_type=RELATION if RELATION in edge_data else None)
     graph = replace(graph, node_data=node_data, graph_data=graph_data, notes=("Pajek",), legend=legend)
     direction = _find_direction([section.kind for section in linking], sizes, is_two_mode=first_kind != 0)
-    return declared.finish_graph(graph, source.name, source.options, direction, infers_direction=True)
+    return declared.finish_graph(graph, source.name, source.options, direction)
 
 
 def _find_direction(kinds: list[str], sizes: list[int], is_two_mode: bool) -> Direction | Mask:
@@ -95,7 +95,7 @@ def _find_direction(kinds: list[str], sizes: list[int], is_two_mode: bool) -> Di
     if used == {"*matrix"} and not is_two_mode:
         return Direction(banner=True)
     if used and used <= {"*links", "*intra"}:
-        return Direction()
+        return Direction(banner=None)
     return np.repeat([kind.startswith("*arcs") or (kind == "*matrix" and not is_two_mode) for kind in kinds], sizes)
 
 

@@ -10,19 +10,20 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import emit
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.interop.legend import LEGEND, attach_legend, legend_text
-from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.edgetable import graph_of_table
 from lspool_cli.io.tables.parquet import read_parquet
+from lspool_cli.io.tables.parts import Rows
+from lspool_cli.io.tables.reading import read_rows
+from lspool_cli.io.tables.writing import table_of
 
 WRITES_LEGEND = True
 
 
 def read(source: Source) -> Graph:
-    graph = graph_of_table(read_parquet(source), source.options)
+    graph = read_rows(Rows.of([[read_parquet(source)]]), source.options)
     legend = pl.read_parquet_metadata(io.BytesIO(source.data)).get(LEGEND)
     return graph if legend is None else attach_legend(graph, legend)
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:
     legend = legend_text(replace(graph, node_data={}, graph_data={}))
-    emit(file, pl.DataFrame(edgerows.table_of(graph)).rechunk().write_parquet, metadata={LEGEND: legend})
+    emit(file, pl.DataFrame(table_of(graph)).rechunk().write_parquet, metadata={LEGEND: legend})

@@ -18,6 +18,7 @@ from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Part
+from lspool_cli.io import declared
 from lspool_cli.io.files import archives
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.interop.convert import as_graph, is_hetero
@@ -26,7 +27,6 @@ from lspool_cli.io.interop.legend import LEGEND, Record, parse_legend, take_lege
 from lspool_cli.io.interop.pyg import to_data, to_pyg
 from lspool_cli.io.interop.pyg_fields import RESERVED, field_name
 from lspool_cli.io.interop.pyg_input import ADJACENCY_KEYS, from_pyg
-from lspool_cli.io.tables import declared
 
 WRITES_LEGEND = True
 DERIVED = ("x", "edge_attr", "y")

@@ -11,12 +11,14 @@ from pathlib import Path
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError, UsageError, about
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files import archives, walking
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import STDIO, Source, bare_name, near_match, no_such_file, suffix_of
 from lspool_cli.io.formats import load_format, ogb
+from lspool_cli.io.formats.lookalikes import refuse_foreign, refuse_lookalike
 from lspool_cli.io.interop.legend import take_legend
 from lspool_cli.options.formats import (
     DEFAULT_INPUT,
@@ -33,7 +35,6 @@ from lspool_cli.options.reading import ReadOptions
 SIGNATURE_BYTES = 1 << 14  # room for the comments that open a file
 FOR_EVERY_FORMAT = {"format", "node_table", "node_key"}
 EDGE_TABLES = ("edgelist", "csv", "tsv", "parquet")
-OTHER_GRAPH_FORMATS = (".gdf", ".xls", ".ods", ".dl", ".tlp", ".gt", ".rds", ".rdata", ".mat", ".pkl", ".gpickle")
 
 
 def read_graph(path: str | Path, options: ReadOptions, strict: bool = True) -> Graph:
@@ -58,22 +59,22 @@ def read_dataset(paths: list[str], options: ReadOptions, strict: bool = True) ->
 
 def read_parts(paths: Sequence[str], options: ReadOptions) -> Graph:
     """For --one-graph: the files of one edge table."""
-    from lspool_cli.io.tables.joined import read_joined
+    from lspool_cli.io.tables.parts import split_sources
+    from lspool_cli.io.tables.reading import read_rows
 
-    format = find_table_format(paths, options)
-    graph = replace(read_joined(paths, options), format=format.name)
+    sources = in_parallel(lambda path: Source.load(path, options), paths)
+    format, rows = find_table_format(sources), split_sources(sources, are_parts=True)
+    del sources
+    graph = replace(read_rows(rows, options), format=format.name)
     return graph if options.node_table is None else add_node_tables(graph, options.node_table, options)
 
 
-def find_table_format(paths: Sequence[str], options: ReadOptions) -> Format:
+def find_table_format(sources: Sequence[Source]) -> Format:
     """The format of an edge table that can be read in parts and pieces. It refuses any other."""
-    from lspool_cli.io.tables.lookalikes import refuse_lookalike
-    from lspool_cli.io.tables.pieces import read_start
-    from lspool_cli.io.tables.triples import holds_triples
+    from lspool_cli.io.formats.triples import holds_triples
 
-    formats = []
-    for path in paths:
-        source = Source(path, read_start(path), options, Path(path))
+    formats, options = [], sources[0].options
+    for source in sources:
         formats.append(format := input_named(options.format) if options.format else _detect_format(source))
         if format.name not in EDGE_TABLES or archives.is_archive(source.data) or holds_triples(source):
             raise source.error("only an edge table in CSV, Parquet or plain text can be read in parts; save it as one")
@@ -187,7 +188,7 @@ def add_node_tables(graph: Graph, files: Sequence[str | Place], options: ReadOpt
     for file, key in zip(files, cycle(options.node_key or [None])):
         source = Source.load(file, ReadOptions(encoding=options.encoding))
         table = load_table(source, advice="rename the sheet that lists the nodes to Nodes")
-        graph = nodetable.attach(graph, table, key, graph.node_data.keys() - own)
+        graph = nodetable.attach(graph, table, options, key, graph.node_data.keys() - own)
     return graph
 
 
@@ -202,14 +203,10 @@ def _fetch_dataset(name: str, wanted: Format | None) -> Path:
 
 
 def _detect_format(source: Source) -> Format:
-    suffix = suffix_of(source.name)
-    if suffix in OTHER_GRAPH_FORMATS:
-        raise source.error(f"lspool does not read {suffix} files; save it as GraphML or CSV")
-    if suffix == ".safetensors":
-        raise source.error("this is a model, not a graph; pass it with --weights")
+    refuse_foreign(source)
     for format, _ in _datasets(source.place) if source.place else ():
         return format
-    return _format_by_signature(source) or by_suffix(suffix) or DEFAULT_INPUT
+    return _format_by_signature(source) or by_suffix(suffix_of(source.name)) or DEFAULT_INPUT
 
 
 def _format_by_signature(source: Source) -> Format | None:
@@ -219,7 +216,9 @@ def _format_by_signature(source: Source) -> Format | None:
 
 def _check_options(options: ReadOptions, formats: list[Format]) -> None:
     formats = list(dict.fromkeys(formats))
-    used = FOR_EVERY_FORMAT.union(*(format.reads or () for format in formats), ["encoding"] * bool(options.node_table))
+    used = FOR_EVERY_FORMAT.union(
+        *(format.reads or () for format in formats), ["encoding", "missing"] * bool(options.node_table)
+    )
     if unused := [name for name in options.given() if name not in used]:
         kinds = list_names(format.name for format in formats)
         raise UsageError(f"{options.flag(unused[0])} has no effect on {kinds} input; leave it out")

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io.direction import Direction, settle_direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.naming import number_names
-from lspool_cli.io.tables.words import Words
+from lspool_cli.io.formats.words import Words
+from lspool_cli.io.numbering import number_names
 
 
 def read(source: Source) -> Graph:
@@ -23,6 +23,4 @@ def read(source: Source) -> Graph:
     edges = pl.DataFrame({"source": firsts[owners], "target": targets, "kind": kinds})
     first = edges.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
     graph = Graph.single(names, firsts[owners], targets, None, False, edge_data={"interaction": kinds}, notes=("SIF",))
-    return edgerows.settle_direction(
-        graph.with_edges(np.flatnonzero(first)), edgerows.Direction(), source.options.directed
-    )
+    return settle_direction(graph.with_edges(np.flatnonzero(first)), Direction(), source.options.directed)

@@ -12,9 +12,9 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_records
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io.declared import number_nodes
 from lspool_cli.io.interop.legend import LEGEND, legend_text, take_legend
 from lspool_cli.io.interop.mirrors import merge_mirrored_arcs, take_weight
-from lspool_cli.io.tables.declared import number_nodes
 
 
 def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
@@ -87,9 +87,10 @@ def from_networkx(graph: Any) -> Graph:
     edges = list(graph.edges(data=True))
     source, target = (np.fromiter((index[edge[side]] for edge in edges), np.int32, len(edges)) for side in (0, 1))
     edge_data = from_records([edge[2] for edge in edges])
-    weight = take_weight(edge_data)
     data = {"node_data": from_records(list(graph.nodes.values())), "graph_data": from_records([graph.graph])}
-    return take_legend(Graph.single(names, source, target, weight, graph.is_directed(), edge_data=edge_data, **data))
+    return take_legend(
+        take_weight(Graph.single(names, source, target, None, graph.is_directed(), edge_data=edge_data, **data))
+    )
 
 
 def to_networkx(graph: Graph, labels: list[Any] | None = None) -> Any:

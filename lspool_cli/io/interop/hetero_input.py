@@ -14,6 +14,7 @@ from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, Legend, PygForm
 from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE, TYPED_INTERNAL, Role, mask_names
+from lspool_cli.io.declared import are_names
 from lspool_cli.io.interop.legend import LEGEND, take_legend
 from lspool_cli.io.interop.mirrors import take_weight
 from lspool_cli.io.interop.pyg_fields import field_name
@@ -29,7 +30,6 @@ from lspool_cli.io.interop.pyg_input import (
     unpack_store,
 )
 from lspool_cli.io.interop.stores import EDGE_TYPE, NODE_TYPE, Relation, Store, name_store
-from lspool_cli.io.tables.declared import are_names
 
 MATRIX_KEYS = ("x", "pos", "edge_attr", "edge_weight")  # which must have a row for each node or edge
 COLUMN_NUMBER = re.compile(r"_\d+$")
@@ -70,23 +70,23 @@ def from_hetero(datas: Sequence[Any]) -> Graph:
 
     source, target = _number_ends(_in_table_order(nodes, node_tables), _in_table_order(edges, edge_tables))
     names, node_data = _take_names(node_stack, is_own)
-    edge_data = dict(edge_stack.columns)
     notes = [*whole.pyg.notes, *(note for table in (*node_tables, *edge_tables) for note in table.form.notes)]
     graph = replace(
         whole,
         names=names,
         source=source,
         target=target,
-        weight=take_weight(edge_data),
+        weight=None,
         directed=np.ones(len(datas), bool),
         node_offsets=node_stack.offsets,
         edge_offsets=edge_stack.offsets,
         node_data=node_data,
-        edge_data=edge_data,
+        edge_data=edge_stack.columns,
         notes=(),
         legend=Legend(node_stack.roles, edge_stack.roles, node_type=NODE_TYPE, edge_type=EDGE_TYPE),
         pyg=whole.pyg._replace(stores=(*node_stack.stores, *edge_stack.stores), notes=tuple(notes)),
     )
+    graph = take_weight(graph)
     return take_legend(_drop_added_loops(graph) if is_own else graph, field_name)
 
 

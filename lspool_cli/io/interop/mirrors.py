@@ -4,26 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE
-from lspool_cli.io.tables import edgerows
+from lspool_cli.io import weights
+from lspool_cli.io.direction import Direction, settle_direction
 
 
-def take_weight(columns: Columns) -> Floats | None:
+def take_weight(graph: Graph) -> Graph:
+    """Another library's graph has no notes on how it was read."""
+
     def error(cause: str, row: int) -> LspoolError:
         return LspoolError(f"edge {row}: {cause.partition(';')[0]}")
 
-    return edgerows.take_weight(columns, "weight" if "weight" in columns else None, error)
+    return replace(
+        weights.take_weight(graph, "weight" if "weight" in graph.edge_data else None, error), notes=graph.notes
+    )
 
 
 def merge_mirrored_arcs(graph: Graph) -> Graph:
     """For a graph of arcs whose weight is still among its attributes. Each graph of a dataset is judged by itself."""
-    columns = dict(graph.edge_data)
-    weight = take_weight(columns)
-    graph = replace(graph, weight=weight, edge_data=columns)
+    graph = take_weight(graph)
     whole = _settle_direction(graph)
     if whole.directed.any() and graph.graph_count > 1:
         whole = Graph.join([_settle_direction(graph.subset(np.array([number]))) for number in range(graph.graph_count)])
@@ -31,7 +32,7 @@ def merge_mirrored_arcs(graph: Graph) -> Graph:
 
 
 def _settle_direction(graph: Graph) -> Graph:
-    return edgerows.settle_direction(graph, edgerows.Direction(banner=bool((graph.source != graph.target).any())), None)
+    return settle_direction(graph, Direction(banner=bool((graph.source != graph.target).any())), None)
 
 
 def _without_added_loops(graph: Graph) -> Graph:

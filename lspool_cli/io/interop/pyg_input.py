@@ -12,9 +12,9 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_values, list_names, plain
 from lspool_cli.graph.graph import Graph, Legend, PygForm
 from lspool_cli.graph.roles import MISSING_CLASS, Role
+from lspool_cli.io.declared import number_nodes
 from lspool_cli.io.interop.matrices import WIDE, columns_of, mask_for_list, mask_of_numbers
 from lspool_cli.io.interop.mirrors import merge_mirrored_arcs
-from lspool_cli.io.tables.declared import number_nodes
 
 COLUMN_NAMES = {"y": "label", "edge_weight": "weight"}
 ADJACENCY_KEYS = ("adj_t", "adj")

@@ -16,8 +16,9 @@ from lspool_cli.graph.columns import Columns, as_numbers, find, list_names
 from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables.cells import floats, names_of
+from lspool_cli.io.tables.header import find_header
 from lspool_cli.io.tables.plain import load_table, read_columns
+from lspool_cli.io.values import floats, names_of
 from lspool_cli.options.pooling import MOST_LEVELS
 from lspool_cli.options.reading import ReadOptions
 
@@ -117,15 +118,14 @@ class AssignmentFile:
 def read_bare_column(source: Source) -> pl.Series | None:
     """The groups of a file that names no nodes, as METIS and Pajek write it; or None for a wider table."""
     table = load_table(source)
-    is_pajek = len(table) > 0 and table.header is None and table.row(0)[0].lower().startswith("*vertices")
-    table = table.below(is_pajek)
-    if table.width != 1:
+    if not len(table) or table.below(table.row(0)[0].lower().startswith("*vertices")).width != 1:
         return None
-    cells = table.column(0)
-    if table.header is None and len(cells) > 1 and (cells == cells[0]).sum() == 1:
-        is_heading = CLUSTER_WORDS.search(cells[0]) and not CLUSTER_WORDS.search(cells[1])
-        is_above_numbers = as_numbers(cells[:1]) is None and as_numbers(cells[1:]) is not None
-        cells = cells[1:] if is_heading or is_above_numbers or find(cells[:1], *CLUSTER_NAMES) else cells
+
+    def is_heading(row: list[str]) -> bool:
+        is_likely = find(row, *CLUSTER_NAMES) or CLUSTER_WORDS.search(row[0]) or row[0].lower().startswith("*vertices")
+        return bool(is_likely) and sum(bool(CLUSTER_WORDS.search(cell)) for cell in table.sample(0)) < 2
+
+    cells = table.under(find_header(table, is_heading)).column(0)
     numbers = as_numbers(cells)
     return names_of(
         cells if numbers is None or numbers.dtype.is_integer() else numbers.fill_nan(None)

@@ -1,268 +1,373 @@
-"""Decides which two columns of a table are the ends of its edges. Where the evidence is split, it asks."""
+"""Decides which two columns of a table are the ends of its edges, by the first of a few rules that applies."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
-import polars as pl
-
-from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import list_names, match_column
-from lspool_cli.io.tables.cells import MISSING, floats, names_of
-from lspool_cli.io.tables.pairs import NUMBERINGS, TWO_KINDS, Ends, Pair, pairs_in
-from lspool_cli.io.tables.table import Table
+from lspool_cli.graph.columns import match_column
+from lspool_cli.io.tables.pairs import KEY_NAMES, NUMBERINGS, TWO_KINDS, Ends, pairs_in, prefer_ordered
+from lspool_cli.io.tables.parts import Rows
+from lspool_cli.io.tables.table import SAMPLE_ROWS, Answer, Header, Question, Table, is_number
+from lspool_cli.io.values import MARKERS
+from lspool_cli.options.reading import ReadOptions
 
 WEIGHT_NAMES = re.compile(r"(?i)weights?|value|count|score|cost|length|distance")
-INDEX_NAMES = re.compile(r"(?i)(?:(?:edge|link|row)[ _]?)?(?:id|index|no\.?)|row|unnamed: 0|\.\.\.1|x|#")
-KEY_NAMES = ("id", "node", "node_id", "nodeid", "node id", "vertex", "name")  # of a node table
-MEASURE = r"^[-+]?\d*[.,]\d*[1-9]\d*$|^\d{4}-\d\d-\d\d|^\d\d?[/.]\d\d?[/.]\d{4}|^\d\d?:\d\d"  # fractions, dates, times
-MOST_COLUMNS = 12  # that are compared with one another
-SPREAD_ROWS = 20_000  # enough for two columns of a million names to share hundreds
+MEASURE = re.compile(  # fractions, dates, times, truth values and shapes
+    r"[-+]?\d*[.,]\d*[1-9]\d*(?:[eE][-+]?\d+)?$|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d|(?i:true|false)$|.{200}"
+)
+LIST_ITEM = r"""'[^']*'|"[^"]*"|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"""
+MOST_COLUMNS = 24  # that are compared with one another
 TELLING_ROWS = 10  # with fewer, numbers coincide by chance
 # Two columns of nodes share about half of their names, and far more than an index or a time does with either.
 LITTLE, MUCH = 0.15, 0.3
+MANY_NAMES = 300  # columns of more texts need share no more of them: the top of a large table has few of its nodes
+ADJACENCY_LIST: Answer = {"format": "adjlist"}
 
 
-def find_ends(table: Table, asked: tuple[str, ...] | None) -> Ends:
-    """`asked` is --columns. Each reason in turn may settle it."""
-    if asked:
-        return _find_asked(table, asked)
-    places = [number for number in range(min(table.width, MOST_COLUMNS)) if _may_be_an_end(table, number)]
-    if table.width < 2 or (not table.names and len(places) < 3):
-        return 0, 1
-    columns = {number: spread(table.column(number)) for number in places}
-    if pair := _find_by_names(table, columns):
-        if pair.stem == "x" and any(other.stem == "y" for other in pairs_in(table.names)):
-            raise LspoolError("the rows hold coordinates; name the nodes in two columns, and add --columns", table.name)
-        return _prefer_ids(table, pair)
-    for kinds in combinations(places, 2):
-        if TWO_KINDS.fullmatch(",".join(map(table.title, kinds))):
-            return kinds
-    if len(places) < 2:
-        cause = f"no column seems to hold each edge's target; the columns are {list_names(table.names)}"
-        raise LspoolError(f"{cause}; name the two that hold nodes with --columns", table.name)
-    first, second = places[:2]
-    if len(places) > 2 and (ends := _find_by_shared_values(table, columns)):
-        return ends
-    if table.names and (doubt := _doubt(table, columns, (first, second))):
-        raise LspoolError(
-            f"{doubt}; if its rows are edges after all, add {_option(table, (first, second))}", table.name
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What the first rows show of a column."""
+
+    place: int
+    cells: list[str | None]
+
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Such as [2, 3]."""
+        cells = [cell for cell in self.cells[:SAMPLE_ROWS] if cell and cell not in MARKERS]
+        return bool(cells) and all(cell[0] + cell[-1] == "[]" for cell in cells)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return set(self._list_names(set(self.cells)))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return self._list_names(self.cells[:SAMPLE_ROWS]) or sorted(self.names)[:SAMPLE_ROWS]
+
+    def _list_names(self, cells: Iterable[str | None]) -> list[str]:
+        names = [cell.removesuffix(".0") for cell in cells if cell and cell not in MARKERS]
+        return (
+            [item.strip("'\"") for cell in names for item in re.findall(LIST_ITEM, cell)] if self.holds_lists else names
         )
-    if len(places) > 2 and (rival := _find_rival(table, columns)):
-        raise _question(table, (first, second), rival)
-    return first, second
+
+    @cached_property
+    def is_text(self) -> bool:
+        return 2 * sum(map(is_number, self.sample)) < len(self.sample)
+
+    @property
+    def holds_measures(self) -> bool:
+        return 2 * sum(bool(MEASURE.match(cell)) for cell in self.sample) > len(self.sample)
+
+    @property
+    def is_unique(self) -> bool:
+        return len(set(self.cells)) >= 0.95 * len(self.cells)
+
+    @property
+    def is_sorted(self) -> bool:
+        numbers = [int(cell) for cell in self.cells if cell and cell.isdecimal()]
+        return len(numbers) == len(self.cells) and numbers == sorted(numbers)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Two columns that may be the ends."""
+
+    first: Column
+    second: Column
+
+    @property
+    def ends(self) -> Ends:
+        return self.first.place, self.second.place
+
+    @property
+    def is_text(self) -> bool:
+        return self.first.is_text or self.second.is_text
+
+    @cached_property
+    def common(self) -> int:
+        """How many names both columns have."""
+        return len(self.first.names & self.second.names)
+
+    @property
+    def node_count(self) -> int:
+        return len(self.first.names) + len(self.second.names) - self.common
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """The pair that tells more nodes apart is the better. A list, such as a street's points, comes last."""
+        return not (self.first.holds_lists or self.second.holds_lists), self.node_count
+
+    @property
+    def likeness(self) -> float:
+        """The share of their names that both columns have. Numbers coincide easily, so they count for less."""
+        if not (self.first.is_text and self.second.is_text):
+            return self.common / max(self.node_count, 1)
+        return self.common / min(len(self.first.names), len(self.second.names), MANY_NAMES)
+
+    @cached_property
+    def loop_share(self) -> float:
+        return sum(a == b for a, b in zip(self.first.cells, self.second.cells, strict=True) if a) / len(
+            self.first.cells
+        )
+
+    @property
+    def shares_nodes(self) -> bool:
+        """Unlike two columns that repeat each other."""
+        return self.likeness >= LITTLE and self.loop_share <= 0.5
+
+    @property
+    def avoids_loops(self) -> bool:
+        """Two ends are equal in far fewer rows than two unrelated columns of the same numbers would be."""
+        return 4 * self.loop_share * len(self.first.names) <= 1
+
+    @property
+    def repeats(self) -> bool:
+        """Whether both columns name some nodes again, and neither nearly follows from the other, as a genus does."""
+        most = max(len(set(self.first.cells)), len(set(self.second.cells)))
+        is_unique = self.first.is_unique or self.second.is_unique
+        return not is_unique and len(set(zip(self.first.cells, self.second.cells, strict=True))) > 1.1 * most
+
+    def refines(self, other: "Candidate") -> bool:
+        """Whether each of its nodes always goes with the same node of the other pair, as an id does with a name."""
+        mine, theirs = self.first.cells + self.second.cells, other.first.cells + other.second.cells
+        ids = set(mine)
+        return ids.isdisjoint([None, *MARKERS]) and len(set(zip(mine, theirs, strict=True))) == len(ids)
+
+    def answer(self, table: Table) -> Answer:
+        titles = [table.title(end) for end in self.ends]
+        is_plain = all(re.fullmatch(r"[^\W\d]\w*", title) and table.names.count(title) == 1 for title in titles)
+        columns = {"columns": tuple(titles if is_plain else (str(end + 1) for end in self.ends))}
+        return columns | {"bipartite": True} if self.is_text and not self.likeness else columns
+
+
+def find_ends(rows: Rows, options: ReadOptions) -> Ends:
+    """`rows` are under their header."""
+    top = rows.top
+    if options.columns:
+        return _find_asked(top, options.columns)
+    if not (top.has_header or options.weight_column):
+        _refuse_neighbour_lists(top)
+    is_named = any(pair.could_head and set(pair.ends) == {0, 1} for pair in pairs_in(top.names))
+    if top.width < 2 or not len(top) or (top.width == 2 and is_named):
+        return pairs_in(top.names)[0].ends if is_named else (0, 1)
+    columns = [Column(place, top.texts(place)) for place in range(min(top.width, MOST_COLUMNS))]
+    columns = [column for column in columns if _may_hold_nodes(top, column)]
+    pairs = [Candidate(*two) for two in combinations(columns, 2)]
+    if named := _find_by_names(top, pairs):
+        return _prefer_finer(top, named, pairs).ends
+    if not pairs:
+        first = Candidate(*(Column(place, top.texts(place)) for place in (0, 1)))
+        if top.has_header or (len(top) >= TELLING_ROWS and not first.shares_nodes):
+            raise _ask(top, "no two columns seem to hold nodes", *[first] * (top.width == 2 and first.shares_nodes))
+        return first.ends
+    found = _find_by_shared_nodes(rows, pairs) or _find_by_elimination(top, columns, pairs)
+    _refuse_stars(rows, found)
+    return _prefer_finer(top, found, pairs).ends
 
 
 def _find_asked(table: Table, asked: tuple[str, ...]) -> Ends:
     def place(name: str) -> int:
-        found = match_column(table.names, name)
         if name.isdecimal() and 0 < int(name[:9]) <= table.width and not all(map(table.names.__contains__, asked)):
             return int(name) - 1
-        if found not in table.names:
-            known = list_names(table.title(number) for number in range(table.width))
-            raise LspoolError(f"--columns {name} is not one of the columns ({known})", table.name)
+        if (found := match_column(table.names, name)) not in table.names:
+            raise table.error(f"--columns {name} is not one of the columns, which are {table.list_columns()}")
         return table.names.index(found)
 
     source, target = map(place, asked)
     if source == target:
-        raise LspoolError(f"--columns names the column {table.title(source)} twice", table.name)
+        raise table.error(f"--columns names the column {table.title(source)} twice")
     return source, target
 
 
-def _may_be_an_end(table: Table, number: int) -> bool:
-    """Not an empty column, one called weight, or row numbers under no name."""
-    if not table.names:
-        return number < 2 or bool(table.column(number).count())
-    return not (is_row_index(table, number) or WEIGHT_NAMES.fullmatch(table.title(number)))
+def _may_hold_nodes(table: Table, column: Column) -> bool:
+    is_filled = bool(column.names) and (column.place < 2 or 2 * column.cells.count(None) <= len(table))
+    is_ruled_out = is_row_index(table, column.place) or WEIGHT_NAMES.fullmatch(table.title(column.place))
+    return is_filled and not is_ruled_out and not column.holds_measures
 
 
-def _find_by_names(table: Table, columns: dict[int, pl.Series]) -> Pair | None:
-    """Names that pair up. Against two first columns that share their values, a pair must be one that names nodes."""
-    leading = list(columns)[:2]
-    for pair in pairs_in(table.names):
-        is_leading = set(pair.ends) == set(leading)
-        if not (is_leading and pair.is_certain) and all(_holds_measures(table, end) for end in pair.ends):
-            continue
-        if is_leading or (pair.names_nodes and pair.marks != ("start", "end")):
-            return pair
-        if len(leading) == 2 and likeness(*(columns[number] for number in leading)) >= LITTLE:
-            if pair.names_nodes and not INDEX_NAMES.fullmatch(table.title(leading[0])):
-                raise _question(table, (leading[0], leading[1]), pair.ends)
-            if not pair.names_nodes:
-                continue
-        if pair.marks not in NUMBERINGS or not table.holds_numbers(pair.ends[0]):
-            return pair
-    return None
-
-
-def _prefer_ids(table: Table, pair: Pair) -> Ends:
-    """Two nodes may share a name, so a pair of ids that tells more nodes apart takes the place of the names."""
-
-    def stack(ends: Ends) -> pl.Series:
-        return pl.concat([names_of(table.column(end)) for end in ends])
-
-    for other in pairs_in(table.names) if not pair.holds_ids else ():
-        if other.holds_ids and other.marks == pair.marks:
-            nodes = pl.DataFrame({"id": stack(other.ends), "name": stack(pair.ends)}).unique()
-            is_complete = not nodes["id"].str.to_lowercase().is_in(MISSING).fill_null(True).any()
-            if is_complete and nodes["name"].n_unique() < nodes["id"].n_unique() == nodes.height:
-                return other.ends
-    return pair.ends
-
-
-def _find_rival(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
-    """Another pair that could be the ends as well as the first two columns, for which coming first is no evidence."""
-    first, second, *others = columns
-    others = [number for number in others if len(columns[number]) and not _holds_measures(table, number)]
-    texts = [number for number in others if not _is_numeric(table, number)]
-    usual = likeness(columns[first], columns[second])
-    scores = {(end, other): likeness(columns[end], columns[other]) for other in others for end in (second, first)}
-    is_numbered = others and len(table) > 2 and is_running(table.column(first))  # rows' numbers look like nodes'
-    if is_numbered and scores[second, others[0]] >= (LITTLE if table.names and usual < 2 * MUCH else usual + MUCH):
-        return second, others[0]
-    sizes = {number: len(column) for number, column in columns.items()}
-    if others and sizes[first] == 1 and usual == 0 and scores[second, others[0]] >= MUCH:  # a tag such as e for edge
-        return second, others[0]
-    if usual >= LITTLE:  # only another column of the same names is a rival
-        rivals = [number for number in texts if 2 * sizes[number] > sizes[second]]
-        scores = {ends: score for ends, score in scores.items() if ends[1] in rivals and score >= max(usual, MUCH)}
-    elif not table.names or not (_is_numeric(table, first) or _is_numeric(table, second)):
-        # Two columns of text among numbers stand out, and without a header, numbers after the ends are their values.
-        is_relation = _is_numeric(table, first) and not _is_numeric(table, second)
-        scores = {ends: score for ends, score in scores.items() if ends[1] in texts or (is_relation and score >= MUCH)}
-    if min(sizes[first], sizes[second]) > TELLING_ROWS and not table.column(first).head(SPREAD_ROWS).is_unique().all():
-        # Beside two columns of many names, one of a handful of values tells the kind of edge.
-        scores = {
-            ends: score for ends, score in scores.items() if 3 * sizes[ends[1]] > min(sizes[first], sizes[second])
-        }
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def _is_numeric(table: Table, number: int) -> bool:
-    """Whether a column holds numbers, apart from some gaps or slips."""
-    sample = table.sample(number)
-    return 2 * (floats(sample).is_not_null() | sample.str.to_lowercase().is_in(MISSING)).sum() >= len(sample)
-
-
-def _find_by_shared_values(table: Table, columns: dict[int, pl.Series]) -> Ends | None:
-    """Two columns that share far more of their values than the first two do."""
-    first, second = list(columns)[:2]
-    usual = likeness(columns[first], columns[second])
-    if usual >= LITTLE and not _is_sorted(table.column(first)):
-        return None
-    nodelike = [number for number in columns if not _holds_measures(table, number)]
-    if _is_numbered_list(table, columns, nodelike):
-        usual = min(usual, LITTLE)  # in a road network, the rows' numbers are much the same as the nodes'
-    scores = {ends: likeness(*(columns[end] for end in ends)) for ends in combinations(nodelike, 2)}
-    for ends in sorted(scores, key=scores.__getitem__, reverse=True):
-        is_text = not any(map(table.holds_numbers, ends))
-        is_telling = scores[ends] >= usual + LITTLE and (
-            is_text or (scores[ends] >= MUCH and len(table) >= TELLING_ROWS)
-        )
-        if not is_telling or (verdict := _verdict(table, columns, ends, is_text)) is None:
-            continue
-        if verdict and usual < LITTLE / 3:
-            return ends
-        if usual < LITTLE or verdict or is_running(table.column(first)):
-            raise _question(table, (first, second), ends)
-    return None
-
-
-def _is_numbered_list(table: Table, columns: dict[int, pl.Series], nodelike: list[int]) -> bool:
-    """Whether the rows could be a running number, two ends and a length."""
-    places = list(columns)
-    return (
-        len(places) > 3 and places[2] in nodelike and places[3] not in nodelike and is_running(table.column(places[0]))
-    )
-
-
-def _verdict(table: Table, columns: dict[int, pl.Series], ends: Ends, is_text: bool) -> bool | None:
-    """Whether the other columns explain themselves: True if they do, False if in doubt, None if `ends` are not ends."""
-    first, second, third = list(columns)[:3]
-    rows = min(len(table), SPREAD_ROWS)
-    loops = _count_loops(table, ends)
-    if loops > LITTLE * rows:  # two ratings or two countries often agree
-        return None
-    is_unlike_chance = is_text or 4 * loops <= rows / len(columns[ends[0]])  # two ends agree less often than dice
-    if ends == (first, third) and len(columns[second]) <= min(len(columns[end]) for end in ends):
-        return is_unlike_chance and not table.holds_numbers(second)  # a handful of relations between two things
-    if ends == (second, third) and (_is_sorted(table.column(first)) or _holds_measures(table, first)):
-        return is_unlike_chance  # a row number or a time comes first
-    if first in ends:
-        return False if is_text else None  # such as employee, title, manager; but a weight may be any number
-    is_varied = len(columns[ends[0]]) > TELLING_ROWS  # unlike two ratings, or the two ends' teams
-    return False if is_varied and (is_text or ends == (second, third)) else None
-
-
-def _doubt(table: Table, columns: dict[int, pl.Series], ends: Ends) -> str | None:
-    """Why two columns that share hardly a value, or that repeat each other, may not be ends at all."""
-    is_repeated = 2 * _count_loops(table, ends) > min(len(table), SPREAD_ROWS)
-    if likeness(*(columns[end] for end in ends)) >= LITTLE and not is_repeated:
-        return None
-    if table.title(0).lower() in KEY_NAMES and len(table) > 1 and table.column(0).is_unique().all():
-        return f"each row has its own {table.title(0)}, like a table for --node-table"
-    measures = [end for end in ends if _holds_measures(table, end)]
-    return (
-        f"{table.title(measures[0])} holds measures or dates, not nodes; name the two columns of nodes with --columns"
-        if measures
-        else None
-    )
-
-
-def _count_loops(table: Table, ends: Ends) -> int:
-    """Among the first `SPREAD_ROWS` rows."""
-    starts, stops = (names_of(table.column(end).head(SPREAD_ROWS)) for end in ends)
-    return int((starts == stops).sum())
-
-
-def _question(table: Table, *readings: Ends) -> LspoolError:
-    row = table.row(0) + [""] * table.width
-    shown = [f"{row[a]} – {row[b]} ({_option(table, (a, b))})" for a, b in readings]
-    return table.error(
-        f"the columns of nodes are unclear: this edge could be {' or '.join(shown)}; add one of these options",
-        0,
-    )
-
-
-def _option(table: Table, ends: Ends) -> str:
-    names = [table.title(end) for end in ends]
-    is_plain = all(re.fullmatch(r"[A-Za-z_]\w*", name) and table.names.count(name) == 1 for name in names)
-    return f"--columns {','.join(names if is_plain else (str(end + 1) for end in ends))}"
-
-
-def is_row_index(table: Table, number: int) -> bool:
+def is_row_index(table: Table, place: int) -> bool:
     """Whether this is the column that R and pandas put first, under no name or a made-up one."""
-    if number or table.width < 3 or not table.names:
-        return False
-    is_unnamed = table.names[0].lower() in ("", "unnamed: 0", "...1")
+    is_unnamed = (
+        not place and table.width > 2 and table.has_header and table.names[0].lower() in ("", "unnamed: 0", "...1")
+    )
     return is_unnamed and (table.holds_numbers(0) or table.column(0).is_unique().all())
 
 
-def is_running(column: pl.Series, gaps: bool = False) -> bool:
-    """Whether it counts the rows. With `gaps`, some may have been filtered out or sorted elsewhere."""
-    numbers = column.head(SPREAD_ROWS).cast(pl.String).cast(pl.Int64, strict=False)
-    if not len(numbers) or numbers.has_nulls():
+def _find_by_names(table: Table, pairs: list[Candidate]) -> Candidate | None:
+    """Two columns whose names pair up, unless the rows speak for another pair."""
+    named, places = pairs_in(table.names), {place for pair in pairs for place in pair.ends}
+    if {"x", "y"} <= {pair.stem for pair in named} and named[0].stem == "x":
+        raise _ask(table, "the rows hold coordinates, and do not name their nodes")
+    for pair in (prefer_ordered(pair, table.names, table.texts) for pair in named):
+        found = Candidate(*(Column(end, table.texts(end)) for end in pair.ends))
+        is_leading = set(pair.ends) == set(pairs[0].ends if pairs else (0, 1))
+        is_unseen = max(pair.ends) >= MOST_COLUMNS and pair.names_nodes and not found.first.holds_measures
+        if not (places >= set(pair.ends) or is_unseen or (pair.is_certain and (is_leading or pair.is_source))):
+            continue
+        rivals = [
+            other for other in pairs if other.is_text and other.shares_nodes and other.node_count > found.node_count
+        ]
+        if rivals and not found.likeness and len(table) >= TELLING_ROWS and not found.refines(rivals[0]):
+            raise _ask(table, "the columns of nodes are unclear", found, rivals[0])
+        if is_leading or not pairs or (pair.names_nodes and pair.marks != ("start", "end")):
+            return found
+        if not pairs[0].shares_nodes or (
+            pairs[0].first.is_unique and pair.names_nodes and pairs[0].second.place in pair.ends
+        ):
+            if found.is_text or pair.marks not in NUMBERINGS or pair.names_nodes:
+                return found
+        elif pair.names_nodes:
+            raise _ask(table, "the columns of nodes are unclear", pairs[0], found)
+    return next((pair for pair in pairs if TWO_KINDS.fullmatch(",".join(map(table.title, pair.ends)))), None)
+
+
+def _find_by_shared_nodes(rows: Rows, pairs: list[Candidate]) -> Candidate | None:
+    """Two columns with values in common. The first two come first, and then text, since numbers coincide easily."""
+    top, leading = rows.top, pairs[0]
+    texts = [pair for pair in pairs if pair.is_text and pair.shares_nodes]
+    if leading in texts:
+        return leading
+    if best := max(texts, key=lambda pair: pair.rank, default=None):
+        for other in (pair for pair in pairs if not set(pair.ends) & set(best.ends) and not pair.refines(best)):
+            is_varied = min(len(other.first.names), len(other.second.names)) > best.node_count
+            if (other is leading and other.shares_nodes) or (
+                is_varied and other.repeats and best.loop_share > LITTLE / 3
+            ):
+                raise _ask(top, "the columns of nodes are unclear", other, best)
+        return best
+
+    rivals = [pair for pair in pairs[1:] if _may_rival(top, pair, leading)]
+    usual = leading.likeness * leading.shares_nodes
+    if not (rival := max(rivals, key=lambda pair: (pair.rank[0], pair.likeness), default=None)):
+        return leading if leading.shares_nodes else None
+    usual = usual if leading.is_text else max(usual, _measure_reach(rows, leading))
+    first = leading.first
+    is_numbered = first.is_sorted and first.is_unique and rival.first is leading.second and len(top) >= TELLING_ROWS
+    if rival.likeness < usual + LITTLE and not is_numbered:
+        return leading
+    is_explained = (
+        leading.is_text
+        or leading.loop_share > 0.5
+        or (first is not rival.first and (first.is_sorted or (first.is_unique and top.has_header)))
+    )
+    if usual < LITTLE and is_explained and rival.avoids_loops and len(top) >= TELLING_ROWS:
+        return rival
+    raise _ask(top, "the columns of nodes are unclear", leading, rival)
+
+
+def _may_rival(table: Table, pair: Candidate, leading: Candidate) -> bool:
+    """Whether two columns of numbers share more than counts or ratings would by chance."""
+    if (
+        pair.likeness < MUCH
+        or not pair.shares_nodes
+        or (pair.ends[1] > 3 and not (table.has_header or leading.is_text))
+    ):
         return False
-    return numbers.is_unique().all() if gaps else numbers[0] in (0, 1) and (numbers.diff() == 1).all()
+    if len(table) < TELLING_ROWS:
+        return not (pair.loop_share or leading.likeness or (leading.first.is_text and leading.second.is_text))
+    follows_order = leading.first.is_sorted and pair.first is leading.second
+    return pair.node_count > TELLING_ROWS and (pair.avoids_loops or follows_order)
 
 
-def likeness(first: pl.Series, second: pl.Series) -> float:
-    """The share of their values that two columns have in common. Numbers coincide easily, so they count for less."""
-    first, second = first.unique(), second.unique()
-    common = int(first.is_in(second.implode()).sum())
-    are_numbers = not first.head(50).cast(pl.Float64, strict=False).has_nulls()
-    return common / max(1, len(first) + len(second) - common if are_numbers else min(len(first), len(second)))
+def _measure_reach(rows: Rows, pair: Candidate) -> float:
+    """The share of the second column's nodes that the first has in the whole table. The top of a sorted one has few."""
+    if len(rows.top) >= rows.estimate or pair.first.is_unique:
+        return 0
+    *_, counts = rows.count_mentions(pair.second.sample, [pair.first.place], Header(rows.top.names))
+    return sum(map(bool, counts.values())) / len(counts)
 
 
-def spread(column: pl.Series) -> pl.Series:
-    """The distinct values of rows from all over the table."""
-    return names_of(column.gather_every(len(column) // SPREAD_ROWS + 1).drop_nulls()).unique(maintain_order=True)
+def _find_by_elimination(table: Table, columns: list[Column], pairs: list[Candidate]) -> Candidate:
+    """Two kinds of node share no name. They are the first two columns if the others hold values, or the only text."""
+    leading, texts = pairs[0], [column for column in columns if column.is_text]
+    least = min(len(leading.first.names), len(leading.second.names))
+
+    def holds_values(column: Column) -> bool:
+        is_handful = least > TELLING_ROWS and 3 * len(column.names) <= least and not leading.first.is_unique
+        return is_handful or not (column.is_text or (table.has_header and len(texts) < 2))
+
+    is_first = leading.ends == (0, 1) or leading.is_text or not table.has_header
+    if (
+        is_first
+        and all(map(holds_values, columns[2:]))
+        and (leading.ends == (0, 1) or texts[:2] == columns[:2] or not texts)
+    ):
+        return leading
+    if len(texts) == 2 and (leading.first.is_unique or leading.first.is_sorted):
+        return Candidate(*texts)
+    repeated = [pair for pair in pairs if pair.repeats]
+    best = max(
+        repeated[::-1] or pairs[::-1], key=lambda pair: (pair.first.is_text + pair.second.is_text, pair.node_count)
+    )
+    raise _ask(table, "the columns of nodes are unclear", best)
 
 
-def _holds_measures(table: Table, number: int) -> bool:
-    sample = table.sample(number)
-    return 2 * sample.str.contains(MEASURE).sum() > len(sample) or sample.str.contains(r"^(?i:true|false)$").any()
+def _prefer_finer(table: Table, found: Candidate, pairs: list[Candidate]) -> Candidate:
+    """Two nodes may share a name, so another pair that tells more of them apart takes the place of the names."""
+    named = {frozenset(pair.ends): pair for pair in pairs_in(table.names)}
+    own = named.get(frozenset(found.ends))
+    for other in pairs if not (own and own.holds_ids) else ():
+        pair = named.get(frozenset(other.ends))
+        other = Candidate(other.second, other.first) if pair and pair.ends != other.ends else other
+        if set(other.ends) & set(found.ends) or (own and (not pair or pair.marks != own.marks)):
+            continue
+        are_nodes = (pair and pair.holds_ids) or (
+            other.common >= max(found.common, 1) and len(table) > other.node_count / 1.5
+        )
+        if are_nodes and other.node_count > found.node_count and other.refines(found):
+            return other
+    return found
 
 
-def _is_sorted(column: pl.Series) -> bool:
-    numbers = column.head(SPREAD_ROWS).cast(pl.String).cast(pl.Float64, strict=False)
-    return not numbers.has_nulls() and numbers.is_sorted()
+def _refuse_stars(rows: Rows, pair: Candidate) -> None:
+    """Labels beside texts, or a node table, would be stars whose leaves occur once."""
+    top = rows.top
+    hubs, leaves = sorted((pair.second, pair.first), key=lambda column: (column.is_unique, len(column.names)))
+    is_keyed = top.title(0).lower() in KEY_NAMES and pair.first.place == 0 and pair.first.is_unique and len(top) > 1
+    if (
+        not leaves.is_unique
+        or leaves.holds_lists
+        or (pair.shares_nodes and not (is_keyed and len(top) > 4 * len(hubs.names)))
+    ):
+        return
+    is_long, has_stars = len(top) >= 2 * TELLING_ROWS, len(hubs.names) > 1
+    if top.has_header:
+        is_doubtful = is_keyed or (has_stars and (is_long or hubs.is_text != leaves.is_text))
+    else:
+        is_doubtful = is_long and has_stars and not pair.likeness and 5 * len(hubs.names) <= len(top)
+    if is_doubtful:
+        *_, counts = rows.count_mentions(leaves.sample, pair.ends, Header(top.names))
+        if is_keyed or Counter(counts.values())[1] >= 0.9 * len(counts):
+            cause = (
+                f"each row has its own {top.title(leaves.place)}, as in a list of labels or a table for --node-table"
+            )
+            raise _ask(top, f"{cause}, so the edges would only make stars", pair)
+
+
+def _refuse_neighbour_lists(table: Table) -> None:
+    """Rows of uneven length are more likely an adjacency list, or names with spaces, than optional attributes."""
+    if table.width < 3 or table.has_dicts:
+        return
+    first, second, third, fourth = (Column(place, table.texts(place)) for place in range(4))
+    lengths = {cells.count() for cells in table.cells[1:]} - {0}
+    if len(lengths) < 2:  # a list of each node's nearest neighbours has rows of one length
+        is_listing = len(table) > TELLING_ROWS and all(
+            Candidate(first, c).likeness > MUCH for c in (second, third, fourth)
+        )
+        if is_listing and first.is_unique:
+            raise table.ask("every column seems to name nodes", ADJACENCY_LIST, Candidate(first, second).answer(table))
+        return
+    is_listing = first.is_unique and 2 * len(third.names & (first.names | second.names)) > len(third.names)
+    is_ragged = len(lengths) > 2 or (third.is_text and third.cells.count(None) > second.cells.count(None))
+    if is_listing or (is_ragged and table.separator == " "):
+        cause = "the rows are of uneven length" + ", and names that hold a space need quotes" * (not is_listing)
+        raise table.ask(cause, ADJACENCY_LIST, {"columns": ("1", "2")}, row=table.column(2).is_not_null().arg_max())
+
+
+def _ask(table: Table, cause: str, *guesses: Candidate) -> Question:
+    cause = f"{cause}; the columns are {table.list_columns()}; name the two that hold nodes with --columns"
+    return table.ask(cause, *(guess.answer(table) for guess in guesses))

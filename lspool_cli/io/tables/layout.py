@@ -1,72 +1,266 @@
-"""Settles from a table's first rows which columns hold its edges, and then takes the same from every later piece."""
+"""Settles, once for a whole table, what its rows and columns mean. `edges.take_edges` then reads any piece by that."""
 
-from dataclasses import replace
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
 
-from lspool_cli.core.arrays import Floats
-from lspool_cli.graph.columns import Columns
-from lspool_cli.io.tables import direction, edgerows, edgetable, strays
-from lspool_cli.io.tables.ends import find_ends, is_row_index
-from lspool_cli.io.tables.pairs import Ends
-from lspool_cli.io.tables.table import Table
-from lspool_cli.io.tables.written import as_written
-from lspool_cli.options.reading import ReadOptions
+from lspool_cli.graph.columns import Columns, find, list_names
+from lspool_cli.io.direction import Direction, marked_direction
+from lspool_cli.io.tables.delimited import parse_dicts
+from lspool_cli.io.tables.ends import Column, find_ends, is_row_index
+from lspool_cli.io.tables.header import Opening, check_parts, find_form, find_opening
+from lspool_cli.io.tables.pairs import TWO_KINDS, Ends, are_made_up, pairs_in
+from lspool_cli.io.tables.parts import Rows
+from lspool_cli.io.tables.table import SAMPLE_ROWS, Table, is_number
+from lspool_cli.io.values import MARKERS, MISSING, Notation, find_notation, floats
+from lspool_cli.io.ways import Ways, find_ways
+from lspool_cli.io.weights import find_weight
+from lspool_cli.options.reading import KEEP_WORDS, ReadOptions
+
+TIMESTAMP_RANGES = [(3e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1979 to 2103, from s to ns
+# Among these, STRING's combined_score, and Neo4j's weight with its type.
+OTHER_WEIGHTS = re.compile(r"(?i)(?:edge[ _.]?)?weights?(?::\w+| ?[(\[].*)?|wt?|combined_score")
+EDGE_NAME = r"^.+ \(([^()]+)\) .+$"  # Cytoscape's A (pp) B
+UNIT = re.compile(r"[(\[].*[)\]]|-+")
+DIRECTED_BANNER = re.compile(r"(?i)[#%]\s*(?:directed\b|asym\b|kind: directed)")
+UNDIRECTED_BANNER = re.compile(r"(?i)[#%]\s*(?:undirected\b|sym\b|kind: undirected)")
+MUTUAL_RELATIONS = {"-", "--", "<->", "pp"}  # the last is Cytoscape's for two proteins
+REPEAT_SHARE = 0.05  # of the rows, that may be repeats in a table that lists every edge both ways
 
 
-class Layout(NamedTuple):
-    ends: Ends
+class Ids(NamedTuple):
+    """How the ends spell their nodes."""
+
+    missing: Sequence[str] = ()  # words that stand for no node
+    doubtful: Sequence[str] = ()  # words that may stand for none, and are asked about
+    are_numbers: bool = False  # so that 2.0 is 2
+    listed: int | None = None  # the end that holds a list of nodes
+    most_words: int | None = None  # in a name; a longer phrase on a row of its own is a note
+    prefixes: tuple[str, str] = ("", "")  # that keep apart two sides that are numbered alike
+
+
+@dataclass(frozen=True)
+class Layout:
+    opening: Opening
+    width: int
+    ends: Ends  # the same column twice if it holds Cytoscape's names of the edges
+    ids: Ids
+    places: dict[str, int]  # of the other columns, by their names
     weight: str | None
-    ways: str | None  # the column that says which way each row runs
-    others: tuple[str, ...]  # the edges' attributes
+    notation: Notation  # of the weight
+    decimal: str  # the mark that the table's numbers show, if they agree on one
+    ways: Ways | None
+    owner: str | None  # the column that names each row's graph, in a dataset
     sides: tuple[str, str] | None  # what a two-mode table calls its two kinds of node
-    is_own: bool  # whether lspool wrote the table
-    notes: list[str]
+    node_names: tuple[str, str] | None  # two columns that name the ends, beside their ids
+    direction: Direction
+    is_own: bool  # whether lspool wrote the table, so that nothing about it is guessed
+    notes: tuple[str, ...]
+    options: ReadOptions
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that describe the edges."""
+        ways = self.ways.column if self.ways and not self.ways.flag.is_kept else None
+        return [name for name in self.places if name not in (self.weight, self.owner, ways)]
 
 
-class EdgeRows(NamedTuple):
-    starts: pl.Series  # whole numbers or text
-    stops: pl.Series  # null in a row that only names a node
-    weight: Floats | None
-    ways: frozenset[int | None]  # those that the edges run
-
-
-def find_layout(top: Table, options: ReadOptions) -> Layout:
-    """`top` is the first rows under their header."""
-    if options.header is None and (written := as_written(top)) is not None:
-        top, ends = written, find_ends(written, options.columns or ("source", "target"))
+def find_layout(whole: Rows, options: ReadOptions) -> Layout:
+    opening = find_opening(whole, options)
+    check_parts(whole, opening.header)
+    rows = whole.under(opening.header)
+    top, is_own = rows.top, options.header is None and _is_own(rows.top)
+    if is_own or top.has_dicts:
+        ends = find_ends(
+            rows, replace(options, columns=options.columns or (("source", "target") if is_own else ("1", "2")))
+        )
     else:
-        top, ends = edgetable.find_edge_rows(top, options, has_dicts=False)
-    notes = strays.check_column_numbers(top) if not top.names and options.header is None else []
-    places = top.keys()
-    columns = {name: cells for name, cells in _list_values(top, ends).items() if not is_row_index(top, places[name])}
-    ways = direction.find_ways(columns)
-    weight = edgetable.find_weight_name(top, ends, columns, options)
-    others = tuple(name for name in columns if name != weight and not (ways and name == ways.column))
+        ends = (not options.columns and _find_edge_names(top)) or find_ends(rows, options)
+    if top.has_header and not top.is_typed and not is_own:
+        _refuse_units(top, ends)
+
+    width = len(top.names) if opening.header.preamble and top.has_header and top.separator else max(top.width, 2)
+    places = {name: n for name, n in top.keys().items() if n < width and (n not in ends or ends[0] == ends[1])}
+    places = {name: n for name, n in places.items() if not is_row_index(top, n) and not (top.has_dicts and n == 2)}
+    columns = list_cells(top, places)
+    ways = find_ways(columns) if options.directed is None or is_own else None
+    weight = _find_weight(top, ends, columns, options, is_own)
+    decimal = "" if is_own or top.is_typed else top.find_decimal_mark(ends)
+    sides = _find_sides(top, ends, options, is_own)
+    node_names = None if is_own else _find_node_names(top, ends)
+    notes = [f"{top.kind} edge list", opening.note]
+    notes += [f"nodes from columns {' and '.join(dict.fromkeys(map(top.title, ends)))}"] * (
+        top.has_header or ends != (0, 1)
+    )
+    notes += [f"{len(whole.openings):,} parts as one table"] * (len(whole.openings) > 1)
     return Layout(
-        ends, weight, ways and ways.column, others, edgetable.find_sides(top, ends, options), top.is_own, notes
+        opening=opening,
+        width=width,
+        ends=ends,
+        ids=Ids(_list_missing(options)) if is_own else _find_ids(top, ends, options),
+        places=places,
+        weight=weight,
+        notation=_find_notation(rows, places[weight], decimal) if weight in places else Notation(),
+        decimal=decimal,
+        ways=ways,
+        owner="graph" if is_own and places.get("graph") == 0 else None,
+        sides=sides,
+        node_names=node_names,
+        direction=_find_direction(top, ends, [*(node_names or ()), *_list_row_columns(top, ends, places)]),
+        is_own=is_own,
+        notes=tuple(filter(None, notes)),
+        options=options,
     )
 
 
-def take_edges(table: Table, layout: Layout) -> EdgeRows:
-    """The rows of any piece of the table, checked as those of a whole table are."""
-    table = edgetable.drop_strays(strays.drop_repeated_headers(replace(table, is_own=layout.is_own)), layout.ends)
-    columns = _list_values(table, layout.ends)
-    if not table.names:
-        table.check_width(2 + bool(layout.weight) + bool(layout.ways) + len(layout.others), "the first rows have fewer")
-    starts, stops = edgetable.take_ends(table, layout.ends)
-    edgetable.check_ends(table, starts, stops, {name: cells for name, cells in columns.items() if name != layout.ways})
-    ways = direction.find_ways({layout.ways: columns[layout.ways]}) if layout.ways in columns else None
-    found = ways.rows.filter(stops.is_not_null()).unique().to_list() if ways else [None] * bool(stops.count())
-    weight = edgerows.take_weight(columns, layout.weight if layout.weight in columns else None, table.error)
-    if weight is not None and weight.min(initial=0) < 0:
-        raise table.error(
-            "a negative weight needs the whole graph in memory; allow more with --memory", weight.argmin()
-        )
-    return EdgeRows(starts, stops, weight, frozenset(found))
+def list_cells(table: Table, places: dict[str, int]) -> Columns:
+    """The columns beside the ends, with the entries of any dictionaries."""
+    columns = {name: table.column(place) for name, place in places.items()}
+    return columns | parse_dicts(table) if table.has_dicts else columns
 
 
-def _list_values(table: Table, ends: Ends) -> Columns:
-    places = table.keys()
-    return {name: column for name, column in table.columns(ends).items() if places[name] not in ends}
+def _is_own(table: Table) -> bool:
+    """Whether it has the comments of an edge list that lspool wrote, or the columns of such a table."""
+    names = list(table.names)
+    if names[-1:] != ["directed"] or ["source", "target"] not in (names[:2], names[1:3] * (names[0] == "graph")):
+        return marked_direction(table.comments) is not None and names == ["source", "target", "weight"]
+    flags = {str(cell).lower() for cell in set(table.texts(len(names) - 1))}
+    return table.separator in ("", ",", "\t") and flags <= {"true", "false"}
+
+
+def _find_edge_names(table: Table) -> Ends | None:
+    """Cytoscape's edge table holds the ends only inside each edge's name."""
+    if not any(pair.is_certain for pair in pairs_in(table.names)):
+        for place in (
+            table.names.index(name) for wanted in ("shared name", "name") if (name := find(table.names, wanted))
+        ):
+            if 2 * table.column(place).cast(pl.String).str.contains(EDGE_NAME).sum() > len(table):
+                return place, place
+    return None
+
+
+def _refuse_units(table: Table, ends: Ends) -> None:
+    """Refuses a first row that has words wherever the other rows have numbers, and whose ends occur nowhere else."""
+    row, below = (table.row(0) + [""] * table.width if len(table) > 1 else []), table.below(1)
+    words = [
+        cell
+        for n, cell in enumerate(row[: min(table.width, 50)])
+        if cell and not is_number(cell) and below.holds_numbers(n)
+    ]
+    is_wordy = not any(re.match(r"\W*\d", word) for word in words) and any(
+        word.lower() not in MISSING for word in words
+    )
+    is_wordy = is_wordy and not any(is_number(cell) for cell in row)
+    is_odd = row and (is_wordy or all(UNIT.fullmatch(row[end]) for end in ends))
+    if is_odd and {row[end] for end in ends}.isdisjoint(cell for end in ends for cell in below.texts(end)):
+        cause = f"this row ({', '.join(filter(None, row))[:40]}) looks like units or a second header, not like an edge"
+        raise table.error(f"{cause}; remove it, or put numbers where the other rows have them", 0)
+
+
+def _list_missing(options: ReadOptions) -> list[str]:
+    return [word for word in options.missing or () if word != KEEP_WORDS]
+
+
+def _find_ids(table: Table, ends: Ends, options: ReadOptions) -> Ids:
+    """A usual marker such as NA is missing among numbers, and is an id among codes that look like it."""
+    columns = [Column(end, table.texts(end, 5 * SAMPLE_ROWS)) for end in ends]
+    lists = [n for n, column in enumerate(columns) if column.holds_lists]
+    names = [name for name in columns[0].names | columns[1].names if name not in (options.missing or ())]
+    are_numbers = bool(names) and all(re.fullmatch(r"[-+]?\d+", name) for name in names)
+    missing, doubtful = (
+        _list_missing(options) + MARKERS * (are_numbers and KEEP_WORDS not in (options.missing or ())),
+        [],
+    )
+    if not options.missing and not are_numbers:
+        forms = Counter(map(find_form, names[:SAMPLE_ROWS]))
+        doubtful = [word for word in MARKERS if 2 * forms[find_form(word)] <= forms.total()]
+    edges = table.pick(table.column(ends[0]).is_not_null() & table.column(ends[1]).is_not_null())
+    spaces = 0 if are_numbers else max((name.count(" ") for end in ends for name in edges.texts(end)), default=0)
+    is_konect_bipartite = any(re.match(r"%\s*bip\b", comment) for comment in table.comments[:1])
+    prefixes = ("a", "b") if is_konect_bipartite else ("", "")
+    return Ids(missing, doubtful, are_numbers, lists[0] if len(lists) == 1 else None, 2 * spaces + 1, prefixes)
+
+
+def _find_weight(table: Table, ends: Ends, columns: Columns, options: ReadOptions, is_own: bool) -> str | None:
+    asked, places = options.weight_column, table.keys()
+    if asked and asked.isdecimal() and asked not in columns:
+        numbers = {str(place + 1): name for name, place in places.items() if name in columns}
+        if asked not in numbers:
+            raise table.error(
+                f"--weight-column {asked} is not a column of edge values; choose from {list_names(numbers)}"
+            )
+        return numbers[asked]
+    if table.has_dicts and not asked:
+        return find(columns, "weight") or "weight"
+    third = next((name for name, place in places.items() if place == 2 and name in columns), "")
+    if asked or not (ends == (0, 1) and (third == "column_3" or (third and are_made_up(table.names)))):
+        others = [] if is_own else [name.lower() for name in columns if OTHER_WEIGHTS.fullmatch(name)]
+        others += ["value", "freq"] * ([*map(table.title, ends)] == ["Var1", "Var2"])  # a matrix that R has melted
+        return find_weight(columns, asked, table.name, others)
+    values = floats(columns[third]).drop_nans().drop_nulls().to_numpy()
+    if len(values) and any(start <= values.min() <= values.max() <= stop for start, stop in TIMESTAMP_RANGES):
+        cause = "column 3 looks like timestamps, which --weight-column none keeps as an attribute"
+        raise table.ask(cause, {"weight_column": "none"}, {"weight_column": "3"}, row=0)
+    return third if len(values) or any(map(is_number, table.sample(2))) else None
+
+
+def _find_notation(rows: Rows, place: int, decimal: str) -> Notation:
+    """Semicolons come from countries with a decimal comma, so there the first fraction counts, however far down."""
+    cells = rows.top.column(place)
+    for piece in rows.read() if rows.top.separator == ";" and not decimal and not _has_marks(cells).any() else ():
+        if (has_marks := _has_marks(piece.column(place))).any():
+            return find_notation(piece.column(place).filter(has_marks).head(1))
+    return find_notation(cells, decimal)
+
+
+def _has_marks(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(r"\d[.,]\d") if cells.dtype == pl.String else pl.Series([False])
+
+
+def _find_sides(table: Table, ends: Ends, options: ReadOptions, is_own: bool) -> tuple[str, str] | None:
+    first, second = map(table.title, ends)
+    if not (
+        not is_own and TWO_KINDS.fullmatch(f"{first},{second}") if options.bipartite is None else options.bipartite
+    ):
+        return None
+    return (first, second) if table.has_header and first != second else ("source", "target")
+
+
+def _find_node_names(table: Table, ends: Ends) -> tuple[str, str] | None:
+    """Such as Symbol 1 and Symbol 2, beside the ends ID 1 and ID 2."""
+    pairs = pairs_in(table.names)
+    marks = [pair.marks for pair in pairs if pair.ends == ends]
+    found = next((pair.ends for pair in pairs if pair.marks in marks and pair.holds_names and pair.ends != ends), None)
+    return found and (table.title(found[0]), table.title(found[1]))
+
+
+def _list_row_columns(table: Table, ends: Ends, places: dict[str, int]) -> list[str]:
+    """Columns that identify a row or describe one of its ends, such as STRING's node1_string_id."""
+    prefixes = tuple(f"{table.title(end).lower()}_" for end in ends)
+    return [name for name in places if name.lower() == "id" or name.lower().startswith(prefixes)]
+
+
+def _find_direction(table: Table, ends: Ends, unmirrored: list[str]) -> Direction:
+    """What the comments and the columns' names say."""
+    direction = Direction(marked_direction(table.comments), None, unmirrored, None, REPEAT_SHARE)
+    for pattern, banner in ((DIRECTED_BANNER, True), (UNDIRECTED_BANNER, False)):
+        if any(map(pattern.match, table.comments)):
+            return replace(direction, banner=banner)
+    if any(set(pair.ends) == set(ends) and pair.implies_direction for pair in pairs_in(table.names)):
+        return replace(direction, banner=True, reason="the columns' names imply a direction")
+    if ends[1] - ends[0] == 2 and _holds_relations(table, ends[0] + 1):
+        return replace(direction, banner=True, reason="each row is a subject, a relation and an object")
+    return direction
+
+
+def _holds_relations(table: Table, place: int) -> bool:
+    """Whether a column between the ends holds words of its own, unlike the name that goes with an id."""
+    words = set(table.sample(place))
+    is_paired = any(place in pair.ends for pair in pairs_in(table.names)) or not words.isdisjoint(
+        table.sample(place + 2)
+    )
+    return bool(words) and not (table.holds_numbers(place) or is_paired or words & MUTUAL_RELATIONS)

@@ -1,46 +1,48 @@
 """Node tables: a row of attributes for each node, matched by name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph.columns import Columns, concatenate_series, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_type, node_types
-from lspool_cli.io.tables import ends, sides
-from lspool_cli.io.tables.cells import NUMBER, infer_type, names_of, without_points
-from lspool_cli.io.tables.declared import free_name, with_nodes
-from lspool_cli.io.tables.table import TITLE_ROWS, Header, Table
+from lspool_cli.io.declared import free_name, with_nodes
+from lspool_cli.io.files.source import bare_name
+from lspool_cli.io.tables import pairs
+from lspool_cli.io.tables.header import find_header
+from lspool_cli.io.tables.table import TITLE_ROWS, TOTAL, Table
+from lspool_cli.io.values import names_of, without_points
+from lspool_cli.options.reading import ReadOptions
 
-KEY_NAMES = (*ends.KEY_NAMES, "label")
+KEY_NAMES = (*pairs.KEY_NAMES, "label")
 MOST_KEYS = 20  # columns that are tried as the key, beside those with a likely name
-THREADED_ROWS = 5000
 
 
-def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collection[str] = ()) -> Graph:
+def attach(
+    graph: Graph, table: Table, options: ReadOptions, asked: str | None = None, settled: Collection[str] = ()
+) -> Graph:
     """Adds the table's columns to the graph's nodes. In a single graph, a row for another node adds that node.
 
     `asked` is --node-key, which names a column or else a type of node. The table may not contradict the `settled`
     attributes, which come from earlier tables.
     """
-    if not len(table) and table.marked is None:
+    if not len(table):
         raise LspoolError("the node table is empty", table.name)
-    by_type = sides.keys_by_type(graph)
+    by_type = _list_keys_by_type(graph)
     known = pl.concat([graph.names, *(names.drop_nulls() for names in by_type.values())])
-    table = table if table.header else table.under(_find_header(table, known, asked), known)
-    if len(table) and not known.is_in(table.row(-1)[:1]).any():
-        table = table.without_total()
+    table = _drop_total(_take_header(table, known, asked), known)
     titles = table.keys()
+    owner = find(titles, "graph") if graph.graph_count > 1 else None
     kind = asked if asked in by_type and match_column(titles, asked) not in titles else None
-    title, key, columns = _split_key(table, known, None if kind else asked, list(by_type))
-    kind = kind or (sides.choose_type(key, title, table.name, graph, by_type) if by_type else None)
+    title, key, columns = _split_key(table, known, None if kind else asked, list(by_type), owner, options.missing or ())
+    kind = kind or (_choose_type(key, title, table.name, graph, by_type) if by_type else None)
     keys, nodes = pl.DataFrame({"node": key}), pl.DataFrame({"node": graph.names if kind is None else by_type[kind]})
-    if graph.graph_count > 1 and (owner := find(columns, "graph")):
-        keys = keys.with_columns(graph=names_of(columns.pop(owner)))
+    if owner in columns:
+        keys = keys.with_columns(graph=columns.pop(owner))
         nodes = nodes.with_columns(graph=graph.graph_names.gather(graph.node_graph))
 
     if key.has_nulls():
@@ -54,7 +56,7 @@ def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collec
 
     unknown = keys.filter(first).join(nodes, on=keys.columns, how="anti", maintain_order="left")
     if graph.node_count and unknown.height == first.sum():
-        theirs = sides.describe_types(by_type) if by_type else list_names(graph.names.head(2))
+        theirs = _describe_types(by_type) if by_type else list_names(graph.names.head(2))
         examples = f"the table has {list_names(key.head(2))}, the graph {theirs}"
         raise LspoolError(f"no row of the node table names a node of the graph: {examples}", table.name)
     if unknown.height and graph.graph_count > 1:
@@ -67,11 +69,7 @@ def attach(graph: Graph, table: Table, asked: str | None = None, settled: Collec
 
     found = nodes.join(keys.with_row_index("row").filter(first), on=keys.columns, how="left", maintain_order="left")
     places = found["row"]
-
-    def column(cells: pl.Series) -> pl.Series:
-        return (cells if table.is_typed else infer_type(cells)).rechunk().gather(places)
-
-    added = dict(zip(columns, in_parallel(column, list(columns.values()), len(table) > THREADED_ROWS), strict=True))
+    added = {name: cells.rechunk().gather(places) for name, cells in columns.items()}
     missing = nodes["node"].count() - places.count()
     unlisted = f", which has no row for {missing:,} nodes" if missing else ""
     graph = replace(graph, node_data=_merge_columns(graph, added, places.is_not_null(), settled, table.name))
@@ -110,41 +108,39 @@ def _merge_columns(graph: Graph, added: Columns, is_listed: pl.Series, settled: 
     return merged
 
 
-def _find_header(table: Table, nodes: pl.Series, asked: str | None) -> Header:
-    rows = [table.row(number) for number in range(min(len(table), TITLE_ROWS))]
-    known = set(nodes.filter(nodes.is_in([cell for row in rows for cell in row[:50]])))
+def _take_header(table: Table, nodes: pl.Series, asked: str | None) -> Table:
+    """A row that starts like a comment is data if it names a node."""
+    top = table.top(TITLE_ROWS + 1)
+    known = set(nodes.filter(nodes.is_in([cell for row in range(len(top)) for cell in top.row(row)[:50]])))
     likely = (asked.lower(), *KEY_NAMES) if asked and not asked.isdecimal() else KEY_NAMES
-    for number, row in enumerate(rows):
-        if row[0] in known and (number or row[0].lower() not in likely):
-            break
-        is_short = number + 1 < len(rows) and len(row) < len(rows[number + 1])
-        is_named = bool(find(row, *likely)) and (len(row) > 1 or len(rows[-1]) == 1)
-        if is_short and len(row) == len(rows[number + 1]) - 1 and (is_named or len(row) > 1):
-            below = table.below(number + 1).column(0)
-            if ends.is_running(below) or (rows[number + 1][0] in known and not is_named):  # R's write.table
-                return Header(["", *row], number + 1)
-        if is_named:
-            return Header(row, number + 1)
-        if not is_short or rows[number + 1][0] in known:  # else a title
-            if row[0] and any(re.fullmatch(NUMBER, cell) or cell in known for cell in row):
-                break
-            return Header(row, number + 1)
-    comment = table.comments[-1].lstrip("#% ").split(table.separator) if table.comments else []
-    return Header(comment if len(comment) == len(table.cells) and find(comment, *likely) else ())
+    if table.marked is not None:
+        table = replace(table, marked=table.marked & ~table.column(0).is_in(nodes.implode()).fill_null(False))
+    return table.under(find_header(table, lambda row: find(row, *likely) and len(row) >= min(top.width, 2), known))
 
 
-def _split_key(table: Table, nodes: pl.Series, asked: str | None, types: list[str]) -> tuple[str, pl.Series, Columns]:
+def _drop_total(table: Table, nodes: pl.Series) -> Table:
+    """Leaves out a spreadsheet's last row, if it is called Total and no node is."""
+    name = "".join(table.row(-1)[:1]) if len(table) > 1 else ""
+    return table.top(len(table) - 1) if re.fullmatch(TOTAL, name) and name not in nodes else table
+
+
+def _split_key(
+    table: Table, nodes: pl.Series, asked: str | None, types: list[str], owner: str | None, missing: Sequence[str]
+) -> tuple[str, pl.Series, Columns]:
     """The title and the names of the key column, and the other columns.
 
     The key is the column that is called after one of the `types` and has no repeats, or else matches the nodes best.
+    `owner` is the column that names each row's graph in a dataset.
     """
     places = table.keys()
     if not places:
         raise LspoolError("the node table is empty", table.name)
-    is_index = bool(table.names) and table.title(0).lower() in ("1", "unnamed: 0") and ends.is_running(table.column(0))
+    is_index = table.has_header and table.title(0).lower() in ("1", "unnamed: 0") and table.holds_numbers(0)
+    has_points = nodes.str.ends_with(".0").any()
 
     def names(key: str) -> pl.Series:
-        return without_points(names_of(table.column(places[key])), nodes)
+        names = names_of(table.column(places[key]))
+        return names if has_points else without_points(names)
 
     def matches(key: str) -> int:
         return int(names(key).unique().is_in(nodes.implode()).sum())
@@ -157,7 +153,7 @@ def _split_key(table: Table, nodes: pl.Series, asked: str | None, types: list[st
     elif named := [
         name
         for name in places
-        if any(sides.names_type(name, kind) for kind in types) and names(name).is_unique().all() and matches(name)
+        if any(_is_named_after(name, kind) for kind in types) and names(name).is_unique().all() and matches(name)
     ]:
         key = max(named, key=matches)
     else:
@@ -169,9 +165,48 @@ def _split_key(table: Table, nodes: pl.Series, asked: str | None, types: list[st
         if is_index and places[key] == 0:  # row numbers are the key only if no other column names the nodes
             rival = max(likely + others, key=matches, default=key)
             key = rival if 2 * matches(rival) > len(table) else key
-    columns = table.columns((places[key],))
+    columns = table.read_columns([places[key], *([places[owner]] if owner else [])], missing)
     return (
         key,
         names(key),
         {name: cells for name, cells in columns.items() if name != key and not (is_index and not places[name])},
     )
+
+
+def _list_keys_by_type(graph: Graph) -> dict[str, pl.Series]:
+    """For each type, what its own table calls each node: `7` for `movie:7`, and null for a node of another type."""
+    if (types := node_types(graph)) is None:
+        return {}
+    kinds = types.unique(maintain_order=True)
+    return {kind: graph.names.str.strip_prefix(f"{kind}:").set(types != kind, None) for kind in kinds}
+
+
+def _is_named_after(word: str, kind: str) -> bool:
+    """Whether a column or a file is called after this type, as `movie_id` and `Movies` are after `movieId`."""
+    first, second = (re.sub(r"(?<=...)(?:id|s)$", "", re.sub(r"[\W_]", "", text.lower())) for text in (word, kind))
+    return first == second
+
+
+def _choose_type(keys: pl.Series, title: str, file: str, graph: Graph, known: Mapping[str, pl.Series]) -> str | None:
+    """The type that a node table's key column, which is called `title`, lists; or None if it may list any node."""
+    keys = keys.unique()
+    found = {kind: int(keys.is_in(names.drop_nulls().implode()).sum()) for kind, names in known.items()}
+    whole = int(keys.is_in(graph.names.implode()).sum())
+    if named := [kind for kind in known if _is_named_after(title, kind) and (found[kind] or not whole)]:
+        return named[0]
+    fitting = [kind for kind in known if found[kind]]
+    if len(fitting) == 1 and found[fitting[0]] >= whole:
+        return fitting[0]
+    if whole >= max(found.values()):
+        return None
+    named = [kind for kind in fitting if _is_named_after(bare_name(file).stem, kind)]
+    exact = [kind for kind in fitting if found[kind] == len(keys) == known[kind].count()]
+    if len(named or exact) == 1:
+        return (named or exact)[0]
+    raise LspoolError(
+        f"this node table could describe {' or '.join(fitting)}; name its column of node names with --node-key", file
+    )
+
+
+def _describe_types(known: Mapping[str, pl.Series]) -> str:
+    return list_names((f"{kind} ({list_names(names.drop_nulls().head(2))})" for kind, names in known.items()), 4)

@@ -1,8 +1,9 @@
 """Column names that pair up as the two ends of an edge: source and target, from_x and to_x, ID 1 and ID 2."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 Ends = tuple[int, int]  # the places of two columns
 
@@ -37,6 +38,7 @@ TWO_KINDS = re.compile(  # matches the two names with a comma between
 )
 AFFIXES = re.compile(r"^(?:node|id)(?=\D{2})|(?<=..)(?:node)?(?:id|name)?$")
 MOST_NAMES = 200
+KEY_NAMES = ("id", "node", "node_id", "nodeid", "node id", "vertex", "name")  # of a node table
 
 
 class Pair(NamedTuple):
@@ -51,13 +53,29 @@ class Pair(NamedTuple):
         return not self.stem and self.marks in SOURCES + DIRECTIONS
 
     @property
+    def is_source(self) -> bool:
+        return not self.stem and self.marks in SOURCES
+
+    @property
+    def could_head(self) -> bool:
+        """Not a bare 1 and 2, or a and b, which are the commonest names of nodes."""
+        is_marked = bool(self.stem) or self.marks not in NUMBERINGS
+        return self.marks in SOURCES + DIRECTIONS or (self.names_nodes and is_marked)
+
+    def make_pattern(self, name: str) -> str:
+        """What would go on from the pair's first name, as node3 does from node1, and itemC from itemA."""
+        if len(self.marks[0]) == 1 and self.marks[0].isalpha():
+            return re.escape(name[:-1]) + "[A-Za-z]" if self.stem else "(?!)"
+        return re.sub(r"\d+", r"\\d+", re.escape(name))
+
+    @property
     def names_nodes(self) -> bool:
         """Unlike score1 and score2, or from_year and to_year."""
         return NOUNS.fullmatch(self.stem) is not None and (self.stem != "x" or self.marks in NUMBERINGS)
 
     @property
     def holds_ids(self) -> bool:
-        return self.names_nodes and re.search(f"(?:{IDS})(?:interactor)?$", self.stem) is not None
+        return re.search(f"(?:{IDS})(?:interactor)?$", self.stem) is not None
 
     @property
     def holds_names(self) -> bool:
@@ -75,7 +93,12 @@ class Pair(NamedTuple):
 
 def pairs_in(names: Sequence[str]) -> list[Pair]:
     """The likeliest first."""
-    words = [re.sub(r"^.*:(start|end)_(id)\b.*|[\W_]", r"\1\2", name.lower()) for name in names[:MOST_NAMES]]
+    return _find_pairs(tuple(names[:MOST_NAMES]))
+
+
+@lru_cache(maxsize=64)
+def _find_pairs(names: tuple[str, ...]) -> list[Pair]:
+    words = [re.sub(r"^.*:(start|end)_(id)\b.*|[\W_]", r"\1\2", name.lower()) for name in names]
     found: dict[Ends, Pair] = {}
     for spelt in (words, [AFFIXES.sub("", word) for word in words]):
         for first, second in SOURCES + DIRECTIONS + ROLES + NUMBERINGS + PREFIXES:
@@ -93,4 +116,25 @@ def pairs_in(names: Sequence[str]) -> list[Pair]:
 
 
 def _rank(pair: Pair) -> tuple[bool, bool, int, int]:
-    return not (pair.is_certain and pair.marks in SOURCES), not pair.names_nodes, min(pair.ends), pair.ends[0]
+    return not pair.is_source, not pair.names_nodes, min(pair.ends), pair.ends[0]
+
+
+def prefer_ordered(pair: Pair, names: Sequence[str], read_column: Callable[[int], list[Any]]) -> Pair:
+    """OSMnx lists a street's ends as u and v in any order, and again as from and to in the order of travel."""
+
+    def list_edges(ends: Ends) -> list[set[Any]]:
+        return list(map(set, zip(*map(read_column, ends), strict=True)))
+
+    others = (other for other in pairs_in(names) if other.is_certain and not pair.is_certain)
+    return next((other for other in others if list_edges(other.ends) == list_edges(pair.ends)), pair)
+
+
+def simplify_label(label: str) -> str:
+    """R turns the label `1st place` into the column name `X1st.place`."""
+    return re.sub(r"^x(?=\d)|[\W_]", "", label.lower()) or label
+
+
+def are_made_up(names: Sequence[str] | None) -> bool:
+    """Such as R's V1, V2, … and pandas' 0, 1, …."""
+    numbers = [simplify_label(name).removeprefix("v") for name in names or ()]
+    return bool(names) and numbers in ([str(n) for n in range(first, first + len(numbers))] for first in (0, 1))

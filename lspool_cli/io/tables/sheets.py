@@ -22,6 +22,7 @@ from lspool_cli.io.tables.table import Table
 
 NODE_SHEET = re.compile(r"(?i).*(?:node|vertex|vertices).*")
 EDGE_SHEET = re.compile(r"(?i).*(?:edge|link).*")
+STRAY_SHARE = 0.02  # of the rows
 
 # The library gives only the cells' values, so merged cells, errors and formulas come from the sheet's XML.
 PLACE = r"([A-Z]{1,3})(\d{1,7})"
@@ -91,10 +92,20 @@ def _cell_texts(text: pl.DataFrame, numbers: pl.DataFrame) -> list[pl.Series]:
 
 
 def _trim(table: Table) -> Table:
-    """Leaves out empty rows, and empty columns on the left."""
-    filled = np.logical_or.reduce([column.is_not_null().to_numpy() for column in table.cells])
-    first = next((number for number, column in enumerate(table.cells) if column.count()), 0)
-    return replace(table, cells=table.cells[first:]).where(pl.Series(filled))
+    """Leaves out empty rows and columns around the table, and counts the stray cells beside it."""
+    filled = np.array([column.is_not_null().to_numpy() for column in table.cells])
+    counts, tops, places = filled.sum(axis=1), filled.argmax(axis=1), np.flatnonzero(filled.any(axis=1)).tolist()
+
+    def is_stray(place: int, inner: int) -> bool:
+        """A column of hardly any cells, which is set apart from its neighbour, or on the right has no heading."""
+        is_sparse = counts[place] <= max(1, STRAY_SHARE * counts.max()) and counts[place] < counts.max()
+        return is_sparse and (abs(place - inner) > 1 or (place > inner and tops[place] > tops[inner]))
+
+    while len(places) > 2 and (is_stray(*places[:2]) or is_stray(places[-1], places[-2])):
+        places.pop(0 if is_stray(*places[:2]) else -1)
+    kept = slice(places[0], places[-1] + 1) if places else slice(1)
+    table = replace(table, cells=table.cells[kept], strays=int(counts.sum() - counts[kept].sum()))
+    return table.pick(np.flatnonzero(filled[kept].any(axis=0)))
 
 
 def _read_markup(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:

@@ -1,9 +1,10 @@
-"""A table's cells, from text, Parquet or a workbook."""
+"""Rows of cells, from text, Parquet or a workbook."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,53 +12,72 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, plain
-from lspool_cli.io.tables.cells import MISSING, floats
+from lspool_cli.core.threads import in_parallel
+from lspool_cli.graph.columns import Columns, list_names, plain
+from lspool_cli.io.values import EITHER_MARK, MISSING, NUMBER, infer_type, names_of
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 TITLE_ROWS = 10  # how far down a header is looked for
 SAMPLE_ROWS = 200  # enough to see what kind of value a column holds
+MOST_COLUMNS = 50  # whose values are looked at
+THREADED_ROWS = 5000
 TOTAL = r"(?i)(?:grand )?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|合计|合計|итого):?"
+SPELT_NUMBER = re.compile(rf"(?i)−?{NUMBER}|[-+−]?\d+(?:[ \u00a0\u202f'’.,]\d{{3}})+(?:[.,]\d+)?|-?inf|nan")
+
+
+Answer = Mapping[str, Any]  # some of the `ReadOptions`
+
+
+class Question(LspoolError):
+    """The table can be read in several ways, or in none without an option. Each answer is one of the ways."""
+
+    def __init__(
+        self, cause: str, file: object = None, line: int | None = None, answers: Sequence[Answer] = ()
+    ) -> None:
+        super().__init__(cause, file, line)
+        self.answers = answers
 
 
 class Header(NamedTuple):
-    names: Sequence[str] = ()  # empty if there is no header
-    rows: int = 0  # that it and any title take up; none if it is a comment
+    """What stands above a table's rows."""
+
+    names: Sequence[str] = ()  # of the columns, if they have any
+    preamble: Sequence[list[str]] = ()  # the rows that hold those names, and any titles
+    keeps_marked: bool = False  # whether a row that starts with # or % may be data
+    numeric: Sequence[int] = ()  # the columns in which such a row must then have numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of cells, with null for an empty one. Comments and empty rows are left out."""
+    """A table, or a piece of one. An empty cell is null, and empty rows are left out."""
 
     name: str
-    cells: list[pl.Series]  # text, unless the table is typed
+    cells: list[pl.Series]
     lines: Index | range  # each row's line in the file
     kind: str  # for the summary, such as "comma-separated"
     comments: Sequence[str] = ()  # those above the first row
     separator: str = ""  # of text
-    header: Header | None = None  # once it is known, and no longer among the rows
-    marked: "Table | None" = None  # rows that start with # or %, and have the width of the others
-    is_typed: bool = False  # whether the file states its columns' types
-    is_own: bool = False  # whether it has the form that lspool writes
-    parts: Sequence[tuple[int, str]] = ()  # if it joins several files: the lines before each, and its name
+    names: Sequence[str] = ()  # of the columns, once the header is no longer among the rows
+    marked: pl.Series | None = None  # the rows that start with # or %, and may be comments
+    is_typed: bool = False  # whether the file states its columns' names and types
+    has_dicts: bool = False  # whether the third cell is a Python dictionary, as NetworkX writes it
+    strays: int = 0  # cells beside the table, which were left out
+    opens_file: bool = True  # whether it starts at the top of its file
+    constants: Mapping[str, str | None] = field(default_factory=dict)  # columns that the file's folders stand for
 
     @classmethod
     def of_frame(cls, name: str, frame: pl.DataFrame, kind: str) -> "Table":
         cells = [plain(column).fill_nan(None) if column.dtype.is_float() else plain(column) for column in frame]
-        return cls(name, cells, range(1, frame.height + 1), kind, header=Header(frame.columns, 1), is_typed=True)
+        return cls(name, cells, range(1, frame.height + 1), kind, names=frame.columns, is_typed=True)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
-    def names(self) -> Sequence[str]:
-        return self.header.names if self.header else ()
+    def has_header(self) -> bool:
+        return any(self.names[:2])
 
-    @property
-    def has_header_row(self) -> bool:
-        return bool(self.header and self.header.names and self.header.rows)
-
-    @property
+    @cached_property
     def width(self) -> int:
         """Up to the last column that has a name or a value."""
         filled = (place for place in range(len(self.cells), 0, -1) if self.cells[place - 1].count())
@@ -69,114 +89,138 @@ class Table:
         return cells[: max((place for place, cell in enumerate(cells, 1) if cell), default=0)]
 
     def column(self, number: int) -> pl.Series:
-        return self.cells[number] if number < len(self.cells) else pl.Series([None] * len(self), dtype=pl.String)
+        return (
+            self.cells[number] if number < len(self.cells) else pl.repeat(None, len(self), dtype=pl.String, eager=True)
+        )
 
-    def sample(self, number: int) -> pl.Series:
-        """A column's first values, as text."""
-        return self.column(number).head(SAMPLE_ROWS).drop_nulls().cast(pl.String)
+    def texts(self, number: int, rows: int | None = None) -> list[Any]:
+        """A column as text, with None for an empty cell."""
+        return names_of(self.column(number).slice(0, rows)).to_list()
+
+    def sample(self, number: int) -> list[str]:
+        """A column's first values."""
+        return list(filter(None, self.texts(number, SAMPLE_ROWS)))
 
     def holds_numbers(self, number: int) -> bool:
-        return 0 < floats(sample := self.sample(number)).count() == len(sample)
-
-    def holds_any(self, number: int, texts: Sequence[str]) -> bool:
-        """Whether a column has a cell that is spelt like one of these."""
-        column, wanted = self.column(number), pl.Series(texts, dtype=pl.String)
-        values = wanted.cast(column.dtype if column.dtype.is_numeric() else pl.String, strict=False)
-        values = values.filter(values.cast(pl.String) == wanted)
-        return any((column.cast(values.dtype) == value).any() for value in values)
+        present = set(self.sample(number)).difference(MISSING)
+        return any(map(is_number, present)) and all(is_number(cell) or cell.lower() in MISSING for cell in present)
 
     def title(self, number: int) -> str:
         """A column's name, or its number from 1."""
         return (self.names[number] if number < len(self.names) else "") or str(number + 1)
-
-    def below(self, rows: int) -> "Table":
-        return replace(self, cells=[column.slice(rows) for column in self.cells], lines=self.lines[rows:])
-
-    def top(self, rows: int) -> "Table":
-        return replace(self, cells=[column.head(rows) for column in self.cells], lines=self.lines[:rows])
-
-    def where(self, keep: pl.Series) -> "Table":
-        lines = np.asarray(self.lines)[keep.to_numpy()]
-        return replace(self, cells=[column.filter(keep) for column in self.cells], lines=lines)
-
-    def under(self, header: Header, nodes: pl.Series | None = None) -> "Table":
-        """The rows below a header, with the marked ones that are data. `nodes` are names that are known already."""
-        table = replace(self.below(header.rows), header=header, marked=None)
-        if self.marked is None:
-            return table
-        top = self.lines[max(header.rows - 1, 0)] if header.names and len(self) else 0
-        marked = self.marked.where(pl.Series(np.asarray(self.marked.lines) > top))
-        marked = marked.where(table._are_data(marked, nodes))
-        lines = np.concatenate([table.lines, marked.lines]).astype(np.int64)
-        order = np.argsort(lines)
-        cells = [pl.concat(pair).gather(order) for pair in zip(table.cells, marked.cells, strict=True)]
-        return replace(table, cells=cells, lines=lines[order])
-
-    def _are_data(self, marked: "Table", nodes: pl.Series | None) -> pl.Series:
-        """Below a header, a row that fits is data unless it reads as prose. Elsewhere, its name must recur."""
-        first, numeric = marked.cells[0], [n for n in range(min(len(self.cells), 50)) if self.holds_numbers(n)]
-        names = pl.concat(self.cells[:3]) if nodes is None else nodes
-        is_data = first.is_in(names.implode()) | marked.cells[1].str.contains(r"^[#%]\w").fill_null(False)
-        if self.has_header_row:
-            is_data |= ~first.str.contains(r"^[#%]+(?:\s|$)") | bool(numeric)
-        for number in numeric:
-            cells = marked.cells[number]
-            is_data &= cells.is_null() | floats(cells).is_not_null() | cells.str.to_lowercase().is_in(MISSING)
-        return is_data
-
-    def without_total(self) -> "Table":
-        """Leaves out a spreadsheet's last row, if it is called Total and holds a column's sum."""
-        last = self.row(-1) if len(self) > 1 else []
-        if not any(re.fullmatch(TOTAL, cell) for cell in last[:3]):
-            return self
-        for number in range(len(last)):
-            values = floats(self.values(number))
-            if values[-1] is not None and np.isclose(values[-1], float(values.head(-1).sum()), rtol=0.01):  # as rounded
-                return self.top(len(self) - 1)
-        return self
-
-    @cached_property
-    def decimal_marks(self) -> list[set[str]]:
-        """For each of the first columns, the marks that can only be decimal ones there."""
-        heads = ["\n".join(self.sample(number)) for number in range(min(len(self.cells), 50))]
-        return [set(re.findall(r"(?m)^-?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,})$", head)) for head in heads]
-
-    def values(self, number: int, names: tuple[int, ...] = (0,)) -> pl.Series:
-        """A column without its thousands marks, if the columns that are not `names` show which mark that is."""
-        if (cells := self.column(number)).dtype != pl.String or self.is_typed or self.is_own:
-            return cells
-        if not self.separator:
-            return _with_decimal_points(cells)
-        decimal = {mark for place, marks in enumerate(self.decimal_marks) if place not in names for mark in marks}
-        mark = {",": ".", ".": ","}.get("".join(decimal))
-        pattern = rf"^-?(?:[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})*|0)$"
-        if not mark or not all(re.match(pattern, cell) for cell in cells.head(20).drop_nulls()):
-            return cells
-        if cells.str.contains(mark, literal=True).any() and cells.str.contains(pattern).all():
-            return cells.str.replace_all(mark, "", literal=True)
-        return cells
 
     def keys(self) -> dict[str, int]:
         """Each column's place by its name. One without a name of its own is named after its position."""
         places: dict[str, int] = {}
         for number in range(self.width):
             name = self.names[number] if number < len(self.names) else ""
-            if name or self.column(number).count():
-                places[f"{name or 'column'}_{number + 1}" if not name or name in places else name] = number
+            places[f"{name or 'column'}_{number + 1}" if not name or name in places else name] = number
         return places
 
-    def columns(self, names: tuple[int, ...] = (0,)) -> Columns:
-        """The columns by name. Those at the places `names` name things, and stay as they were typed."""
-        if self.has_header_row:
-            self.check_width(len(self.names), f"the header has {len(self.names)}")
-        return {key: self.column(n) if n in names else self.values(n, names) for key, n in self.keys().items()}
+    def pick(self, rows: Any) -> "Table":
+        """The rows of a slice, of a mask, or of an array of their numbers."""
+        rows = rows.arg_true().to_numpy() if isinstance(rows, pl.Series) else rows
+        lines = (self.lines if isinstance(rows, slice) else np.asarray(self.lines))[rows]
+        marked = None if self.marked is None else self.marked[rows]
+        return replace(self, cells=[column[rows] for column in self.cells], lines=lines, marked=marked)
 
-    def error(self, cause: str, row: Any) -> LspoolError:
-        name, line = self.name, int(self.lines[row]) if len(self) else None
-        if self.parts and line:
-            before, name = max(part for part in self.parts if part[0] < line)
-            line -= before
-        return LspoolError(cause, name, line) if self.separator else LspoolError(f"row {line}: {cause}", name)
+    def below(self, rows: int) -> "Table":
+        return self.pick(slice(rows, None)) if rows else self
+
+    def top(self, rows: int) -> "Table":
+        return self.pick(slice(rows)) if rows < len(self) else self
+
+    def without_marked(self) -> "Table":
+        return self if self.marked is None else replace(self.pick(~self.marked), marked=None)
+
+    def under(self, header: Header) -> "Table":
+        """The rows that hold data, with the header's names and then the constants."""
+        table = self if self.is_typed else self._drop_comments(header).without_rows(header.preamble)
+        table = replace(table, names=header.names, marked=None, constants={})
+        if not (added := {name: value for name, value in self.constants.items() if name not in header.names}):
+            return table
+        width = len(header.names) or table.width
+        table.check_width(width, f"the header has {width}")
+        cells = [*map(table.column, range(width))]
+        cells += [pl.repeat(value, len(table), dtype=pl.String, eager=True) for value in added.values()]
+        return replace(table, cells=cells, names=[*(header.names or [""] * width), *added])
+
+    def _drop_comments(self, header: Header) -> "Table":
+        """Leaves out the preamble too, which each of a table's files may have."""
+        bare, above = self.without_marked(), 0
+        for row in header.preamble if self.opens_file else ():
+            above += above < len(bare) and bare.row(above) == row
+        if self.marked is None or not header.keeps_marked:
+            return bare.below(above)
+        is_data = self.marked.clone()
+        for cells in map(self.column, header.numeric):
+            is_data &= (
+                cells.is_null()
+                | cells.str.contains(f"^(?:{SPELT_NUMBER.pattern})$")
+                | cells.str.to_lowercase().is_in(MISSING)
+            )
+        return self.pick(
+            (is_data | ~self.marked) & pl.Series(np.asarray(self.lines) > (bare.lines[above - 1] if above else 0))
+        )
+
+    def without_rows(self, rows: Sequence[list[str]]) -> "Table":
+        """Files that were joined end to end repeat their titles and their header. A row of numbers is never such."""
+        table = self
+        for row in rows:
+            filled = [(table.column(number), cell) for number, cell in enumerate(row) if cell]
+            is_text = all(cells.dtype == pl.String for cells, _ in filled) and not all(
+                is_number(cell) for _, cell in filled
+            )
+            if is_text and (filled[0][0] == filled[0][1]).any():
+                same = (cells.eq_missing(cell or None) for cells, cell in zip_longest(table.cells, row))
+                table = table.pick(~pl.select(pl.all_horizontal(same)).to_series())
+        return table
+
+    def cut_to(self, width: int, wanted: str) -> "Table":
+        """Leaves out cells that an empty one sets apart from the table. A cell right after a row's last is refused."""
+        if self.width <= width:
+            return self
+        self.pick(self.column(width).is_not_null()).check_width(width, wanted)
+        strays, cells = sum(column.count() for column in self.cells[width:]), self.cells[:width]
+        table = replace(self, cells=cells, strays=self.strays + strays)
+        return table.pick(pl.select(pl.any_horizontal(column.is_not_null() for column in cells)).to_series())
+
+    def find_decimal_mark(self, ids: Sequence[int] = (0,)) -> str:
+        """The decimal mark that the first rows agree on, if they do. The columns at `ids` hold no numbers."""
+        if not self.separator:
+            return EITHER_MARK
+        texts = (self.sample(number) for number in range(min(self.width, MOST_COLUMNS)) if number not in ids)
+        cells = "\n".join(map("\n".join, texts))
+        marks = set(re.findall(r"(?m)^-?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,})$", cells))
+        return marks.pop() if len(marks) == 1 else ""
+
+    def read_columns(self, ids: Sequence[int], missing: Sequence[str] = ()) -> Columns:
+        """The columns by name, each in its own type. Those at `ids` name things, and become text."""
+        if self.has_header:
+            self.check_width(len(self.names), f"the header has {len(self.names)}")
+        decimal = self.find_decimal_mark(ids)
+
+        def read(place: int) -> pl.Series:
+            cells = self.column(place)
+            return names_of(cells) if place in ids else cells if self.is_typed else infer_type(cells, decimal, missing)
+
+        places = {key: n for key, n in self.keys().items() if key in self.names or self.column(n).count()}
+        return dict(zip(places, in_parallel(read, list(places.values()), len(self) > THREADED_ROWS), strict=True))
+
+    def error(self, cause: str, row: Any = None) -> LspoolError:
+        if row is None or not len(self):
+            return LspoolError(cause, self.name)
+        line = int(self.lines[row])
+        return LspoolError(cause, self.name, line) if self.separator else LspoolError(f"row {line}: {cause}", self.name)
+
+    def ask(self, cause: str, *answers: Answer, row: Any = None) -> Question:
+        error = self.error(cause, row)
+        return Question(error.cause, error.file, error.line, answers)
+
+    def list_columns(self) -> str:
+        """For a message: each column with a value."""
+        values = (next(iter(self.sample(number)), "empty")[:20] for number in range(self.width))
+        return list_names((f"{self.title(number)} ({value})" for number, value in enumerate(values)), 16)
 
     def check_width(self, width: int, wanted: str) -> None:
         """Refuses rows with more than `width` cells."""
@@ -185,12 +229,32 @@ class Table:
             raise self.error(f"this row has {len(self.row(min(rows)))} cells where {wanted}{advice}", min(rows))
 
 
-def _with_decimal_points(cells: pl.Series) -> pl.Series:
-    """A sheet's numbers have a decimal point, whatever the numbers that were typed as text beside them have."""
-    has_comma = cells.str.contains(",", literal=True).fill_null(False)
-    if not has_comma.any():
-        return cells
-    typed, others = floats(cells.set(~has_comma, None)), cells.filter(~has_comma)
-    if typed.count() < has_comma.sum() or floats(others).count() < others.count():
-        return cells
-    return typed.cast(pl.String).zip_with(has_comma, cells)
+def is_number(cell: str) -> bool:
+    """In any country's notation."""
+    return SPELT_NUMBER.fullmatch(cell) is not None
+
+
+def join_tables(tables: Sequence[Table]) -> Table:
+    """The pieces end to end, under the name of the first that has rows."""
+    filled = [table for table in tables if len(table)] or [tables[0]]
+    comments = [line for table in tables[: tables.index(filled[0]) + 1] for line in table.comments]
+    if len(filled) == 1:
+        return replace(filled[0], comments=comments)
+    marks = [pl.repeat(False, len(table), eager=True) if table.marked is None else table.marked for table in filled]
+    return replace(
+        filled[0],
+        cells=[join_cells([table.column(n) for table in filled]) for n in range(max(len(t.cells) for t in filled))],
+        lines=np.concatenate([table.lines for table in filled]),
+        comments=comments,
+        marked=marked if (marked := pl.concat(marks)).any() else None,
+    )
+
+
+def join_cells(pieces: Sequence[pl.Series]) -> pl.Series:
+    """One column from its pieces. Numbers stay numbers unless some piece holds text that they would not spell."""
+    if len(kinds := {piece.dtype for piece in pieces}) > 1:
+        whole = max((kind for kind in kinds if kind.is_integer()), key=lambda kind: kind == pl.Int64, default=pl.Int64)
+        typed = [piece.cast(whole, strict=False) if piece.dtype == pl.String else piece for piece in pieces]
+        is_exact = all(new is old or new.cast(pl.String).equals(old) for new, old in zip(typed, pieces, strict=True))
+        pieces = typed if is_exact and all(piece.dtype.is_numeric() for piece in typed) else [*map(names_of, pieces)]
+    return pl.concat([piece.to_frame("") for piece in pieces], how="vertical_relaxed", rechunk=True).to_series()

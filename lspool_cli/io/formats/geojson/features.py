@@ -10,9 +10,9 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.graph.columns import Columns, from_records, from_values
 from lspool_cli.graph.lines import Lines
+from lspool_cli.io.declared import free_name
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.json.parsing import parse_json
-from lspool_cli.io.tables.declared import free_name
 
 # These arrays are put in quotes before the file is parsed, so that Polars reads their numbers and Python does not.
 COORDINATES = re.compile(r'("coordinates"\s*+:\s*+)(\[[-+0-9\s.,eE\[\]]*\])')

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, owners_of, run_starts, sum_by
+from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, owners_of, pair_keys, run_starts, sum_by
+from lspool_cli.core.text import count_of
 from lspool_cli.graph.columns import Columns, as_numbers, find, gather_or_null, gather_rows, list_names, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import Lines, is_geographic, locate_nodes, measure_gaps
 from lspool_cli.graph.roles import COST_NAMES
+from lspool_cli.io import declared
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.geojson.features import NODE, Collection, Features
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.cells import names_of
-from lspool_cli.io.tables.pairs import NUMBERINGS, Pair, pairs_in
+from lspool_cli.io.tables.pairs import NUMBERINGS, Pair, pairs_in, prefer_ordered
+from lspool_cli.io.values import names_of
 
 KEY_NAMES = (NODE, "id", "node_id", "nodeid", "osmid", "name")  # of a point
 NODE_WORDS = re.compile("node|vertex|junction")
@@ -38,10 +39,11 @@ def join_features(source: Source, collection: Collection) -> Network:
     points, lines = collection.points, collection.lines
     for number in points.number[np.diff(points.parts.offsets[points.part_offsets]) > 1][:1]:
         raise source.error(f"feature {number} is several points; make each node a feature of its own")
-    for number in lines.number[owners_of(lines.part_offsets)[np.diff(lines.parts.offsets) < 2]][:1]:
-        raise source.error(f"feature {number} is a line of fewer than two positions; mend it or remove it")
+    collection = collection._replace(lines=_drop_short_parts(lines))
     names, notes = list(lines.columns), []
     for pair in _list_pairs(source, names):
+        if not source.options.columns:
+            pair = prefer_ordered(pair, names, lambda place: names_of(lines.columns[names[place]]).to_list())
         ends = [names[end] for end in pair.ends]
         is_certain = source.options.columns or ends == ["source", "target"] or NODE_WORDS.search(pair.stem)
         if is_certain or not any(lines.columns[end].has_nulls() for end in ends):
@@ -51,6 +53,14 @@ def join_features(source: Source, collection: Collection) -> Network:
         notes.append(f"{' and '.join(ends)} are not used as the lines' end nodes (--columns would use them)")
     network = _join_by_places(source, collection)
     return network._replace(graph=network.graph.with_notes(*notes))
+
+
+def _drop_short_parts(lines: Features) -> Features:
+    """A part of fewer than two positions draws nothing."""
+    is_drawn = np.diff(lines.parts.offsets) > 1
+    return lines._replace(
+        parts=lines.parts.take(np.flatnonzero(is_drawn)), part_offsets=offsets_of(is_drawn)[lines.part_offsets]
+    )
 
 
 def _list_pairs(source: Source, names: list[str]) -> list[Pair]:
@@ -109,37 +119,64 @@ def _fits_the_map(network: Network) -> bool:
 
 
 def _number_places(places: Floats) -> Index:
-    """For each place, the row at which it first appears."""
+    """For each place, the row at which it first appears. The longitudes 180 and −180 are one."""
     frame = pl.DataFrame(places[:, :2].round(DECIMALS) + 0.0, ["x", "y"], orient="row").with_row_index("row")
+    frame = frame.with_columns(pl.col("x").replace(180, -180))
     return frame.select(pl.col("row").first().over("x", "y")).to_series().to_numpy().astype(np.int64)
 
 
 def _join_by_places(source: Source, collection: Collection) -> Network:
     """The parts of a feature are one edge as far as each goes on from the last, and nothing else is at their joint."""
     points, lines = collection.points, collection.lines
-    for number in lines.number[np.diff(lines.part_offsets) == 0][:1]:
-        raise source.error(f"feature {number} has no line and names no ends; mend it or remove it")
-    given, feature = _locate_points(points), owners_of(lines.part_offsets)
+    given = _locate_points(points)
+    parts, origin = _cut_at_junctions(lines.parts, given)
+    feature = owners_of(lines.part_offsets)[origin]
+    if len(lines.number) and not len(feature):
+        raise source.error("no feature has a line or names its ends")
     places = np.full((len(given) + 2 * len(feature), given.shape[1]), np.nan)
-    places[: len(given)], places[len(given) :, :2] = given, np.hstack(lines.parts.find_ends()).reshape(-1, 2)
+    places[: len(given)], places[len(given) :, :2] = given, np.hstack(parts.find_ends()).reshape(-1, 2)
     spot = _number_places(places)
     first, last = spot[len(given) :].reshape(-1, 2).T
     starts_edge = run_starts(feature) | (first != np.roll(last, 1)) | (count_by(spot)[first] > 2)
     offsets = np.flatnonzero(np.append(starts_edge, True))
-    drawn, feature = lines.parts.chain(offsets), feature[offsets[:-1]]
+    drawn, feature = parts.chain(offsets), feature[offsets[:-1]]
     ends = first[offsets[:-1]], last[offsets[1:] - 1]
 
     is_node = np.arange(len(places)) < len(given)
     is_node[ends[0]] = is_node[ends[1]] = True
     number, rows = offsets_of(is_node), np.flatnonzero(is_node)
     names, nodes = _name_nodes(points.columns, len(given), len(rows))
-    edges, notes = gather_rows(lines.columns, feature), ["lines joined at their end points"]
-    if len(feature) > len(lines.number):
+    edges, notes = gather_rows(lines.columns, feature), ["lines joined where they share a point"]
+    if undrawn := int((np.diff(lines.part_offsets) == 0).sum()):
+        notes.append(f"{count_of(undrawn, 'feature')} without a line left out")
+    if len(feature) > len(lines.number) - undrawn:
         is_in_degrees = is_geographic(drawn.points, collection.members)
         edges = _share_costs(edges, feature, drawn.measure_metres() if is_in_degrees else drawn.measure_lengths())
         notes.append(f"{np.count_nonzero(count_by(feature) > 1):,} features split into edges that share their length")
     graph = declared.build_from_positions(source.name, names, number[ends[0]], number[ends[1]], edges)
     return Network(replace(graph, node_data=nodes).with_notes(*notes), drawn, lines.number[feature], places[rows], None)
+
+
+def _cut_at_junctions(parts: Lines, nodes: Floats) -> tuple[Lines, Index]:
+    """Cuts each part wherever another line ends, crosses or forks at one of its points, or a node stands there.
+
+    It also returns the part that each piece is from. Two lines that run along the same points are not cut there.
+    """
+    count, part = len(parts.points), owners_of(parts.offsets)
+    spot = _number_places(np.vstack([parts.points[:, :2], nodes[:, :2]]))
+    is_junction = np.zeros(len(spot), bool)
+    is_junction[spot[count:]] = is_junction[spot[parts.offsets[:-1]]] = is_junction[spot[parts.offsets[1:] - 1]] = True
+    here, there = spot[: max(count - 1, 0)], spot[1:count]
+    is_step = (part[1:] == part[:-1]) & (here != there)
+    steps = pl.Series(pair_keys(here[is_step], there[is_step], len(spot), False)).unique().to_numpy()
+    is_junction |= count_by(np.append(steps // len(spot), steps % len(spot)), len(spot)) > 2
+
+    moved = offsets_of(is_step)[:count]  # how many steps lie before each point
+    is_inside = (moved > moved[parts.offsets[:-1]][part]) & (moved < moved[parts.offsets[1:] - 1][part])
+    is_cut = is_junction[spot[:count]] & is_inside & run_starts(spot[:count])
+    copies = offsets_of(1 + is_cut)  # a point at a cut ends one piece and starts the next
+    offsets = np.sort(np.append(copies[parts.offsets], copies[:-1][is_cut] + 1))
+    return Lines(np.repeat(parts.points, 1 + is_cut, axis=0), offsets), np.repeat(part, 1 + is_cut)[offsets[:-1]]
 
 
 def _name_nodes(columns: Columns, point_count: int, count: int) -> tuple[pl.Series, Columns]:

@@ -6,15 +6,18 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import pair_keys
+from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, as_numbers, find
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import GEOMETRY, Lines, is_geographic
 from lspool_cli.graph.roles import COST_NAMES, DISTANCE
+from lspool_cli.io import declared
+from lspool_cli.io.direction import BOTH_WAYS_SHARE, Direction, settle_direction
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.geojson.features import read_collection
 from lspool_cli.io.formats.geojson.joining import Network, join_features
-from lspool_cli.io.tables import declared, direction, edgerows
-from lspool_cli.io.tables.edgerows import Direction
+from lspool_cli.io.ways import BACKWARD, BOTH, find_ways, orient_by_column
+from lspool_cli.io.weights import RowError, find_weight
 
 LENGTH = "length"
 METRES_TOLERANCE = 0.02  # within which the lengths that a file gives are taken to be metres
@@ -32,15 +35,15 @@ def read(source: Source) -> Graph:
         graph, node_data=_add_columns(graph.node_data, places), edge_data=_add_columns(graph.edge_data, drawn)
     )
 
-    name = edgerows.weight_name(graph.edge_data, source.options, source.name)
-    graph = declared.take_weight(
-        graph, name, lambda cause, row: source.error(f"feature {network.number[row]}: {cause}")
-    )
+    def error(cause: str, row: int) -> LspoolError:
+        return source.error(f"feature {network.number[row]}: {cause}")
+
+    graph = declared.take_weight(graph, find_weight(graph.edge_data, source.options.weight_column, source.name), error)
     if originals is None:
-        return _orient(source, graph, network)
+        return _orient(graph, network, source.options.directed, error)
     edges = {name: column for name, column in graph.edge_data.items() if name != "directed"}
     graph = declared.restore_names(replace(graph, edge_data=edges), originals)
-    return edgerows.settle_direction(graph, Direction(bool(originals.get("directed"))), source.options.directed)
+    return settle_direction(graph, Direction(bool(originals.get("directed"))), source.options.directed)
 
 
 def _add_columns(columns: Columns, added: Columns) -> Columns:
@@ -78,20 +81,17 @@ def _add_lengths(source: Source, graph: Graph, lines: Lines) -> Graph:
     return replace(graph, edge_data=edges | {added: metres}).with_notes(f"{added} measured along the lines, in metres")
 
 
-def _orient(source: Source, graph: Graph, network: Network) -> Graph:
+def _orient(graph: Graph, network: Network, wanted: bool | None, error: RowError) -> Graph:
     """As for a table. But a line has to be drawn from one of its ends, so only one that is drawn both ways counts."""
-    wanted, ways = source.options.directed, direction.find_ways(graph.edge_data)
-    if ways and wanted is None:
-        for row in ways.rows.is_null().arg_true()[:1]:
-            cause = f"{ways.column} {graph.edge_data[ways.column][row] or ''!r} does not say which way this line runs"
-            raise source.error(f"feature {network.number[row]}: {cause}; mend it, or add --directed or --undirected")
+    if wanted is None and (ways := find_ways(graph.edge_data)):
+        way = ways.read(graph.edge_data[ways.column], error)
         edges = {name: column for name, column in graph.edge_data.items() if name != ways.column or ways.flag.is_kept}
-        return direction.orient_by_column(replace(graph, edge_data=edges), ways, ways.rows.is_not_null(), [])
+        graph = replace(graph, edge_data=edges).with_edges(np.arange(graph.edge_count), way == BACKWARD)
+        return orient_by_column(graph, ways, way == BOTH, Direction())
     if network.pair:
-        is_directed = network.pair.implies_direction or direction.shows_direction(graph)
-    else:
-        is_directed = _count_mirrors(graph, network.lines) > direction.BOTH_WAYS_SHARE * graph.edge_count
-    return edgerows.settle_direction(graph, Direction(banner=is_directed), wanted)
+        return settle_direction(graph, Direction(banner=network.pair.implies_direction or None), wanted)
+    is_directed = _count_mirrors(graph, network.lines) > BOTH_WAYS_SHARE * graph.edge_count
+    return settle_direction(graph, Direction(banner=is_directed), wanted)
 
 
 def _count_mirrors(graph: Graph, lines: Lines) -> int:

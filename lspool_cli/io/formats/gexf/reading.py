@@ -9,11 +9,11 @@ import polars as pl
 
 from lspool_cli.graph.columns import Columns, coordinates, find, from_records
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.files.xml import Attributes, XmlScanner
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.keyed import GUESSED, Cells, Found, Key, Owner, Table, build_columns
+from lspool_cli.io.formats.keyed import GUESSED, Cells, Found, Key, Owner, Table, build_columns
 
 GRAPH_DATA_MARK = "lspool graph attributes: "  # GEXF has no place for them, so they are JSON in <keywords>
 CREATOR = "lspool"  # in such a file, the positions only show the graph, and are not its data

@@ -14,11 +14,11 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, Mask, offsets_of, stable_order
 from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files import spans
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.words import QUOTE, Words, decode_entities, strip_quotes
+from lspool_cli.io.formats.words import QUOTE, Words, decode_entities, strip_quotes
 
 OPEN, CLOSE = b"[]"
 TEXT_OR_COMMENT = rb'"[^"]*"?|#(?<![^\s\[\]"]#).*'
@@ -128,7 +128,7 @@ def read(source: Source) -> Graph:
     graph = replace(graph, graph_data=whole, notes=("GML", *graph.notes))
     if ORIGINALS in whole:
         return declared.finish_graph(_restore_names(graph, source), source.name, source.options, direction)
-    return declared.finish_graph(graph, source.name, source.options, direction, weights=["value"])
+    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=["value"])
 
 
 def _sort_paths(pairs: Pairs) -> dict[str, dict[Path, str]]:

@@ -7,10 +7,12 @@ import polars as pl
 
 from lspool_cli.core.arrays import Mask, offsets_of
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction, settle_direction, settle_mixed_direction
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.graphml.scanning import Scanner, undeclared_key
-from lspool_cli.io.tables import declared, edgerows
-from lspool_cli.io.tables.keyed import Cells, Found, Key, Table, build_columns, line_of
+from lspool_cli.io.formats.keyed import Cells, Found, Key, Table, build_columns, line_of
+from lspool_cli.io.weights import find_weight
 
 
 def read(source: Source) -> Graph:
@@ -42,7 +44,7 @@ def read(source: Source) -> Graph:
         graph_data=build_columns(source, [*_pair_with_keys(scanner.graphs, keys, "graph"), *shared], len(parts)),
         notes=("GraphML", *notes),
     )
-    name = edgerows.weight_name(graph.edge_data, source.options, source.name)
+    name = find_weight(graph.edge_data, source.options.weight_column, source.name)
     graph = declared.take_weight(graph, name, lambda cause, row: source.error(cause, line_of(edges, name, row)))
     return _orient(graph, np.frombuffer(bytes(scanner.are_directed), bool), source.options.directed)
 
@@ -59,9 +61,9 @@ def _pair_with_keys(table: Table, keys: dict[tuple[str, str], Key], place: str) 
 def _orient(graph: Graph, are_directed: Mask, wanted: bool | None) -> Graph:
     """`wanted` is --directed or --undirected. A graph without edges keeps its default."""
     if wanted is not None:
-        return edgerows.settle_direction(graph, edgerows.Direction(bool(are_directed.any())), wanted)
+        return settle_direction(graph, Direction(bool(are_directed.any())), wanted)
     if (are_directed == graph.edge_directed).all():
         return graph.with_notes("directed" if graph.directed.any() else "undirected")
-    return edgerows.settle_mixed_direction(
+    return settle_mixed_direction(
         replace(graph, directed=graph.directed & (np.diff(graph.edge_offsets) == 0)), ~are_directed
     )

@@ -9,10 +9,10 @@ import numpy as np
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
+from lspool_cli.io.declared import TRUTH
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.files.xml import Attributes, XmlScanner
-from lspool_cli.io.tables.declared import TRUTH
-from lspool_cli.io.tables.keyed import GUESSED, Cells, Key, Owner, Table
+from lspool_cli.io.formats.keyed import GUESSED, Cells, Key, Owner, Table
 
 COMMON_TAGS = {"data", "node", "edge"}
 STRUCTURE = re.compile(r"id|source|target|directed|sourceport|targetport|xmlns|.*[:.].*")  # attributes that are no data

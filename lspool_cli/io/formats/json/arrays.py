@@ -9,9 +9,9 @@ import polars as pl
 from lspool_cli.core.arrays import Floats
 from lspool_cli.graph.columns import from_values
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.edgerows import Direction
 
 WIDEST_EDGE = 3  # a source, a target and a weight
 AS_EDGES = 'put a list of edges under "edges", as in {"edges": [[0, 1, 2.5]]}'

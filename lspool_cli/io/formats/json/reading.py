@@ -11,13 +11,13 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Mask
 from lspool_cli.graph.columns import Columns, find, from_values
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.json.arrays import read_array
 from lspool_cli.io.formats.json.parsing import parse_json
-from lspool_cli.io.tables import declared
-from lspool_cli.io.tables.cells import names_of
-from lspool_cli.io.tables.edgerows import Direction
 from lspool_cli.io.tables.pairs import pairs_in
+from lspool_cli.io.values import names_of
 
 EDGE_LISTS = ("links", "edges")  # NetworkX reads the first until 3.5, and the second from 3.6
 NESTS = ("data", "attributes", "metadata", "properties", "position")  # objects that hold their owner's attributes
@@ -81,7 +81,7 @@ def _read_lists(source: Source, top: Object) -> Graph:
     if originals:
         graph = declared.restore_names(graph, originals)
     weights = [] if originals else ["value"]
-    return declared.finish_graph(graph, source.name, source.options, direction, weights=weights, infers_direction=True)
+    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=weights)
 
 
 def _node_objects(source: Source, items: Any) -> list[Object]:
@@ -167,7 +167,7 @@ def _read_direction(source: Source, top: Object, flags: Columns) -> Direction | 
         return declared.read_flags(flags["directed"], bool(default), "directed", source.name)
     if "undirected" in flags:
         return ~declared.read_flags(flags["undirected"], not default, "undirected", source.name)
-    return Direction(default)
+    return Direction(default, banner=None)
 
 
 def _join(source: Source, members: Members, count: int, starts: pl.Series, stops: pl.Series, edges: Columns) -> Graph:

@@ -14,10 +14,10 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.tu.layout import EDGES, INDICATOR, LEGEND, members
 from lspool_cli.io.interop.legend import attach_legend
-from lspool_cli.io.tables import edgerows
+from lspool_cli.io.numbering import node_numbers
 from lspool_cli.io.tables.delimited import read_table
-from lspool_cli.io.tables.naming import node_numbers
 from lspool_cli.io.tables.table import Table
+from lspool_cli.io.weights import find_weight, take_weight
 
 DTYPES = {str(dtype): dtype for dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String)}
 
@@ -62,9 +62,8 @@ def read(main: Source) -> Graph:
         notes=("TU dataset",),
     )
     options = main.options
-    name = edgerows.weight_name(graph.edge_data, options, main.name)
-    weight = edgerows.take_weight(graph.edge_data, name, lambda cause, row: arcs.error(cause, edges[row]))
-    graph = replace(graph, weight=weight)
+    name = find_weight(graph.edge_data, options.weight_column, main.name)
+    graph = take_weight(graph, name, lambda cause, row: arcs.error(cause, edges[row]))
     graph = _restore_names(graph, legend, files[LEGEND]) if legend else _merge_arcs(graph, options.directed)
     graph = graph if options.directed is None else replace(graph, directed=np.full(count, options.directed))
     graph = attach_legend(graph, str(legend["lspool"])) if "lspool" in legend else graph

@@ -16,7 +16,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles, graph_label, mask_names, node_roles
 from lspool_cli.io.formats.tu.layout import EDGES, INDICATOR, LEGEND
 from lspool_cli.io.interop.legend import legend_text
-from lspool_cli.io.tables.cells import write_rows
+from lspool_cli.io.tables.writing import write_rows
 
 MOST_CATEGORIES = 100  # PyG gives each a column of `x`
 WITHHELD = (Role.LABEL, Role.MASK, Role.IDENTITY)

@@ -14,7 +14,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import gather_or_null
 from lspool_cli.io.files import spans
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables.naming import node_numbers
+from lspool_cli.io.numbering import node_numbers
 
 QUOTE = ord('"')
 QUOTED_WORD = rb'"(?<![^\s,;|]")[^"\n]*"?'  # a quote opens only at the start of a word, and closes on its line

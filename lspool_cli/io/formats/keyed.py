@@ -10,9 +10,9 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.graph.columns import Columns, concatenate_series, gather_or_null
+from lspool_cli.io.declared import TRUTH
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables.cells import infer_type
-from lspool_cli.io.tables.declared import TRUTH
+from lspool_cli.io.values import infer_type
 
 TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(("int", "long", "integer", "short", "byte"), pl.Int64),

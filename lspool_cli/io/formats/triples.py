@@ -7,9 +7,10 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
+from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.tables import declared, edgerows
-from lspool_cli.io.tables.cells import infer_type
+from lspool_cli.io.values import infer_type
 
 RESOURCE = r"<[^<>\s]*>|_:[^\s<]*[^\s<.]"
 LITERAL = r'"(?<value>(?:[^"\\]|\\.)*)"(?:@[\w-]+|\^\^<[^<>\s]*>)?'
@@ -32,7 +33,7 @@ def read_triples(source: Source) -> Graph:
             "expected a subject, a predicate, an object and a full stop, as in N-Triples", (faulty.arg_max() or 0) + 1
         )
     rows = rows.drop_nulls("subject")
-    graph = edgerows.graph_of_rows(rows["subject"], rows["object"], None, {"predicate": rows["predicate"]})
+    graph = declared.graph_of_rows(rows["subject"], rows["object"], None, {"predicate": rows["predicate"]})
     values = rows.drop_nulls("value").group_by("predicate", "subject", maintain_order=True)
     groups = values.agg(pl.col("value").str.join("; ")).partition_by("predicate")
     if len(groups) * graph.node_count > limits.JSON_CELLS:
@@ -42,4 +43,4 @@ def read_triples(source: Source) -> Graph:
         for group in groups
     }
     graph = replace(graph, node_data=node_data).with_notes("N-Triples")
-    return declared.finish_graph(graph, source.name, source.options, edgerows.Direction(recorded=True))
+    return declared.finish_graph(graph, source.name, source.options, Direction(recorded=True))

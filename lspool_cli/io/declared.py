@@ -1,4 +1,4 @@
-"""Builds a graph from a file that declares its nodes, and settles its weights and direction."""
+"""Builds a graph from what a file declares: its nodes, its rows of edges, their weights and their direction."""
 
 import json
 import re
@@ -9,16 +9,16 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, Mask, offsets_of
+from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIDE
+from lspool_cli.io import weights
+from lspool_cli.io.direction import Direction, settle_direction, settle_mixed_direction
 from lspool_cli.io.files.render import Field, json_text, write_lines
-from lspool_cli.io.tables import edgerows
-from lspool_cli.io.tables.direction import shows_direction
-from lspool_cli.io.tables.edgerows import Direction
-from lspool_cli.io.tables.naming import RowError, number_names
+from lspool_cli.io.numbering import number_ends, number_names
+from lspool_cli.io.weights import RowError
 from lspool_cli.options.reading import ReadOptions
 
 ADDED_NODES = "nodes added for edges whose ends the file does not list"
@@ -113,6 +113,34 @@ def build_from_ids(
     return graph.with_notes(ADDED_NODES) if 0 < len(ids) < len(names) else graph
 
 
+def graph_of_rows(
+    source: pl.Series, target: pl.Series, weight: Floats | None, columns: Columns, owner: pl.Series | None = None
+) -> Graph:
+    """A row without a target is just a node. `owner` names each row's graph in a dataset."""
+    if owner is None or not len(owner):
+        names, starts, stops = number_ends(source, target)
+        graph = Graph.single(names, starts, stops, weight, False, edge_data=columns)
+        return graph.with_edges(np.flatnonzero(stops >= 0)) if target.has_nulls() else graph
+    graph_names, number, _ = number_ends(owner, owner)
+    rows = stable_order(number)
+    rows = rows[source.is_not_null().to_numpy()[rows]]  # a row without a source is an empty graph
+    prefix = pl.Series(number[rows]).cast(pl.String) + "/"
+    keys, starts, stops = number_ends(*(prefix + end.cast(pl.String).gather(rows) for end in (source, target)))
+    parts = keys.str.splitn("/", 2).struct.unnest()
+    edges, count = rows[stops >= 0], len(graph_names)
+    return Graph(
+        names=parts.to_series(1),
+        source=starts[stops >= 0],
+        target=stops[stops >= 0],
+        weight=None if weight is None else weight[edges],
+        directed=np.zeros(count, bool),
+        graph_names=graph_names,
+        node_offsets=offsets_of(np.bincount(parts.to_series(0).cast(pl.Int64).to_numpy(), minlength=count)),
+        edge_offsets=offsets_of(np.bincount(number[edges], minlength=count)),
+        edge_data=gather_rows(columns, edges),
+    )
+
+
 def with_nodes(graph: Graph, names: pl.Series) -> Graph:
     """Adds nodes without attributes to a single graph."""
     return replace(
@@ -126,7 +154,8 @@ def with_nodes(graph: Graph, names: pl.Series) -> Graph:
 def two_kinds(file: str, rows: pl.Series, columns: pl.Series, source: Index, target: Index, edges: Columns) -> Graph:
     """Builds the graph of a matrix whose rows and columns are different nodes."""
     sides = ("row", "column")
-    names = pl.concat(edgerows.kept_apart(rows, columns, sides))
+    is_shared = rows.is_in(columns.implode()).any()
+    names = pl.concat([f"{side}:" * is_shared + names for side, names in zip(sides, (rows, columns), strict=True)])
     side = pl.Series(sides).gather(np.repeat([0, 1], [len(rows), len(columns)]))
     return replace(build_from_positions(file, names, source, target + len(rows), edges), node_data={SIDE: side})
 
@@ -137,28 +166,24 @@ def finish_graph(
     options: ReadOptions,
     direction: Direction | Mask | None,
     error: RowError | None = None,
-    weights: Sequence[str] = (),
-    infers_direction: bool = False,
+    other_weights: Sequence[str] = (),
 ) -> Graph:
     """Takes the weight from the edge attributes, and gives the edges their direction.
 
     `direction` may say of each edge whether it is directed; None leaves each graph its own.
-    `weights` name the weight if nothing is called weight.
-    With `infers_direction`, a file that states no direction is directed if its edges show one, as a table is.
+    `other_weights` name the weight if nothing is called weight.
     """
-    name = edgerows.weight_name(graph.edge_data, options, file, weights)
+    name = weights.find_weight(graph.edge_data, options.weight_column, file, other_weights)
     graph = take_weight(graph, name, error or (lambda cause, row: LspoolError(f"edge {row + 1}: {cause}", file)))
     if direction is None and options.directed is None:
         return graph.with_notes("directed" if graph.directed.any() else "undirected")
     if direction is None:
         direction = Direction(recorded=bool(graph.directed.any()))
     if isinstance(direction, Direction):
-        if infers_direction and direction.recorded is None and options.directed is None and shows_direction(graph):
-            direction = replace(direction, banner=True, reason=edgerows.BOTH_WAYS_REASON)
-        return edgerows.settle_direction(graph, direction, options.directed)
+        return settle_direction(graph, direction, options.directed)
     if options.directed is None and direction.any() and not direction.all():
-        return edgerows.settle_mixed_direction(graph, ~direction)
-    return edgerows.settle_direction(graph, Direction(recorded=bool(direction.any())), options.directed)
+        return settle_mixed_direction(graph, ~direction)
+    return settle_direction(graph, Direction(recorded=bool(direction.any())), options.directed)
 
 
 def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
@@ -167,9 +192,9 @@ def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
         {key: column.fill_nan(None) if _has_nan(column) else column for key, column in columns.items()}
         for columns in (graph.node_data, graph.edge_data, graph.graph_data)
     )
-    weight = edgerows.take_weight(edge_data, name, error)
-    graph = replace(graph, weight=weight, node_data=node_data, edge_data=edge_data, graph_data=graph_data)
-    return graph.with_notes(edgerows.weight_note(graph, name))
+    return weights.take_weight(
+        replace(graph, node_data=node_data, edge_data=edge_data, graph_data=graph_data), name, error
+    )
 
 
 def _has_nan(column: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""Refuses text that splits into rows and cells, but is no table of edges."""
+"""Refuses, as what they are, files that lspool does not read. Most of them would split into rows and cells."""
 
 import re
 from http import HTTPStatus
@@ -7,6 +7,7 @@ from lspool_cli.io.files.source import Source, suffix_of
 
 CONVERT = "which lspool does not read; save it as GraphML or CSV"
 HYPERGRAPH = "this is a hypergraph, which lspool does not read; list each member with its group, and add --bipartite"
+MOLECULES = "these are molecules, which lspool does not read; convert them to a TU dataset or to PyG data"
 FAILURES = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST)
 BY_CONTENT = {
     r"(?s)(?=<[a-z][\w:-]*[\s>]).*</[a-z][\w:-]*>|<html": "this is a web page or other markup; fetch the file again",
@@ -20,11 +21,33 @@ BY_CONTENT = {
     r"(?:#.*\s+)*+LEDA\.GRAPH": f"this is a LEDA graph, {CONVERT}",
     r"<NUMBER OF ": "this is a TNTP file; remove the lines above its header, and the ~ and ; around its rows",
     r"(?:#.*\s+)*+@?(?:prefix\s+[\w-]*:|base)\s*<": "this is Turtle, which lspool does not read; save it as N-Triples",
-    r"(?:OFF\s+\d|ply\s+format )": f"this is a mesh, {CONVERT}",
+    r"(?:#.*\s+)*+(?:(?:ST)?C?N?OFF\s+(?:#.*\s+)*+\d|ply\s+format )": f"this is a mesh, {CONVERT}",
+    r"(?:.*\n){3}.*V[23]000\s": MOLECULES,
+    r"(?:.*[,;\t])?\W?smiles\W?(?:[,;\t].*)?\n": MOLECULES,
 }
-BY_SUFFIX = {".hgr": HYPERGRAPH} | {
+BY_SUFFIX = {".hgr": HYPERGRAPH, ".sdf": MOLECULES, ".smi": MOLECULES} | {
     suffix: f"this is a {suffix} file, {CONVERT}" for suffix in (".tgf", ".lgl", ".lgf", ".obj", ".vna", ".cnf")
 }
+FOREIGN_SUFFIXES = (".gdf", ".xls", ".ods", ".dl", ".tlp", ".gt", ".rds", ".rdata", ".mat", ".pkl", ".gpickle")
+FOREIGN_SIGNATURES = {
+    b"\x93NUMPY": "this is one NumPy array; save it with numpy.savez under the name edges, or as a SciPy sparse matrix",
+    b"\x89HDF": "this is an HDF5 file, such as AnnData's; save its graph with scipy.sparse.save_npz",
+    b"SQLite format 3": "this is an SQLite database or a GeoPackage; save its edges as CSV or GeoJSON",
+    b"ARROW1": "this is an Arrow or Feather file; save it as Parquet",
+    b"\xd0\xcf\x11\xe0": "this is an older Office file; save it as .xlsx or CSV",
+    b"%PDF-": "this is a PDF, not a graph",
+}
+
+
+def refuse_foreign(source: Source) -> None:
+    """Whatever the options say."""
+    for signature, cause in FOREIGN_SIGNATURES.items():
+        if source.data.startswith(signature):
+            raise source.error(cause)
+    if (suffix := suffix_of(source.name)) in FOREIGN_SUFFIXES:
+        raise source.error(f"lspool does not read {suffix} files; save it as GraphML or CSV")
+    if suffix == ".safetensors":
+        raise source.error("this is a model, not a graph; pass it with --weights")
 
 
 def refuse_lookalike(source: Source) -> None:

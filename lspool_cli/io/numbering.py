@@ -1,17 +1,16 @@
 """Turns columns of node names into positions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Index, offsets_of
-from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import in_parallel, row_runs
+from lspool_cli.io.weights import RowError
 from lspool_cli.kernels.edges import number_keys
 
-RowError = Callable[[str, int], LspoolError]
 FEW = 5000  # below this many names, a dictionary beats the fixed cost of Polars' calls
 
 
