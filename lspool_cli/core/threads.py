@@ -5,7 +5,7 @@ import os
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
@@ -114,7 +114,7 @@ def open_threads(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """Yields a `map` that works only a little ahead of its caller. No work is left running when the block ends."""
     threads = ThreadPoolExecutor(count)
 
-    def map_in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map_in_turn(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         started = deque[Future[Result]]()
         for item in items:
             started.append(threads.submit(work, item))

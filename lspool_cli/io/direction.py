@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, Mask
+from lspool_cli.core.arrays import Index, Mask, reduce_runs, run_starts
 from lspool_cli.core.text import count_of
 from lspool_cli.core.threads import row_runs
 from lspool_cli.graph.graph import Graph
 
 MARKER = "lspool:"
-SAMPLED_EDGES = 50_000
+SAMPLED_EDGES, PROBED_EDGES = 50_000, 6
 BOTH_WAYS_SHARE, UNEQUAL_SHARE = 0.1, 0.001  # of the edges; fewer may be slips in an undirected list
 
 
@@ -59,7 +59,7 @@ def marked_direction(comments: Sequence[str]) -> bool | None:
 
 def settle_direction(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
     """`wanted` is --directed or --undirected."""
-    if may_merge_mirrors(direction, wanted) and may_be_mirrored(graph, direction):
+    if may_merge_mirrors(direction, wanted) and may_be_mirrored(graph):
         mirrors, kept = match_mirrors(graph, direction.unmirrored)
         if mirrors.are_complete(direction):
             once = replace(graph.with_edges(kept), directed=np.zeros(graph.graph_count, bool))
@@ -84,12 +84,10 @@ def choose_direction(direction: Direction, wanted: bool | None, is_shown: bool) 
     return True, f"directed, as {direction.reason} (--undirected overrides this)" if is_inferred else "directed"
 
 
-def may_be_mirrored(graph: Graph, direction: Direction) -> bool:
-    """A quick test that most graphs without complete mirrors fail."""
-    forward, backward = np.count_nonzero(graph.source < graph.target), np.count_nonzero(graph.source > graph.target)
-    if not forward or abs(forward - backward) > direction.repeat_share * (forward + backward):
-        return False
-    return graph.edge_count <= SAMPLED_EDGES or not match_mirrors(sample_edges(graph), ())[0].unmatched
+def may_be_mirrored(graph: Graph) -> bool:
+    """A quick test, on a few edges, that most graphs without complete mirrors fail."""
+    edges = range(0, graph.edge_count, graph.edge_count // PROBED_EDGES + 1)
+    return all(graph.source[edge] in graph.target[graph.source == graph.target[edge]] for edge in edges)
 
 
 def match_mirrors(graph: Graph, ignored: Sequence[str]) -> tuple[Mirrors, Index]:
@@ -127,12 +125,14 @@ def sample_edges(graph: Graph, edge_count: int | None = None) -> Graph:
 
 def shows_direction(sample: Graph) -> bool:
     """Whether the order of the ends matters: many pairs are listed both ways, or some with two different weights."""
-    count = sample.node_count
-    arcs, arc_of_edge = np.unique(sample.source.astype(np.int64) * count + sample.target, return_inverse=True)
-    weight = np.bincount(arc_of_edge, sample.weights, len(arcs))
-    _, one_way, other_way = np.intersect1d(arcs, arcs % count * count + arcs // count, True, return_indices=True)
-    unequal = 0 if sample.weight is None else np.count_nonzero(~np.isclose(weight[one_way], weight[other_way], atol=0))
-    return bool(len(one_way) > BOTH_WAYS_SHARE * len(arcs) or unequal > UNEQUAL_SHARE * len(arcs))
+    source, target = sample.source.astype(np.int64), sample.target.astype(np.int64)
+    keys = (np.minimum(source, target) << 32 | np.maximum(source, target) << 1) | (source > target)
+    order = np.argsort(keys)
+    starts = np.flatnonzero(run_starts(keys[order]))
+    arcs, weight = keys[order[starts]], reduce_runs(np.add, sample.weights[order], np.append(starts, len(keys)))
+    is_mirror = arcs[1:] >> 1 == arcs[:-1] >> 1  # of the arc before it
+    is_unequal = ~np.isclose(weight[1:][is_mirror], weight[:-1][is_mirror], atol=0) & (sample.weight is not None)
+    return bool(2 * is_mirror.sum() > BOTH_WAYS_SHARE * len(arcs) or 2 * is_unequal.sum() > UNEQUAL_SHARE * len(arcs))
 
 
 def settle_mixed_direction(graph: Graph, undirected: Mask) -> Graph:

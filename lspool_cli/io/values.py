@@ -1,5 +1,6 @@
 """What the text of a cell means: a number in some country's notation, a node's id, or no value at all."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 MARKERS = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "None", "-"]  # what programs write for no value
 SHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 MISSING = [*dict.fromkeys(map(str.lower, MARKERS)), "#n/a", "?", *SHEET_ERRORS]  # among numbers, in any letter case
+WORDS_AMONG_VALUES = {*MISSING, "true", "false", "inf", "infinity"}
 DIGIT_SPACER = "[ \u00a0\u202f'’]"
 OTHER_MARK = {".": ",", ",": "."}
 EITHER_MARK = ".,"  # in a sheet, whose own numbers have a point and whose text may have a comma
@@ -29,7 +31,9 @@ class Notation(NamedTuple):
 
 def find_notation(cells: pl.Series, likely_decimal: str = "") -> Notation:
     """`likely_decimal` is the mark that the table's other columns use. It counts where these cells do not show one."""
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or (
+        likely_decimal != "," and cells.cast(pl.Float64, strict=False).count() == cells.count()
+    ):
         return Notation()
     marked = _remove_spacers(cells.filter(cells.str.contains(r"\d[.,]|[.,]\d")))
     telling = marked.filter(~marked.str.contains(AMBIGUOUS))
@@ -69,6 +73,8 @@ def _respell(cells: pl.Series, notation: Notation) -> pl.Series:
 
 def blank_words(cells: pl.Series, words: Sequence[str]) -> pl.Series:
     """The cells with null for these words. A column of numbers holds the word `-1` as a number."""
+    if not words or (cells.dtype != pl.String and not re.search(r"\d", "".join(words))):
+        return cells
     wanted = pl.Series(words, dtype=pl.String)
     if cells.dtype != pl.String:
         wanted = wanted.cast(cells.dtype, strict=False).drop_nulls() if cells.dtype.is_numeric() else wanted.clear()
@@ -85,13 +91,13 @@ def infer_type(cells: pl.Series, likely_decimal: str = "", missing: Sequence[str
     if cells.dtype != pl.String:
         return plain(cells)
     present = blank_words(cells, missing) if missing else cells
+    if any(cell and cell.isalpha() and cell.lower() not in WORDS_AMONG_VALUES for cell in present.head(10)):
+        return cells
     numbers = present.cast(pl.Int64, strict=False)
     if numbers.null_count() == present.null_count():
         return numbers if present.count() and not present.str.contains(r"^[-+]?0\d").any() else cells
     numbers = present.cast(pl.Float64, strict=False)
     if numbers.null_count() > present.null_count() or numbers.is_nan().any() or likely_decimal == ",":
-        if (present.head(20).str.contains(r"^\p{L}{5}") & ~present.head(20).str.contains("(?i)^(?:false|inf)")).any():
-            return cells
         lower = present.str.to_lowercase()
         if lower.is_in(["true", "false"]).all():
             return lower == "true"

@@ -75,7 +75,7 @@ def test_typed_columns_change_nothing(head, row, odd_cell, tail, separator, opti
     put("g.txt", (head + "\n".join(map(",".join, rows)) + tail).replace(",", separator))
     as_text = read_outcome(**options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parts, "TOP_BYTES", 1500)
+        patch.setattr(parts, "SAMPLE_BYTES", 1500)
         patch.setattr(delimited, "TYPED_BYTES", 100)
         patch.setattr(delimited, "BLOCK_BYTES", 301)
         assert read_outcome(**options) == as_text

@@ -19,7 +19,7 @@ from lspool_cli.graph.roles import SIZE
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction, match_mirrors
 from lspool_cli.io.files.render import CHUNK_ROWS
-from lspool_cli.io.files.source import Source
+from lspool_cli.io.files.source import Source, count_lines
 from lspool_cli.io.formats.words import Words
 
 COUNTS = r"(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+([01]{1,3})(?:[ \t]+(\d{1,4}))?)?"  # nodes, edges, flags, weights a node
@@ -67,8 +67,9 @@ def read_if_sound(source: Source) -> Graph | None:
     """Reads a file of another name if it is valid METIS. No edge list passes all of that format's checks by chance."""
     head = re.match(rf"(?:%.*\n)*+[ \t]*{COUNTS}[ \t\r]*\n".encode(), source.data)
     if head and 0 < int(head[1]) < len(source.data) // 2 and int(head[2]) > 1:
-        lines = source.data.count(b"\n", head.end())
-        if -1 <= lines - int(head[1]) <= 10 + source.data.count(b"%", head.end()):
+        lines = count_lines(source.data, head.end())
+        comments = source.data.count(b"%", head.end()) if b"%" in source.data else 0
+        if -1 <= lines - int(head[1]) <= 10 + comments:
             with suppress(LspoolError):
                 return read(source)
     return None

@@ -136,12 +136,12 @@ def _empty_comments(body: bytes, dialect: Dialect) -> tuple[bytes, list[int]]:
 
 def _find_separator(lines: list[str]) -> str:
     """The separator that the lines agree on."""
-    spaced = [line for line in lines if len(line.split()) > 1]
-    for mark in list(SEPARATORS)[:-1]:
+    spaced, text = [line for line in lines if len(line.split()) > 1], "".join(lines)
+    for mark in (mark for mark in list(SEPARATORS)[:-1] if mark in text):
         marked = [line for line in lines if mark in line]
         others = [line for line in lines if mark not in line and re.search(r"[\t;,| ]", line.strip())]
         outnumbered = any(sum(rival in line for line in lines) > len(marked) for rival in "\t;,|")
-        if not marked or len(marked) < len(others) or outnumbered:
+        if len(marked) < len(others) or outnumbered:
             continue
         if mark == "\t" and _tabs_are_blanks(marked, others):
             return " "

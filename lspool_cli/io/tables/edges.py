@@ -1,6 +1,5 @@
 """Takes the edges from a piece of a table, by its `Layout`. Each row is read by itself, whatever piece it is in."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from lspool_cli.io.ways import BACKWARD, BOTH
 from lspool_cli.io.weights import RowError, parse_weights
 from lspool_cli.options.reading import KEEP_WORDS
 
-SPOILT = "^(?:" + "|".join(re.escape(word.upper()) for word in ["#n/a", *SHEET_ERRORS]) + r"|\d[.,]\d{1,5}E\+\d\d)$"
+# A failed lookup, or a long id that has been rounded, would join unrelated rows at one node.
+SPOILT = "|".join([*(pl.escape_regex(word.upper()) for word in ["#n/a", *SHEET_ERRORS]), r"\d[.,]\d{1,5}E\+\d\d"])
 EXACT_FLOATS = 2**53
 
 
@@ -134,13 +134,17 @@ def _read_ids(table: Table, cells: pl.Series, layout: Layout) -> pl.Series:
                 f"the id {cells[row]:.0f} is stored as a float, and has lost digits; store it as an integer", row
             )
         cells = names_of(cells) if ids.are_numbers else cells.cast(pl.String)
-    cells = blank_words(cells if cells.dtype.is_integer() else cells.cast(pl.String), ids.missing)
-    if cells.dtype != pl.String or layout.is_own:
+    if cells.dtype.is_integer() or layout.is_own:
+        return blank_words(cells if cells.dtype.is_integer() else cells.cast(pl.String), ids.missing)
+    cells = cells.cast(pl.String)
+    words = [SPOILT, *map(pl.escape_regex, [*ids.missing, *ids.doubtful]), *[r"-?\d+\.0"] * ids.are_numbers]
+    if not cells.str.contains(f"^(?:{'|'.join(words)})$").any():  # as in most pieces, which take just this pass
         return cells
+    cells = blank_words(cells, ids.missing)
     for row in cells.is_in(ids.doubtful).arg_true()[:1] if ids.doubtful else ():
         cause = f"{cells[row]} may be a node's name, or mean that this end is missing"
         raise table.ask(cause, {"missing": (cells[row],)}, {"missing": (KEEP_WORDS,)}, row=row)
-    for row in cells.str.contains(SPOILT).arg_true()[:1]:  # a failed lookup or a rounded id would join unrelated rows
+    for row in cells.str.contains(f"^(?:{SPOILT})$").arg_true()[:1]:
         raise table.error(f"a spreadsheet has spoilt a node's name, which is now {cells[row]}; restore the name", row)
     return without_points(cells) if ids.are_numbers else cells
 

@@ -19,6 +19,7 @@ MEASURE = re.compile(  # fractions, dates, times, truth values and shapes
     r"[-+]?\d*[.,]\d*[1-9]\d*(?:[eE][-+]?\d+)?$|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d|(?i:true|false)$|.{200}"
 )
 LIST_ITEM = r"""'[^']*'|"[^"]*"|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"""
+NO_NAMES = {None, *MARKERS}
 MOST_COLUMNS = 24  # that are compared with one another
 TELLING_ROWS = 10  # with fewer, numbers coincide by chance
 # Two columns of nodes share about half of their names, and far more than an index or a time does with either.
@@ -37,7 +38,7 @@ class Column:
     @cached_property
     def holds_lists(self) -> bool:
         """Such as [2, 3]."""
-        cells = [cell for cell in self.cells[:SAMPLE_ROWS] if cell and cell not in MARKERS]
+        cells = [cell for cell in self.cells[:SAMPLE_ROWS] if cell and cell not in NO_NAMES]
         return bool(cells) and all(cell[0] + cell[-1] == "[]" for cell in cells)
 
     @cached_property
@@ -49,7 +50,7 @@ class Column:
         return self._list_names(self.cells[:SAMPLE_ROWS]) or sorted(self.names)[:SAMPLE_ROWS]
 
     def _list_names(self, cells: Iterable[str | None]) -> list[str]:
-        names = [cell.removesuffix(".0") for cell in cells if cell and cell not in MARKERS]
+        names = [cell.removesuffix(".0") for cell in cells if cell and cell not in NO_NAMES]
         return (
             [item.strip("'\"") for cell in names for item in re.findall(LIST_ITEM, cell)] if self.holds_lists else names
         )
@@ -62,7 +63,7 @@ class Column:
     def holds_measures(self) -> bool:
         return 2 * sum(bool(MEASURE.match(cell)) for cell in self.sample) > len(self.sample)
 
-    @property
+    @cached_property
     def is_unique(self) -> bool:
         return len(set(self.cells)) >= 0.95 * len(self.cells)
 
@@ -135,7 +136,7 @@ class Candidate:
         """Whether each of its nodes always goes with the same node of the other pair, as an id does with a name."""
         mine, theirs = self.first.cells + self.second.cells, other.first.cells + other.second.cells
         ids = set(mine)
-        return ids.isdisjoint([None, *MARKERS]) and len(set(zip(mine, theirs, strict=True))) == len(ids)
+        return ids.isdisjoint(NO_NAMES) and len(set(zip(mine, theirs, strict=True))) == len(ids)
 
     def answer(self, table: Table) -> Answer:
         titles = [table.title(end) for end in self.ends]
@@ -350,10 +351,10 @@ def _refuse_stars(rows: Rows, pair: Candidate) -> None:
 
 def _refuse_neighbour_lists(table: Table) -> None:
     """Rows of uneven length are more likely an adjacency list, or names with spaces, than optional attributes."""
-    if table.width < 3 or table.has_dicts:
+    lengths = {cells.count() for cells in table.cells[1:]} - {0}
+    if table.width < 3 + (len(lengths) < 2):
         return
     first, second, third, fourth = (Column(place, table.texts(place)) for place in range(4))
-    lengths = {cells.count() for cells in table.cells[1:]} - {0}
     if len(lengths) < 2:  # a list of each node's nearest neighbours has rows of one length
         is_listing = len(table) > TELLING_ROWS and all(
             Candidate(first, c).likeness > MUCH for c in (second, third, fourth)

@@ -223,10 +223,9 @@ def _looks_like_id(name: str, ids: Collection[str]) -> bool:
     return len(re.findall(r"\d", name)) > 2 or is_numbered or (len(name) == 1 and 1 in map(len, ids))
 
 
-def find_form(name: str) -> str:
-    return "".join(
-        "A" if letter.isupper() else "a" if letter.isalpha() else "0" if letter.isdigit() else letter for letter in name
-    )
+def find_form(name: str) -> tuple[int, bool, bool, bool]:
+    """What codes of one kind have in common, such as JFK and LAX."""
+    return len(name), name.isupper(), name.islower(), name.isalpha()
 
 
 def _check_column_numbers(table: Table) -> None:

@@ -167,19 +167,17 @@ def _list_missing(options: ReadOptions) -> list[str]:
 
 def _find_ids(table: Table, ends: Ends, options: ReadOptions) -> Ids:
     """A usual marker such as NA is missing among numbers, and is an id among codes that look like it."""
-    columns = [Column(end, table.texts(end, 5 * SAMPLE_ROWS)) for end in ends]
-    lists = [n for n, column in enumerate(columns) if column.holds_lists]
-    names = [name for name in columns[0].names | columns[1].names if name not in (options.missing or ())]
-    are_numbers = bool(names) and all(re.fullmatch(r"[-+]?\d+", name) for name in names)
-    missing, doubtful = (
-        _list_missing(options) + MARKERS * (are_numbers and KEEP_WORDS not in (options.missing or ())),
-        [],
-    )
-    if not options.missing and not are_numbers:
-        forms = Counter(map(find_form, names[:SAMPLE_ROWS]))
-        doubtful = [word for word in MARKERS if 2 * forms[find_form(word)] <= forms.total()]
-    edges = table.pick(table.column(ends[0]).is_not_null() & table.column(ends[1]).is_not_null())
-    spaces = 0 if are_numbers else max((name.count(" ") for end in ends for name in edges.texts(end)), default=0)
+    columns = [Column(end, table.texts(end, SAMPLE_ROWS)) for end in ends]
+    lists = [side for side, column in enumerate(columns) if column.holds_lists]
+    names, missing = (columns[0].names | columns[1].names).difference(options.missing or ()), _list_missing(options)
+    are_numbers, doubtful, spaces = bool(names) and all(name.lstrip("+-").isdecimal() for name in names), [], 0
+    if are_numbers and KEEP_WORDS not in (options.missing or ()):
+        missing += MARKERS
+    elif not are_numbers:
+        forms = Counter(map(find_form, names))
+        doubtful = [word for word in MARKERS if 2 * forms[find_form(word)] <= len(names) and not options.missing]
+        edges = (edge for edge in zip(*map(table.texts, ends), strict=True) if None not in edge)
+        spaces = max((name.count(" ") for edge in edges for name in edge), default=0)
     is_konect_bipartite = any(re.match(r"%\s*bip\b", comment) for comment in table.comments[:1])
     prefixes = ("a", "b") if is_konect_bipartite else ("", "")
     return Ids(missing, doubtful, are_numbers, lists[0] if len(lists) == 1 else None, 2 * spaces + 1, prefixes)

@@ -9,7 +9,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -21,14 +21,15 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import in_parallel
-from lspool_cli.io.files.source import COMPRESSIONS, Source, no_such_file
+from lspool_cli.core.threads import core_count, in_parallel, open_threads
+from lspool_cli.io.files.source import COMPRESSIONS, Source, count_lines, no_such_file
 from lspool_cli.io.tables import parquet
-from lspool_cli.io.tables.delimited import SAMPLE_BYTES, Dialect, find_dialect, split_text
+from lspool_cli.io.tables.delimited import MOST_NUMBERS, SAMPLE_BYTES, Dialect, find_dialect, split_text
 from lspool_cli.io.tables.table import TITLE_ROWS, Header, Table, join_tables
 
-TOP_ROWS, TOP_CELLS = 10_000, 500_000  # the most that a table's layout is judged by
-TOP_BYTES, PIECE_BYTES = 1 << 17, 1 << 24  # of the first piece of a text in memory, and of the others
+TOP_ROWS, TOP_CELLS = 5000, 500_000  # the most that a table's layout is judged by
+TOP_BYTES = 1 << 17  # what is first read of a file on disk
+PIECE_BYTES = 1 << 22  # of a text in memory
 QUOTED_LINES = 1000  # how far the end of a piece moves on, to get out of a quoted cell
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -84,8 +85,13 @@ def split_sources(sources: Sequence[Source], are_parts: bool = False) -> Rows:
         source, dialect, constants = file
         if dialect is None:
             return [replace(parquet.read_parquet(source), constants=constants)]
-        tables = _split_stream(io.BytesIO(source.data), source, dialect, chain([TOP_BYTES], repeat(PIECE_BYTES)))
-        return [replace(table, constants=constants) for table in list(tables) or [split_text(source, dialect)]]
+        # A short first piece takes the header, so that the others may be all numbers. Wide rows need long pieces.
+        width = max(dialect.widths, default=0)
+        sizes = chain([SAMPLE_BYTES] * (width <= MOST_NUMBERS), repeat(PIECE_BYTES * (1 + width // 100)))
+        chunks = _cut_text(io.BytesIO(source.data), sizes)
+        with open_threads(core_count()) if len(source.data) > PIECE_BYTES else nullcontext(map) as mapper:
+            tables = list(mapper(lambda chunk: chunk.split(source, dialect), chunks))
+        return [replace(table, constants=constants) for table in tables or [split_text(source, dialect)]]
 
     files = zip(sources, _find_dialects(sources), _find_constants(sources, are_parts), strict=True)
     return Rows.of(in_parallel(split, list(files)))
@@ -132,29 +138,33 @@ def _take_start(source: Source) -> bytes:
     return replace(source, data=source.data[: source.data.find(b"\n", SAMPLE_BYTES) + 1 or None]).lines()
 
 
-def _split_stream(
-    file: IO[bytes], source: Source, dialect: Dialect, sizes: Iterable[int], stop: float = np.inf
-) -> Iterator[Table]:
-    """The rows that start before the byte `stop`, in pieces of about these sizes. Lines count from the file's place."""
+class Chunk(NamedTuple):
+    """Some whole rows of a text."""
+
+    data: bytes
+    lines_above: int
+    opens_file: bool
+
+    def split(self, source: Source, dialect: Dialect) -> Table:
+        with shift_errors(lambda: self.lines_above):
+            table = split_text(replace(source, data=self.data), dialect)
+        lines, shift = table.lines, self.lines_above
+        lines = range(lines.start + shift, lines.stop + shift) if isinstance(lines, range) else lines + shift
+        return replace(table, lines=lines, opens_file=self.opens_file)
+
+
+def _cut_text(file: IO[bytes], sizes: Iterable[int], stop: float = np.inf) -> Iterator[Chunk]:
+    """The rows that start before the byte `stop`, in chunks of about these sizes. Lines count from the file's place."""
     lines_above, opens_file = 0, not file.tell()
     for size in sizes:
         if file.tell() >= stop or not (data := file.read(int(min(size, stop - file.tell())))):
             return
-        data += b"" if data.endswith(b"\n") else file.readline()
-        rest, quotes = [data], b'"' in data and data.count(b'"')
-        while quotes % 2 and len(rest) <= QUOTED_LINES and file.tell() < stop and (line := file.readline()):
-            rest, quotes = [*rest, line], quotes + line.count(b'"')
-        data = b"".join(rest)
-        with shift_errors(lambda: lines_above):  # noqa: B023
-            table = split_text(replace(source, data=data), dialect)
-        lines = table.lines
-        lines = (
-            range(lines.start + lines_above, lines.stop + lines_above)
-            if isinstance(lines, range)
-            else lines + lines_above
-        )
-        yield replace(table, lines=lines, opens_file=opens_file)
-        lines_above, opens_file = lines_above + int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)), False
+        pieces = [data, b"" if data.endswith(b"\n") else file.readline()]
+        quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+        while quotes % 2 and len(pieces) <= QUOTED_LINES and file.tell() < stop and (line := file.readline()):
+            pieces, quotes = [*pieces, line], quotes + line.count(b'"')
+        yield (chunk := Chunk(b"".join(pieces), lines_above, opens_file))
+        lines_above, opens_file = lines_above + count_lines(chunk.data), False
 
 
 @contextmanager
@@ -205,7 +215,8 @@ class Piece(NamedTuple):
             if self.start:
                 file.seek(self.start - 1)
                 file.readline()
-            yield from _split_stream(file, source, dialect, repeat(int(rows * self.part.row_size)), self.stop)
+            for chunk in _cut_text(file, repeat(int(rows * self.part.row_size)), self.stop):
+                yield chunk.split(source, dialect)
 
     def count_lines_above(self) -> int:
         with _open_bytes(self.part.source.name) as (file, _):

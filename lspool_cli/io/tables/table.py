@@ -252,9 +252,10 @@ def join_tables(tables: Sequence[Table]) -> Table:
 
 def join_cells(pieces: Sequence[pl.Series]) -> pl.Series:
     """One column from its pieces. Numbers stay numbers unless some piece holds text that they would not spell."""
-    if len(kinds := {piece.dtype for piece in pieces}) > 1:
-        whole = max((kind for kind in kinds if kind.is_integer()), key=lambda kind: kind == pl.Int64, default=pl.Int64)
-        typed = [piece.cast(whole, strict=False) if piece.dtype == pl.String else piece for piece in pieces]
-        is_exact = all(new is old or new.cast(pl.String).equals(old) for new, old in zip(typed, pieces, strict=True))
-        pieces = typed if is_exact and all(piece.dtype.is_numeric() for piece in typed) else [*map(names_of, pieces)]
+    if len(kinds := {piece.dtype for piece in pieces}) == 1:
+        return pl.concat(pieces, rechunk=True)
+    whole = max((kind for kind in kinds if kind.is_integer()), key=lambda kind: kind == pl.Int64, default=pl.Int64)
+    typed = [piece.cast(whole, strict=False) if piece.dtype == pl.String else piece for piece in pieces]
+    is_exact = all(new is old or new.cast(pl.String).equals(old) for new, old in zip(typed, pieces, strict=True))
+    pieces = typed if is_exact and all(piece.dtype.is_numeric() for piece in typed) else [*map(names_of, pieces)]
     return pl.concat([piece.to_frame("") for piece in pieces], how="vertical_relaxed", rechunk=True).to_series()
