@@ -9,10 +9,10 @@ import scipy
 
 from lspool_cli.coarsen.aggregate import Groups, aggregate_column, aggregate_columns
 from lspool_cli.coarsen.rules import MASK, ROUTE, Rules
-from lspool_cli.core import limits
 from lspool_cli.core.arrays import (
     Floats,
     Index,
+    check_positions,
     count_by,
     offsets_of,
     owners_of,
@@ -20,7 +20,6 @@ from lspool_cli.core.arrays import (
     stable_order,
     sum_by,
 )
-from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.adjacency import Places
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, as_numbers, codes, gather_or_null
@@ -46,6 +45,7 @@ from lspool_cli.io.tables.assignments import Clustering
 from lspool_cli.kernels.edges import split_edges
 
 LEAST_VOTE = 1e-30  # of a node that counts for nothing, so that a cluster of such nodes still has values
+FEWEST_LISTED_TYPES, TYPE_CELLS = 32, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ class Contraction:
     """
 
     def __init__(self, graph: Graph, cluster: Index, count: int) -> None:
+        assert len(cluster) == graph.node_count
+        check_positions(cluster, count, "the nodes' clusters")
         self.graph, self.are_alike = graph, graph.weight is None and not graph.edge_data
         self.inside = np.zeros(count)  # the weight within each cluster
         keys, crossing = (
@@ -179,16 +181,17 @@ def _sum_inside_by_type(graph: Graph, assignment: Assignment) -> Columns:
         names, weight = TYPED_INTERNAL + types.gather(inside), graph.weights[inside].astype(np.float64)
         parts.append(pl.DataFrame({"name": names, "cluster": cluster[inside], "weight": weight}))
     by_name, count, sums = pl.concat(parts).partition_by("name") if parts else [], assignment.cluster_count, Columns()
-    if len(by_name) * count > limits.TABLE_CELLS:
-        raise LspoolError(
-            f"{len(by_name):,} types of edge inside {count:,} clusters are past the limit of {limits.TABLE_CELLS:,}"
-            f" values; keep fewer nodes, or add --edge-type {NO_TYPE}"
-        )
-    for rows in sorted(by_name, key=lambda rows: rows["name"][0]):
+    by_name.sort(key=lambda rows: (-rows["weight"].abs().sum(), rows["name"][0]))
+    for rows in sorted(by_name[: count_listed_types(graph.edge_count, count)], key=lambda rows: rows["name"][0]):
         cluster = rows["cluster"].to_numpy()
         total = pl.Series(sum_by(cluster, rows["weight"].to_numpy(), count))
         sums[rows["name"][0]] = total.set(pl.Series(count_by(cluster, count) == 0), None)
     return sums
+
+
+def count_listed_types(edge_count: int, cluster_count: int) -> int:
+    """How many types of edge get a column of their weight inside the clusters, so that memory grows with the edges."""
+    return max(FEWEST_LISTED_TYPES, (TYPE_CELLS + 4 * edge_count) // max(cluster_count, 1))
 
 
 def members_of(assignment: Assignment, mass: Floats | None = None) -> Groups:

@@ -31,8 +31,8 @@ def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series
     """Returns each node's group as text, or null if it has none. What does not match is added to `notes`."""
     partition = options.partition
     if partition is None:
-        return _name_combinations([graph.node_data[name] for name in options.group_by or ()])
-    if isinstance(partition, Mapping):
+        group, remarks = _name_combinations([graph.node_data[name] for name in options.group_by or ()]), list[str]()
+    elif isinstance(partition, Mapping):
         rows = pl.DataFrame(list(partition.items()), {"node": pl.String, "cluster": pl.String}, orient="row")
         group, remarks = _match_by_name(graph, rows, None)
     elif isinstance(partition, tuple):
@@ -45,7 +45,7 @@ def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series
         remarks += file.notes
     notes += remarks
     if group.has_nulls():
-        notes.append(f"{group.null_count():,} nodes are in no group of the partition, and stay alone")
+        notes.append(f"{group.null_count():,} nodes are in no group, and stay alone")
     return group
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
+from lspool_cli.coarsen.weighing import close_unmeasured, list_logged_costs
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, list_names, match_column, shares_of
@@ -26,12 +27,14 @@ from lspool_cli.graph.roles import (
     class_names,
     edge_roles,
     edge_types,
+    list_label_copies,
     mark_types_with,
     mask_names,
     node_label,
     node_roles,
     node_type,
     node_types,
+    read_costs,
     shown_names,
     split_notes,
     split_number,
@@ -62,7 +65,12 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     if graph.node_count:
         _check_names(graph, options)
         _check_rules(graph, options)
-    nodes, edges = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
+    if logged := list_logged_costs(graph, options):
+        options = replace(options, aggregate=(options.aggregate or {}) | dict.fromkeys(logged, "mean"))
+        notes.append(
+            f"most pairs repeat, as in a log of trips, so {logged[0]} is averaged; --distance-column routes by it"
+        )
+    nodes, edges = _convert_node_columns(graph, options), _convert_edge_columns(graph, options, notes)
     _check_totals(graph, nodes, options)
     notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes, node_types(graph))
     notes += _leak_notes(graph, options) + _edgeless_notes(graph, options)
@@ -127,7 +135,12 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
     """
     nodes, edges, earlier = graph.node_data, graph.edge_columns, graph.legend
     separate_by, costs = _match_repeated(nodes, options.separate_by), _match_repeated(edges, options.distance_column)
-    overruled = (*separate_by, *costs)
+    routed = (
+        [name for name, role in edge_roles(graph).items() if role == Role.COST]
+        if options.preserve == "distances"
+        else []
+    )
+    overruled = (*separate_by, *costs, *routed)
     rules = {name: rule for name, rule in earlier.rules.items() if name not in overruled or rule == "histogram"}
     rules |= (
         {match_column(nodes, options.node_weight): "sum"}
@@ -206,12 +219,14 @@ def _is_from_earlier_run(graph: Graph, label: str) -> bool:
     return SIZE in graph.node_data and graph.node_roles.get(label) == Role.LABEL
 
 
-def _convert_edge_columns(graph: Graph, options: PoolOptions) -> Columns:
+def _convert_edge_columns(graph: Graph, options: PoolOptions, notes: list[str]) -> Columns:
     edges, rules = dict(graph.edge_data), options.aggregate or {}
     for name, role in edge_roles(graph, options.distance_column).items():
         if role == Role.COST and name not in rules:
-            cost = edges[name].str.strip_chars() if edges[name].dtype == pl.String else edges[name]
-            edges[name] = cost.cast(pl.Float64).fill_nan(None)
+            edges[name], remarks = close_unmeasured(graph, name)
+            notes += remarks
+        elif role == Role.COST and rules[name] in NUMERIC_RULES and edges[name].dtype == pl.String:
+            edges[name] = read_costs(edges[name])
     _ready_for_rules(edges, rules, edge_types(graph))
     if SPECTRAL in edges:
         edges[SPECTRAL] = _own_numbers(edges[SPECTRAL], SPECTRAL, graph.weights)
@@ -304,10 +319,14 @@ def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
 
 
 def _leak_notes(graph: Graph, options: PoolOptions) -> list[str]:
-    names = options.separate_by or options.group_by
-    if names and mask_names(graph.node_data) and (name := node_label(graph, options.target)) in names:
-        return [f"these clusters follow the {name} of validation and test nodes too, so do not evaluate on them"]
-    return []
+    names, label = options.separate_by or options.group_by, node_label(graph, options.target)
+    others = [name for name in graph.node_data if name != label and name not in graph.node_roles]
+    notes = []
+    if label and (copies := list_label_copies(graph.node_data, [label], others)):
+        notes.append(f"{list_names(copies, 3)} repeats the label {label}, and so is no feature")
+    if names and mask_names(graph.node_data) and label in names:
+        notes.append(f"these clusters follow the {label} of validation and test nodes too, so do not evaluate on them")
+    return notes
 
 
 def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl.Series:

@@ -11,7 +11,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import find_line_columns
-from lspool_cli.graph.roles import LABEL_COLUMNS, Role, categories, edge_roles, named_costs
+from lspool_cli.graph.roles import INTERNAL, LABEL_COLUMNS, Role, are_codes, categories, edge_roles, named_costs
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.pooling import PoolOptions
 
@@ -46,7 +46,7 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
         raise LspoolError("--preserve distances needs a cost of travel, and the edges have none; add a length column")
     if options.preserve == "distances" and graph.edge_count and not costs:
         fault = (
-            f"{faulty[0]} is negative or missing on some edges"
+            f"{faulty[0]} is negative on some edges or missing on many"
             if faulty
             else f"the edges have {list_names(graph.edge_columns)}"
         )
@@ -57,13 +57,17 @@ def rules_for(graph: Graph, settings: "Settings") -> Rules:
         )
     node = _node_rules(graph, options, settings.method.has_centres)
     node |= {name: rule for name, rule in asked.items() if name in node}
-    edge = {name: _rule_by_type(graph.edge_data[name]) for name, role in roles.items() if role != Role.OWN}
+    edge = {
+        name: _rule_by_type(graph, name, graph.edge_data[name], role)
+        for name, role in roles.items()
+        if role != Role.OWN
+    }
     edge |= dict.fromkeys(_label_flags(graph.edge_data, roles), "mean")
     if is_cover and (routed := [name for name in costs if name not in asked]):
         edge |= dict.fromkeys([*routed, *find_line_columns(graph.edge_data)], ROUTE)
     edge |= {name: rule for name, rule in asked.items() if name in edge}
     notes = [
-        f"{name} is negative or missing on some edges, so it is averaged, and routes by it are not real"
+        f"{name} is negative on some edges or missing on many, so it is averaged, and routes by it are not real"
         for name in faulty
         if is_cover and name not in asked
     ]
@@ -82,7 +86,13 @@ def _node_rules(graph: Graph, options: PoolOptions, has_centres: bool) -> dict[s
             rules[name] = "centre"
         elif role != Role.OWN:
             is_quantity = role in (Role.FEATURE, Role.COORDINATE) and column.dtype != pl.String and name not in voted
-            rules[name] = "mean" if averaged and is_quantity else _rule_by_type(column)
+            rules[name] = (
+                "mean"
+                if averaged and is_quantity
+                else "mode"
+                if name in voted and column.dtype.is_integer()
+                else _rule_by_type(graph, name, column, role)
+            )
     return rules | {name: "mean" for name in _label_flags(graph.node_data, graph.node_roles) if name not in voted}
 
 
@@ -95,5 +105,8 @@ def _label_flags(columns: Columns, roles: Mapping[str, str]) -> list[str]:
     return names if len(names) > 1 and are_flags else []
 
 
-def _rule_by_type(column: pl.Series) -> str:
-    return "mean" if column.dtype.is_float() else "mode"
+def _rule_by_type(graph: Graph, name: str, column: pl.Series, role: str) -> str:
+    """Quantities are averaged. Whole numbers that an earlier run has left whole were voted on, and so are again."""
+    may_count = column.dtype.is_integer() and role == Role.FEATURE and name != graph.legend.edge_type
+    is_count = may_count and INTERNAL not in graph.node_data and not are_codes(name, column)
+    return "mean" if column.dtype.is_float() or is_count else "mode"

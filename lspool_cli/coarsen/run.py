@@ -19,6 +19,7 @@ from lspool_cli.coarsen.seen import with_seen_labels
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.types import fit_settings
+from lspool_cli.coarsen.weighing import fit_to_costs, split_signs
 from lspool_cli.core.arrays import Floats, Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
@@ -50,7 +51,9 @@ class Ready(NamedTuple):
     def of(cls, source: Graph, settings: Settings) -> "Ready":
         named = (None if name == NO_TYPE else name for name in (settings.options.node_type, settings.options.edge_type))
         source = with_types(source, *named)
+        source, settings, cost_notes = fit_to_costs(source, settings)
         settings, type_notes = fit_settings(source, settings)
+        source, sign_notes = split_signs(source, settings)
         options = settings.options
         source = weigh_nodes(source, options.node_weight) if options.node_weight and source.node_count else source
         graph, earlier = prepare_graph(source, options), None
@@ -60,7 +63,9 @@ class Ready(NamedTuple):
         _check_kept(graph, settings)
         notes = (
             *graph.notes,
+            *cost_notes,
             *type_notes,
+            *sign_notes,
             *rules.notes,
             *(settings.model.schema.check(graph) if settings.model else ()),
         )

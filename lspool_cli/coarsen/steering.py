@@ -15,6 +15,8 @@ from lspool_cli.multilevel.objective import Objective
 from lspool_cli.options.purposes import DEFAULT_PURPOSE
 from lspool_cli.purposes import load_purpose
 
+MERGED_SHARE = 0.5  # of a cluster, that earns a component its own; otherwise one could make `other` the largest
+
 
 class Plan(NamedTuple):
     """One level's clusters, for the nodes in the engine's order."""
@@ -79,7 +81,7 @@ def _split_by(part: Index, values: Index | Mask | None) -> Index:
 
 
 def _set_aside(stage: Stage, unit: Index, asked: Index, must_stay: Mask) -> tuple[Mask, Index]:
-    """The nodes of the units whose share is under one cluster, and the clusters that the rest of a graph gets.
+    """The nodes of the units that are too small to earn a cluster, and the clusters that the rest of a graph gets.
 
     A unit is a component, or its piece of one type. The largest small units stay all the same if the others could
     not fill those clusters.
@@ -101,8 +103,11 @@ def _set_aside(stage: Stage, unit: Index, asked: Index, must_stay: Mask) -> tupl
         largest = unit[best_in_groups(kinds, size.take(unit))].take(kinds)
         is_spread = count_by(kinds[unit != largest], len(kind_owner)) > 0
         stays[largest[~is_spread[kinds]] if are_merged else largest] = True
-    earns, order = stays | (size * asked[owner] >= graph.sizes[owner]), np.lexsort((-size, ~stays))
-    while stage.types is not None:  # each type's `other` takes the place of a unit
+    is_linked = count_by(stage.ordered.component).take(find_owners(unit, stage.ordered.component)) > 1
+    least = MERGED_SHARE if are_merged and not stage.settings.is_natural else 1
+    earns = stays | (is_linked & (size * asked[owner] >= least * per_graph(size * is_linked)[owner]))
+    order = np.lexsort((-size, ~stays))
+    while True:  # each `other` takes the place of a unit
         rank = np.zeros(len(size))
         rank[order] = running_totals(owner[order], earns[order].astype(np.float64))
         if not (is_out := earns & ~stays & (rank > count_slots(earns)[owner])).any():

@@ -6,9 +6,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lspool_cli.core.errors import LspoolError
+
 Index: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def check_positions(positions: Index, count: int, what: str) -> None:
+    """Kernels check no bounds, so whatever holds positions among `count` things checks them once, as it is made."""
+    if len(positions) and int(positions.view(f"u{positions.itemsize}").max()) >= count:  # a negative one is huge
+        raise LspoolError(
+            f"{what} must be from 0 to {count - 1:,}, and are from {positions.min():,} to {positions.max():,}"
+        )
 
 
 def offsets_of(counts: Any, dtype: type = np.int64) -> Index:

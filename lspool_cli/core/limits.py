@@ -1,5 +1,9 @@
 """Sizes past which lspool refuses at once, rather than run out of memory or time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from lspool_cli.core.errors import LspoolError
 
 DECOMPRESSED_BYTES = 4 * 2**30
@@ -20,6 +24,8 @@ FEATURE_CATEGORIES = 1000
 PICTURE_NODES = 250_000
 PICTURE_EDGES = 1_000_000
 
+_most_nodes = ContextVar("most_nodes", default=DECLARED_ITEMS)
+
 
 def check_inflation(size: int, packed_size: int, file: str) -> None:
     limit = min(DECOMPRESSED_BYTES, max(DECOMPRESSED_FREELY, DECOMPRESSION_RATIO * packed_size))
@@ -31,6 +37,18 @@ def check_declared(count: int, what: str, file: str, line: int | None = None) ->
     """Comes before anything is made for a count that a file states."""
     if count > DECLARED_ITEMS:
         raise LspoolError(f"{count:,} {what} are past the limit of {DECLARED_ITEMS:,}", file, line)
+    if count > (most := _most_nodes.get()):
+        raise LspoolError(f"it declares {count:,} {what}, and --memory has room for {most:,}; allow more", file, line)
+
+
+@contextmanager
+def allow_nodes(count: int) -> Iterator[None]:
+    """Lowers the limit on declared nodes for the readers within, since a file's size says nothing about them."""
+    token = _most_nodes.set(count)
+    try:
+        yield
+    finally:
+        _most_nodes.reset(token)
 
 
 def check_categories(count: int, attribute: str) -> None:

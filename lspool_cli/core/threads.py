@@ -1,5 +1,6 @@
 """Runs array work in cache-sized blocks on several cores. The blocks never depend on the core count."""
 
+import math
 import operator
 import os
 import threading
@@ -16,6 +17,8 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lspool_cli.core.machine import find_cpu_quota
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -28,7 +31,8 @@ def core_count() -> int:
     """The cores that this process may use."""
     if os.environ.get(THREADS_VARIABLE, "").isdecimal():
         return max(1, int(os.environ[THREADS_VARIABLE]))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, find_cpu_quota()))
 
 
 def thread_limits(threads: int) -> dict[str, str]:

@@ -1,11 +1,10 @@
 """How much memory a run may hold, what it would need, and how the passes over the disk share it out."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from lspool_cli.core import limits
+from lspool_cli.core.machine import find_memory_room
 from lspool_cli.core.threads import MOST_THREADS, core_count
 
 FIXED_BYTES = 120_000_000  # the interpreter, the libraries and a picture
@@ -14,6 +13,7 @@ NODE_TABLE_FACTOR = 12  # the memory that a node table takes, over the size of i
 
 # A run in memory.
 EDGE_BYTES, NODE_BYTES = 45, 130
+TANGLED_EDGE_BYTES = 130  # if the graph has no communities, so that every level keeps most of its edges
 KEPT_EDGE_BYTES = 88  # the least for each edge if the coarse graph is large too, as it is under --ratio
 TEXT_EDGE_BYTES, COLUMN_BYTES = 110, 40  # more for each edge: if the ids are text, and for each further column
 FILE_FACTOR = 3  # the least that any other format takes, over the size of its file
@@ -24,12 +24,6 @@ ATTRIBUTED_NODE_BYTES = 120  # more if the nodes have attributes, because the ou
 TASK_BYTES = 250  # for each edge of a task, if no two of its neighbours are in one cluster yet
 MOST_TASK_EDGES = 1 << 22  # larger tasks would leave cores idle
 COARSE_EDGE_BYTES = 400  # for each edge of a graph that is gathered from the tasks while they run
-
-# The limit and the use of a container: under cgroup v2, and under v1.
-CONTAINER_FILES = [
-    ("memory.max", "memory.stat", "anon"),
-    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
-]
 
 
 class Size(NamedTuple):
@@ -45,10 +39,12 @@ class Budget:
 
     memory: int
     nodes: int = 0  # an estimate, once there is one
+    is_stated: bool = False  # whether it is --memory
+    reserved: int = 0  # for what the reader of Parquet holds beside a task's rows
 
     @property
     def working(self) -> int:
-        return max(self.memory - FIXED_BYTES, LEAST_WORKING_BYTES)
+        return max(self.memory - FIXED_BYTES - self.reserved, LEAST_WORKING_BYTES)
 
     @property
     def for_tasks(self) -> int:
@@ -64,6 +60,11 @@ class Budget:
         return min(self.for_tasks // (TASK_BYTES * self.task_edges), core_count(), MOST_THREADS)
 
     @property
+    def most_nodes(self) -> int:
+        """That a run in memory has room for, whatever their edges."""
+        return self.working // NODE_BYTES
+
+    @property
     def coarse_edges(self) -> int:
         """The most edges of a coarse graph that is held in memory."""
         return self.working // COARSE_EDGE_BYTES
@@ -77,9 +78,11 @@ class Needs:
     keeps_many: bool  # whether the coarse graph is large too
     has_attributes: bool  # whether the nodes do
     node_table_bytes: int
+    is_strict: bool  # whether the worst case counts, as it must for a limit that the user has set
 
     def in_memory(self, size: Size) -> int:
-        plain = max(size.edges * EDGE_BYTES + size.nodes * NODE_BYTES, size.edges * KEPT_EDGE_BYTES * self.keeps_many)
+        edge_bytes = TANGLED_EDGE_BYTES if self.is_strict else EDGE_BYTES
+        plain = max(size.edges * edge_bytes + size.nodes * NODE_BYTES, size.edges * KEPT_EDGE_BYTES * self.keeps_many)
         further = (TEXT_EDGE_BYTES + 3 * size.name_bytes) * size.has_text_ids + COLUMN_BYTES * self.further_columns
         return FIXED_BYTES + plain + int(size.edges * further) + NODE_TABLE_FACTOR * self.node_table_bytes
 
@@ -98,16 +101,12 @@ class Needs:
         return DISK_NODE_BYTES + size.name_bytes + ATTRIBUTED_NODE_BYTES * self.has_attributes
 
 
-def find_free_memory(root: Path = Path("/sys/fs/cgroup")) -> int:
-    """What the machine has free, or its container if that has less."""
+def find_free_memory() -> int:
+    """What the machine has free, or this process's container or job if that has less."""
     import psutil
 
-    free = [psutil.virtual_memory().available]
-    for limit, use, key in CONTAINER_FILES:
-        with suppress(OSError, ValueError, KeyError):  # no such container, or no limit
-            used = dict(line.split() for line in (root / use).read_text().splitlines())[key]
-            free.append(int((root / limit).read_text()) - int(used))
-    return min(free) + psutil.Process().memory_info().rss // 2  # this process holds a part of FIXED_BYTES already
+    free = int(min(psutil.virtual_memory().available, find_memory_room()))
+    return free + psutil.Process().memory_info().rss // 2  # this process holds a part of FIXED_BYTES already
 
 
 def spell_size(size: int) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +36,9 @@ ON_DISK: dict[str, tuple[str, ...] | None] = dict.fromkeys(["nodes", "seed", "ag
 }
 SKETCH = 4096  # least hashes, from which the count of distinct ids follows to within 2% or so
 MARGIN = 1.08  # on an estimated count of nodes
+GROUP_FACTOR = (
+    2  # Polars holds a whole row group of Parquet, packed, to read any of its rows, and two tasks run at once
+)
 INLINE_BYTES = 12  # of a name; Polars needs no more memory for one up to this length
 
 
@@ -66,7 +70,10 @@ def decide(
         whole = f"read whole, the input needs at least {spell_size(needed)}, and {spell_size(budget.memory)} is allowed"
         raise LspoolError(f"{error.cause} ({whole})", error.file, error.line) from None
 
-    needs, obstacle = _list_needs(table, reading, settings), _find_obstacle(settings, wants_scores, table, reading)
+    needs, obstacle = (
+        _list_needs(table, reading, settings, budget),
+        _find_obstacle(settings, wants_scores, table, reading),
+    )
     least = Size(table.rows, 0, False, 0)
     try:
         size = _guess_size(table)
@@ -91,10 +98,19 @@ def decide(
     if needs.on_disk(size) > budget.memory:
         amount = spell_size(needs.on_disk(size))
         raise LspoolError(f"even with its edges on disk, its nodes need --memory {amount}, and {allowed} is allowed")
+    reserved = GROUP_FACTOR * max(part.group_bytes for part in table.parts)
+    if reserved < budget.working // 10:  # the tasks' own allowance covers that
+        reserved = 0
+    elif needs.on_disk(size) + 2 * reserved > budget.memory:
+        amount = spell_size(needs.on_disk(size) + 2 * reserved)
+        raise LspoolError(
+            f"its row groups need --memory {amount}, and {allowed} is allowed; or save it with smaller ones"
+        )
+    budget = replace(budget, nodes=size.nodes, reserved=reserved)
     notes = [f"the edges waited on disk, because the graph does not fit in {allowed} of memory"]
     notes += [f"on disk, the edges' {list_names(others)} were not read"] if (others := table.layout.attributes) else []
     most_nodes = min(int(MARGIN * needs.count_most_nodes(size, budget)), limits.GRAPH_ITEMS)
-    return Plan(table, format, Budget(budget.memory, size.nodes), most_nodes, tuple(notes))
+    return Plan(table, format, budget, most_nodes, tuple(notes))
 
 
 def survey_table(paths: Sequence[str], are_parts: bool, reading: ReadOptions) -> tuple[str, EdgeTable]:
@@ -109,13 +125,14 @@ def survey_table(paths: Sequence[str], are_parts: bool, reading: ReadOptions) ->
         raise suggest_options(question, rows, reading) from None
 
 
-def _list_needs(table: EdgeTable, reading: ReadOptions, settings: Settings) -> Needs:
+def _list_needs(table: EdgeTable, reading: ReadOptions, settings: Settings, budget: Budget) -> Needs:
     layout = table.layout
     return Needs(
         further_columns=len(layout.places),
         keeps_many=not (settings.is_natural or (settings.nodes and settings.nodes[0] ** 2 < table.rows)),
         has_attributes=bool(reading.node_table or layout.sides),
         node_table_bytes=sum(os.path.getsize(path) for path in reading.node_table or () if os.path.isfile(path)),
+        is_strict=budget.is_stated,
     )
 
 
@@ -135,6 +152,8 @@ def _find_obstacle(
         return "--scores", "leave it out, to pool on disk"
     if layout.sides and not options.preserve:
         return "finding the roles in a two-mode table", f"--preserve {DEFAULT_PURPOSE} works on disk"
+    if layout.cost:
+        return f"finding routes by {layout.cost}", "--weight-column none pools it on disk without them"
     if layout.owner:
         return "a dataset of graphs", "pool its graphs as files of their own"
     if layout.attributes and not reading.columns:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, find_owners
+from lspool_cli.coarsen.steering import MERGED_SHARE
+from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, find_owners
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.disk.blocks import Block, sort_into_blocks
 from lspool_cli.disk.budget import spell_size
@@ -93,6 +94,8 @@ def _search_levels(
     for level in reversed(levels):
         free = replace(level.objective, most_volume=np.array([np.inf]))
         cluster, pinned = cluster.take(level.step.cluster), np.zeros(len(level.step.cluster), bool)
+        hubs = best_in_groups(cluster, free.volume)  # one that moved would leave all its leaves unconnected
+        pinned[hubs[hubs >= 0]] = True
         cluster = move_on_disk(passes, level.blocks, free, cluster, pinned, least, REFINING_PASSES)
     return cluster, find_owners(cluster, component.take(descent.cluster)), shares
 
@@ -154,9 +157,11 @@ def _share_out_clusters(component: Index, goal: Goal) -> Shares:
     """`component` is that of each of the input's nodes."""
     size = np.bincount(component)
     earns, slots = np.ones(len(size), bool), goal.count
-    if goal.merges_small and len(size) > 1 and (is_small := size * goal.count < len(component)).any():
-        earns, slots = ~is_small, goal.count - 1
-        earns[np.argsort(-size, kind="stable")[: 0 if earns.any() else slots]] = True
+    least = (1 if goal.is_natural else MERGED_SHARE) * size[size > 1].sum()
+    is_small = (size == 1) | (size * goal.count < least)
+    if goal.merges_small and len(size) > 1 and (is_small.any() or len(size) > goal.count):
+        earns, slots, order = ~is_small, goal.count - 1, np.argsort(-size, kind="stable")
+        earns[order[: 0 if earns.any() else slots]], earns[order[slots:]] = True, False
     quota = np.ones(len(size), np.int64)
     if earns.any() and not goal.is_natural:
         piece = (earns.cumsum() - 1).astype(np.int32).take(component[earns.take(component)])

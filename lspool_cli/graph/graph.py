@@ -1,6 +1,6 @@
 """The one graph type: columnar, and able to hold a whole dataset."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +9,18 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, pair_keys, ranges, run_starts
+from lspool_cli.core.arrays import (
+    Floats,
+    Index,
+    Mask,
+    check_positions,
+    offsets_of,
+    owners_of,
+    pair_keys,
+    ranges,
+    reduce_runs,
+    run_starts,
+)
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, gather_rows, list_names, stack_tables
 
@@ -99,6 +110,30 @@ class Graph:
                 raise LspoolError(
                     f"{count:,} {what} are past the limit of {limits.GRAPH_ITEMS:,}; split the graph first"
                 )
+        by_edge: list[Sized] = [self.target, *self.edge_data.values(), *([] if self.weight is None else [self.weight])]
+        for offsets, count, arrays in (
+            (self.node_offsets, self.node_count, self.node_data.values()),
+            (self.edge_offsets, self.edge_count, by_edge),
+        ):
+            is_sound = len(offsets) == self.graph_count + 1 and (offsets[0], offsets[-1]) == (0, count)
+            if (
+                not is_sound
+                or (len(offsets) > 2 and (np.diff(offsets) < 0).any())
+                or any(len(a) != count for a in arrays)
+            ):
+                raise LspoolError(
+                    "a Graph's arrays, attributes and offsets must agree on its counts of nodes and edges"
+                )
+        for ends in self.source, self.target:
+            self._check_ends(ends)
+
+    def _check_ends(self, ends: Index) -> None:
+        check_positions(ends, self.node_count, "the ends of a Graph's edges")
+        if self.graph_count > 1:
+            has_edges = np.diff(self.edge_offsets) > 0
+            low, high = (reduce_runs(extreme, ends, self.edge_offsets) for extreme in (np.minimum, np.maximum))
+            if (has_edges & ((low < self.node_offsets[:-1]) | (high >= self.node_offsets[1:]))).any():
+                raise LspoolError("an edge of a dataset must join two nodes of its own graph")
 
     @classmethod
     def single(
@@ -234,13 +269,14 @@ class Graph:
         )
 
     def with_nodes(self, kept: Mask) -> "Graph":
-        """Keeps the marked nodes, which must include the ends of every edge."""
-        number = offsets_of(kept).astype(np.int32)
+        """Keeps the marked nodes, and the edges among them."""
+        number, stays = offsets_of(kept).astype(np.int32), kept[self.source] & kept[self.target]
+        graph = self if stays.all() else self.with_edges(np.flatnonzero(stays))
         return replace(
-            self,
+            graph,
             names=self.names.filter(kept),
-            source=number[self.source],
-            target=number[self.target],
+            source=number[graph.source],
+            target=number[graph.target],
             node_offsets=number[self.node_offsets].astype(np.int64),
             node_data=gather_rows(self.node_data, np.flatnonzero(kept)),
         )

@@ -5,7 +5,7 @@ the roles of its original that way, so a class that few clusters share is not mi
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import IntEnum, StrEnum
 
@@ -17,7 +17,6 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import (
     LABEL,
     Columns,
-    as_numbers,
     codes,
     coordinates,
     find,
@@ -36,20 +35,24 @@ NO_TYPE = "none"  # as --node-type or --edge-type
 UNTYPED = "untyped"  # stands for a missing type
 RULES = ("sum", "mean", "min", "max", "mode", "centre", "histogram")  # of --aggregate
 LABEL_NAMES = ("label", "y", "target", "class")
+LIKE_LABEL = re.compile(r"(?i)(?:.+[ _.])?labels?|ground[ _]?truth|y_true")
 LABEL_COLUMNS = re.compile(r"(?i)(?:label|y)_\d+")  # a label of several columns
 EDGE_LABEL_NAMES = re.compile(r"edge_(?:label|y)(?:_\d+)?")  # as PyG calls the targets of edges
-MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?mask(_\d+)?")
+MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?masks?(_\d+)?")
 SPLIT_NAMES = ("split", "set", "subset", "partition")
 NAME_NAMES = ("label", "name", "title")
 OTHER = "other"  # the name of the node that small components are merged into
 NAMELESS_KEY = rf"^(?:(?:.+:)?[-+]?\d+|{OTHER}(?: .*)?)$"  # such as 7, movie:7 or other
 ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
+CODE_NAMES = re.compile(r"(?i)(?:.*[ _.])?(?:id|(?:post|zip)?code|zip|fips|geoid|type|class|group|community|cluster)")
 COST_NAMES = ("length", "distance", "travel_time")
+LIKE_COST = re.compile(r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?time|cost|km)(?:[ _].*)?")  # of a weight
 TRUE_WORDS = ["1", "1.0", "true", "yes", "t", "y", "x"]
 FALSE_WORDS = ["0", "0.0", "false", "no", "f", "n", "", "na", "n/a", "nan"]
 MISSING_CLASS = -1
 FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few of them repeat
+FEWEST_COPIED = 20  # labels; with fewer, an attribute may equal them by chance
 NAME_SHARE = 0.8  # Gephi and yEd call a node's name its label, and names repeat far less often than classes do
 
 
@@ -130,7 +133,32 @@ def node_roles(graph: Graph, target: str | None = None) -> dict[str, Role]:
             return Role.IDENTITY if is_name else Role.LABEL
         return Role.FEATURE if is_share and column.dtype.is_float() and stem != INTERNAL else _plain_role(name, column)
 
-    return {name: role(name) for name in columns}
+    roles = {name: role(name) for name in columns}
+    is_new = target not in (None, graph.legend.target)
+    open_names = [name for name in columns if roles[name].is_input and (is_new or name not in settled)]
+    labels = [name for name in columns if roles[name] == Role.LABEL and not re.search(r"=|_\d+$", name)]
+    return roles | dict.fromkeys(list_label_copies(columns, labels, open_names), Role.LABEL)
+
+
+def list_label_copies(columns: Columns, labels: Sequence[str], among: Iterable[str]) -> list[str]:
+    """The attributes that repeat a label, perhaps with other names for its classes. A matrix `x` stays whole."""
+    names = [name for name in among if not re.search(r"=|^(?:x|pos)_\d+$", name)] if labels else []
+    return [name for name in names if any(_repeats(columns[name], columns[label]) for label in labels)]
+
+
+def _repeats(column: pl.Series, label: pl.Series) -> bool:
+    def agree(rows: slice) -> bool:
+        values, classes = column[rows].to_list(), label[rows].to_list()
+        pairs = {pair for pair in zip(values, classes, strict=True) if pair[1] is not None}
+        return len(pairs) == len({pair[0] for pair in pairs}) == len({pair[1] for pair in pairs})
+
+    if label.count() < FEWEST_COPIED or not agree(slice(FEWEST_COPIED)):  # most columns fail on their first values
+        return False
+    frame = pl.DataFrame({"value": column, "label": label}).drop_nulls("label")
+    count, is_equal = frame["label"].n_unique(), value_names(frame["value"]).equals(value_names(frame["label"]))
+    return count > 1 and (
+        is_equal or (4 * count <= frame.height and frame.n_unique() == frame["value"].n_unique() == count)
+    )
 
 
 def _settled_node_roles(graph: Graph, target: str | None, masks: list[str], by_node: bool) -> dict[str, Role]:
@@ -150,7 +178,7 @@ def _depends_on_target(name: str, role: Role, earlier_target: str | None) -> boo
 
 def _is_label_name(name: str) -> bool:
     stem = name.partition("=")[0]
-    return stem.lower() in LABEL_NAMES or LABEL_COLUMNS.fullmatch(stem) is not None
+    return stem.lower() in LABEL_NAMES or bool(LABEL_COLUMNS.fullmatch(stem) or LIKE_LABEL.fullmatch(stem))
 
 
 def _axis_names(columns: Columns, target: str | None, masks: list[str]) -> list[str]:
@@ -168,10 +196,14 @@ def node_coordinates(graph: Graph) -> Columns:
 
 def node_label(graph: Graph, target: str | None = None) -> str | None:
     """The one node attribute that becomes `y`, if there is one."""
-    target = _match_target(graph, target)
+    columns, target = graph.node_data, _match_target(graph, target)
     labels = [name for name, role in node_roles(graph, target).items() if role == Role.LABEL and "=" not in name]
     named = [name for name in labels if name.lower() not in LABEL_NAMES and not LABEL_COLUMNS.fullmatch(name)]
-    return target if target in labels else next(iter(named), None) or find(labels, *LABEL_NAMES)
+    usual = find(labels, *LABEL_NAMES)
+    named = [
+        name for name in named if not (usual and (_is_label_name(name) or _repeats(columns[name], columns[usual])))
+    ]
+    return target if target in labels else next(iter(named), usual)
 
 
 def name_attribute(graph: Graph) -> str | None:
@@ -208,6 +240,15 @@ def shown_names(graph: Graph) -> pl.Series:
 def is_category(name: str, column: pl.Series) -> bool:
     """Whether a feature is a kind, such as an atom's type, although it may be written as a number."""
     return not column.dtype.is_float() and column.dtype != pl.Boolean and re.fullmatch(LABEL, name) is not None
+
+
+def are_codes(name: str, column: pl.Series) -> bool:
+    """Whether whole numbers stand for kinds, and not for amounts: they are few and repeat, or count up from 0 or 1."""
+    distinct = column.drop_nulls().unique().to_numpy()
+    if len(distinct) < 2 or CODE_NAMES.fullmatch(name):
+        return True
+    is_numbering = -1 <= distinct.min() <= 1 and distinct.max() <= len(distinct) + 1
+    return bool(is_numbering or len(distinct) <= min(FEW_CLASSES, column.count() / 2))
 
 
 def categories(graph: Graph) -> list[str]:
@@ -321,6 +362,15 @@ def named_costs(graph: Graph, distance_columns: Sequence[str] | None = None) -> 
     return [DISTANCE if name == WEIGHT else name for name in names]
 
 
+def read_costs(column: pl.Series) -> pl.Series:
+    """As floats, with null for a word such as `unknown`."""
+    return (
+        (column.str.strip_chars() if column.dtype == pl.String else column)
+        .cast(pl.Float64, strict=False)
+        .fill_nan(None)
+    )
+
+
 def edge_roles(graph: Graph, distance_columns: Sequence[str] | None = None) -> dict[str, Role]:
     """`distance_columns` name more costs of travel."""
     costs, settled = named_costs(graph, distance_columns), graph.legend.edge_roles
@@ -329,7 +379,7 @@ def edge_roles(graph: Graph, distance_columns: Sequence[str] | None = None) -> d
         if name == graph.legend.edge_type:
             return Role.FEATURE
         is_cost = name in costs or name.lower() in COST_NAMES or settled.get(name) == Role.COST
-        if is_cost and column.dtype != pl.Boolean and as_numbers(column) is not None:
+        if is_cost and column.dtype != pl.Boolean and 2 * read_costs(column).count() >= column.count():
             return Role.COST
         if name in settled and settled[name] not in (Role.COST, Role.OWN):
             return Role(settled[name])

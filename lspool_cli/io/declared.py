@@ -104,10 +104,10 @@ def build_from_ids(
     """For ends that are among `ids`, or else new nodes."""
     if (lacking := starts.is_null() | stops.is_null()).any():
         raise LspoolError(f"edge {(lacking.arg_max() or 0) + 1} lacks its source or its target", file)
-    unknown = np.zeros(len(starts), np.int32)
-    graph = build_from_positions(file, ids.cast(pl.String), unknown, unknown, edges)
+    graph = build_from_positions(file, ids.cast(pl.String), np.zeros(0, np.int32), np.zeros(0, np.int32), {})
     names, (_, source, target) = number_names([ids, starts, stops])
-    graph = with_nodes(replace(graph, source=source, target=target, node_data=nodes), names.slice(len(ids)))
+    graph = with_nodes(replace(graph, node_data=nodes), names.slice(len(ids)))
+    graph = replace(graph, source=source, target=target, edge_data=edges, edge_offsets=offsets_of([len(source)]))
     if (graph.names == "").any():
         raise LspoolError("an edge's source or target has an empty name; fill it in", file)
     return graph.with_notes(ADDED_NODES) if 0 < len(ids) < len(names) else graph
@@ -119,8 +119,11 @@ def graph_of_rows(
     """A row without a target is just a node. `owner` names each row's graph in a dataset."""
     if owner is None or not len(owner):
         names, starts, stops = number_ends(source, target)
-        graph = Graph.single(names, starts, stops, weight, False, edge_data=columns)
-        return graph.with_edges(np.flatnonzero(stops >= 0)) if target.has_nulls() else graph
+        if target.has_nulls():
+            edges = np.flatnonzero(stops >= 0)
+            starts, stops, columns = starts[edges], stops[edges], gather_rows(columns, edges)
+            weight = None if weight is None else weight[edges]
+        return Graph.single(names, starts, stops, weight, False, edge_data=columns)
     graph_names, number, _ = number_ends(owner, owner)
     rows = stable_order(number)
     rows = rows[source.is_not_null().to_numpy()[rows]]  # a row without a source is an empty graph

@@ -12,7 +12,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import count_of
 from lspool_cli.graph.columns import Columns, find, list_names, match_column
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import COST_NAMES
+from lspool_cli.graph.roles import COST_NAMES, LIKE_COST
 from lspool_cli.io.values import MARKERS, Notation, blank_words, floats
 
 RowError = Callable[[str, int], LspoolError]  # makes an error from its cause and its row
@@ -61,7 +61,15 @@ def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
     weight, missing = parse_weights(cells, error) if cells is not None else (None, 0)
     others = set_rivals_aside({key: column for key, column in graph.edge_data.items() if key != name})
     graph = replace(graph, weight=None if missing == graph.edge_count else weight, edge_data=others)
-    return graph.with_notes(*describe_weights(None if graph.weight is None else name, missing, others))
+    graph = graph.with_notes(*describe_weights(None if graph.weight is None else name, missing, others))
+    return graph if name is None or cells is None else keep_cost(graph, name, cells)
+
+
+def keep_cost(graph: Graph, name: str, cost: pl.Series) -> Graph:
+    """A weight that is named like a cost of travel is one. Its values stay an attribute too, for the routes."""
+    if not LIKE_COST.fullmatch(name):
+        return graph
+    return replace(graph, edge_data=graph.edge_data | {name: cost}, legend=replace(graph.legend, cost=name))
 
 
 def describe_weights(name: str | None, missing: int, attributes: Columns) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Progress, no_progress, place_in_group, sum_by
+from lspool_cli.core.arrays import Floats, Index, Progress, check_positions, no_progress, place_in_group, sum_by
 from lspool_cli.local_sets.structure import HOST, LAST, Array, Matrix, Structure
 
 POOL_FACTOR = 2  # candidates looked at for each node that a round drops
@@ -18,6 +18,11 @@ class Partition:
 
     cluster: Index
     centres: Index
+
+    def __post_init__(self) -> None:
+        if isinstance(self.cluster, np.ndarray):  # tensors never reach a kernel, and reading them would stall a GPU
+            check_positions(self.cluster, len(self.centres), "a partition's clusters")
+            check_positions(self.centres, len(self.cluster), "a partition's centres")
 
     @classmethod
     def of(cls, home: Index, structure: Structure = HOST) -> "Partition":

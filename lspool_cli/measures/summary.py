@@ -1,12 +1,13 @@
 """What `pool` did: the JSON line, and the source of the table."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import scipy
 
-from lspool_cli.coarsen.carry import mass_of
+from lspool_cli.coarsen.carry import count_listed_types, mass_of
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.adjacency import components
@@ -16,6 +17,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, Role, edge_types, mask_names, node_label, node_roles, node_types
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.local_sets.topology import Topology
+from lspool_cli.options.methods import DEFAULT_METHOD
 
 LARGEST = 5
 
@@ -168,6 +170,14 @@ def _size_notes(result: Result) -> list[str]:
         if note := settings.method.size_note(settings, level, int(settings.keep(number).counts(sizes).sum())):
             notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
         sizes = level.graph.sizes
+    before, after = result.source.edge_count, result.graph.edge_count
+    if after > before and not result.assignments[-1].is_partition:
+        cause = f"the graph grew from {before:,} to {after:,} edges, because these clusters overlap"
+        notes.append(f"{cause}; with --method {DEFAULT_METHOD} it never does")
+    types = edge_types(result.source) if result.graph.legend.edge_type else None
+    most = min(count_listed_types(a.edge_count, b.node_count) for a, b in pairwise([result.source, *result.graphs]))
+    if types is not None and types.n_unique() > most:
+        notes.append(f"only the {most:,} heaviest types have their own {INTERNAL}=TYPE; --self-loops keeps them all")
     is_unchanged = result.source.graph_count == 1 and result.graph.node_count == result.source.node_count
     if is_unchanged and settings.nodes and settings.nodes[-1] > result.source.node_count:
         notes.append(f"no nodes were merged, because the graph already has fewer than {settings.nodes[-1]:,}")

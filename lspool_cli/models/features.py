@@ -140,7 +140,9 @@ def fit_schema(
 ) -> Schema:
     """Fits the features called `names`, or every attribute that a model may see, to the `training` nodes."""
     nodes, edges = graph.node_data, graph.edge_columns
-    node_role = node_roles(graph, target) | dict.fromkeys(other_targets, Role.LABEL)
+    node_role = node_roles(graph, target)
+    for other in other_targets:  # each has its own copies and shares, which are labels too
+        node_role |= {name: role for name, role in node_roles(graph, other).items() if role == Role.LABEL}
     edge_role = {"weight": Role.FEATURE} | edge_roles(graph)
     names = [name if name == STRUCTURAL else match_column(nodes | edges, name) for name in names]
     categorical = [match_column(nodes | edges, name) for name in categorical]

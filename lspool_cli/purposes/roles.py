@@ -69,9 +69,9 @@ class Roles(Purpose):
 
     @cached_property
     def relation(self) -> Index | None:
-        """Each edge's type as a number, if the edges have types."""
-        types = edge_types(self.ordered.graph)
-        return None if types is None else codes(types)
+        """Each edge's type and sign as a number, if the edges have types."""
+        graph = self.ordered.graph
+        return None if (types := edge_types(graph)) is None else 2 * codes(types) + (graph.weights < 0)
 
     def _read_ports(self, number: int, nodes: slice, direction: float) -> Ports:
         """One graph of the dataset. A weight counts by its absolute value."""

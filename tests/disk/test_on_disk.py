@@ -17,7 +17,8 @@ import pytest
 from helpers import LSPOOL, contents, json_lines, lspool, put, refusal, rows
 
 from lspool_cli.__main__ import run
-from lspool_cli.disk.budget import find_free_memory
+from lspool_cli.core.machine import find_cpu_quota, find_memory_room
+from lspool_cli.io.tables.parquet import count_row_groups
 
 TINY = "--memory", "124MB", "--scratch", "scratch"
 GROUPS, SIZE = 12, 250
@@ -191,10 +192,56 @@ def test_without_a_budget_the_free_memory_decides(monkeypatch, capsys):
     assert "waited on disk" in capsys.readouterr().err
 
 
-def test_a_container_limits_the_free_memory():
-    put("v2/memory.max", "500000000\n"), put("v2/memory.stat", "anon 400000000\nfile 90000000\n")
-    put("free/memory.max", "max\n"), put("free/memory.stat", "anon 1\n")
-    assert 100_000_000 <= find_free_memory(Path("v2")) < find_free_memory(Path("free"))
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/slurm/job/step",
+            {"slurm/job/memory.max": "500", "slurm/job/step/memory.max": "max", "slurm/cpu.max": "250 100"},
+        ),
+        ("0::/elsewhere", {"memory.max": "500", "cpu.max": "250 100"}),
+        (
+            "4:memory:/job\n2:cpu,cpuacct:/job",
+            {
+                "memory/job/memory.limit_in_bytes": "500",
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "250",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100",
+            },
+        ),
+    ],
+)
+def test_the_limits_of_a_container_or_a_job_apply(membership, files, tmp_path):
+    for name, text in files.items():
+        (
+            put(f"groups/{name}", f"{text}\n"),
+            put(Path("groups", name).with_name("memory.stat"), "anon 400\ntotal_rss 400\n"),
+        )
+    places = tmp_path / "groups", tmp_path / put("cgroup", membership)
+    assert (find_memory_room(*places), find_cpu_quota(*places)) == (100, 2.5)
+
+
+def test_a_star_keeps_its_hub_and_leaves_together():
+    pl.DataFrame({"source": 0, "target": np.arange(1, 100_001)}).write_csv("star.csv")
+    (summary,) = json_lines("pool", "star.csv", "--nodes", 40, "--memory", "133MB")
+    assert summary["after"] == {"nodes": 40, "edges": 39, "components": 1} and "on disk" in summary["notes"][0]
+
+
+def test_a_folder_of_edges_and_nodes_goes_to_disk():
+    put("club/edges.csv", plant().write_csv()), put("club/nodes.csv", "id,team\n0,x\n")
+    assert take(pool_on_disk("club", "--nodes", 5)[2], "team")["0"] == "x"
+
+
+def test_what_a_small_file_would_take_is_refused_at_once():
+    put("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n45000000 45000000 1\n1 2\n")
+    assert "declares 45,000,000 nodes" in refusal("pool", "g.mtx", "--memory", "1GB")
+    plant(900_000).write_parquet("one.parquet", row_group_size=10**6)
+    assert "its row groups need --memory" in refusal("pool", "one.parquet", "--nodes", 5, *TINY)
+
+
+@pytest.mark.parametrize("groups", [1, 14, 15, 300])
+def test_row_groups_are_counted(groups):
+    plant(100 * groups).write_parquet("g.parquet", row_group_size=100)
+    assert count_row_groups("g.parquet", 100 * groups) == groups
 
 
 @pytest.mark.parametrize(

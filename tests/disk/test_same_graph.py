@@ -63,7 +63,7 @@ def read_on_disk(paths, options):
     return graph, [(names[a], names[b], w) for a, b, w in zip(edges.source, edges.target, edges.weights, strict=True)]
 
 
-@settings(max_examples=3 * settings.default.max_examples, phases=["explicit", "generate"])
+@settings(max_examples=3 * settings.default.max_examples)
 @given(tables(), st.lists(st.integers(0, 50), max_size=3), st.booleans(), st.sampled_from(OPTIONS), st.integers(2, 9))
 @example(([], ["1,2", "2,3.0"]), [1], False, {}, 2)
 @example((["source,target,weight"], ['a,b,"1,5"', *["b,c,1"] * 9, "c,d,1.500"]), [5], True, {}, 2)

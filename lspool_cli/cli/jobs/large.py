@@ -36,7 +36,7 @@ def find_tight_budget(job: Job, options: LargeOptions) -> Budget | None:
     if not options.memory and most < TEXT_FACTOR * SMALL_BYTES:
         return None
     memory = options.memory or find_free_memory()
-    return Budget(memory) if FIXED_BYTES + most > memory else None
+    return Budget(memory, is_stated=bool(options.memory)) if FIXED_BYTES + most > memory else None
 
 
 def pool_if_large(

@@ -17,11 +17,14 @@ from lspool_cli.cli.jobs.reports import BY_NODE, write_report
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.run import coarsen, split
 from lspool_cli.coarsen.settings import ALL_EXTRAS, Extras, Settings
+from lspool_cli.core import limits
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.workers import Workers
+from lspool_cli.disk.budget import Budget
 from lspool_cli.disk.reports import keep_top_members
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
+from lspool_cli.io.files.walking import edges_with_nodes, node_table_beside
 from lspool_cli.io.formats.reading import read_parts
 from lspool_cli.io.formats.writing import own_format, write_each
 from lspool_cli.io.tables.writing import table_suffix
@@ -63,14 +66,19 @@ class Task:
         return Settings.of(replace(self.pooling, weights=_load_model(weights, stamp)), self.extras)
 
     def read(self, job: Job) -> Graph:
-        if job.parts:
-            return read_parts(job.parts, self.reading)
-        return read(job.input, strict=self.strict, **self.reading.given())
+        with limits.allow_nodes(Budget(self.large.memory).most_nodes if self.large.memory else limits.DECLARED_ITEMS):
+            if job.parts:
+                return read_parts(job.parts, self.reading)
+            return read(job.input, strict=self.strict, **self.reading.given())
 
     def pool_if_large(self, job: Job, workers: Workers, report: Callable[..., None]) -> Result | None:
+        reading, edges = self.reading, not job.parts and edges_with_nodes(Path(job.input))
+        if edges:  # a folder of an edge table and its node table
+            reading = replace(reading, node_table=reading.node_table or (str(node_table_beside(edges)),))
+            job = replace(job, input=str(edges))
         if (budget := find_tight_budget(job, self.large)) is None:
             return None
-        return pool_if_large(job, self.reading, self.settings(), budget, self.large, workers, report)
+        return pool_if_large(job, reading, self.settings(), budget, self.large, workers, report)
 
     def absolute(self) -> "Task":
         """For workers, whose folder may be another."""

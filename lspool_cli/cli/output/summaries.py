@@ -1,5 +1,7 @@
 """The table that `pool` ends with."""
 
+import re
+import shlex
 from typing import TYPE_CHECKING
 
 from lspool_cli.cli.output.terminal import print_columns, print_line, print_notes
@@ -38,7 +40,7 @@ def show_pooling(outcome: "Outcome") -> None:
         "Inside clusters: ": _describe_inside(summary),
         "In no cluster: ": f"{1 - summary.coverage:.1%} of the original nodes" if summary.coverage < 0.9995 else "",
         "Since the earlier run: ": _describe_changes(summary),
-        "Node attributes: ": _list_by_rule(summary.node_rules),
+        "Node attributes: ": _list_by_rule(summary.node_rules) + _offer_sum(summary.node_rules),
         "Edge attributes: ": _list_by_rule(summary.edge_rules),
         "Wrote ": ", ".join(written),
     }
@@ -83,6 +85,12 @@ def _describe_changes(summary: "Summary") -> str:
 def _list_by_rule(rules: dict[str, str]) -> str:
     names = {rule: [name for name in rules if rules[name] == rule] for rule in rules.values()}
     return "; ".join(f"{_list_briefly(listed)} ({RULE_WORDS.get(rule, rule)})" for rule, listed in names.items())
+
+
+def _offer_sum(rules: dict[str, str]) -> str:
+    """People and money add up, and lspool cannot tell which quantities are such. The columns of a matrix are none."""
+    names = [name for name, rule in rules.items() if rule == "mean" and not re.search(r"=|_\d+$", name)]
+    return f"; for a total, add --aggregate {shlex.quote(f'{names[0]}=sum')}" if names else ""
 
 
 def show_batch_line(outcome: "Outcome") -> None:

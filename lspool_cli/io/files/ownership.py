@@ -61,7 +61,11 @@ class Record:
         kept = {name: listed for name, listed in self.versions.items() if listed and os.path.lexists(folder / name)}
         draft = folder / f"{RECORD}.new"
         draft.write_bytes(_make_heading() + b"\n" + json.dumps(kept).encode())
-        draft.replace(self.path)
+        try:
+            draft.replace(self.path)
+        except PermissionError:  # Windows replaces no file that is open, as this one is for its lock
+            self.path.write_bytes(draft.read_bytes())
+            draft.unlink()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.columns import Columns, list_names, plain
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import MASK_NAMES
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source
@@ -24,7 +25,10 @@ from lspool_cli.io.interop.matrices import mask_for_list, mask_of_numbers
 
 Arrays = dict[str, Any]
 
-FEATURES, LABELS = ("x", "features", "attr", "node_feat"), ("y", "label", "labels", "node_label")
+FEATURES, LABELS = (
+    ("x", "features", "attr", "node_feat", "node_features"),
+    ("y", "label", "labels", "node_label", "node_labels"),
+)
 NAMES = dict.fromkeys(FEATURES, "x") | dict.fromkeys(LABELS, "label")
 NAMES |= {"edge_feat": "edge_attr", "edge_weight": "weight", "weights": "weight", "graph_label": "label"}
 
@@ -48,6 +52,9 @@ def graph_of_arrays(arrays: Arrays, source: Source) -> Reading:
     for key in list(arrays) if graph.graph_count == 1 else ():
         if (mask := mask_for_list(key)) and mask not in arrays:
             arrays[mask] = mask_of_numbers(key, arrays.pop(key), graph.node_count)
+        elif (match := MASK_NAMES.fullmatch(key)) and not match[2]:  # several splits may have a row each, or a column
+            masks = arrays.pop(key)
+            arrays[key.removesuffix("s")] = masks.T if masks.ndim == 2 and len(masks) != graph.node_count else masks
     data: dict[str, Columns] = {"node": {}, "edge": dict(graph.edge_data), "graph": {}}
     unread = []
     for key, array in arrays.items():
@@ -112,7 +119,7 @@ def _take_node_count(arrays: Arrays, ends: Index, source: Source) -> int:
 
 
 def _is_of_nodes(key: str) -> bool:
-    return key in FEATURES or key in ("pos", "node_label", "node_year")
+    return key in FEATURES or key in ("pos", "node_label", "node_labels", "node_year")
 
 
 def _place(key: str, array: Any, graph: Graph) -> str | None:

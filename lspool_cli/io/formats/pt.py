@@ -6,30 +6,23 @@ A `Batch`, and the `data.pt` of an `InMemoryDataset`, also read. Only tensors an
 import io
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
-
-import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError, about
 from lspool_cli.core.threads import NO_WARNINGS
-from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part
 from lspool_cli.io import declared
 from lspool_cli.io.files import archives
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.interop.convert import as_graph, is_hetero
 from lspool_cli.io.interop.hetero_input import count_nodes
-from lspool_cli.io.interop.legend import LEGEND, Record, parse_legend, take_legend
-from lspool_cli.io.interop.pyg import to_data, to_pyg
-from lspool_cli.io.interop.pyg_fields import RESERVED, field_name
-from lspool_cli.io.interop.pyg_input import ADJACENCY_KEYS, from_pyg
+from lspool_cli.io.interop.pyg import to_pyg
+from lspool_cli.io.interop.pyg_fields import Texts
+from lspool_cli.io.interop.pyg_input import ADJACENCY_KEYS
 
 WRITES_LEGEND = True
-DERIVED = ("x", "edge_attr", "y")
 
 
 def read(source: Source) -> Graph:
@@ -40,7 +33,7 @@ def read(source: Source) -> Graph:
         with about(source.name), NO_WARNINGS:
             items = _list_items(_unpickle(source))
             _check_sizes(items, source)
-            graph = _restore_own_file(items) or as_graph(items if len(items) > 1 else items[0])[0]
+            graph = as_graph(items if len(items) > 1 else items[0])[0]
     except (LspoolError, MemoryError):
         raise
     except Exception:  # a pickle can put any value in any place
@@ -53,6 +46,8 @@ def _unpickle(source: Source) -> Any:
     import torch
     from torch_geometric.data import Batch, Data, HeteroData, data, storage
 
+    from lspool_cli.io.interop.pyg_data import AttributeData
+
     def empty_batch(*bases: object) -> Any:
         return Batch(_base_cls=HeteroData if HeteroData in bases else Data)
 
@@ -64,6 +59,8 @@ def _unpickle(source: Source) -> Any:
 
     classes: list[Any] = [
         Data,
+        AttributeData,
+        Texts,
         data.DataEdgeAttr,
         data.DataTensorAttr,
         storage.GlobalStorage,
@@ -124,59 +121,23 @@ def _count_declared_nodes(item: Any) -> int:
     return sum(count_nodes(item).values()) if is_hetero(item) else item.num_nodes or 0
 
 
-def _restore_own_file(items: list[Any]) -> Graph | None:
-    """For a file of lspool's, which names its nodes. Fields that only restate the attributes are left out."""
-    import torch
-
-    if any(map(is_hetero, items)) or not all(_has_names(item) for item in items):
-        return None
-    record = parse_legend(str(getattr(items[0], LEGEND, "{}")))
-    derived = [key for key in DERIVED if not record.lists(f"{key}_0")]  # a matrix whose columns it lists is no copy
-    if LEGEND in items[0]:  # masks that it does not list were made from a split column
-        derived += [part.mask for part in Part if not record.lists(part.mask)]
-    bare = _restore_names(items, derived, record)
-    bare = replace(bare, pyg=bare.pyg._replace(classes=record.classes))
-    again = to_data(bare)
-    pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))
-
-    def is_restated(key: str) -> bool:
-        return all(key in made and torch.equal(item[key].nan_to_num(), made[key].nan_to_num()) for item, made in pairs)
-
-    restated = [key for key in derived if key not in items[0] or is_restated(key)]
-    return bare if len(restated) == len(derived) else _restore_names(items, restated, record)
-
-
-def _has_names(item: Any) -> bool:
-    names = getattr(item, "name", None)
-    is_text = isinstance(names, list) and all(isinstance(name, str) and name for name in names)
-    return is_text and not hasattr(item, "to_data_list") and len(set(item.name)) == len(item.name) == item.num_nodes
-
-
-def _restore_names(items: list[Any], left_out: Sequence[str], record: Record) -> Graph:
-    """Undoes the renaming that kept attributes apart from PyG's own fields."""
-    graph = from_pyg(
-        [item.from_dict({key: value for key, value in item.items() if key not in left_out}) for item in items]
-    )
-    names = graph.node_data.pop("name", graph.names).cast(pl.String)
-    nodes = _strip_underscores(graph.node_data, RESERVED)
-    graphs = _strip_underscores(graph.graph_data, [*RESERVED, *nodes])
-    listed = {field_name("edge", name): name for name in record.legend.edge_roles}
-    edges = {
-        listed.get(key) or re.sub(r"^edge_(?!attr_\d+$)", "", key): column for key, column in graph.edge_data.items()
-    }
-    return take_legend(replace(graph, names=names, node_data=nodes, edge_data=edges, graph_data=graphs))
-
-
-def _strip_underscores(columns: Columns, taken: Sequence[str]) -> Columns:
-    return {
-        name[:-1] if name[-1:] == "_" and name[:-1].lower() in taken else name: column
-        for name, column in columns.items()
-    }
-
-
 def write(graph: Graph, file: IO[bytes]) -> None:
     import torch
 
     buffer = io.BytesIO()
-    torch.save(to_pyg(graph), buffer)
+    made = to_pyg(graph)
+    torch.save(list(map(_make_plain, made)) if isinstance(made, list) else _make_plain(made), buffer)
     file.write(buffer.getbuffer())
+
+
+def _make_plain(data: Any) -> Any:
+    """A file must load without lspool, so lists stand in for its classes. PyG adds no offsets to a list either."""
+    from torch_geometric.data import Data
+
+    from lspool_cli.io.interop.pyg_data import AttributeData
+
+    for store in data.stores:
+        for key, value in list(store.items()):
+            if isinstance(value, Texts) or (isinstance(data, AttributeData) and data.needs_guard(key)):
+                store[key] = value.tolist()
+    return Data.from_dict(data.to_dict()) if isinstance(data, AttributeData) else data

@@ -49,12 +49,13 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
 
 def _from_data(items: list[Any]) -> Graph:
     from lspool_cli.io.interop.hetero_input import from_hetero
+    from lspool_cli.io.interop.own_data import restore_own_data
     from lspool_cli.io.interop.pyg_fields import field_name
     from lspool_cli.io.interop.pyg_input import from_pyg
 
     if len(kinds := set(map(is_hetero, items))) > 1:
         raise LspoolError("some of the graphs are Data and some are HeteroData; pool each kind by itself")
-    return from_hetero(items) if True in kinds else take_legend(from_pyg(items), field_name)
+    return from_hetero(items) if True in kinds else restore_own_data(items) or take_legend(from_pyg(items), field_name)
 
 
 def _is_data(value: Any) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE, TYPED_INTERNAL, edge_type, node_type, settle_roles
-from lspool_cli.io.interop.pyg_fields import Fields, add_loops, list_fields, split_fields, split_graph_fields
+from lspool_cli.io.interop.pyg_fields import Fields, Texts, add_loops, list_fields, split_fields, split_graph_fields
 from lspool_cli.io.interop.stores import split_node_types, split_relations
 from lspool_cli.io.interop.thinning import thin_arcs
 
@@ -25,6 +25,8 @@ def to_data(graph: Graph) -> Any:
     """A `Data`, or a list of them for a dataset. Undirected edges run both ways."""
     from torch_geometric.data import Data
 
+    from lspool_cli.io.interop.pyg_data import AttributeData
+
     graph = _make_arcs(graph)
     fields, offsets = list_fields(graph), graph.edge_offsets
     if graph.pyg.loops:  # the diagonal of Pᵀ(A + I)P, which is what a GCN's own loops on the original nodes add up to
@@ -36,7 +38,13 @@ def to_data(graph: Graph) -> Any:
         _split_edges(graph, fields["edge"], offsets, place),
         split_graph_fields(fields["graph"], graph),
     )
-    items = [Data.from_dict(nodes | edges | whole) for nodes, edges, whole in zip(*parts, strict=True)]
+    is_guarded = any(
+        map(AttributeData.is_offset, fields["node"].keys() | fields["edge"].keys() | fields["graph"].keys())
+    )
+    items = [
+        (AttributeData if is_guarded else Data).from_dict(nodes | edges | whole)
+        for nodes, edges, whole in zip(*parts, strict=True)
+    ]
     return items if graph.graph_count > 1 else items[0]
 
 
@@ -69,13 +77,17 @@ def _make_arcs(graph: Graph) -> Graph:
 
 
 def _split_nodes(graph: Graph, fields: Fields) -> list[Fields]:
-    items = split_fields(fields, graph.node_offsets, graph.pyg)
+    items = _wrap_lists(split_fields(fields, graph.node_offsets, graph.pyg))
     return [item | {"num_nodes": size} for item, size in zip(items, graph.sizes.tolist(), strict=True)]
 
 
 def _split_edges(graph: Graph, fields: Fields, offsets: Index, place: Index) -> list[Fields]:
     """`place` is the number that PyG knows each node by."""
-    return split_fields(fields | {"edge_index": place[fields["edge_index"]]}, offsets, graph.pyg)
+    return _wrap_lists(split_fields(fields | {"edge_index": place[fields["edge_index"]]}, offsets, graph.pyg))
+
+
+def _wrap_lists(items: list[Fields]) -> list[Fields]:
+    return [{key: Texts(value) if isinstance(value, list) else value for key, value in item.items()} for item in items]
 
 
 def _count_both_ways(graph: Graph, inside: pl.Series) -> Floats:

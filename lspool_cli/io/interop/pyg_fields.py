@@ -1,6 +1,6 @@
 """From attributes to PyG's fields. The columns x_0, x_1, … become a matrix again, and the label becomes `y`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -28,6 +28,35 @@ from lspool_cli.io.interop.matrices import WIDE, input_columns, matrix_of, numbe
 RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_nodes", "batch", "ptr", "name", LEGEND)
 
 Fields = dict[str, Any]  # arrays, and lists for what a tensor cannot hold
+
+
+class Texts:
+    """A text for each node or edge, which is indexed, iterated and compared as a list is.
+
+    PyG's samplers refuse a list that has an item for each node. They pass this on whole, so that the names of a
+    sample's nodes are `[sample.name[node] for node in sample.n_id]`.
+    """
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items = items
+
+    def tolist(self) -> list[Any]:
+        return list(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.items[place]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.items)
+
+    def __eq__(self, other: object) -> bool:
+        return self.items == (other.items if isinstance(other, Texts) else other)
+
+    def __repr__(self) -> str:
+        return f"[{len(self)}]"  # as PyG shows a list among the fields
 
 
 def field_name(place: str, name: str) -> str:

@@ -15,6 +15,7 @@ from lspool_cli.graph.roles import MISSING_CLASS, Role
 from lspool_cli.io.declared import number_nodes
 from lspool_cli.io.interop.matrices import WIDE, columns_of, mask_for_list, mask_of_numbers
 from lspool_cli.io.interop.mirrors import merge_mirrored_arcs
+from lspool_cli.io.interop.pyg_fields import Texts
 
 COLUMN_NAMES = {"y": "label", "edge_weight": "weight"}
 ADJACENCY_KEYS = ("adj_t", "adj")
@@ -167,14 +168,14 @@ def _matrix_edges(matrix: Any, key: str, is_square: bool) -> tuple[Index, Fields
 
 
 def is_array(value: Any) -> bool:
-    if isinstance(value, list):
+    if isinstance(value, list | Texts):
         return all(isinstance(item, str | int | float | None) for item in value)
     return isinstance(value, np.ndarray | np.generic) or hasattr(value, "detach")
 
 
 def as_array(value: Any) -> np.ndarray:
     if not hasattr(value, "detach"):
-        return np.asarray(value)
+        return np.asarray(value.items if isinstance(value, Texts) else value)
     value = value.detach().cpu().to_dense()
     return (value.float() if value.is_floating_point() and value.element_size() < 4 else value).numpy()
 

@@ -18,7 +18,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.header import find_header
 from lspool_cli.io.tables.plain import load_table, read_columns
-from lspool_cli.io.values import floats, names_of
+from lspool_cli.io.values import MARKERS, blank_words, floats, names_of
 from lspool_cli.options.pooling import MOST_LEVELS
 from lspool_cli.options.reading import ReadOptions
 
@@ -68,7 +68,9 @@ class AssignmentFile:
             elif not is_valid:
                 raise source.error(f"every {name} must be a number from 0 up")
         role = columns.get(find(columns, "role") or "", pl.repeat("", count, eager=True)).cast(pl.String)
-        rows = pl.DataFrame({"node": names_of(columns[node]), "cluster": names_of(columns[cluster]), **numbers})
+        rows = pl.DataFrame(
+            {"node": names_of(columns[node]), "cluster": _name_groups(columns[cluster], columns[node]), **numbers}
+        )
         rows = rows.with_columns(graph=columns.get("graph", pl.lit("1")), outside=role.eq_missing("outside"))
         if rows["node"].has_nulls() or rows["graph"].has_nulls():
             raise source.error("a row names no node or no graph; fill it in or remove it")
@@ -126,10 +128,15 @@ def read_bare_column(source: Source) -> pl.Series | None:
         return bool(is_likely) and sum(bool(CLUSTER_WORDS.search(cell)) for cell in table.sample(0)) < 2
 
     cells = table.under(find_header(table, is_heading)).column(0)
-    numbers = as_numbers(cells)
-    return names_of(
-        cells if numbers is None or numbers.dtype.is_integer() else numbers.fill_nan(None)
-    )  # NumPy's 1.0e+00
+    numbers = as_numbers(cells := _name_groups(cells, cells.clear()))  # NumPy writes 1 as 1.0e+00
+    return names_of(cells if numbers is None else numbers)
+
+
+def _name_groups(cells: pl.Series, nodes: pl.Series) -> pl.Series:
+    """As in any attribute, a word such as NA among numbers means no group, unless it is a node's name."""
+    groups = names_of(cells)
+    known = blank_words(groups, [word for word in MARKERS if word in groups and word not in names_of(nodes)])
+    return known if known is not groups and as_numbers(known) is not None else groups
 
 
 def _find_columns(source: Source, columns: Columns, names: pl.Series | None) -> tuple[str, str]:

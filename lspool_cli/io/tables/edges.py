@@ -89,6 +89,7 @@ def take_edges(piece: Table, layout: Layout) -> EdgeRows:
     is_edge = stops.is_not_null() if stops.has_nulls() else None
     if layout.weight:
         cells = blank_words(columns.pop(layout.weight, table.column(len(table.cells))), layout.options.missing or ())
+        columns |= {layout.cost: cells} if layout.cost else {}
         weight, missing = parse_weights(
             cells if is_edge is None else cells.set(~is_edge, None), table.error, layout.notation
         )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from lspool_cli.graph.columns import Columns, find, list_names
+from lspool_cli.graph.roles import LIKE_COST
 from lspool_cli.io.direction import Direction, marked_direction
 from lspool_cli.io.tables.delimited import parse_dicts
 from lspool_cli.io.tables.ends import Column, find_ends, is_row_index
@@ -63,10 +64,15 @@ class Layout:
     options: ReadOptions
 
     @property
+    def cost(self) -> str | None:
+        """The weight, if it is named like a cost of travel."""
+        return self.weight if self.weight and LIKE_COST.fullmatch(self.weight) else None
+
+    @property
     def attributes(self) -> list[str]:
         """The columns that describe the edges."""
         ways = self.ways.column if self.ways and not self.ways.flag.is_kept else None
-        return [name for name in self.places if name not in (self.weight, self.owner, ways)]
+        return [name for name in self.places if name not in (self.owner, ways, None if self.cost else self.weight)]
 
 
 def find_layout(whole: Rows, options: ReadOptions) -> Layout:

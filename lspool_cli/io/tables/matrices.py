@@ -192,7 +192,7 @@ def _drop_totals(block: Block) -> Block:
 
     def is_total(label: str, total: Floats, parts: Floats) -> bool:
         is_named = re.fullmatch(TOTAL, label) is not None
-        is_telling = len(parts) > 2 and 2 * np.count_nonzero(np.count_nonzero(parts, axis=0) > 1) > len(total)
+        is_telling = len(parts) > 2 and 2 * int((np.count_nonzero(parts, axis=0) > 1).sum()) > len(total)
         adds_up = bool(np.isclose(total, parts.sum(axis=0), rtol=0.02).mean() > 0.8)
         return (adds_up and (is_named or is_telling)) or (is_named and not block.labels_agree)
 

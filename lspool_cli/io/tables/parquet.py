@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,6 +30,20 @@ def read_rows(path: str, start: int, count: int) -> Table:
     with explain_damage(path):
         table = _collect_table(path, scan_file(path).slice(start, count))
     return replace(table, lines=range(start + 1, start + len(table) + 1))
+
+
+def count_row_groups(path: str, rows: int) -> int:
+    """Polars does not tell. In the footer's Thrift, the count of rows is followed by the length of the groups' list."""
+    with open(path, "rb") as file:
+        file.seek(-8, os.SEEK_END)
+        file.seek(-8 - (size := int.from_bytes(file.read(4), "little")), os.SEEK_END)
+        footer = file.read(size)
+    digits = [2 * rows >> shift & 127 for shift in range(0, max((2 * rows).bit_length(), 1), 7)]
+    number = bytes([*(digit | 128 for digit in digits[:-1]), digits[-1]])
+    found = re.search(rb"(?s)\x16%b\x19(.)([\x80-\xff]*.)" % re.escape(number), footer)
+    if not found or found[1][0] >> 4 < 15:
+        return max(found[1][0] >> 4, 1) if found else 1
+    return sum((digit & 127) << 7 * place for place, digit in enumerate(found[2]))
 
 
 def scan_file(path: str) -> pl.LazyFrame:

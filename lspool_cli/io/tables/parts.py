@@ -186,6 +186,7 @@ class Part(NamedTuple):
     rows: int  # exact for Parquet, and estimated for text
     size: int | None  # in bytes of text or rows of Parquet; None for text that can be read only from its start
     row_size: float  # in the same unit
+    group_bytes: int = 0  # of a row group of Parquet
 
     def cut(self, rows: int) -> list["Piece"]:
         """Pieces of about this many rows at most, or one for the whole of a compressed file."""
@@ -251,7 +252,15 @@ def _survey_part(file: Source, dialect: Dialect | None, constants: Constants) ->
     if dialect is None:
         with parquet.explain_damage(file.name):
             rows = parquet.scan_file(file.name).select(pl.len()).collect().item()
-        return Part(source, None, constants, rows, rows, 1)
+        return Part(
+            source,
+            None,
+            constants,
+            rows,
+            rows,
+            1,
+            os.path.getsize(file.name) // parquet.count_row_groups(file.name, rows),
+        )
     with _open_bytes(file.name) as (content, packed):
         packing = len(content.read(8 * TOP_BYTES)) / max(packed.tell(), 1)
         can_seek = content is packed and len(file.data) == TOP_BYTES

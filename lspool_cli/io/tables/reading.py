@@ -23,7 +23,7 @@ from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import Answer, Question, join_cells
 from lspool_cli.io.values import infer_type, names_of
 from lspool_cli.io.ways import orient_by_column
-from lspool_cli.io.weights import describe_weights, set_rivals_aside
+from lspool_cli.io.weights import describe_weights, keep_cost, set_rivals_aside
 from lspool_cli.options.reading import ReadOptions
 
 NO_EDGE = "no edge was found: a row needs two names, with a blank, tab or comma between"
@@ -94,6 +94,7 @@ def _build_graph(pieces: list[EdgeRows], layout: Layout, rows: Rows) -> Graph:
     weight = None if not weights else weights[0] if len(weights) == 1 else np.concatenate(weights)
     graph = declared.graph_of_rows(starts, stops, weight, set_rivals_aside(columns), owner)
     graph = _take_node_names(finish_nodes(graph, layout, tally, weight is not None), layout)
+    graph = keep_cost(graph, layout.cost, graph.edge_data[layout.cost]) if layout.cost else graph
     if _may_have_sides(layout) and _look_like_two_kinds(starts, stops, graph):
         graph = graph.with_notes(HINT)
     wanted = layout.options.directed
