@@ -55,7 +55,7 @@ def split_signs(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:
 
 def list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
     """Where most pairs of nodes repeat, the edges are a log of trips. Their costs are then no roads to route along."""
-    if options.preserve == ROUTES or options.distance_column or edge_type(graph):
+    if options.preserve == ROUTES or options.distance_column or options.edge_type or edge_type(graph):
         return []
     names = [
         name for name, role in edge_roles(graph).items() if role == Role.COST and name not in (options.aggregate or {})

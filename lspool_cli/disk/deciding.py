@@ -36,9 +36,8 @@ ON_DISK: dict[str, tuple[str, ...] | None] = dict.fromkeys(["nodes", "seed", "ag
 }
 SKETCH = 4096  # least hashes, from which the count of distinct ids follows to within 2% or so
 MARGIN = 1.08  # on an estimated count of nodes
-GROUP_FACTOR = (
-    2  # Polars holds a whole row group of Parquet, packed, to read any of its rows, and two tasks run at once
-)
+GROUP_FACTOR = 2  # Polars holds a whole row group of Parquet, packed, to read any of its rows; two tasks run at once
+SMALL_GROUP_BYTES = 4 << 20  # the fixed allowance of a run covers this much
 INLINE_BYTES = 12  # of a name; Polars needs no more memory for one up to this length
 
 
@@ -98,10 +97,8 @@ def decide(
     if needs.on_disk(size) > budget.memory:
         amount = spell_size(needs.on_disk(size))
         raise LspoolError(f"even with its edges on disk, its nodes need --memory {amount}, and {allowed} is allowed")
-    reserved = GROUP_FACTOR * max(part.group_bytes for part in table.parts)
-    if reserved < budget.working // 10:  # the tasks' own allowance covers that
-        reserved = 0
-    elif needs.on_disk(size) + 2 * reserved > budget.memory:
+    reserved = GROUP_FACTOR * max(max(part.group_bytes for part in table.parts) - SMALL_GROUP_BYTES, 0)
+    if needs.on_disk(size) + 2 * reserved > budget.memory:
         amount = spell_size(needs.on_disk(size) + 2 * reserved)
         raise LspoolError(
             f"its row groups need --memory {amount}, and {allowed} is allowed; or save it with smaller ones"

@@ -50,7 +50,7 @@ def test_pyg():
         ([1, 2], "got list"),
         (sparse.eye_array(2, 3), "square"),
         (nx.Graph([(1, "1")]), "both written"),
-        (nx.Graph([(1, 2, {"weight": np.nan})]), "finite"),
+        (nx.Graph([(1, 2, {"weight": np.inf})]), "finite"),
     ],
 )
 def test_bad_input(value, cause):

@@ -180,6 +180,19 @@ for number in range(600):
     assert len(Path("out/.lspool-files").read_text().splitlines()) < 200
 
 
+def test_the_record_is_shortened_where_an_open_file_cannot_be_replaced(monkeypatch):
+    def refuse_as_windows_does(path, target, replace=Path.replace):
+        if Path(target).name == ".lspool-files":
+            raise PermissionError
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refuse_as_windows_does)
+    for number in range(400):
+        write("out/a", str(number), "x")
+    assert is_made_from("out/a", "x") and len(Path("out/.lspool-files").read_text().splitlines()) < 200
+    assert sorted(os.listdir("out")) == [".lspool-files", "a"]
+
+
 def test_a_line_that_was_cut_short_harms_no_other():
     write("out/a", "1", "x")
     with open("out/.lspool-files", "a") as record:

@@ -69,8 +69,8 @@ def test_a_file_a_pipe_and_any_number_of_threads_give_the_same_bytes(ends):
 def test_mistakes_are_named_although_the_reading_has_begun(ends):
     text = text_of(ends)
     assert "--ratio or --nodes" in refusal("pool", put("in.edges", text), "--ratio", 0.5, "--nodes", 9, status=2)
-    message = refusal("pool", put("bad.csv", "source,target\n" + text.replace(" ", ",") + ",7\n1,2\n"))
-    assert "bad.csv" in message and str(len(ends) + 2) in message.replace(",", "") and "source node" in message
+    message = refusal("pool", put("bad.csv", "source,target\n" + text.replace(" ", ",") + "#REF!,7\n1,2\n"))
+    assert "bad.csv" in message and str(len(ends) + 2) in message.replace(",", "") and "#REF!" in message
 
 
 @settings(max_examples=5)

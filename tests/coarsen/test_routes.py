@@ -76,8 +76,8 @@ def test_detours_are_smaller_than_under_the_spectrum():
         ("toll", 4, [], 2, None),
         ("toll", 4, ["--distance-column", "toll"], 7, None),
         ("length", 4, ["--aggregate", "length=max"], 2, None),
-        ("length", -4, [], 2, "negative or missing"),
-        ("length", "", [], 2, "negative or missing"),
+        ("length", -4, [], 2, "negative on some edges"),
+        ("length", "", [], float("inf"), "routes avoid 1 edge without a length"),
     ],
 )
 def test_which_attributes_are_costs(header, last, options, value, note):

@@ -42,6 +42,7 @@ def distances(graph, nodes=None, cost="length"):
     st.sampled_from(["keep", "merge", "drop"]),
 )
 def test_no_trip_is_under_the_true_cost(graph, how, size, small):
+    how = how | {"distance_column": "length"}  # parallel streets alone would pass for a log of trips
     result = lspool_cli.pool(graph, **how, **size, **{"small_components": small} if "preserve" in how else {})
     real, place = distances(graph), {str(node): number for number, node in enumerate(graph)}
     for level, table in enumerate(result.assignment_table().partition_by("level"), 1):

@@ -108,7 +108,7 @@ def test_typed_edges_split_the_spectral_weight_and_share_a_route():
         graph.add_edge(source, target, mode="bus", weight=1.0, length=5.0 + source)
         graph.add_edge(source, target, mode="tram", weight=3.0, length=2.0 + source)
     summed, typed = (
-        lspool_cli.pool(graph, nodes=8, preserve="spectrum", edge_type=name).to_networkx() for name in (None, "mode")
+        lspool_cli.pool(graph, nodes=8, preserve="spectrum", edge_type=name).to_networkx() for name in ("none", "mode")
     )
     assert typed.number_of_edges() == 2 * summed.number_of_edges()
     for source, target, data in typed.edges(data=True):

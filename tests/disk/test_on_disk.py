@@ -234,7 +234,9 @@ def test_a_folder_of_edges_and_nodes_goes_to_disk():
 def test_what_a_small_file_would_take_is_refused_at_once():
     put("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n45000000 45000000 1\n1 2\n")
     assert "declares 45,000,000 nodes" in refusal("pool", "g.mtx", "--memory", "1GB")
-    plant(900_000).write_parquet("one.parquet", row_group_size=10**6)
+    plant(900_000).with_columns(weight=np.random.default_rng(0).random(900_000)).write_parquet(
+        "one.parquet", row_group_size=10**6
+    )
     assert "its row groups need --memory" in refusal("pool", "one.parquet", "--nodes", 5, *TINY)
 
 
@@ -284,7 +286,7 @@ def test_what_the_disk_cannot_keep_is_refused():
         "counted.edges",
         "3000 3000 90000\n" + plant().with_columns(weight=1).write_csv(separator=" ", include_header=False),
     )
-    assert "count the edges" in refusal("pool", "counted.edges", "--nodes", 5, *TINY)
+    assert pool_on_disk("counted.edges", "--nodes", 5)[0]["before"]["nodes"] == 3000
     put("big.graphml", "<graphml>" + " " * 2_000_000)
     assert "needs at least 127MB" in refusal("pool", "big.graphml", "--nodes", 5, *TINY)
 

@@ -78,7 +78,7 @@ def test_networkx_and_pyg_carry_it_and_still_work():
     assert_routes_are_real(lspool_cli.pool(nx.read_graphml(saved(first.to_networkx())), nodes=2).to_networkx(), "km")
     batch = Batch.from_data_list([first.to_pyg()] * 2)
     second = lspool_cli.pool(batch, nodes=1)
-    assert second.graph.node_data["people"].to_list() == [126, 126] and second.rules.edge["edge_km"] == "route"
+    assert second.graph.node_data["people"].to_list() == [126, 126] and second.rules.edge["km"] == "route"
     assert "lspool" not in second.graph.graph_data
 
 
