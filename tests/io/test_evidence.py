@@ -176,3 +176,26 @@ def test_parquet_uuids_lists_and_extension_types_come_out_as_text():
     assert [row["node"] for row in rows("members.csv")] == list(map(str, ids))
     data = lspool_cli.read("g.parquet").edge_data
     assert list(map(json.loads, data["tags"])) == [["a", "b"], ["a", "b"], []] and data["shape"][2] == "01fe"
+
+
+def test_columns_that_add_a_number_to_the_labels_of_the_rows_are_the_same_nodes():
+    towns = [name(number) for number in range(5)]
+    lines = [
+        ",".join([town, *("0" if other != row + 1 else "7" for other in range(5))]) for row, town in enumerate(towns)
+    ]
+    graph = read(" / ".join(["born," + ",".join(f"{town} ({n})" for n, town in enumerate(towns, 2)), *lines]))
+    assert describe(graph) == "ba>be be>bi bi>bo bo>bu"
+
+
+def test_infinity_in_a_matrix_is_no_edge_and_a_key_below_it_is_named():
+    matrix = ",0,1,2 / 0,0,4,∞ / 1,4,0,2 / 2,∞,2,0"
+    assert edge_rows(read(matrix)) == [("0", "1", 4), ("1", "2", 2)]
+    with pytest.raises(lspool_cli.LspoolError, match="line 6: the matrix ends above this row"):
+        read(matrix + " /  / place,gate,hall,pool")
+
+
+def test_a_code_beside_each_name_is_no_relation():
+    lands = [(name(n).upper(), name(n) + "land") for n in range(37)]
+    borders = [",".join(lands[a] + lands[b]) for a, b in KARATE] + [",".join(land) + ",," for land in lands[34:]]
+    graph = read(" / ".join(["Kürzel,Land,Nachbarkürzel,Nachbar", *borders]))
+    assert (graph.node_count, graph.edge_count, graph.directed[0]) == (37, 78, False)

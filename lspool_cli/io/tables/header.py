@@ -206,7 +206,7 @@ def _stands_apart(rows: Rows, header: Header, table: Table) -> bool:
     forms, own = set(map(find_form, others)), set(map(find_form, names))
     if len(forms) == 1 and len(others) > 1 and (not own & forms or len(below) < TELLING_ROWS):  # codes such as JFK
         return own != forms
-    edges = list(zip(*map(below.texts, ends), strict=True))
+    edges = list(filter(any, zip(*map(below.texts, ends), strict=True)))
     if (
         sum(all(counts.get(name, 1) == 1 for name in edge) for edge in edges) <= LONE_SHARE * len(edges)
         and own != forms

@@ -264,7 +264,6 @@ def _find_direction(table: Table, ends: Ends, unmirrored: list[str]) -> Directio
 def _holds_relations(table: Table, place: int) -> bool:
     """Whether a column between the ends holds words of its own, unlike the name that goes with an id."""
     words = set(table.sample(place))
-    is_paired = any(place in pair.ends for pair in pairs_in(table.names)) or not words.isdisjoint(
-        table.sample(place + 2)
-    )
+    beyond = [word for other in (place - 2, place + 2) if other >= 0 for word in table.sample(other)]
+    is_paired = any(place in pair.ends for pair in pairs_in(table.names)) or not words.isdisjoint(beyond)
     return bool(words) and not (table.holds_numbers(place) or is_paired or words & MUTUAL_RELATIONS)

@@ -18,7 +18,7 @@ from lspool_cli.io.tables.table import MOST_COLUMNS, TITLE_ROWS, TOTAL, Answer, 
 from lspool_cli.io.values import MISSING, SHEET_ERRORS, Notation, blank_words, find_notation, floats
 from lspool_cli.options.reading import ReadOptions
 
-CELL_WORDS = {word: None for word in MISSING if word not in SHEET_ERRORS} | {"true": "1", "false": "0"}
+CELL_WORDS = {word: None for word in MISSING if word not in SHEET_ERRORS} | {"true": "1", "false": "0", "∞": "inf"}
 WIDE = 8  # an edge list of numbers seldom has more columns, and hardly ever just as many rows
 MATRIX: Answer = {"format": "matrix"}
 OR_EDGES = "if each row is an edge, --columns names its ends"
@@ -47,6 +47,15 @@ class Block(NamedTuple):
     def labels_agree(self) -> bool:
         rows, columns = (sorted(map(simplify_label, labels or ())) for labels in (self.rows, self.columns))
         return len(rows) > 1 and rows == columns
+
+    @property
+    def labels_line_up(self) -> bool:
+        """Whether the columns of a square are its rows under other labels, such as V2, or Cairo (2) for Cairo."""
+        if not (self.rows and self.columns) or len(self.rows) != len(self.columns) or self.labels_agree:
+            return False
+        pairs = zip(self.rows, self.columns, strict=True)
+        extended = sum(column.startswith(f"{row} ") for row, column in pairs)
+        return are_made_up(self.columns) or 2 * extended > len(self.rows)
 
     def read_numbers(self, missing: tuple[str, ...] = ()) -> Floats:
         """NaN stands for an empty cell, and for infinity, which a matrix of distances has where there is no edge."""
@@ -89,7 +98,7 @@ def as_matrix(rows: Rows, options: ReadOptions) -> Graph | None:
     if not block.is_numeric:
         _refuse_further_labels(block)
         return None
-    if count == width > 4 and block.rows and are_made_up(block.columns):
+    if width > 4 and block.labels_line_up:
         return _build_graph(block, options)
     if count == width > 2 and block.rows is None:
         if width > WIDE or _looks_like_links(block):
@@ -211,7 +220,7 @@ def _drop_totals(block: Block) -> Block:
 
 
 def _is_number(cell: str) -> bool:
-    return not cell or is_number(cell) or cell.lower() in (*MISSING, "true", "false")
+    return not cell or is_number(cell) or cell.lower() in (*MISSING, *CELL_WORDS)
 
 
 def _holds_numbers(table: Table, place: int) -> bool:
@@ -219,10 +228,13 @@ def _holds_numbers(table: Table, place: int) -> bool:
 
 
 def _refuse_further_labels(block: Block) -> None:
-    """A second row of labels, such as the groups of the columns, or a column of the nodes' attributes."""
+    """A second row of labels, such as the groups of the columns; a key below; or a column of node attributes."""
     if block.is_numeric or min(block.shape) < 3 or not block.columns:
         return
-    table = block.table
+    table, width = block.table, block.shape[1]
+    square = block._replace(table=table.top(width), rows=(block.rows or [])[:width])
+    if square.labels_agree and square.is_numeric:
+        raise table.error("the matrix ends above this row; move what follows to a table for --node-table", width)
     below = _find_block(
         replace(table.below(1), cells=[cells.slice(1) for cells in table.cells if cells.count()], names=()), False
     )
@@ -283,7 +295,7 @@ def _list_nodes(block: Block, bipartite: bool | None) -> tuple[pl.Series, Index]
     (count, width), rows, columns = block.shape, block.rows, block.columns
     if bipartite:
         return None
-    if not rows or not columns or (count == width and are_made_up(columns) and not block.labels_agree):
+    if not rows or not columns or block.labels_line_up:
         return (_label(rows or columns, count), np.arange(count)) if count == width else None
     spelling = {simplify_label(label): label for label in rows} | {label: label for label in rows}
     columns = [spelling.get(label) or spelling.get(simplify_label(label), label) for label in columns]
