@@ -71,7 +71,7 @@ class Groups:
     def first(self, marked: np.ndarray) -> Index:
         """Each group's first marked item, or −1."""
         back = self.reduce(np.maximum, np.arange(len(marked), 0, -1) * marked)
-        return np.append(self.item, -1)[len(marked) - back]
+        return np.append(self.item, [-1])[len(marked) - back]
 
 
 def aggregate_columns(columns: Columns, groups: Groups, rules: Mapping[str, str]) -> Columns:
@@ -104,7 +104,7 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
     values[~known] = 0
     with np.errstate(invalid="ignore", over="ignore"):
         if rule == "mean":  # as a departure from the first value, so that equal values keep their last digit
-            base = np.nan_to_num(np.append(values, 0)[groups.offsets[:-1]], posinf=0, neginf=0)
+            base = np.nan_to_num(np.append(values, [0])[groups.offsets[:-1]], posinf=0, neginf=0)
             departure = groups.reduce(np.add, (values - base[groups.group]) * known * groups.vote)
             turnout = groups.reduce(np.add, known * groups.vote)
             result = base + divide(departure, turnout)

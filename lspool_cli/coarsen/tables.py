@@ -30,7 +30,7 @@ def assignment_table(
     node = np.append(owners_of(assignment.offsets), lost)
     order = stable_order(node) if len(lost) else slice(None)
     node, cluster = node[order], np.append(assignment.cluster, np.full(len(lost), -1))[order]
-    centre = np.append(assignment.centres, -1)[cluster] == node if assignment.centres is not None else False
+    centre = np.append(assignment.centres, [-1])[cluster] == node if assignment.centres is not None else False
     columns = {
         "cluster": gather_or_null(coarse.names, cluster),
         "share": np.append(assignment.share, np.zeros(len(lost)))[order],

@@ -56,7 +56,7 @@ def _join_lines(graph: Graph, name: str, arcs: Index, offsets: Index) -> pl.Seri
 
 def measure_legs(ordered: OrderedGraph, roads: Roads, cluster: Index, centres: Index) -> Legs:
     """The legs of the nodes of any clustering. They are NaN for a node whose cluster is −1."""
-    home = np.where(cluster < 0, np.arange(len(cluster)), np.append(centres, 0)[cluster])
+    home = np.where(cluster < 0, np.arange(len(cluster)), np.append(centres, [0])[cluster])
     found = find_routes(roads, Partition.of(ordered.place.take(home).take(ordered.order)), NO_INTS, NO_INTS)
     return Legs(*(np.where(cluster < 0, np.nan, leg[ordered.place]) for leg in (found.to_centre, found.from_centre)))
 

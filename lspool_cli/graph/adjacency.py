@@ -80,7 +80,7 @@ def nearest(adjacency: Csr, kept: Index) -> Index:
     count, hop = adjacency.shape[0], len(kept)
     # From an extra node, kept node r is 1 + r away and a hop costs k, so a distance's remainder names its origin.
     lengths = np.concatenate([np.full(adjacency.nnz, float(hop)), np.arange(1.0, hop + 1)])
-    indices, indptr = np.append(adjacency.indices, kept), np.append(adjacency.indptr, len(lengths))
+    indices, indptr = np.append(adjacency.indices, kept), np.append(adjacency.indptr, [len(lengths)])
     extended = scipy.sparse.csr_array(
         (lengths, indices.astype(np.int32), indptr.astype(np.int32)), shape=(count + 1,) * 2
     )

@@ -129,7 +129,7 @@ def shows_direction(sample: Graph) -> bool:
     keys = (np.minimum(source, target) << 32 | np.maximum(source, target) << 1) | (source > target)
     order = np.argsort(keys)
     starts = np.flatnonzero(run_starts(keys[order]))
-    arcs, weight = keys[order[starts]], reduce_runs(np.add, sample.weights[order], np.append(starts, len(keys)))
+    arcs, weight = keys[order[starts]], reduce_runs(np.add, sample.weights[order], np.append(starts, [len(keys)]))
     is_mirror = arcs[1:] >> 1 == arcs[:-1] >> 1  # of the arc before it
     is_unequal = ~np.isclose(weight[1:][is_mirror], weight[:-1][is_mirror], atol=0) & (sample.weight is not None)
     return bool(2 * is_mirror.sum() > BOTH_WAYS_SHARE * len(arcs) or 2 * is_unequal.sum() > UNEQUAL_SHARE * len(arcs))

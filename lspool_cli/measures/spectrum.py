@@ -42,7 +42,7 @@ def smallest_eigenvalues(adjacency: Csr, mass: Floats, count: int) -> Floats:
         positive = _solve_factored(adjacency, mass.astype(np.float64), signals.values[:, : count + SPARE_VECTORS])
     else:
         positive = refine_eigenvalues(laplacian, signals, count - 1, TIGHT_TOLERANCE if is_small else TOLERANCE)
-    return np.append(0, np.sort(positive)[: count - 1] * unit)
+    return np.append([0], np.sort(positive)[: count - 1] * unit)
 
 
 def _merge_components(adjacency: Csr, mass: Floats, count: int) -> Floats:

@@ -82,7 +82,7 @@ def _hand_over(
 def _sum_subtrees(parent: Index, values: Floats) -> Floats:
     """Each node's value plus those of all below it, in a forest whose roots have a negative parent."""
     count = len(parent)
-    sums, above = np.append(values, 0.0), np.append(np.where(parent < 0, count, parent), count)
+    sums, above = np.append(values, [0.0]), np.append(np.where(parent < 0, count, parent), [count])
     while above.min() < count:  # each pass reaches twice as far
         sums, above = sums + np.bincount(above, sums), above[above]
     return sums[:count]

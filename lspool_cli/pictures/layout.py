@@ -116,7 +116,7 @@ def _adopt_orphans(tiers: Sequence[Tier]) -> list[Tier]:
                 names=pl.concat([tier.names, pl.Series([""])]),
                 adjacency=sparse.block_diag([tier.adjacency, sparse.csr_array((1, 1))], format="csr"),
                 sizes=np.append(tier.sizes, below.sizes[is_orphan].sum()),
-                parent=np.append(tier.parent, -1),
+                parent=np.append(tier.parent, [-1]),
             )
         adopted.append(tier)
     return adopted

@@ -138,7 +138,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
 
     panels, extent = _frame_panels([make_panel(n) for n in range(len(shown))])
     if len(panels) > 1 and not panels[0].level and colouring.attribute is None:  # nodes take after their clusters
-        panels[0] = replace(panels[0], colour=np.append(panels[1].colour, -1)[panels[0].parent])
+        panels[0] = replace(panels[0], colour=np.append(panels[1].colour, [-1])[panels[0].parent])
     return Scene(graph, panels, extent, places is not None, colouring, typing, strength, notes)
 
 

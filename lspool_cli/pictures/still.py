@@ -103,11 +103,11 @@ def _make_pie(panel: Panel, node: int, nodes: Nodes, palette: Floats) -> list[Po
     assert panel.slices is not None
     at, radius, shape = nodes.points[node], nodes.radii[node], SHAPES[nodes.shapes[node]]
     row, corners = slice(*panel.slices.indptr[node : node + 2]), np.sort((0.25 - np.angle(shape.corners) / TURN) % 1)
-    turns = np.append(0, panel.slices.data[row].cumsum() / panel.slices.data[row].sum())
+    turns = np.append([0], panel.slices.data[row].cumsum() / panel.slices.data[row].sum())
     wedges = [Polygon(pairs_of(at + (radius + 0.4) * shape.corners), color="white", linewidth=0)]
     for colour, start, end in zip(panel.slices.indices[row], turns, turns[1:], strict=False):
         rim = shape.find_rim(TURN * (0.25 - np.r_[start, corners[(start < corners) & (corners < end)], end]))
-        wedges.append(Polygon(pairs_of(at + radius * np.append(0, rim)), color=palette[colour], linewidth=0))
+        wedges.append(Polygon(pairs_of(at + radius * np.append([0], rim)), color=palette[colour], linewidth=0))
     return wedges
 
 

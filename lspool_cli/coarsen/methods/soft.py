@@ -70,7 +70,7 @@ def _fit_each_graph(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
         topology = Topology.of(graph.subset(np.array([number])))
         share = lambda done, number=number: stage.progress((number + done) / len(counts))  # noqa: E731
         blocks.append(sparse.csr_array(fit_shares(architecture, x, topology, count, stage.settings.seed, share)))
-    return sparse.csr_array(sparse.block_diag(blocks, format="csr")), np.append(0, counts.cumsum())
+    return sparse.csr_array(sparse.block_diag(blocks, format="csr")), np.append([0], counts.cumsum())
 
 
 def _make_soft_level(stage: Stage, exact: Csr, offsets: Index) -> tuple[Level, Index]:

@@ -87,7 +87,7 @@ class LineReader:
                     count -= len(chunk)
                     continue
                 self.text, self.done = memoryview(_join_lines(chunk)), 0
-                self.ends = np.append(0, pl.Series(chunk).str.len_bytes().to_numpy().cumsum(dtype=np.int64))
+                self.ends = np.append([0], pl.Series(chunk).str.len_bytes().to_numpy().cumsum(dtype=np.int64))
             taken = min(count, len(self.ends) - 1 - self.done)
             file.write(self.text[self.ends[self.done] : self.ends[self.done + taken]])
             self.done, count = self.done + taken, count - taken

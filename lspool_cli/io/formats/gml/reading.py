@@ -47,7 +47,7 @@ class Pairs:
         keys, self.values = places[::2], places[1::2]
         names, numbers = spans.distinct(words.data, words.starts[keys], words.stops[keys])
         is_sound = np.array([re.fullmatch(r"[^\W\d][\w.-]*", name) is not None for name in names], bool)[numbers]
-        for key in keys[~is_sound | (np.append(self.values, -1)[: len(keys)] != keys + 1)][:1]:
+        for key in keys[~is_sound | (np.append(self.values, [-1])[: len(keys)] != keys + 1)][:1]:
             raise words.error("expected a key and its value, as in GML; name any other format with --from", key)
         self.initials = initials[self.values]
         self.by_path = _group_by_path(names, numbers, depths[keys])
