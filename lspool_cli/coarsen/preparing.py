@@ -25,9 +25,9 @@ from lspool_cli.graph.roles import (
     blank_missing_class,
     blank_other_types,
     class_names,
+    describe_label_copies,
     edge_roles,
     edge_types,
-    list_label_copies,
     mark_types_with,
     mask_names,
     node_label,
@@ -320,10 +320,7 @@ def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
 
 def _leak_notes(graph: Graph, options: PoolOptions) -> list[str]:
     names, label = options.separate_by or options.group_by, node_label(graph, options.target)
-    others = [name for name in graph.node_data if name != label and name not in graph.node_roles]
-    notes = []
-    if label and (copies := list_label_copies(graph.node_data, [label], others)):
-        notes.append(f"{list_names(copies, 3)} repeats the label {label}, and so is no feature")
+    notes = describe_label_copies(graph, options.target)
     if names and mask_names(graph.node_data) and label in names:
         notes.append(f"these clusters follow the {label} of validation and test nodes too, so do not evaluate on them")
     return notes

@@ -35,7 +35,9 @@ def fit_to_costs(graph: Graph, settings: Settings) -> tuple[Graph, Settings, lis
     return (
         graph,
         settings,
-        [] if name == WEIGHT else [f"{name} is a cost of travel, so a greater one is no stronger tie"],
+        []
+        if name == WEIGHT
+        else [f"{name} is a cost of travel, so a greater one is no stronger tie; rename it if it is"],
     )
 
 

@@ -15,11 +15,11 @@ from lspool_cli.disk.edges import EdgeRuns, save_run
 from lspool_cli.disk.numbering import Keys, KeyTable
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.scratch import Stored
-from lspool_cli.graph.columns import value_names
 from lspool_cli.io.tables.edges import EdgeRows, Tally, take_edges
 from lspool_cli.io.tables.layout import Layout
 from lspool_cli.io.tables.parts import Part, Piece, shift_errors
 from lspool_cli.io.tables.table import join_cells
+from lspool_cli.io.values import MARKERS, blank_words
 
 PROBE = pl.Series(["any text"])  # shows whether two machines hash alike
 
@@ -111,13 +111,19 @@ def list_tagged(layout: Layout) -> list[str]:
     return [name for name in layout.attributes if name not in layout.direction.unmirrored]
 
 
+def _spell_alike(cells: pl.Series) -> pl.Series:
+    """One text for each value, whatever type its piece has: 1 is 1.0, and NA is empty."""
+    texts = blank_words(cells.cast(pl.String), MARKERS)
+    return texts.str.replace(r"^(-?\d+\.\d*?)0+$", "${1}").str.replace(r"^(-?\d+)\.$", "${1}")
+
+
 def _parse_piece(size: int, task: tuple[Layout, Piece, Path]) -> list[Parsed]:
     (layout, piece, path), found = task, list[Parsed]()
     for rows in read_edges(layout, piece, size):
         ids, is_edge = list_ids(rows), rows.stops.is_not_null().to_numpy()
         keys, edges = Keys.of(ids), slice(None) if is_edge.all() else is_edge
         tagged = pl.DataFrame(
-            {name: value_names(rows.columns[name]) for name in list_tagged(layout) if name in rows.columns}
+            {name: _spell_alike(rows.columns[name]) for name in list_tagged(layout) if name in rows.columns}
         )
         arrays = [
             *(np.column_stack(np.split(words, 2)).ravel() for words in keys),  # row by row

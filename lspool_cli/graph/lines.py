@@ -16,8 +16,8 @@ POINT = rf"\s*{NUMBER}(?:\s+{NUMBER}){{1,3}}\s*"
 PART = rf"\s*\({POINT}(?:,{POINT})+\)\s*"
 LINE = rf"(?:SRID=[0-9]+;)?(?:MULTI)?LINESTRING\s*Z?M?\s*(?:EMPTY|{PART}|\({PART}(?:,{PART})*\))"
 WKT = rf"(?i)^\s*(?:{LINE}|NA|NaN|None|null)?\s*$"
-GEOGRAPHIC = re.compile(r"(?i)CRS:?(?:84|83|27)|WGS ?84$|longlat|\b4[0-4]\d\d$|\b46\d\d$|\b4979$")  # names of a CRS
-SHORT_STEP = 0.2  # 20 km in degrees; no map in metres has such a step and fits within 360 by 90
+# Names of a CRS in degrees. Among the newer EPSG codes, from 5000, only the coordinates' range shows which are.
+GEOGRAPHIC = re.compile(r"(?i)CRS:?(?:84|83|27)|WGS ?84$|longlat|\b(?:4[0-46]\d\d|4979|[5-9]\d{3})$")
 EQUATOR_RADIUS, MEAN_RADIUS, ECCENTRICITY_SQUARED = 6_378_137.0, 6_371_008.8, 0.00669437999014  # WGS 84, in metres
 
 
@@ -144,18 +144,9 @@ def stack_axes(axes: Columns, count: int) -> Floats:
 
 
 def is_geographic(points: Floats, graph_data: Columns) -> bool:
-    """Whether these are longitudes, which may run up to 360, and latitudes.
-
-    Under a `crs` that is not known to be in degrees, the points must also lie closer than points in metres would.
-    """
-    crs, steps = graph_data["crs"][0] if "crs" in graph_data else None, measure_gaps(points[1:, :2], points[:-1, :2])
-    if (np.abs(points[:, :2]) > (360, 90)).any():
-        return False
-    return (
-        crs is None
-        or bool(GEOGRAPHIC.search(str(crs)))
-        or bool((steps > 0).any() and steps[steps > 0].min() < SHORT_STEP)
-    )
+    """Whether these are longitudes, which may run up to 360, and latitudes."""
+    crs = graph_data["crs"][0] if "crs" in graph_data else None
+    return (crs is None or bool(GEOGRAPHIC.search(str(crs)))) and not (np.abs(points[:, :2]) > (360, 90)).any()
 
 
 def measure_gaps(here: Floats, there: Floats) -> Floats:

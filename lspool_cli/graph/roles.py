@@ -47,11 +47,14 @@ ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
 CODE_NAMES = re.compile(r"(?i)(?:.*[ _.])?(?:id|(?:post|zip)?code|zip|fips|geoid|type|class|group|community|cluster)")
 COST_NAMES = ("length", "distance", "travel_time")
-LIKE_COST = re.compile(r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?time|cost|km)(?:[ _].*)?")  # of a weight
+LIKE_COST = re.compile(
+    r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?(?:time|cost)|km|miles)(?:[ _].*)?|cost"
+)  # of a weight
 TRUE_WORDS = ["1", "1.0", "true", "yes", "t", "y", "x"]
 FALSE_WORDS = ["0", "0.0", "false", "no", "f", "n", "", "na", "n/a", "nan"]
 MISSING_CLASS = -1
 FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few of them repeat
+CODE_SPREAD = 1.25  # between the greatest and the least of many codes
 FEWEST_COPIED = 20  # labels; with fewer, an attribute may equal them by chance
 NAME_SHARE = 0.8  # Gephi and yEd call a node's name its label, and names repeat far less often than classes do
 
@@ -144,6 +147,25 @@ def list_label_copies(columns: Columns, labels: Sequence[str], among: Iterable[s
     """The attributes that repeat a label, perhaps with other names for its classes. A matrix `x` stays whole."""
     names = [name for name in among if not re.search(r"=|^(?:x|pos)_\d+$", name)] if labels else []
     return [name for name in names if any(_repeats(columns[name], columns[label]) for label in labels)]
+
+
+def describe_label_copies(graph: Graph, target: str | None = None) -> list[str]:
+    """Notes on the attributes that are no features because of the label, and on a copy of it that came in `x`."""
+    if not (label := node_label(graph, target)):
+        return []
+    columns, roles = graph.node_data, node_roles(graph, target)
+    new = [name for name in columns if name != label and name not in graph.node_roles and "=" not in name]
+    copies = list_label_copies(columns, [label], new)
+    named = [name for name in new if roles[name] == Role.LABEL and name not in copies and LIKE_LABEL.fullmatch(name)]
+    inside = [name for name in columns if re.fullmatch(r"x_\d+", name) and name != label]
+    notes = {
+        f"repeats the label {label}, and so is no feature": copies,
+        "is named like a label, and so is no feature; rename it if it is one": named,
+        f"repeats the label {label}, so remove it from x before you train": [
+            name for name in inside if _repeats(columns[name], columns[label])
+        ],
+    }
+    return [f"{list_names(names, 3)} {text}" for text, names in notes.items() if names]
 
 
 def _repeats(column: pl.Series, label: pl.Series) -> bool:
@@ -243,12 +265,16 @@ def is_category(name: str, column: pl.Series) -> bool:
 
 
 def are_codes(name: str, column: pl.Series) -> bool:
-    """Whether whole numbers stand for kinds, and not for amounts: they are few and repeat, or count up from 0 or 1."""
+    """Whether whole numbers stand for kinds, and not for amounts: they are few and repeat, or count up from 0 or 1.
+
+    Codes such as postcodes may be many, but they repeat and are all of about one size.
+    """
     distinct = column.drop_nulls().unique().to_numpy()
     if len(distinct) < 2 or CODE_NAMES.fullmatch(name):
         return True
     is_numbering = -1 <= distinct.min() <= 1 and distinct.max() <= len(distinct) + 1
-    return bool(is_numbering or len(distinct) <= min(FEW_CLASSES, column.count() / 2))
+    are_alike = len(distinct) <= FEW_CLASSES or 0 < distinct.max() / CODE_SPREAD <= distinct.min()
+    return bool(is_numbering or (are_alike and 2 * len(distinct) <= column.count()))
 
 
 def categories(graph: Graph) -> list[str]:

@@ -64,8 +64,9 @@ def _remove_spacers(cells: pl.Series) -> pl.Series:
 def _respell(cells: pl.Series, notation: Notation) -> pl.Series:
     """The numbers with a decimal point and nothing between their thousands."""
     cells = _remove_spacers(cells)
-    if mark := notation.thousands:
-        cells = cells.str.replace_all(mark, "", literal=True).zip_with(cells.str.contains(GROUPED[mark]), cells)
+    if mark := OTHER_MARK.get(notation.decimal):
+        is_grouped = cells.str.contains(GROUPED[mark]) & (~cells.str.contains(AMBIGUOUS) | bool(notation.thousands))
+        cells = cells.str.replace_all(mark, "", literal=True).zip_with(is_grouped, cells)
     if "." not in notation.decimal:
         cells = cells.set(cells.str.contains(".", literal=True).fill_null(False), None)
     return cells.str.replace(",", ".", literal=True) if "," in notation.decimal else cells

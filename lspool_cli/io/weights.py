@@ -23,7 +23,9 @@ def find_weight(columns: Columns, asked: str | None, file: str, others: Sequence
     """The attribute that is the weight, given --weight-column. If none is called weight, one of `others` may be."""
     if asked is None:
         other = find(columns, *others)
-        return find(columns, "weight") or (other if other and are_numbers(columns[other]) else None)
+        return find(columns, "weight") or (
+            other if other and (are_numbers(columns[other]) or not columns[other].count()) else None
+        )
     if asked.lower() == "none":
         return None
     if (name := match_column(columns, asked)) not in columns:

@@ -13,6 +13,7 @@ import torch
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import describe_label_copies
 from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.parts import sweep
 from lspool_cli.learning.checkpoint import check_checkpoint, list_differences, restore_checkpoint, save_checkpoint
@@ -41,7 +42,7 @@ def train_model(
     trainer = Trainer(graph, problem.task, problem.split, config, device)
     if trainer.data.left_out:
         notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
-    notes += trainer.data.schema.check(graph)
+    notes += trainer.data.schema.check(graph) + describe_label_copies(graph, next(iter(config.targets), None))
     if not config.metric and problem.task.metric in ("auc", "f1"):
         notes.append(f"the classes are unbalanced, so the metric is {problem.task.metric}; --metric changes that")
     if checkpoint and resume and checkpoint.exists():

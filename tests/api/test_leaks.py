@@ -1,5 +1,7 @@
 """A label never reaches the features, whatever way the data has come; and PyG's loaders take what lspool gives."""
 
+import pickle
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import torch
 from helpers import json_lines, lspool, saved
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader.utils import filter_data
+from torch_geometric.transforms import NormalizeFeatures, RemoveIsolatedNodes
 
 import lspool_cli
 
@@ -64,7 +67,24 @@ def test_a_sampler_takes_the_coarse_graph():
     """`NeighborLoader` needs a compiled sampler to choose the nodes. This is what it then does with them."""
     data = lspool_cli.pool(make_club()).to_pyg().to("cpu")
     sample = filter_data(data, torch.tensor([2, 0]), torch.tensor([0]), torch.tensor([1]), torch.tensor([0]))
-    assert torch.equal(sample.x, data.x[[2, 0]]) and sample.name == list(data.name) and len(data.name) == 17
+    assert torch.equal(sample.x, data.x[[2, 0]]) and data.name[sample.name] == [data.name[2], data.name[0]]
+
+
+def test_names_follow_their_nodes_into_a_subgraph():
+    data = lspool_cli.pool(nx.path_graph("abcde"), ratio=1).to_pyg().clone()
+    part = data.subgraph(torch.tensor([0, 3, 4]))
+    assert part.name == ["a", "d", "e"] and data.edge_subgraph(torch.tensor([0])).name == list("abcde")
+    assert RemoveIsolatedNodes()(part).name == ["d", "e"] and pickle.loads(pickle.dumps(part)).name == part.name
+
+
+def test_what_a_label_keeps_out_of_x_or_has_left_in_it_is_named():
+    graph = nx.cycle_graph(30)
+    nx.set_node_attributes(graph, {n: {"b": n % 2, "f": n / 7, "mood_label": n % 3} for n in graph})
+    assert lspool_cli.pool(graph, target="b").notes[0].startswith("mood_label is named like a label")
+    data = lspool_cli.pool(graph, ratio=1).to_pyg()
+    assert "x has changed" in lspool_cli.pool(NormalizeFeatures()(data), target="b").notes[0]
+    copied = Data(x=torch.stack([data.f, data.b.float()], 1), y=data.b, edge_index=data.edge_index)
+    assert lspool_cli.pool(copied).notes[0].startswith("x_1 repeats the label")
 
 
 def test_a_batch_adds_no_offsets_to_an_attribute():

@@ -364,3 +364,12 @@ def test_a_terminal_shows_the_pass_and_the_time_left():
             shown += os.read(screen, 1 << 16)
     os.close(screen), os.close(terminal)
     assert re.search(rb"pass \d+: [a-z' ]+; about \d+ (s|min) left", shown)
+
+
+def test_attributes_tell_mirrors_apart_by_their_values_as_in_memory():
+    pairs = plant().filter(pl.col("source") < pl.col("target")).unique(maintain_order=True).rows()
+    put("years.txt", "".join(f"{a} {b} {{'year': 1}}\n{b} {a} {{'year': 2}}\n" for a, b in pairs))
+    assert "the edges' year" in refusal("pool", "years.txt", "--nodes", 5, *TINY)
+    put("notes.csv", "source,target,y,note\n" + "".join(f'{a},{b},1,"p\nq"\n{b},{a},1.0,"p\nq"\n' for a, b in pairs))
+    for name, edges in ("years.txt", 2 * len(pairs)), ("notes.csv", len(pairs)):
+        assert pool_on_disk(name, "--nodes", 5, "--columns", "1,2")[0]["before"]["edges"] == edges

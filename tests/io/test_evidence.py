@@ -199,3 +199,60 @@ def test_a_code_beside_each_name_is_no_relation():
     borders = [",".join(lands[a] + lands[b]) for a, b in KARATE] + [",".join(land) + ",," for land in lands[34:]]
     graph = read(" / ".join(["Kürzel,Land,Nachbarkürzel,Nachbar", *borders]))
     assert (graph.node_count, graph.edge_count, graph.directed[0]) == (37, 78, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("kinase,substrate,from / SRC,EGFR,kinase / EGFR,AKT,lit / AKT,SRC,lit", "SRC-EGFR EGFR-AKT AKT-SRC"),
+        ("source,target / 1,2.0 / 2,1.0 / root,1.0", "1>2 2>1 root>1"),
+        ("source,date,target / a,2020-01-01,b / b,2020-01-02,c", "a-b b-c"),
+        ("source,source_type,target / a,firm,b / b,bank,c", "a-b b-c"),
+        ("#source\ttarget / #a\t#b / x\t#a", "#a-#b x-#a"),
+        ("#friends list / ann bob / ann #tea", "ann-bob ann-#tea"),
+        ("hashtag,user / #tea,ann / #tea,bob / #milk,ann", "#tea-ann #tea-bob #milk-ann"),
+    ],
+)
+def test_words_that_could_mislead(text, edges):
+    assert describe(read(text)) == edges
+
+
+def test_a_node_that_happens_to_sum_the_others_is_no_total():
+    graph = read(",A,B,C,D,E / A,0,1,2,3,6 / B,1,0,4,5,10 / C,2,4,0,6,12 / D,3,5,6,0,14 / E,6,10,12,14,0")
+    assert (graph.node_count, graph.edge_count) == (5, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        ("source,target,,weight / a,b,,5 / b,c,,7", [5, 7]),
+        ('source,target,weight,ids / a,b,2.125,"1,2" / b,c,1.375,"3,4,5"', [2.125, 1.375]),
+        ("a;b;674,6 / " * 6000 + "x;y;1.234,5", [674.6, 1234.5]),
+        ("a\tb\t3 / " * 6000 + "x\ty\t2,5", [3, 2.5]),
+    ],
+    ids=range(4),
+)
+def test_the_last_weights(text, weights):
+    assert read(text).weight[-2:].tolist() == weights
+
+
+def test_each_missing_word_is_asked_about_and_may_be_negative():
+    put("g.csv", "source,target\na,b\nb,NULL\nc,NA\n")
+    assert "add --missing NULL or --missing none" in refusal("pool", "g.csv")
+    assert "add --missing NA or --missing none" in refusal("pool", "g.csv", "--missing", "NULL")
+    put("g.csv", "source,target\n1.0,2.0\n2.0,-1.0\n3.0,-1.0\n")
+    assert json_lines("pool", "g.csv", "--missing", -1)[0]["before"] == {"nodes": 3, "edges": 1, "components": 2}
+
+
+def test_parts_from_two_locales_are_refused():
+    parts = put("a.csv", "source;target;weight\nb;c;1.234,5\n"), put("b.csv", "source,target,weight\na,b,2.125\n")
+    assert "save all the parts alike" in refusal("pool", *parts, "--one-graph")
+
+
+def test_the_tip_of_a_triangle_in_a_sheet_is_no_stray_cell():
+    with xlsxwriter.Workbook("g.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row in range(12):
+            sheet.write_row(row, 0, [1] * row + [0])
+    graph = lspool_cli.read("g.xlsx")
+    assert (graph.node_count, graph.edge_count) == (12, 66)

@@ -72,7 +72,7 @@ def _make_option(group: type[Options], name: str) -> click.Option:
     return click.Option(
         [name, *(declared.flags or [group.flag(name)])],
         type=FILE_NAME if declared.kind.names_file else None,
-        is_flag=declared.kind.typed is bool,
+        is_flag=declared.kind.typed is bool or None,  # with False, Click takes the value -1 for an option
         multiple=True,
         required=declared.required,
         metavar=declared.metavar,

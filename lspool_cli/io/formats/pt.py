@@ -13,6 +13,7 @@ from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError, about
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import describe_label_copies
 from lspool_cli.io import declared
 from lspool_cli.io.files import archives
 from lspool_cli.io.files.source import Source
@@ -119,6 +120,10 @@ def _check_sizes(items: list[Any], source: Source) -> None:
 
 def _count_declared_nodes(item: Any) -> int:
     return sum(count_nodes(item).values()) if is_hetero(item) else item.num_nodes or 0
+
+
+def losses(graph: Graph) -> list[str]:
+    return describe_label_copies(graph)
 
 
 def write(graph: Graph, file: IO[bytes]) -> None:

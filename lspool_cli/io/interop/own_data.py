@@ -37,7 +37,11 @@ def restore_own_data(items: list[Any]) -> Graph | None:
         return all(key in made and torch.equal(item[key].nan_to_num(), made[key].nan_to_num()) for item, made in pairs)
 
     restated = [key for key in derived if key not in items[0] or is_restated(key)]
-    return bare if len(restated) == len(derived) else _restore_names(items, restated, record)
+    graph = bare if len(restated) == len(derived) else _restore_names(items, restated, record)
+    if "x" in derived and "x" not in restated and "x" in pairs[0][1]:
+        note = "x has changed since lspool made it, so it stays whole, even if it holds a copy of a target"
+        return replace(graph, pyg=graph.pyg._replace(notes=(*graph.pyg.notes, note)))
+    return graph
 
 
 def _has_names(item: Any) -> bool:

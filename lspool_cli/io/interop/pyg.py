@@ -38,13 +38,9 @@ def to_data(graph: Graph) -> Any:
         _split_edges(graph, fields["edge"], offsets, place),
         split_graph_fields(fields["graph"], graph),
     )
-    is_guarded = any(
-        map(AttributeData.is_offset, fields["node"].keys() | fields["edge"].keys() | fields["graph"].keys())
-    )
-    items = [
-        (AttributeData if is_guarded else Data).from_dict(nodes | edges | whole)
-        for nodes, edges, whole in zip(*parts, strict=True)
-    ]
+    stores = [nodes | edges | whole for nodes, edges, whole in zip(*parts, strict=True)]
+    is_plain = not any(AttributeData.is_offset(key) or isinstance(value, Texts) for key, value in stores[0].items())
+    items = [(Data if is_plain else AttributeData).from_dict(store) for store in stores]
     return items if graph.graph_count > 1 else items[0]
 
 

@@ -1,5 +1,6 @@
-"""The `Data` of a graph with an attribute such as `h_index`. Importing this module imports torch."""
+"""A `Data` that keeps its attributes right in batches and subgraphs. Importing this module imports torch."""
 
+import copy
 import re
 from typing import Any
 
@@ -25,6 +26,20 @@ class AttributeData(Data):
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         return 0 if self.needs_guard(key) else super().__inc__(key, value, *args, **kwargs)
+
+    def subgraph(self, subset: torch.Tensor) -> Data:
+        return _wrap_texts(Data.subgraph(self._unwrap_texts(), subset), self)
+
+    def edge_subgraph(self, subset: torch.Tensor) -> Data:
+        return _wrap_texts(Data.edge_subgraph(self._unwrap_texts(), subset), self)
+
+    def _unwrap_texts(self) -> Data:
+        """PyG selects from a list, but not from an array."""
+        return copy.copy(self).update({key: value.tolist() for key, value in self if isinstance(value, Texts)})
+
+
+def _wrap_texts(part: Data, whole: Data) -> Data:
+    return part.update({key: Texts(part[key]) for key, value in whole if isinstance(value, Texts)})
 
 
 torch.serialization.add_safe_globals([AttributeData, Texts])  # a dataset's cache names the classes of its items

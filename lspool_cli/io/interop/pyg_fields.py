@@ -1,6 +1,6 @@
 """From attributes to PyG's fields. The columns x_0, x_1, … become a matrix again, and the label becomes `y`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -30,33 +30,30 @@ RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_node
 Fields = dict[str, Any]  # arrays, and lists for what a tensor cannot hold
 
 
-class Texts:
-    """A text for each node or edge, which is indexed, iterated and compared as a list is.
+class Texts(np.ndarray):
+    """A text for each node or edge, which equals the list of them.
 
-    PyG's samplers refuse a list that has an item for each node. They pass this on whole, so that the names of a
-    sample's nodes are `[sample.name[node] for node in sample.n_id]`.
+    PyG's samplers refuse a list. They take an array, and PyG's transforms keep an array in step with the nodes.
     """
 
-    def __init__(self, items: list[Any]) -> None:
-        self.items = items
+    def __new__(cls, items: list[Any]) -> "Texts":
+        return np.fromiter(items, object, len(items)).view(cls)
 
-    def tolist(self) -> list[Any]:
-        return list(self.items)
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key.cpu().numpy() if hasattr(key, "detach") else key)
 
-    def __len__(self) -> int:
-        return len(self.items)
+    def take(self, indices: Any, *args: Any, **kwargs: Any) -> Any:
+        """A sampler turns what it takes into a tensor, so it gets the places of the texts."""
+        return np.asarray(indices)
 
-    def __getitem__(self, place: Any) -> Any:
-        return self.items[place]
+    def __eq__(self, other: Any) -> Any:
+        return self.tolist() == list(other) if isinstance(other, list | Texts) else np.asarray(self) == other
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.items)
+    def __ne__(self, other: Any) -> Any:
+        return np.logical_not(self == other)
 
-    def __eq__(self, other: object) -> bool:
-        return self.items == (other.items if isinstance(other, Texts) else other)
-
-    def __repr__(self) -> str:
-        return f"[{len(self)}]"  # as PyG shows a list among the fields
+    def __reduce__(self) -> Any:
+        return Texts, (self.tolist(),)
 
 
 def field_name(place: str, name: str) -> str:

@@ -175,7 +175,7 @@ def is_array(value: Any) -> bool:
 
 def as_array(value: Any) -> np.ndarray:
     if not hasattr(value, "detach"):
-        return np.asarray(value.items if isinstance(value, Texts) else value)
+        return np.asarray(value.tolist() if isinstance(value, Texts) else value)
     value = value.detach().cpu().to_dense()
     return (value.float() if value.is_floating_point() and value.element_size() < 4 else value).numpy()
 

@@ -29,6 +29,7 @@ class Tally(NamedTuple):
     totals: int = 0
     strays: int = 0
     weightless: int = 0
+    comments: int = 0
 
     @classmethod
     def add_up(cls, tallies: Sequence["Tally"]) -> "Tally":
@@ -39,6 +40,7 @@ class Tally(NamedTuple):
             f"{count_of(self.lacking, 'row')} with a missing end, and so no edge": self.lacking,
             f"{count_of(self.totals, 'row')} of totals skipped": self.totals,
             f"{count_of(self.strays, 'cell')} beside the table left out": self.strays,
+            f"{count_of(self.comments, 'row')} with # or % in front taken for comments": self.comments,
         }
         return [note for note, count in notes.items() if count]
 
@@ -58,22 +60,17 @@ class EdgeRows(NamedTuple):
 def take_edges(piece: Table, layout: Layout) -> EdgeRows:
     table = piece.under(layout.opening.header)
     table = table.cut_to(layout.width, f"the {'header has' if table.has_header else 'first rows have'} {layout.width}")
-    strays = table.strays
+    tally = Tally(strays=table.strays, comments=table.comment_count)
     starts, stops = (
         _split_edge_names(table, layout.ends[0]) if len(set(layout.ends)) == 1 else map(table.column, layout.ends)
     )
     if layout.ids.listed is not None:
         table, starts, stops = _spread_lists(table, starts, stops, layout.ids.listed)
     starts, stops = (_read_ids(table, cells, layout) for cells in (starts, stops))
-    tally = Tally(strays=strays)
     if (starts.has_nulls() or stops.has_nulls()) and not layout.is_own:
         kept, lacking, totals = _sort_out_short_rows(table, starts, stops, layout)
-        table, starts, stops, tally = (
-            table.pick(kept),
-            starts.filter(kept),
-            stops.filter(kept),
-            Tally(lacking, totals, strays),
-        )
+        table, starts, stops = table.pick(kept), starts.filter(kept), stops.filter(kept)
+        tally = tally._replace(lacking=lacking, totals=totals)
     prefixes = [
         f"{side}:" * bool(side) + own for side, own in zip(layout.sides or ("", ""), layout.ids.prefixes, strict=True)
     ]
@@ -122,7 +119,8 @@ def _spread_lists(table: Table, starts: pl.Series, stops: pl.Series, side: int) 
     items = (starts, stops)[side].cast(pl.String).str.extract_all(LIST_ITEM)
     items = items.zip_with(items.list.len().fill_null(0) > 0, pl.Series([[None]], dtype=items.dtype))
     rows = np.repeat(np.arange(len(table)), items.list.len().to_numpy())
-    listed, other = items.explode().str.replace(r"""^['"](.*)['"]$""", "${1}"), (stops, starts)[side].gather(rows)
+    listed = items.explode().str.replace(r"""^['"](.*)['"]$""", "${1}").str.replace_all(r"""\\(['"\\])""", "${1}")
+    other = (stops, starts)[side].gather(rows)
     return table.pick(rows), *((other, listed) if side else (listed, other))
 
 
@@ -142,12 +140,13 @@ def _read_ids(table: Table, cells: pl.Series, layout: Layout) -> pl.Series:
     if not cells.str.contains(f"^(?:{'|'.join(words)})$").any():  # as in most pieces, which take just this pass
         return cells
     cells = blank_words(cells, ids.missing)
+    cells = blank_words(without_points(cells), ids.missing) if ids.are_numbers else cells
     for row in cells.is_in(ids.doubtful).arg_true()[:1] if ids.doubtful else ():
         cause = f"{cells[row]} may be a node's name, or mean that this end is missing"
         raise table.ask(cause, {"missing": (cells[row],)}, {"missing": (KEEP_WORDS,)}, row=row)
     for row in cells.str.contains(f"^(?:{SPOILT})$").arg_true()[:1]:
         raise table.error(f"a spreadsheet has spoilt a node's name, which is now {cells[row]}; restore the name", row)
-    return without_points(cells) if ids.are_numbers else cells
+    return cells
 
 
 def _sort_out_short_rows(

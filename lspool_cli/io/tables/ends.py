@@ -18,10 +18,10 @@ WEIGHT_NAMES = re.compile(r"(?i)weights?|value|count|score|cost|length|distance"
 MEASURE = re.compile(  # fractions, dates, times, truth values and shapes
     r"[-+]?\d*[.,]\d*[1-9]\d*(?:[eE][-+]?\d+)?$|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d|(?i:true|false)$|.{200}"
 )
-LIST_ITEM = r"""'[^']*'|"[^"]*"|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"""
+LIST_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"""
 NO_NAMES = {None, *MARKERS}
-MOST_COLUMNS = 24  # that are compared with one another
-TELLING_ROWS = 10  # with fewer, numbers coincide by chance
+COMPARED_COLUMNS = 24  # the first so many are compared with one another
+CHANCE_ROWS = 10  # with fewer, numbers coincide by chance
 # Two columns of nodes share about half of their names, and far more than an index or a time does with either.
 LITTLE, MUCH = 0.15, 0.3
 MANY_NAMES = 300  # columns of more texts need share no more of them: the top of a large table has few of its nodes
@@ -155,14 +155,14 @@ def find_ends(rows: Rows, options: ReadOptions) -> Ends:
     is_named = any(pair.could_head and set(pair.ends) == {0, 1} for pair in pairs_in(top.names))
     if top.width < 2 or not len(top) or (top.width == 2 and is_named):
         return pairs_in(top.names)[0].ends if is_named else (0, 1)
-    columns = [Column(place, top.texts(place)) for place in range(min(top.width, MOST_COLUMNS))]
+    columns = [Column(place, top.texts(place)) for place in range(min(top.width, COMPARED_COLUMNS))]
     columns = [column for column in columns if _may_hold_nodes(top, column)]
     pairs = [Candidate(*two) for two in combinations(columns, 2)]
     if named := _find_by_names(top, pairs):
         return _prefer_finer(top, named, pairs).ends
     if not pairs:
         first = Candidate(*(Column(place, top.texts(place)) for place in (0, 1)))
-        if top.has_header or (len(top) >= TELLING_ROWS and not first.shares_nodes):
+        if top.has_header or (len(top) >= CHANCE_ROWS and not first.shares_nodes):
             raise _ask(top, "no two columns seem to hold nodes", *[first] * (top.width == 2 and first.shares_nodes))
         return first.ends
     found = _find_by_shared_nodes(rows, pairs) or _find_by_elimination(top, columns, pairs)
@@ -206,13 +206,13 @@ def _find_by_names(table: Table, pairs: list[Candidate]) -> Candidate | None:
     for pair in (prefer_ordered(pair, table.names, table.texts) for pair in named):
         found = Candidate(*(Column(end, table.texts(end)) for end in pair.ends))
         is_leading = set(pair.ends) == set(pairs[0].ends if pairs else (0, 1))
-        is_unseen = max(pair.ends) >= MOST_COLUMNS and pair.names_nodes and not found.first.holds_measures
+        is_unseen = max(pair.ends) >= COMPARED_COLUMNS and pair.names_nodes and not found.first.holds_measures
         if not (places >= set(pair.ends) or is_unseen or (pair.is_certain and (is_leading or pair.is_source))):
             continue
         rivals = [
             other for other in pairs if other.is_text and other.shares_nodes and other.node_count > found.node_count
         ]
-        if rivals and not found.likeness and len(table) >= TELLING_ROWS and not found.refines(rivals[0]):
+        if rivals and not found.likeness and len(table) >= CHANCE_ROWS and not found.refines(rivals[0]):
             raise _ask(table, "the columns of nodes are unclear", found, rivals[0])
         if is_leading or not pairs or (pair.names_nodes and pair.marks != ("start", "end")):
             return found
@@ -247,7 +247,7 @@ def _find_by_shared_nodes(rows: Rows, pairs: list[Candidate]) -> Candidate | Non
         return leading if leading.shares_nodes else None
     usual = usual if leading.is_text else max(usual, _measure_reach(rows, leading))
     first = leading.first
-    is_numbered = first.is_sorted and first.is_unique and rival.first is leading.second and len(top) >= TELLING_ROWS
+    is_numbered = first.is_sorted and first.is_unique and rival.first is leading.second and len(top) >= CHANCE_ROWS
     if rival.likeness < usual + LITTLE and not is_numbered:
         return leading
     is_explained = (
@@ -255,7 +255,7 @@ def _find_by_shared_nodes(rows: Rows, pairs: list[Candidate]) -> Candidate | Non
         or leading.loop_share > 0.5
         or (first is not rival.first and (first.is_sorted or (first.is_unique and top.has_header)))
     )
-    if usual < LITTLE and is_explained and rival.avoids_loops and len(top) >= TELLING_ROWS:
+    if usual < LITTLE and is_explained and rival.avoids_loops and len(top) >= CHANCE_ROWS:
         return rival
     raise _ask(top, "the columns of nodes are unclear", leading, rival)
 
@@ -268,10 +268,10 @@ def _may_rival(table: Table, pair: Candidate, leading: Candidate) -> bool:
         or (pair.ends[1] > 3 and not (table.has_header or leading.is_text))
     ):
         return False
-    if len(table) < TELLING_ROWS:
+    if len(table) < CHANCE_ROWS:
         return not (pair.loop_share or leading.likeness or (leading.first.is_text and leading.second.is_text))
     follows_order = leading.first.is_sorted and pair.first is leading.second
-    return pair.node_count > TELLING_ROWS and (pair.avoids_loops or follows_order)
+    return pair.node_count > CHANCE_ROWS and (pair.avoids_loops or follows_order)
 
 
 def _measure_reach(rows: Rows, pair: Candidate) -> float:
@@ -288,7 +288,7 @@ def _find_by_elimination(table: Table, columns: list[Column], pairs: list[Candid
     least = min(len(leading.first.names), len(leading.second.names))
 
     def holds_values(column: Column) -> bool:
-        is_handful = least > TELLING_ROWS and 3 * len(column.names) <= least and not leading.first.is_unique
+        is_handful = least > CHANCE_ROWS and 3 * len(column.names) <= least and not leading.first.is_unique
         return is_handful or not (column.is_text or (table.has_header and len(texts) < 2))
 
     is_first = leading.ends == (0, 1) or leading.is_text or not table.has_header
@@ -335,7 +335,7 @@ def _refuse_stars(rows: Rows, pair: Candidate) -> None:
         or (pair.shares_nodes and not (is_keyed and len(top) > 4 * len(hubs.names)))
     ):
         return
-    is_long, has_stars = len(top) >= 2 * TELLING_ROWS, len(hubs.names) > 1
+    is_long, has_stars = len(top) >= 2 * CHANCE_ROWS, len(hubs.names) > 1
     if top.has_header:
         is_doubtful = is_keyed or (has_stars and (is_long or hubs.is_text != leaves.is_text))
     else:
@@ -356,7 +356,7 @@ def _refuse_neighbour_lists(table: Table) -> None:
         return
     first, second, third, fourth = (Column(place, table.texts(place)) for place in range(4))
     if len(lengths) < 2:  # a list of each node's nearest neighbours has rows of one length
-        is_listing = len(table) > TELLING_ROWS and all(
+        is_listing = len(table) > CHANCE_ROWS and all(
             Candidate(first, c).likeness > MUCH for c in (second, third, fourth)
         )
         if is_listing and first.is_unique:

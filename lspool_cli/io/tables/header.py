@@ -6,7 +6,8 @@ A first row is a header if its words say so, if it is text above numbers, or if 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -112,19 +113,30 @@ def _find_commented_header(table: Table, is_likely: Callable[[list[str]], object
     is_header = (fits and (is_likely(names) or (len(names) > 2 and not is_prose))) or (
         len(names) > 1 and is_likely(names[:2])
     )
-    return Header(names if is_header else (), (), _has_hashtags(table))
+    return _judge_marked_rows(table)._replace(names=names if is_header else ())
 
 
-def _has_hashtags(table: Table) -> bool:
-    """Whether names start with # or % where no comment could."""
-    cells = (table.column(number) for number in (1, 2) if table.marked is not None and not table.holds_numbers(number))
-    return any(column.dtype == pl.String and column.str.contains(r"^[#%]\w").any() for column in cells)
+def _judge_marked_rows(table: Table) -> Header:
+    """Rows that start with # or % are data if such a name comes twice, or stands where no comment could start.
+
+    Even then, those at the top are comments until one has a name that comes again.
+    """
+    if table.marked is None:
+        return Header()
+    mentions = Counter(cell for number in range(min(table.width, 3)) for cell in table.texts(number) if cell)
+    others = (cell for number in (1, 2) if not table.holds_numbers(number) for cell in table.texts(number) if cell)
+    is_repeated = any(mentions[cell] > 1 and re.match(r"[#%]\w", cell) for cell in table.pick(table.marked).texts(0))
+    has_names = not table.without_marked().holds_numbers(0)
+    if not ((is_repeated and has_names) or any(re.match(r"[#%]\w", cell) for cell in others)):
+        return Header()
+    leading = (table.row(number) for number in takewhile(table.marked.__getitem__, range(len(table))))
+    return Header((), list(takewhile(lambda row: all(mentions[cell] < 2 for cell in row[:2]), leading)), True)
 
 
 def find_opening(rows: Rows, options: ReadOptions) -> Opening:
     """For an edge table, whose later rows may have to show what its first row is."""
-    top, bare = rows.top, rows.top.without_marked()
-    plain = Header(keeps_marked=_has_hashtags(top))
+    top, plain = rows.top, _judge_marked_rows(rows.top)
+    bare = replace(top, constants={}).under(plain)
     if marked_direction(top.comments) is not None and top.comments[-1] == EDGE_LIST_HEADER and options.header is None:
         return Opening(Header(EDGE_LIST_HEADER.split()[1:]), "")
     if top.is_typed:
@@ -138,7 +150,8 @@ def find_opening(rows: Rows, options: ReadOptions) -> Opening:
     )
     if header.names:
         skipped = "title rows skipped, " * (len(header.preamble) > 1)
-        return Opening(header, f"{skipped}header in {'the first row' if header.preamble else 'a comment'}")
+        place = "the first row" if header.preamble and header.preamble != plain.preamble else "a comment"
+        return Opening(header, f"{skipped}header in {place}")
     if counted := _read_counts(rows, options.header):
         return counted
     titles = [bare.row(number) for number in range(_count_titles(bare))]
@@ -153,7 +166,7 @@ def find_opening(rows: Rows, options: ReadOptions) -> Opening:
             plain, f"first row {top.separator.join(first[:4])!r} taken as an edge (add --header if it is none)"
         )
     is_titled = bool(titles) and all(" " in title[0] for title in titles)
-    return Opening(plain._replace(preamble=titles * is_titled), f"{skipped * is_titled}no header")
+    return Opening(plain._replace(preamble=[*plain.preamble, *titles * is_titled]), f"{skipped * is_titled}no header")
 
 
 def _names_ends(row: list[str], table: Table) -> bool:
@@ -200,17 +213,20 @@ def _stands_apart(rows: Rows, header: Header, table: Table) -> bool:
     names, others = [first[end] for end in ends], set[str]().union(*(words[end] for end in ends))
     if any(_looks_like_id(name, others) for name in names) or not all(words[end] for end in ends):
         return False
-    for counts in rows.count_mentions([*first[:MOST_COLUMNS], *others], list(words), header):
-        if any(counts[name] for name in first[:MOST_COLUMNS] if name):
+    # A name may come again in any column that shares values with another, but a kind such as `drug` only in its own.
+    linked = [n for n in words if n in ends or any(words[n] & words[other] for other in words if other != n)]
+    if any(first[n] in table.without_rows(header.preamble).texts(n) for n in words if n not in linked):
+        return False
+    for counts in rows.count_mentions([*(first[n] for n in linked), *others], linked, header):
+        if any(counts[first[n]] for n in linked):
             return False
     forms, own = set(map(find_form, others)), set(map(find_form, names))
     if len(forms) == 1 and len(others) > 1 and (not own & forms or len(below) < TELLING_ROWS):  # codes such as JFK
         return own != forms
     edges = list(filter(any, zip(*map(below.texts, ends), strict=True)))
-    if (
-        sum(all(counts.get(name, 1) == 1 for name in edge) for edge in edges) <= LONE_SHARE * len(edges)
-        and own != forms
-    ):
+    lone_count = sum(all(counts.get(name, 1) == 1 for name in edge) for edge in edges)
+    is_alike = own == forms or all(name.isupper() for name in [*names, *others])
+    if lone_count <= LONE_SHARE * len(edges) and not is_alike:
         return True
     cause = f"{' and '.join(names)} occur in no other row, so they may be the columns' names or an edge"
     raise table.ask(cause, *EITHER, row=0)
@@ -302,3 +318,6 @@ def check_parts(rows: Rows, header: Header) -> None:
         if is_header and names != list(header.names) and names not in header.preamble:
             found, wanted = ", ".join(names[:8]), ", ".join(header.names[:8]) or "without names"
             raise opening.error(f"its columns ({found}) are not those of {rows.openings[0].name} ({wanted})")
+    if len(kinds := {opening.separator: opening for opening in rows.openings if opening.separator}) > 1:
+        first, other, *_ = kinds.values()  # such parts may well differ in their decimal marks too
+        raise other.error(f"it is {other.kind}, and {first.name} is {first.kind}; save all the parts alike")

@@ -17,7 +17,7 @@ from lspool_cli.io.tables.header import Opening, check_parts, find_form, find_op
 from lspool_cli.io.tables.pairs import TWO_KINDS, Ends, are_made_up, pairs_in
 from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import SAMPLE_ROWS, Table, is_number
-from lspool_cli.io.values import MARKERS, MISSING, Notation, find_notation, floats
+from lspool_cli.io.values import AMBIGUOUS, MARKERS, MISSING, Notation, find_notation, floats
 from lspool_cli.io.ways import Ways, find_ways
 from lspool_cli.io.weights import find_weight
 from lspool_cli.options.reading import KEEP_WORDS, ReadOptions
@@ -51,6 +51,7 @@ class Layout:
     ends: Ends  # the same column twice if it holds Cytoscape's names of the edges
     ids: Ids
     places: dict[str, int]  # of the other columns, by their names
+    names: tuple[str, ...]  # of those columns, and of the entries of any dictionaries
     weight: str | None
     notation: Notation  # of the weight
     decimal: str  # the mark that the table's numbers show, if they agree on one
@@ -72,7 +73,7 @@ class Layout:
     def attributes(self) -> list[str]:
         """The columns that describe the edges."""
         ways = self.ways.column if self.ways and not self.ways.flag.is_kept else None
-        return [name for name in self.places if name not in (self.owner, ways, None if self.cost else self.weight)]
+        return [name for name in self.names if name not in (self.owner, ways, None if self.cost else self.weight)]
 
 
 def find_layout(whole: Rows, options: ReadOptions) -> Layout:
@@ -102,13 +103,16 @@ def find_layout(whole: Rows, options: ReadOptions) -> Layout:
     notes += [f"nodes from columns {' and '.join(dict.fromkeys(map(top.title, ends)))}"] * (
         top.has_header or ends != (0, 1)
     )
+    ids = Ids(_list_missing(options)) if is_own else _find_ids(top, ends, options)
+    notes += [f"an edge for each item of the lists in {top.title(ends[ids.listed])}"] if ids.listed is not None else []
     notes += [f"{len(whole.openings):,} parts as one table"] * (len(whole.openings) > 1)
     return Layout(
         opening=opening,
         width=width,
         ends=ends,
-        ids=Ids(_list_missing(options)) if is_own else _find_ids(top, ends, options),
+        ids=ids,
         places=places,
+        names=tuple(columns),
         weight=weight,
         notation=_find_notation(rows, places[weight], decimal) if weight in places else Notation(),
         decimal=decimal,
@@ -176,17 +180,20 @@ def _find_ids(table: Table, ends: Ends, options: ReadOptions) -> Ids:
     columns = [Column(end, table.texts(end, SAMPLE_ROWS)) for end in ends]
     lists = [side for side, column in enumerate(columns) if column.holds_lists]
     names, missing = (columns[0].names | columns[1].names).difference(options.missing or ()), _list_missing(options)
+    has_points = any(all(re.fullmatch(r"-?\d+\.0", cell) for cell in table.sample(end) or [""]) for end in ends)
     are_numbers, doubtful, spaces = bool(names) and all(name.lstrip("+-").isdecimal() for name in names), [], 0
-    if are_numbers and KEEP_WORDS not in (options.missing or ()):
-        missing += MARKERS
-    elif not are_numbers:
+    markers = [] if KEEP_WORDS in (options.missing or ()) else MARKERS
+    if are_numbers:
+        missing += markers
+    else:
         forms = Counter(map(find_form, names))
-        doubtful = [word for word in MARKERS if 2 * forms[find_form(word)] <= len(names) and not options.missing]
+        doubtful = [word for word in markers if 2 * forms[find_form(word)] <= len(names) and word not in missing]
         edges = (edge for edge in zip(*map(table.texts, ends), strict=True) if None not in edge)
         spaces = max((name.count(" ") for edge in edges for name in edge), default=0)
     is_konect_bipartite = any(re.match(r"%\s*bip\b", comment) for comment in table.comments[:1])
     prefixes = ("a", "b") if is_konect_bipartite else ("", "")
-    return Ids(missing, doubtful, are_numbers, lists[0] if len(lists) == 1 else None, 2 * spaces + 1, prefixes)
+    listed = lists[0] if len(lists) == 1 else None
+    return Ids(missing, doubtful, are_numbers or has_points, listed, 2 * spaces + 1, prefixes)
 
 
 def _find_weight(table: Table, ends: Ends, columns: Columns, options: ReadOptions, is_own: bool) -> str | None:
@@ -201,7 +208,7 @@ def _find_weight(table: Table, ends: Ends, columns: Columns, options: ReadOption
     if table.has_dicts and not asked:
         return find(columns, "weight") or "weight"
     third = next((name for name, place in places.items() if place == 2 and name in columns), "")
-    if asked or not (ends == (0, 1) and (third == "column_3" or (third and are_made_up(table.names)))):
+    if asked or not (ends == (0, 1) and third and (not table.has_header or are_made_up(table.names))):
         others = [] if is_own else [name.lower() for name in columns if OTHER_WEIGHTS.fullmatch(name)]
         others += ["value", "freq"] * ([*map(table.title, ends)] == ["Var1", "Var2"])  # a matrix that R has melted
         return find_weight(columns, asked, table.name, others)
@@ -213,16 +220,18 @@ def _find_weight(table: Table, ends: Ends, columns: Columns, options: ReadOption
 
 
 def _find_notation(rows: Rows, place: int, decimal: str) -> Notation:
-    """Semicolons come from countries with a decimal comma, so there the first fraction counts, however far down."""
-    cells = rows.top.column(place)
-    for piece in rows.read() if rows.top.separator == ";" and not decimal and not _has_marks(cells).any() else ():
-        if (has_marks := _has_marks(piece.column(place))).any():
-            return find_notation(piece.column(place).filter(has_marks).head(1))
+    """A spreadsheet that writes semicolons or tabs may write decimal commas, so the first fraction counts, wherever."""
+    cells, may_have_commas = rows.top.column(place), rows.top.separator in (";", "\t") and not decimal
+    for piece in rows.read() if may_have_commas and not len(_list_telling(cells)) else ():
+        if len(telling := _list_telling(piece.column(place))):
+            return find_notation(pl.concat([cells.cast(pl.String), telling.head(1)]))
     return find_notation(cells, decimal)
 
 
-def _has_marks(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(r"\d[.,]\d") if cells.dtype == pl.String else pl.Series([False])
+def _list_telling(cells: pl.Series) -> pl.Series:
+    """The cells that show which mark is the decimal one."""
+    texts = (cells.clear() if cells.dtype.is_integer() else cells).cast(pl.String)
+    return texts.filter(texts.str.contains(r"\d[.,]\d") & ~texts.str.contains(AMBIGUOUS))
 
 
 def _find_sides(table: Table, ends: Ends, options: ReadOptions, is_own: bool) -> tuple[str, str] | None:
@@ -262,8 +271,11 @@ def _find_direction(table: Table, ends: Ends, unmirrored: list[str]) -> Directio
 
 
 def _holds_relations(table: Table, place: int) -> bool:
-    """Whether a column between the ends holds words of its own, unlike the name that goes with an id."""
-    words = set(table.sample(place))
+    """Whether a column between the ends holds words of its own, unlike a date or the name that goes with an id."""
+    words, title, start = set(table.sample(place)), table.title(place), table.title(place - 1)
+    if table.has_header and (len(words) < 2 or title.startswith(start) or re.search(r"\d$", title)):
+        return False  # it says the same of every row, or describes the first end, as source_type and name1 do
     beyond = [word for other in (place - 2, place + 2) if other >= 0 for word in table.sample(other)]
     is_paired = any(place in pair.ends for pair in pairs_in(table.names)) or not words.isdisjoint(beyond)
-    return bool(words) and not (table.holds_numbers(place) or is_paired or words & MUTUAL_RELATIONS)
+    are_values = all(re.match(r"[-+]?\d", word) or word in MARKERS for word in words)
+    return not (are_values or is_paired or words & MUTUAL_RELATIONS)

@@ -194,22 +194,25 @@ def _drop_totals(block: Block) -> Block:
         and 3 <= min(block.shape) <= len(block.columns) == block.shape[1]
     ):
         return block
-    count, width = block.shape
+    (count, width), shared = block.shape, set(block.rows) & set(block.columns)
     cells = pl.concat([column.cast(pl.String) for column in block.table.cells], rechunk=True)
     notation = find_notation(cells, "" if block.table.separator else block.table.find_decimal_mark())
     values = np.nan_to_num(floats(cells, notation).to_numpy(), posinf=0, neginf=0).reshape(width, count).T
 
-    def is_total(label: str, total: Floats, parts: Floats) -> bool:
+    def is_total(label: str, total: Floats, parts: Floats, corner: float) -> bool:
         is_named = re.fullmatch(TOTAL, label) is not None
         is_telling = len(parts) > 2 and 2 * int((np.count_nonzero(parts, axis=0) > 1).sum()) > len(total)
+        if label in shared or len(total) < 4:  # a node may happen to sum the others, but has no grand total
+            is_telling = is_telling and bool(np.isclose(corner, total.sum(), rtol=0.02))
         adds_up = bool(np.isclose(total, parts.sum(axis=0), rtol=0.02).mean() > 0.8)
         return (adds_up and (is_named or is_telling)) or (is_named and not block.labels_agree)
 
-    width = next(
-        (n for n in range(max(width - 3, 2), width) if is_total(block.columns[n], values[:-1, n], values[:-1, :n].T)),
-        width,
-    )
-    count -= is_total(block.rows[-1], values[-1, :width], values[:-1, :width])
+    for place in range(max(width - 3, 2), width):
+        if is_total(block.columns[place], values[:-1, place], values[:-1, :place].T, values[-1, place]):
+            width = place
+            break
+    corner = values[-1, min(width, block.shape[1] - 1)]
+    count -= is_total(block.rows[-1], values[-1, :width], values[:-1, :width], corner)
     if (count, width) == block.shape:
         return block
     dropped = ", ".join(dict.fromkeys([*block.rows[count:], *block.columns[width:]]))

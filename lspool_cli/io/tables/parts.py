@@ -120,7 +120,7 @@ def _make_cuttable(source: Source) -> Source:
 
 
 def _find_dialects(sources: Sequence[Source]) -> list[Dialect | None]:
-    """The parts of a table share a dialect, unless one shows another separator by its header. Parquet has none."""
+    """The parts of a table share a dialect, unless one shows that it has another separator. Parquet has none."""
     starts = {
         n: _take_start(source) for n, source in enumerate(sources) if not source.data.startswith(parquet.SIGNATURE)
     }
@@ -263,7 +263,8 @@ def _survey_part(file: Source, dialect: Dialect | None, constants: Constants) ->
         )
     with _open_bytes(file.name) as (content, packed):
         packing = len(content.read(8 * TOP_BYTES)) / max(packed.tell(), 1)
-        can_seek = content is packed and len(file.data) == TOP_BYTES
+        has_long_cells = b'"' in file.data and any(line.count(b'"') % 2 for line in file.data.split(b"\n")[:-1])
+        can_seek = content is packed and len(file.data) == TOP_BYTES and not has_long_cells  # of several lines
     row_size, size = max(len(file.data), 1) / max(file.data.count(b"\n"), 1), os.path.getsize(file.name)
     return Part(source, dialect, constants, int(size * packing / row_size), size if can_seek else None, row_size)
 

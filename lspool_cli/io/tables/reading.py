@@ -53,13 +53,15 @@ def _try_answers(answers: Sequence[Answer], rows: Rows, options: ReadOptions, ea
     """An answer that leads to another question comes with the first answer to that."""
     for answer in ({**earlier, **answer} for answer in answers if not earlier.keys() & answer.keys()):
         tried, top = replace(options, **answer), Rows.of([[rows.top]])
+        tried = replace(tried, missing=(*(options.missing or ()), *answer.get("missing", ())) or None)
         try:
             if tried.format == "adjlist":  # it reads any rows, and takes none of a table's options
                 answer = {"format": tried.format}
             elif not as_matrix(top, tried):
                 take_edges(rows.top, find_layout(top, tried))
         except Question as question:
-            yield from islice(_try_answers(question.answers, rows, options, answer), 1)
+            is_repeated = any("missing" in answer.keys() & further.keys() for further in question.answers)
+            yield from [answer] if is_repeated else islice(_try_answers(question.answers, rows, options, answer), 1)
         except LspoolError:
             continue
         else:

@@ -61,6 +61,7 @@ class Table:
     marked: pl.Series | None = None  # the rows that start with # or %, and may be comments
     is_typed: bool = False  # whether the file states its columns' names and types
     has_dicts: bool = False  # whether the third cell is a Python dictionary, as NetworkX writes it
+    comment_count: int = 0  # of the marked rows below the first, which were left out
     strays: int = 0  # cells beside the table, which were left out
     opens_file: bool = True  # whether it starts at the top of its file
     constants: Mapping[str, str | None] = field(default_factory=dict)  # columns that the file's folders stand for
@@ -151,7 +152,9 @@ class Table:
         for row in header.preamble if self.opens_file else ():
             above += above < len(bare) and bare.row(above) == row
         if self.marked is None or not header.keeps_marked:
-            return bare.below(above)
+            lines = np.asarray(self.lines)[self.marked.to_numpy()] if self.marked is not None else np.zeros(0)
+            start = bare.lines[0] if self.opens_file and len(bare) else 0
+            return replace(bare.below(above), comment_count=int((lines > start).sum()))
         is_data = self.marked.clone()
         for cells in map(self.column, header.numeric):
             is_data &= (
@@ -186,10 +189,11 @@ class Table:
         return table.pick(pl.select(pl.any_horizontal(column.is_not_null() for column in cells)).to_series())
 
     def find_decimal_mark(self, ids: Sequence[int] = (0,)) -> str:
-        """The decimal mark that the first rows agree on, if they do. The columns at `ids` hold no numbers."""
+        """The decimal mark that the first rows agree on, if they do. Neither `ids` nor lists, as in 1,2,3, count."""
         if not self.separator:
             return EITHER_MARK
-        texts = (self.sample(number) for number in range(min(self.width, MOST_COLUMNS)) if number not in ids)
+        places = (n for n in range(min(self.width, MOST_COLUMNS)) if n not in ids)
+        texts = (cells for cells in map(self.sample, places) if not any(re.search(r"\d,\d\d?,\d", c) for c in cells))
         cells = "\n".join(map("\n".join, texts))
         marks = set(re.findall(r"(?m)^-?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,})$", cells))
         return marks.pop() if len(marks) == 1 else ""
