@@ -75,9 +75,9 @@ def test_folders_such_as_relation_equals_likes_are_columns(suffix):
 
 def test_ids_and_numbers_mean_the_same_in_every_part():
     assert read_parts(put("a.csv", "1,2\n"), put("b.csv", "2,3.0\n")) == {("1", "2", 1), ("2", "3", 1)}
-    german, english = put("de.csv", "source;target;weight\na;b;1,5\n"), put("en.csv", join(HEADER, "b,c,2"))
+    german, english = put("de.csv", "source;target;weight\na;b;1,5\n"), put("en.csv", "source;target;weight\nb;c;2\n")
     assert read_parts(german, english) == {("a", "b", 1.5), ("b", "c", 2)}
-    put("en.csv", join(HEADER, "b,c,2.125"))
+    put("en.csv", "source;target;weight\nb;c;2.125\n")
     assert "en.csv, line 2: the weight '2.125' is ambiguous" in refusal("pool", german, english, "--one-graph")
 
 

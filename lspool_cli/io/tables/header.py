@@ -213,8 +213,12 @@ def _stands_apart(rows: Rows, header: Header, table: Table) -> bool:
     names, others = [first[end] for end in ends], set[str]().union(*(words[end] for end in ends))
     if any(_looks_like_id(name, others) for name in names) or not all(words[end] for end in ends):
         return False
-    # A name may come again in any column that shares values with another, but a kind such as `drug` only in its own.
-    linked = [n for n in words if n in ends or any(words[n] & words[other] for other in words if other != n)]
+    # A name may come again in any column of names. A column of a few kinds, such as `drug`, speaks only for itself.
+    linked = [
+        n
+        for n, own in words.items()
+        if n in ends or len(own) == len(below) or any(own & words[other] for other in words if other != n)
+    ]
     if any(first[n] in table.without_rows(header.preamble).texts(n) for n in words if n not in linked):
         return False
     for counts in rows.count_mentions([*(first[n] for n in linked), *others], linked, header):

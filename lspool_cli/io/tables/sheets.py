@@ -98,10 +98,9 @@ def _trim(table: Table) -> Table:
 
     def is_stray(place: int, inner: int) -> bool:
         """A column of hardly any cells, which is set apart from its neighbour, or on the right has no heading."""
-        if (tops[place] == tops[inner] and counts[place] > 1) or (
-            place == inner + 1 and counts[inner] - counts[place] == tops[place] - tops[inner] == 1
-        ):
-            return False  # it has a heading and values, or it is the tip of a triangle
+        is_tip = place - inner == counts[inner] - counts[place] == tops[place] - tops[inner] == 1 and counts.max() > 2
+        if is_tip or (tops[place] == tops[inner] and counts[place] > 1):  # of a triangle; or it has a heading
+            return False
         is_sparse = counts[place] <= max(1, STRAY_SHARE * counts.max()) and counts[place] < counts.max()
         return is_sparse and (abs(place - inner) > 1 or (place > inner and tops[place] > tops[inner]))
 
