@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from pathlib import PurePath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -90,7 +90,7 @@ def split_sources(sources: Sequence[Source], are_parts: bool = False) -> Rows:
         sizes = chain([SAMPLE_BYTES] * (width <= MOST_NUMBERS), repeat(PIECE_BYTES * (1 + width // 100)))
         chunks = _cut_text(io.BytesIO(source.data), sizes)
         with open_threads(core_count()) if len(source.data) > PIECE_BYTES else nullcontext(map) as mapper:
-            tables = list(mapper(lambda chunk: chunk.split(source, dialect), chunks))
+            tables = list(_split_chunks(chunks, source, dialect, mapper=mapper))
         return [replace(table, constants=constants) for table in tables or [split_text(source, dialect)]]
 
     files = zip(sources, _find_dialects(sources), _find_constants(sources, are_parts), strict=True)
@@ -138,24 +138,26 @@ def _take_start(source: Source) -> bytes:
     return replace(source, data=source.data[: source.data.find(b"\n", SAMPLE_BYTES) + 1 or None]).lines()
 
 
-class Chunk(NamedTuple):
-    """Some whole rows of a text."""
+def _split_chunks(
+    chunks: Iterable[bytes], source: Source, dialect: Dialect, opens_file: bool = True, mapper: Callable[..., Any] = map
+) -> Iterator[Table]:
+    """A table for each chunk of whole rows. Lines count from the first chunk."""
 
-    data: bytes
-    lines_above: int
-    opens_file: bool
+    def split(chunk: bytes) -> tuple[Table, int]:
+        table = split_text(replace(source, data=chunk), dialect)
+        return table, len(table) if isinstance(table.lines, range) else count_lines(chunk)
 
-    def split(self, source: Source, dialect: Dialect) -> Table:
-        with shift_errors(lambda: self.lines_above):
-            table = split_text(replace(source, data=self.data), dialect)
-        lines, shift = table.lines, self.lines_above
-        lines = range(lines.start + shift, lines.stop + shift) if isinstance(lines, range) else lines + shift
-        return replace(table, lines=lines, opens_file=self.opens_file)
+    above = 0
+    with shift_errors(lambda: above):
+        for table, count in mapper(split, chunks):
+            lines = table.lines
+            lines = range(above + 1, above + count + 1) if isinstance(lines, range) else lines + above
+            yield replace(table, lines=lines, opens_file=opens_file and not above)
+            above += count
 
 
-def _cut_text(file: IO[bytes], sizes: Iterable[int], stop: float = np.inf) -> Iterator[Chunk]:
-    """The rows that start before the byte `stop`, in chunks of about these sizes. Lines count from the file's place."""
-    lines_above, opens_file = 0, not file.tell()
+def _cut_text(file: IO[bytes], sizes: Iterable[int], stop: float = np.inf) -> Iterator[bytes]:
+    """The rows that start before the byte `stop`, in chunks of about these sizes."""
     for size in sizes:
         if file.tell() >= stop or not (data := file.read(int(min(size, stop - file.tell())))):
             return
@@ -163,8 +165,7 @@ def _cut_text(file: IO[bytes], sizes: Iterable[int], stop: float = np.inf) -> It
         quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
         while quotes % 2 and len(pieces) <= QUOTED_LINES and file.tell() < stop and (line := file.readline()):
             pieces, quotes = [*pieces, line], quotes + line.count(b'"')
-        yield (chunk := Chunk(b"".join(pieces), lines_above, opens_file))
-        lines_above, opens_file = lines_above + count_lines(chunk.data), False
+        yield b"".join(pieces)
 
 
 @contextmanager
@@ -216,8 +217,8 @@ class Piece(NamedTuple):
             if self.start:
                 file.seek(self.start - 1)
                 file.readline()
-            for chunk in _cut_text(file, repeat(int(rows * self.part.row_size)), self.stop):
-                yield chunk.split(source, dialect)
+            chunks = _cut_text(file, repeat(int(rows * self.part.row_size)), self.stop)
+            yield from _split_chunks(chunks, source, dialect, opens_file=not self.start)
 
     def count_lines_above(self) -> int:
         with _open_bytes(self.part.source.name) as (file, _):
