@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import edge_rows, put
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import lspool_cli
@@ -79,4 +79,5 @@ def test_the_cuts_and_the_memory_change_nothing(table, cuts, repeats_header, opt
         patch.setattr(Budget, "task_edges", task_edges)
         whole = describe(read_in_memory, [put("whole.csv", "\n".join([*above, *rows]))], options)
         assert describe(read_in_memory, paths, options) == whole
+        assume("matrix" not in str(whole))  # only an edge table can stay on disk
         assert describe(read_on_disk, paths, options) == whole

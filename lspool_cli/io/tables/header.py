@@ -24,6 +24,7 @@ from lspool_cli.options.reading import ReadOptions
 
 TELLING_ROWS = 20  # with fewer, it is no surprise that one edge touches no other
 LONE_SHARE = 0.1  # of the rows; if more of them share no name with another, a first row that shares none proves nothing
+HASHTAG = r"^[#%]\w"
 EITHER = {"header": True}, {"header": False}
 
 
@@ -121,13 +122,14 @@ def _judge_marked_rows(table: Table) -> Header:
 
     Even then, those at the top are comments until one has a name that comes again.
     """
-    if table.marked is None:
-        return Header()
+    bare = table.without_marked()  # a comment's own cells show nothing where the rows have numbers
+    texts = (table.column(number).cast(pl.String) for number in (1, 2) if not bare.holds_numbers(number))
+    has_hashtags = any(column.str.contains(HASHTAG).any() for column in texts)
+    if table.marked is None or not table.marked.any():
+        return Header(keeps_marked=has_hashtags)
     mentions = Counter(cell for number in range(min(table.width, 3)) for cell in table.texts(number) if cell)
-    others = (cell for number in (1, 2) if not table.holds_numbers(number) for cell in table.texts(number) if cell)
-    is_repeated = any(mentions[cell] > 1 and re.match(r"[#%]\w", cell) for cell in table.pick(table.marked).texts(0))
-    has_names = not table.without_marked().holds_numbers(0)
-    if not ((is_repeated and has_names) or any(re.match(r"[#%]\w", cell) for cell in others)):
+    is_repeated = any(mentions[cell] > 1 and re.match(HASHTAG, cell) for cell in table.pick(table.marked).texts(0))
+    if not (has_hashtags or (is_repeated and not bare.holds_numbers(0))):
         return Header()
     leading = (table.row(number) for number in takewhile(table.marked.__getitem__, range(len(table))))
     return Header((), list(takewhile(lambda row: all(mentions[cell] < 2 for cell in row[:2]), leading)), True)

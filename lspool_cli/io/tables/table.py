@@ -61,7 +61,7 @@ class Table:
     marked: pl.Series | None = None  # the rows that start with # or %, and may be comments
     is_typed: bool = False  # whether the file states its columns' names and types
     has_dicts: bool = False  # whether the third cell is a Python dictionary, as NetworkX writes it
-    comment_count: int = 0  # of the marked rows below the first, which were left out
+    comment_count: int = 0  # of the marked rows that were left out, where no comment is the header
     strays: int = 0  # cells beside the table, which were left out
     opens_file: bool = True  # whether it starts at the top of its file
     constants: Mapping[str, str | None] = field(default_factory=dict)  # columns that the file's folders stand for
@@ -152,9 +152,7 @@ class Table:
         for row in header.preamble if self.opens_file else ():
             above += above < len(bare) and bare.row(above) == row
         if self.marked is None or not header.keeps_marked:
-            lines = np.asarray(self.lines)[self.marked.to_numpy()] if self.marked is not None else np.zeros(0)
-            start = bare.lines[0] if self.opens_file and len(bare) else 0
-            return replace(bare.below(above), comment_count=int((lines > start).sum()))
+            return replace(bare.below(above), comment_count=0 if header.names else len(self) - len(bare))
         is_data = self.marked.clone()
         for cells in map(self.column, header.numeric):
             is_data &= (
