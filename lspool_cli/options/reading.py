@@ -30,13 +30,13 @@ class ReadOptions(Options):
     directed: bool | None = reading(
         FLAG,
         None,
-        "Whether the edges have a direction. Default: as the file shows.",
+        "The edges have a direction. Default: as the file shows.",
         flags=("--directed/--undirected",),
     )
     header: bool | None = reading(
         FLAG,
         None,
-        "Whether a table's first row holds the names of its columns. Default: judged from the rows.",
+        "A table's first row holds the names of its columns. Default: judged from the rows.",
         flags=("--header/--no-header",),
     )
     columns: tuple[str, ...] | None = reading(
@@ -47,7 +47,7 @@ class ReadOptions(Options):
     bipartite: bool | None = reading(
         FLAG,
         None,
-        "Whether those two columns hold different kinds of node, such as users and films.",
+        "Those two columns hold different kinds of node, such as users and films.",
         flags=("--bipartite/--no-bipartite",),
     )
     missing: tuple[str, ...] | None = reading(

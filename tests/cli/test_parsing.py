@@ -2,16 +2,17 @@
 
 import inspect
 import os
+import re
 import subprocess
 from importlib import import_module
 from pathlib import Path
 
-import click
 import pytest
+import typer
 from helpers import LSPOOL, SAMPLES, json_lines, lspool, refusal
 
 import lspool_cli
-from lspool_cli.cli.commands.app import COMMANDS, app, invoke
+from lspool_cli.cli.commands.app import COMMANDS, build_app, invoke
 from lspool_cli.core.errors import UsageError
 from lspool_cli.options.kinds import Listed
 
@@ -29,15 +30,16 @@ def repeatable(command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_that_takes_one_value_refuses_two(command):
-    options = [item for item in app.get_command(None, command).params if isinstance(item, click.Option)]
+    _, *options = typer.main.get_command(build_app()).commands[command].params
     single = [item for item in options if not item.is_flag and item.name not in repeatable(command)]
     assert len(single) > 3
     for option in single:
         with pytest.raises(UsageError, match=f"^{option.opts[0]} takes one value, and was given 1 and 2"):
             invoke([command, "input", *REQUIRED.get(command, []), option.opts[0], "1", option.opts[-1], "2"])
-    for option in (item for item in options if item.secondary_opts):
-        with pytest.raises(UsageError, match=f"^give {option.opts[0]} or {option.secondary_opts[0]}, not both"):
-            invoke([command, "input", *REQUIRED.get(command, []), *option.secondary_opts, *option.opts])
+    flags = {item.name: item.opts[0] for item in options if item.is_flag}
+    for flag, opposite in ((flags[name], flags[f"no_{name}"]) for name in flags if f"no_{name}" in flags):
+        with pytest.raises(UsageError, match=f"^give {flag} or {opposite}, not both"):
+            invoke([command, "input", *REQUIRED.get(command, []), opposite, flag])
 
 
 @pytest.mark.parametrize(
@@ -70,15 +72,15 @@ def test_version_and_help():
     for command in ([], *([name] for name in COMMANDS)):
         text = lspool(*command, "--help").stdout
         assert text.index("Examples:") < text.index("Options") and max(map(len, text.splitlines())) <= 80
-    assert "\nSize:\n  --ratio R" in lspool("pool", "-h").stdout
+    assert re.search(r"Size \S+\n. --ratio +R ", lspool("pool", "-h").stdout)
 
 
 def test_completion_is_installed_once_and_works_in_bash(tmp_path):
     path = f"{Path(LSPOOL).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"HOME": str(tmp_path), "SHELL": "/bin/bash", "PATH": path}
     Path(".bashrc").write_text("mine=1")
-    for _ in range(2):
-        lspool("--install-completion", env=environment)
-    assert Path(".bashrc").read_text() == f"mine=1\nsource '{tmp_path}/.bash_completions/lspool.sh'\n"
+    install = "lspool --install-completion; lspool --install-completion; true"  # Typer asks which shell runs it
+    subprocess.run(["bash", "-c", install], env=environment, check=True, capture_output=True)
+    assert Path(".bashrc").read_text().split() == ["mine=1", "source", f"'{tmp_path}/.bash_completions/lspool.sh'"]
     typing = "source .bashrc; COMP_WORDS=(lspool pool --rat) COMP_CWORD=2; _lspool_completion lspool; echo $COMPREPLY"
     assert subprocess.run(["bash", "-c", typing], env=environment, capture_output=True).stdout == b"--ratio\n"

@@ -135,12 +135,12 @@ def test_pool_never_imports_torch(trained):
 
 @pytest.mark.parametrize("options", [[], ["-q", "--out-dir", "out"]])
 def test_a_small_run_imports_no_library_that_it_does_not_use(options):
-    unused = {"rich", "torch", "networkx", "matplotlib", "sklearn", "yaml", "psutil", "pydantic", "pandas", "dask"}
+    unused = {"torch", "networkx", "matplotlib", "sklearn", "yaml", "psutil", "pandas", "dask"}
     assert imported("pool", KARATE, *options) & {"numpy", *unused} == {"numpy"}
 
 
 def test_help_imports_no_numerical_library():
-    assert imported("--help") & {"click", "numpy", "polars"} == {"click"}
+    assert imported("--help") & {"typer", "numpy", "polars"} == {"typer"}
 
 
 def test_names_stay_text():

@@ -1,42 +1,31 @@
-"""The table of commands, and the options of `lspool` itself."""
+"""The Typer application: its commands, and the options of `lspool` itself."""
 
+import inspect
 import os
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
-import click
+import typer
 
 from lspool_cli import __version__
-from lspool_cli.cli.commands import completion
-from lspool_cli.cli.commands.parsing import build_command
+from lspool_cli.cli.commands.parsing import spread_groups
 from lspool_cli.core.errors import UsageError
 
 COMMANDS = ("pool", "train", "predict", "compare", "export", "lift")  # each is a function in the module of its name
 
 
-class Commands(click.Group):
-    """Imports only the command that runs."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return build_command(getattr(import_module(f"{__package__}.{name}"), name)) if name in COMMANDS else None
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            if os.path.exists(args[0]):
-                ctx.fail(f"name a command before the file, as in lspool pool {args[0]}")
-            ctx.fail(f"No such command {args[0]!r}; there are {', '.join(COMMANDS)}")
-        return super().resolve_command(ctx, args)
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"lspool {__version__}")
+        raise typer.Exit
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="lspool %(version)s", help="Show the version.")
-@completion.option("--install-completion", completion.install, "Set up Tab completion for bash, zsh or fish.")
-@completion.option("--show-completion", completion.make_script, "Print the script for Tab completion.")
-def app() -> None:
+def lspool(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Turn a big graph into a small one that still behaves like it.
 
     \b
@@ -53,15 +42,33 @@ def app() -> None:
     """
 
 
+def _join_lines(docstring: str) -> str:
+    """Typer wraps each line by itself, so a paragraph must be one line. One that starts with \\b keeps its lines."""
+    paragraphs = inspect.cleandoc(docstring).split("\n\n")
+    return "\n\n".join(text if text.startswith("\b") else text.replace("\n", " ") for text in paragraphs)
+
+
+def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(callback=lspool, context_settings={"help_option_names": ["-h", "--help"]})
+    for name in names:
+        command = getattr(import_module(f"{__package__}.{name}"), name)
+        app.command(name, help=_join_lines(command.__doc__))(spread_groups(command))
+    return app
+
+
 def invoke(arguments: list[str]) -> int:
-    """Runs a command line, and returns its exit status. Errors are left to the caller."""
-    if request := os.environ.get(completion.VARIABLE):
-        return completion.answer(app, request)
+    """Runs a command line, and returns its exit status. Errors are left to the caller.
+
+    Typer only parses. The command runs afterwards, because Typer would take Ctrl-C and a closed pipe for its own.
+    """
+    word = arguments[0]
+    if word not in COMMANDS and not word.startswith("-"):
+        if os.path.exists(word):
+            raise UsageError(f"name a command before the file, as in lspool pool {word}; see lspool --help")
+        raise UsageError(f"No such command {word!r}; there are {', '.join(COMMANDS)}; see lspool --help")
+    named = [word] if word in COMMANDS else []  # a run builds only its own command, which is quicker
     try:
-        with app.make_context("lspool", arguments) as context:
-            return app.invoke(context) or 0
-    except click.exceptions.Exit as stop:
-        return stop.exit_code
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "lspool"
-        raise UsageError(f"{error.format_message().rstrip('.')}; see {command} --help") from None
+        parsed = typer.main.get_command(build_app(named or COMMANDS)).main(arguments, "lspool", standalone_mode=False)
+    except typer.TyperException as error:
+        raise UsageError(f"{error.format_message().rstrip('.')}; see {' '.join(['lspool', *named])} --help") from None
+    return (parsed() if callable(parsed) else parsed) or 0

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from lspool_cli.cli.commands.parsing import Argument, Without
+import typer
+
+from lspool_cli.cli.commands.parsing import Without
 from lspool_cli.cli.output.terminal import print_error, print_json, print_notes, progress_bar
 from lspool_cli.core.errors import LspoolError, UsageError, about
 from lspool_cli.options.commands import PrintOptions
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def compare(
-    inputs: Annotated[tuple[str, ...], Argument("INPUT", "The graph files or datasets to measure the methods on.")],
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT", help="The graph files or datasets to measure the methods on.")
+    ],
     own: Annotated[CompareOptions, Without("encoding")],
     pooling: Annotated[PoolOptions, Without(*NOT_HANDED_ON)],
     training: Annotated[TrainOptions, Without(*NOT_HANDED_ON)],

@@ -3,7 +3,9 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from lspool_cli.cli.commands.parsing import Argument, Without
+import typer
+
+from lspool_cli.cli.commands.parsing import Without
 from lspool_cli.cli.output.terminal import check_stdout, print_json, print_line, print_notes
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import ExportOutputs, PrintOptions
@@ -12,7 +14,9 @@ from lspool_cli.options.reading import ReadOptions
 
 
 def export(
-    source: Annotated[str, Argument("SOURCE", "A graph file, a dataset of graphs, or a model from lspool train.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A graph file, a dataset of graphs, or a model from lspool train.")
+    ],
     own: ExportOutputs,
     drawing: Annotated[DrawOptions, Without("encoding")],
     reading: ReadOptions,

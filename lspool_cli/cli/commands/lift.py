@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from lspool_cli.cli.commands.parsing import Argument
+import typer
+
 from lspool_cli.cli.output.terminal import print_json, print_line, print_notes
 from lspool_cli.core.errors import about
 from lspool_cli.io.files.streams import STDOUT, descriptor_of
@@ -12,9 +13,9 @@ from lspool_cli.options.commands import LiftOptions, PrintOptions
 def lift(
     values: Annotated[
         str,
-        Argument(
-            "VALUES",
-            "A table of values, with a row for each cluster and the cluster's name in a column called node or cluster.",
+        typer.Argument(
+            metavar="VALUES",
+            help="A table with a row for each cluster, and the cluster's name in a column called node or cluster.",
         ),
     ],
     own: LiftOptions,

@@ -1,35 +1,19 @@
-"""Builds a Click command from a function whose parameters are one `Argument` and groups of options."""
+"""Gives Typer the signature of a command whose parameters are one argument and groups of options."""
 
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Any, get_args, get_origin
 
-import click
+import typer
 
 from lspool_cli.options.group import Options
 
-PANELS = (
-    "Size",
-    "Method",
-    "Steering",
-    "Attributes",
-    "Training",
-    "Outputs",
-    "Reading",
-    "Batches",
-    "Large graphs",
-    "Options",
-)
-FLAG_WIDTH = 22  # a longer flag has its help on the next line
-FILE_NAME = click.Path(readable=False)  # it checks nothing, but has the shell complete names of files
+# The panels of a help page, in order. Typer prints its own panel, Options, first.
+PANELS = ("Size", "Method", "Steering", "Attributes", "Training", "Outputs", "Reading", "Batches", "Large graphs")
+OPPOSITE = "no_{}"  # the parameter of a pair's second flag, such as --undirected
 
-
-class Argument(NamedTuple):
-    """In `Annotated[str, Argument(...)]`, or with `tuple[str, ...]` for several: what a command works on."""
-
-    metavar: str
-    help: str
-    required: bool = True
+Command = Callable[..., int | None]  # it may return an exit status
 
 
 class Without:
@@ -39,26 +23,30 @@ class Without:
         self.names = names
 
 
-def build_command(function: Callable[..., int | None]) -> click.Command:
-    """The first parameter is the argument. Groups share options of one name. The function may return a status."""
-    first, *others = inspect.signature(function).parameters.values()
-    hint, argument = get_args(first.annotation)
+def spread_groups(command: Command) -> Callable[..., Command]:
+    """A function for Typer, with a parameter for each option. It returns the command, ready to be called.
+
+    The command's first parameter is its argument. Two groups may share an option of one name.
+    """
+    argument, *others = inspect.signature(command).parameters.values()
     groups = {parameter.name: _find_group(parameter.annotation) for parameter in others}
     owners: dict[str, type[Options]] = {}
     for group, names in groups.values():
         owners |= {name: group for name in names if name not in owners}
 
-    def run(**mentions: Any) -> int | None:
-        filled = {key: group.parse({name: mentions[name] for name in names}) for key, (group, names) in groups.items()}
-        return function(mentions[first.name], **filled)
+    def bind(**given: Any) -> Command:
+        filled = {
+            key: group.parse({name: _list_mentions(given, name) for name in names})
+            for key, (group, names) in groups.items()
+        }
+        return partial(command, given[argument.name], **filled)
 
-    parameters: list[click.Parameter] = [_make_option(group, name) for name, group in owners.items()]
-    count = 1 if hint is str else -1
-    parameters.append(
-        click.Argument([first.name], argument.required, nargs=count, type=FILE_NAME, metavar=_usage(argument, count))
-    )
     panels = {name: group.declarations()[name].panel for name, group in owners.items()}
-    return PanelledCommand(argument, panels, function.__name__, callback=run, params=parameters, help=function.__doc__)
+    names = sorted(owners, key=lambda name: PANELS.index(panels[name]) if panels[name] in PANELS else -1)
+    options = [parameter for name in names for parameter in _declare_option(owners[name], name)]
+    bind.__signature__ = inspect.Signature([argument, *options])  # type: ignore[attr-defined]
+    bind.__annotations__ = {parameter.name: parameter.annotation for parameter in (argument, *options)}
+    return bind
 
 
 def _find_group(annotation: Any) -> tuple[type[Options], list[str]]:
@@ -66,38 +54,32 @@ def _find_group(annotation: Any) -> tuple[type[Options], list[str]]:
     return group, [name for name in group.declarations() if name not in without.names]
 
 
-def _make_option(group: type[Options], name: str) -> click.Option:
-    """Click only collects each mention. The group decides what they mean."""
+def _declare_option(group: type[Options], name: str) -> Iterator[inspect.Parameter]:
+    """Typer only collects each mention, as text. The group converts them, and refuses two that disagree."""
     declared = group.declarations()[name]
-    return click.Option(
-        [name, *(declared.flags or [group.flag(name)])],
-        type=FILE_NAME if declared.kind.names_file else None,
-        is_flag=declared.kind.typed is bool or None,  # with False, Click takes the value -1 for an option
-        multiple=True,
-        required=declared.required,
-        metavar=declared.metavar,
-        help=declared.help,
-    )
+
+    def declare(key: str, hint: Any, default: Any, flags: tuple[str, ...], help: str) -> inspect.Parameter:
+        panel = declared.panel if declared.panel in PANELS else None
+        metavar = declared.metavar or ""  # or Typer would print <bool> after a flag
+        option = typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+        return inspect.Parameter(
+            key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[hint, option]
+        )
+
+    flags = declared.flags or (group.flag(name),)
+    if declared.kind.typed is not bool:
+        yield declare(
+            name, list[str] | None, inspect.Parameter.empty if declared.required else None, flags, declared.help
+        )
+        return
+    flag, _, opposite = flags[0].partition("/")
+    yield declare(name, bool, False, (flag, *flags[1:]), declared.help)
+    if opposite:
+        yield declare(OPPOSITE.format(name), bool, False, (opposite,), f"The opposite of {flag}.")
 
 
-def _usage(argument: Argument, count: int) -> str:
-    return (argument.metavar if argument.required else f"[{argument.metavar}]") + "..." * (count != 1)
-
-
-class PanelledCommand(click.Command):
-    """Its help lists the options under the headings of their panels."""
-
-    def __init__(self, argument: Argument, panels: dict[str, str], name: str, **settings: Any) -> None:
-        super().__init__(name, **settings)
-        self.argument, self.panels = argument, panels
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = {"Arguments": [(self.argument.metavar, self.argument.help)]}
-        sections.update({panel: [] for panel in PANELS})
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections[self.panels.get(parameter.name or "", "Options")].append(record)
-        for heading, records in sections.items():
-            if records:
-                with formatter.section(heading):
-                    formatter.write_dl(records, col_max=FLAG_WIDTH)
+def _list_mentions(given: dict[str, Any], name: str) -> list[Any]:
+    """The texts that an option was given. A flag gives True, and its opposite gives False."""
+    if isinstance(given[name], bool):
+        return [True] * given[name] + [False] * given.get(OPPOSITE.format(name), False)
+    return given[name] or []

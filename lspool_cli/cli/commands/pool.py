@@ -7,7 +7,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Annotated
 
-from lspool_cli.cli.commands.parsing import Argument, Without
+import typer
+
+from lspool_cli.cli.commands.parsing import Without
 from lspool_cli.cli.jobs.outcome import Outcome, Status
 from lspool_cli.cli.output.summaries import show_batch_line, show_pooling
 from lspool_cli.cli.output.terminal import check_stdout, print_error, print_json, print_line, progress_bar
@@ -21,11 +23,12 @@ from lspool_cli.options.reading import ReadOptions
 
 def pool(
     inputs: Annotated[
-        tuple[str, ...],
-        Argument(
-            "INPUT",
-            "An edge list, spreadsheet or other graph file, a dataset of graphs, a folder of these, or - for stdin.",
-            required=False,
+        list[str],
+        typer.Argument(
+            metavar="INPUT",
+            help="An edge list, spreadsheet or other graph file, a dataset, a folder of these, or - for stdin.",
+            default_factory=list,
+            show_default=False,
         ),
     ],
     pooling: PoolOptions,

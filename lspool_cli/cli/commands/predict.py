@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from lspool_cli.cli.commands.parsing import Argument
+import typer
+
 from lspool_cli.cli.output.terminal import check_stdout, print_json, print_line, print_notes, progress_bar
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import PredictOptions, PrintOptions
@@ -10,7 +11,9 @@ from lspool_cli.options.reading import ReadOptions
 
 
 def predict(
-    inputs: Annotated[tuple[str, ...], Argument("INPUT", "The graph files, datasets or folders to predict for.")],
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT", help="The graph files, datasets or folders to predict for.")
+    ],
     own: PredictOptions,
     reading: ReadOptions,
     printing: PrintOptions,

@@ -3,7 +3,8 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-from lspool_cli.cli.commands.parsing import Argument
+import typer
+
 from lspool_cli.cli.output.terminal import print_json, print_line, progress_bar
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import PrintOptions, TrainOutputs
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 def train(
     datasets: Annotated[
-        tuple[str, ...], Argument("DATASET", "A TU or OGB dataset, one graph file, several, or a folder of them.")
+        list[str],
+        typer.Argument(metavar="DATASET", help="A TU or OGB dataset, one graph file, several, or a folder of them."),
     ],
     training: TrainOptions,
     own: TrainOutputs,

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import TYPE_CHECKING
 
-from lspool_cli.cli.output.terminal import print_columns, print_line, print_notes
+from lspool_cli.cli.output.terminal import make_table, print_line, print_notes, show
 
 if TYPE_CHECKING:
     from lspool_cli.cli.jobs.outcome import Outcome
@@ -23,11 +23,12 @@ RULE_WORDS = {  # for the rules whose names do not explain themselves
 def show_pooling(outcome: "Outcome") -> None:
     summary = outcome.summary
     assert summary is not None
-    table = [["", "nodes", "edges", "components", "coverage"]]
+    table = make_table("", "nodes", "edges", "components", "coverage")
+    table.padding = (0, 1)
     stages = ["after"] if len(summary.levels) == 1 else [f"level {n + 1}" for n in range(len(summary.levels))]
     coverages = ["", *(f"{level.coverage:.1%}" for level in summary.levels)]
     for stage, counts, coverage in zip(["before", *stages], [summary.before, *summary.levels], coverages, strict=True):
-        table.append([stage, *(f"{count:,}" for count in (counts.nodes, counts.edges, counts.components)), coverage])
+        table.add_row(stage, *(f"{count:,}" for count in (counts.nodes, counts.edges, counts.components)), coverage)
     graphs = f" {summary.graphs:,} graphs" if summary.graphs > 1 else ""
     purpose = f", preserving {summary.preserve}" if summary.preserve else ""
     written = [path for path in (*outcome.outputs, *outcome.reports.values()) if path != "-"]
@@ -45,7 +46,7 @@ def show_pooling(outcome: "Outcome") -> None:
         "Wrote ": ", ".join(written),
     }
     print_line(f"{'stdin' if outcome.input == '-' else outcome.input}: pooled{graphs} with {summary.method}{purpose}")
-    print_columns(table)
+    show(table)
     for start, text in lines.items():
         if text:
             print_line(start + text)

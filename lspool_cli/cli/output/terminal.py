@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
     from rich.table import Table
 
-BAR_DELAY_SECONDS = 0.5  # a shorter run shows no progress bar, and is spared the import of Rich
+BAR_DELAY_SECONDS = 0.5  # a shorter run shows no progress bar, which would only flicker
 LOG_SECONDS = 30
 
 
@@ -43,15 +43,6 @@ def print_notes(notes: Iterable[str]) -> None:
 def print_json(value: Any) -> bool:
     """Returns false if this line found the pipe closed."""
     return _write(f"{json.dumps(value)}\n", sys.stdout)
-
-
-def print_columns(rows: Sequence[Sequence[str]]) -> None:
-    """A small table, without the import of Rich. The first row is the headings, and the first column is text."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows]
-    rule = "─" if (sys.stderr.encoding or "").startswith("utf") else "-"
-    for line in [lines[0], rule * len(lines[0]), *lines[1:]]:
-        print_line(line.rstrip())
 
 
 def _write(text: str, stream: TextIO) -> bool:
