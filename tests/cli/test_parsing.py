@@ -84,3 +84,18 @@ def test_completion_is_installed_once_and_works_in_bash(tmp_path):
     assert Path(".bashrc").read_text().split() == ["mine=1", "source", f"'{tmp_path}/.bash_completions/lspool.sh'"]
     typing = "source .bashrc; COMP_WORDS=(lspool pool --rat) COMP_CWORD=2; _lspool_completion lspool; echo $COMPREPLY"
     assert subprocess.run(["bash", "-c", typing], env=environment, capture_output=True).stdout == b"--ratio\n"
+
+
+def test_a_narrow_terminal_cuts_no_number_and_no_option():
+    narrow = os.environ | {"COLUMNS": "30", "PYTHONIOENCODING": "ascii"}
+    summary = lspool("pool", SAMPLES / "town.graphml", "-o", "o.graphml", env=narrow).stderr
+    assert re.search(r"before\W+944\W+1,680\W", summary)
+    assert "--skip-existing" in lspool("pool", "--help", env=narrow).stdout
+
+
+def test_help_into_a_closed_pipe_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([LSPOOL, "pool", "--help"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")

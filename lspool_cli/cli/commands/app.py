@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shutil
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from lspool_cli import __version__
 from lspool_cli.cli.commands.parsing import spread_groups
+from lspool_cli.cli.output.terminal import LEAST_WIDTH
 from lspool_cli.core.errors import UsageError
 
 COMMANDS = ("pool", "train", "predict", "compare", "export", "lift")  # each is a function in the module of its name
@@ -67,8 +69,13 @@ def invoke(arguments: list[str]) -> int:
             raise UsageError(f"name a command before the file, as in lspool pool {word}; see lspool --help")
         raise UsageError(f"No such command {word!r}; there are {', '.join(COMMANDS)}; see lspool --help")
     named = [word] if word in COMMANDS else []  # a run builds only its own command, which is quicker
+    os.environ.setdefault("TERMINAL_WIDTH", str(max(shutil.get_terminal_size().columns, LEAST_WIDTH)))  # for the help
     try:
         parsed = typer.main.get_command(build_app(named or COMMANDS)).main(arguments, "lspool", standalone_mode=False)
     except typer.TyperException as error:
         raise UsageError(f"{error.format_message().rstrip('.')}; see {' '.join(['lspool', *named])} --help") from None
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # the help's reader has gone, which is no error
+            return 0
+        raise
     return (parsed() if callable(parsed) else parsed) or 0

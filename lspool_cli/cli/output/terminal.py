@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 BAR_DELAY_SECONDS = 0.5  # a shorter run shows no progress bar, which would only flicker
 LOG_SECONDS = 30
+LEAST_WIDTH = 80  # a narrower terminal wraps the lines, where Rich would cut numbers and names short
 
 
 def check_stdout(printing: PrintOptions, outputs: Iterable[str]) -> None:
@@ -80,8 +81,7 @@ def show(*items: Any, data: bool = False) -> None:
     from rich.console import Console
 
     console = Console(stderr=not data, markup=False, highlight=False, emoji=False)
-    if data and not console.is_terminal:
-        console.width = 1000
+    console.width = 1000 if data and not console.is_terminal else max(console.width, LEAST_WIDTH)
     with console.capture() as captured:
         for item in items:
             console.print(printable(item) if isinstance(item, str) else item)
