@@ -13,9 +13,9 @@ from pathlib import Path
 
 import lspool_cli
 from lspool_cli.io.files.source import Source
-from lspool_cli.learning.folds import fold_result
-from lspool_cli.models.config import Config
-from lspool_cli.models.task import read_folds
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.learning.trainer import fold_result
+from lspool_cli.nn.task import read_folds
 from lspool_cli.options.methods import TRAINED_METHODS
 
 WORK = Path(__file__).parent / "work" / "accuracy"

@@ -15,8 +15,8 @@ def ours(graph, config):
     """A function that trains one epoch."""
     import torch
 
-    from lspool_cli.learning.trainer import Trainer
-    from lspool_cli.models.task import find_task, make_split
+    from lspool_cli.nn.learning.trainer import Trainer
+    from lspool_cli.nn.task import find_task, make_split
 
     task = find_task(graph, config)
     trainer = Trainer(graph, task, make_split(graph, task, config), config, torch.device("cpu"))
@@ -91,7 +91,7 @@ def main(data):
     import torch
 
     import lspool_cli
-    from lspool_cli.models.config import Config, load_config
+    from lspool_cli.nn.config import Config, load_config
 
     torch.set_num_threads(1)
     proteins, nci1 = (lspool_cli.read(data / f"tu/{name}.zip") for name in ("PROTEINS", "NCI1"))

@@ -19,9 +19,9 @@ from torch_geometric.utils import to_undirected
 
 import lspool_cli
 from lspool_cli.layers import LSPool, LSPoolCover
-from lspool_cli.learning.trainer import Trainer
-from lspool_cli.models.config import Config
-from lspool_cli.models.task import find_task, make_split
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.learning.trainer import Trainer
+from lspool_cli.nn.task import find_task, make_split
 
 FEATURES, ROUNDS = 64, 7
 LAYERS = {"asap": ASAPooling, "lspool": LSPool, "lspool-cover": LSPoolCover}

@@ -22,7 +22,7 @@ from harness import WORK, lspool, made
 from lspool_cli.cli.jobs.large import pool_if_large
 from lspool_cli.cli.jobs.planning import Job
 from lspool_cli.coarsen.settings import Settings
-from lspool_cli.core.startup import tune_process
+from lspool_cli.core.machine import tune_process
 from lspool_cli.core.workers import Workers
 from lspool_cli.disk.budget import Budget
 from lspool_cli.options.commands import LargeOptions

@@ -16,9 +16,9 @@ import numpy as np
 
 import lspool_cli
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.learning.folds import fold_result
-from lspool_cli.models.config import Config
-from lspool_cli.models.given_split import find_problem
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.learning.trainer import fold_result
+from lspool_cli.nn.task import find_problem
 
 VARIANTS = {
     "default": {},

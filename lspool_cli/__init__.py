@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+from lspool_cli.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from lspool_cli.api.comparing import compare as compare
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from lspool_cli.comparing.rows import Comparison as Comparison
     from lspool_cli.core.errors import LspoolError as LspoolError
     from lspool_cli.graph.graph import Graph as Graph
-    from lspool_cli.models.model import Model as Model
-    from lspool_cli.models.model import load_model as load_model
+    from lspool_cli.nn.model import Model as Model
+    from lspool_cli.nn.model import load_model as load_model
 
 _HOMES = {
     "Comparison": "comparing.rows",

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from lspool_cli.core.errors import Interrupted, LspoolError, UsageError, explain_error
-from lspool_cli.core.startup import tune_process
+from lspool_cli.core.machine import tune_process
 
 
 def main() -> None:

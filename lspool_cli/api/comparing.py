@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lspool_cli.comparing.documents import report_suffix, write_report
+from lspool_cli.comparing.documents import report_suffix, write_comparisons
 from lspool_cli.comparing.graphs import compare_on_graph
 from lspool_cli.comparing.rows import Comparison
 from lspool_cli.core.arrays import Progress, no_progress
@@ -36,5 +36,5 @@ def compare(
     if strict and (errors := [row.error for row in comparison.rows if row.error]):
         raise LspoolError(errors[0])
     if report:
-        write_report([comparison], report)
+        write_comparisons([comparison], report)
     return comparison

@@ -65,7 +65,7 @@ def write_part(
     if part.node_count > LAYOUT_NODES or part.edge_count > LAYOUT_EDGES:
         note = f"gexf gets no positions or colours above {LAYOUT_NODES:,} nodes or {LAYOUT_EDGES:,} edges"
         return [*write_graph(part, path, format, outputs, labels=labels), note]
-    from lspool_cli.pictures.looks import find_looks
+    from lspool_cli.pictures.writing import find_looks
 
     return write_graph(part, path, format, outputs, labels=labels, looks=find_looks(whole, options))
 

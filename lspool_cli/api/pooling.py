@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from lspool_cli.coarsen.result import Result
-from lspool_cli.coarsen.run import Mapper, coarsen
+from lspool_cli.coarsen.run import coarsen
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.forks import fork_safe
+from lspool_cli.core.threads import Mapper
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.options.pooling import PoolOptions
 

@@ -6,8 +6,8 @@ from lspool_cli.core.arrays import Progress, no_progress
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.forks import fork_safe
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.models.model import Model, load_model
-from lspool_cli.models.prediction import Prediction, run_prediction
+from lspool_cli.nn.inference import Prediction, run_prediction
+from lspool_cli.nn.model import Model, load_model
 
 
 @fork_safe

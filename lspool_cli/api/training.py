@@ -12,11 +12,11 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import check_outputs
 from lspool_cli.io.files.source import STDIO
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.models.architectures import load_architecture
-from lspool_cli.models.config import Config, config_of
-from lspool_cli.models.given_split import find_problem
-from lspool_cli.models.model import Model
-from lspool_cli.models.records import Epoch, Stop
+from lspool_cli.nn.architectures import ARCHITECTURES
+from lspool_cli.nn.config import Config, config_of
+from lspool_cli.nn.model import Model
+from lspool_cli.nn.records import Epoch, Stop
+from lspool_cli.nn.task import find_problem
 from lspool_cli.options.methods import NETWORKS, TRAINED_METHODS, UNPOOLED
 from lspool_cli.options.training import TrainOptions
 
@@ -56,9 +56,9 @@ def train(
     data = as_graph(graph)[0]
     problem = find_problem(data, config, given.splits)
     _check_effects(config, data, problem.task.head)
-    from lspool_cli.learning.ops import isolate_torch
-    from lspool_cli.learning.session import train_model
-    from lspool_cli.learning.trainer import choose_device
+    from lspool_cli.nn.learning.ops import isolate_torch
+    from lspool_cli.nn.learning.session import train_model
+    from lspool_cli.nn.learning.trainer import choose_device
 
     def on_epoch(epoch: Epoch) -> None:
         if progress:
@@ -82,8 +82,8 @@ def training_config(options: TrainOptions) -> Config:
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")
     if config.method == UNPOOLED and (config.ratio or config.nodes):
         raise UsageError(f"--method {UNPOOLED} pools nothing, so a ratio or a count of nodes has no effect")
-    others = frozenset().union(*(load_architecture(name).config_keys for name in NETWORKS))
-    for key in sorted(others - load_architecture(config.method).config_keys):
+    others = frozenset().union(*(ARCHITECTURES[name].config_keys for name in NETWORKS))
+    for key in sorted(others - ARCHITECTURES[config.method].config_keys):
         if getattr(config, key) != getattr(Config, key):
             raise UsageError(f"the setting {key} has no effect with --method {config.method}")
     return config
@@ -111,9 +111,5 @@ def _check_effects(config: Config, graph: Graph, head: str) -> None:
         match_column({**graph.node_data, **graph.edge_columns}, name)
         for name in (*config.features, *config.categorical)
     ):
-        if (
-            name in graph.edge_columns
-            and name not in graph.node_data
-            and not load_architecture(config.method).scores_nodes
-        ):
+        if name in graph.edge_columns and name not in graph.node_data and not ARCHITECTURES[config.method].scores_nodes:
             raise UsageError(f"{config.method} uses no edge features, so naming {name} has no effect")

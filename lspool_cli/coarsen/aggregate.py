@@ -21,7 +21,7 @@ from lspool_cli.core.arrays import (
 )
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, codes, gather_or_null
-from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.sparse import Csr
 
 NUMERIC_RULES = ("sum", "mean", "min", "max")
 

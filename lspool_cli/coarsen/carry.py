@@ -20,27 +20,24 @@ from lspool_cli.core.arrays import (
     stable_order,
     sum_by,
 )
-from lspool_cli.graph.adjacency import Places
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, as_numbers, codes, gather_or_null
-from lspool_cli.graph.csr import Csr, with_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import (
     INTERNAL,
-    MASK_NAMES,
     NO_TYPE,
-    PART_WORDS,
     SIZE,
-    SPECTRAL,
     TYPED_INTERNAL,
     Role,
     blank_other_types,
     edge_type,
     edge_types,
     node_types,
-    parts_of,
     with_types,
 )
+from lspool_cli.graph.sparse import Csr, Places, with_values
+from lspool_cli.graph.splits import MASK_NAMES, SUBSET_WORDS, find_subsets
+from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.io.tables.assignments import Clustering
 from lspool_cli.kernels.edges import split_edges
 
@@ -58,15 +55,6 @@ class Edges:
     data: Columns = field(default_factory=dict)
     directed: bool = True  # whether they keep the graph's direction
     inside: Floats | None = None  # the weight within each cluster, if that was added up on the way
-
-
-def mass_of(graph: Graph) -> Floats:
-    """How many original nodes each node stands for."""
-    return graph.node_data[SIZE].to_numpy() if SIZE in graph.node_data else np.broadcast_to(1, graph.node_count)
-
-
-def spectral_of(graph: Graph) -> Floats:
-    return graph.edge_data[SPECTRAL].to_numpy() if SPECTRAL in graph.edge_data else graph.weights
 
 
 class Contraction:
@@ -157,14 +145,8 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
 
 def internal_weight(graph: Graph, assignment: Assignment, inside: Floats | None = None) -> Floats:
     """The weight inside each cluster: the diagonal of SᵀAS, unless that is given, and what the nodes held already."""
-    if inside is None and assignment.is_partition:
-        cluster = assignment.cluster.take(graph.source)
-        is_inside = cluster == assignment.cluster.take(graph.target)
-        inside = sum_by(cluster[is_inside], graph.weights[is_inside], assignment.cluster_count)
-    elif inside is None:
-        links = scipy.sparse.csr_array((np.array(graph.weights), (graph.source, graph.target)), (graph.node_count,) * 2)
-        inside = assignment.shares.multiply(links @ assignment.shares).T @ np.ones(graph.node_count)
-    return inside + assignment.sum(graph.node_data[INTERNAL].to_numpy()) if INTERNAL in graph.node_data else inside
+    inside = sum_inside(graph, assignment.shares, graph.weights) if inside is None else inside
+    return inside + assignment.sum(weight_held(graph)) if INTERNAL in graph.node_data else inside
 
 
 def _sum_inside_by_type(graph: Graph, assignment: Assignment) -> Columns:
@@ -246,7 +228,7 @@ def coarse_graph(
 def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Columns:
     """A cluster is in the earliest part of the split that any member is in, and just those vote on its label."""
     columns = {name: graph.node_data[name] for name in rules}
-    if MASK not in rules.values() or (parts := parts_of(columns)) is None:
+    if MASK not in rules.values() or (parts := find_subsets(columns)) is None:
         return aggregate_columns(columns, members, rules)
     part = members.reduce(np.minimum, parts[members.item])
     voters = members.only(parts[members.item] == part[members.group])
@@ -256,31 +238,11 @@ def _node_data(graph: Graph, members: Groups, rules: Mapping[str, str]) -> Colum
     cluster_types = None if types is None else aggregate_column(types, members, "centre")
     for name, column in voted.items():
         if match := MASK_NAMES.fullmatch(name):
-            mask = {name: pl.Series(part == PART_WORDS[match[1].lower()])}
+            mask = {name: pl.Series(part == SUBSET_WORDS[match[1].lower()])}
             data |= blank_other_types(mask, cluster_types, column, types)
         else:
             data |= aggregate_columns({name: column}, voters, {name: "centre" if rules[name] == MASK else rules[name]})
     return {name: data[name] for name in columns}
-
-
-def weighted_degrees(graph: Graph) -> Floats:
-    """|weight| at both ends of each edge, with the edges that a node of an earlier run holds inside."""
-    if graph.on_disk:
-        return graph.on_disk.degree
-    strength = None if graph.weight is None else np.abs(graph.weight)
-    degree = sum_by(graph.source, strength, graph.node_count) + sum_by(graph.target, strength, graph.node_count)
-    return degree + 2 * _earlier_internal_weight(graph)
-
-
-def weight_within_nodes(graph: Graph) -> Floats:
-    """|weight| of each node's self-loops, and of the edges that it holds inside from an earlier run."""
-    loops = np.flatnonzero(graph.source == graph.target)
-    return sum_by(graph.source[loops], np.abs(graph.weights[loops]), graph.node_count) + _earlier_internal_weight(graph)
-
-
-def _earlier_internal_weight(graph: Graph) -> Floats | float:
-    inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
-    return 0.0 if inside is None else np.abs(inside.fill_null(0).to_numpy())
 
 
 def graph_of_clustering(graph: Graph, clustering: Clustering) -> Graph:

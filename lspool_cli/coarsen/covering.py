@@ -6,6 +6,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.energy import measure_affinities
+from lspool_cli.cluster.engine import choose_partners
 from lspool_cli.coarsen import planning
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.preparing import EARLIER, HINT, separating_codes
@@ -13,20 +15,16 @@ from lspool_cli.coarsen.scoring import score_affinities
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain
 from lspool_cli.coarsen.updating import plan_update
+from lspool_cli.core.arrays import rank_highest_first
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.assignment import Assignment, Partition, choose_centres, number_clusters
 from lspool_cli.graph.columns import Columns, combine_codes
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import OTHER, SIZE, node_types
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.local_sets.score import Scores
-from lspool_cli.local_sets.select import best_first
-from lspool_cli.multilevel.constraints import choose_centres, number_clusters
-from lspool_cli.multilevel.rounds import choose_partners
+from lspool_cli.nn.lspool import Scores
 from lspool_cli.options.purposes import OVERVIEWS
 from lspool_cli.purposes import load_purpose
 from lspool_cli.purposes.base import Purpose
-from lspool_cli.spectral.energy import measure_affinities
 
 PLANNED, SPARE = (
     f"{HINT}planned ",
@@ -94,7 +92,9 @@ def _plan_levels(stage: Stage, purpose: Purpose, is_overview: bool, scores: Scor
         return [planning.plan_natural_size(stage, purpose, piece)]
     if is_overview and scores is None and not stage.hints and planning.can_nest(stage):
         return planning.plan_hierarchy(stage, purpose, piece)
-    return [planning.plan_count(stage, purpose, piece, None if scores is None else place[best_first(scores.raw)])]
+    return [
+        planning.plan_count(stage, purpose, piece, None if scores is None else place[rank_highest_first(scores.raw)])
+    ]
 
 
 def _write_plans(stage: Stage, later: list[Plan]) -> Columns:

@@ -8,7 +8,8 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index, inverse_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import codes, list_names, value_names
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import codes, value_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.assignments import AssignmentFile, read_bare_column

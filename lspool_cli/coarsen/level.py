@@ -11,7 +11,7 @@ from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.local_sets.score import Scores
+from lspool_cli.nn.lspool import Scores
 
 
 class Legs(NamedTuple):

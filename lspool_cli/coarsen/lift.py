@@ -9,9 +9,10 @@ import polars as pl
 from lspool_cli.coarsen.aggregate import Groups, aggregate_column
 from lspool_cli.core.arrays import Floats, divide, owners_of
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, list_names, match_column
-from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, match_column
+from lspool_cli.graph.sparse import Csr, with_values
 from lspool_cli.io.tables.assignments import share_matrix
 
 if TYPE_CHECKING:

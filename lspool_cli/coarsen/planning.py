@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.packing import pack_clusters
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain, pin_favourites
 from lspool_cli.core.arrays import Index, Mask
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.packing import pack_clusters
 from lspool_cli.purposes.base import Purpose
 
 # Levels of a graph up to this size are made from the top down. In a larger one, the finest level comes first, because

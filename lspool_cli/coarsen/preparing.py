@@ -10,18 +10,17 @@ from lspool_cli.coarsen.aggregate import NUMERIC_RULES
 from lspool_cli.coarsen.weighing import close_unmeasured, list_logged_costs
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, list_names, match_column, shares_of
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import (
     DISTANCE,
     INTERNAL,
-    MASK_NAMES,
     NO_TYPE,
     SIZE,
     SPECTRAL,
     WEIGHT,
     Role,
-    as_mask,
     blank_missing_class,
     blank_other_types,
     class_names,
@@ -29,17 +28,15 @@ from lspool_cli.graph.roles import (
     edge_roles,
     edge_types,
     mark_types_with,
-    mask_names,
     node_label,
     node_roles,
     node_type,
     node_types,
     read_costs,
     shown_names,
-    split_notes,
-    split_number,
     with_types,
 )
+from lspool_cli.graph.splits import MASK_NAMES, as_mask, mask_names, split_notes, split_number
 from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import order_graph
+from lspool_cli.cluster.routes import Roads
 from lspool_cli.coarsen import tables
 from lspool_cli.coarsen.aggregate import aggregate_column
-from lspool_cli.coarsen.carry import mass_of, members_of
+from lspool_cli.coarsen.carry import members_of
 from lspool_cli.coarsen.level import Legs, Level
 from lspool_cli.coarsen.lift import divide_totals, lift_array, lift_column, lift_tensor, portions
 from lspool_cli.coarsen.preparing import prepare_graph
@@ -22,12 +24,11 @@ from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, from_values, gather_or_null, shares_of
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
+from lspool_cli.graph.sparse import Csr
+from lspool_cli.graph.sums import mass_of
 from lspool_cli.io.interop import convert
-from lspool_cli.multilevel.ordering import order_graph
-from lspool_cli.routing.roads import Roads
 
 if TYPE_CHECKING:
     from lspool_cli.coarsen.earlier import Changes, Earlier

@@ -8,7 +8,8 @@ import polars as pl
 
 from lspool_cli.coarsen.preparing import match_options
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, list_names
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import find_line_columns
 from lspool_cli.graph.roles import INTERNAL, LABEL_COLUMNS, Role, are_codes, categories, edge_roles, named_costs

@@ -1,16 +1,17 @@
 """Runs a method over a graph or a dataset."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.random import default_rng
 
+from lspool_cli.cluster.signals import SMALL_GRAPH
 from lspool_cli.coarsen.aggregate import aggregate_column
-from lspool_cli.coarsen.carry import mass_of, members_of, weighted_degrees
+from lspool_cli.coarsen.carry import members_of
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.preparing import EARLIER, HINT, kept_nodes, prepare_graph, weigh_nodes
 from lspool_cli.coarsen.result import Result
@@ -22,19 +23,17 @@ from lspool_cli.coarsen.types import fit_settings
 from lspool_cli.coarsen.weighing import fit_to_costs, split_signs
 from lspool_cli.core.arrays import Floats, Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
+from lspool_cli.core.threads import SERIAL_NUMPY_BLAS, Mapper
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import NO_TYPE, with_types
-from lspool_cli.spectral.effort import SMALL
+from lspool_cli.graph.sums import mass_of, weighted_degrees
 
 if TYPE_CHECKING:
     from lspool_cli.coarsen.earlier import Earlier
 
 PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
 FITTED_PART_SIZE = 2_000  # a second or so of work where each graph is fitted by itself
-
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 class Ready(NamedTuple):
@@ -109,7 +108,7 @@ def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | 
     results: list[Result | None] = [None] * len(graphs)
     groups: dict[str, list[tuple[int, Ready]]] = {}
     for number, graph in enumerate(graphs if settings.method.ignores_company(settings.options) else ()):
-        if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL:
+        if graph.graph_count == 1 and graph.edge_count and _sizes(graph)[0] <= SMALL_GRAPH:
             ready = Ready.of(graph, settings)
             if set(ready.rules.routed) <= set(ready.rules.costs) and not ready.graph.legend.edge_type:
                 groups.setdefault(_describe_make_up(ready), []).append((number, ready))
@@ -151,7 +150,7 @@ def split(graph: Graph, settings: Settings) -> list[Index]:
     size = _sizes(graph)
     is_fitted = settings.method.seconds_per_graph(settings) > 0
     run = offsets_of(size)[:-1] // (FITTED_PART_SIZE if is_fitted else PART_SIZE)
-    cuts = 1 + np.flatnonzero((np.diff(run) > 0) | (size[1:] > SMALL) | (size[:-1] > SMALL))
+    cuts = 1 + np.flatnonzero((np.diff(run) > 0) | (size[1:] > SMALL_GRAPH) | (size[:-1] > SMALL_GRAPH))
     return [np.arange(*pair) for pair in pairwise([0, *cuts.tolist(), graph.graph_count])]
 
 
@@ -173,7 +172,7 @@ def make_levels(
     def report(done: float) -> None:
         progress((first + len(levels) + done) / settings.levels)
 
-    is_small = bool(_sizes(graph).max() <= SMALL)
+    is_small = bool(_sizes(graph).max() <= SMALL_GRAPH)
     graph, hints = _split_hints(graph)
     stage = Stage(graph, settings, rules, first, None, strength, is_small, default_rng(settings.seed), report, hints)
     with SERIAL_NUMPY_BLAS:

@@ -4,8 +4,8 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, divide, reduce_runs
 from lspool_cli.graph.graph import Graph
-from lspool_cli.local_sets.ops import NUMPY
-from lspool_cli.local_sets.score import Scores, scores_of
+from lspool_cli.nn.lspool import Scores, scores_of
+from lspool_cli.nn.ops import NUMPY
 
 W3, W = -1.0, np.array([1.5], np.float32)  # LSSMP's weights for the affinity; there are no node features for f1 and f2
 

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.methods.base import Method
 from lspool_cli.core.errors import UsageError
+from lspool_cli.graph.quotas import Keep
 from lspool_cli.graph.roles import OWN_NAMES, RULES
 from lspool_cli.io.files.source import Source
-from lspool_cli.local_sets.select import Keep
 from lspool_cli.options.kinds import AUTO, exact_ratio
 from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
 from lspool_cli.options.pooling import MOST_LEVELS, PoolOptions
 from lspool_cli.options.purposes import NATURAL, OVERVIEWS
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
 
 
 class Extras(NamedTuple):
@@ -102,7 +102,7 @@ def _check_sizes(options: PoolOptions) -> None:
 
 def _load_weights(path: str) -> "Model":
     """A run without weights need not wait for these imports."""
-    from lspool_cli.models.model import load_model
+    from lspool_cli.nn.model import load_model
 
     return load_model(path)
 
@@ -142,10 +142,10 @@ def _check_effects(options: PoolOptions, method: Method, model: "Model | None") 
 
 
 def _can_run(method: Method, model: "Model") -> bool:
-    from lspool_cli.models.architectures import load_architecture
+    from lspool_cli.nn.architectures import ARCHITECTURES
 
-    family = load_architecture(method.name).family if METHODS[method.name].network else None
-    return family == load_architecture(model.config.method).family
+    family = ARCHITECTURES[method.name].family if METHODS[method.name].network else None
+    return family == ARCHITECTURES[model.config.method].family
 
 
 def _count_levels(model: "Model | None", asked: int | None) -> int:

@@ -8,27 +8,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import LEAST_STRENGTH, OrderedGraph, order_graph, scale_weights
+from lspool_cli.cluster.energy import LowSpectrum, estimate_spectrum, find_factors
+from lspool_cli.cluster.signals import SMALL_GRAPH, Effort, effort_for
 from lspool_cli.coarsen import carry
 from lspool_cli.coarsen.level import Legs, Level, score_columns
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.travel import route_edges
-from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, run_starts
+from lspool_cli.core.arrays import Floats, Index, Progress, count_by, divide, find_owners, run_starts
 from lspool_cli.core.threads import in_background
-from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.assignment import Assignment, Partition
 from lspool_cli.graph.columns import Columns, codes, gather_rows
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.quotas import Keep, share_quotas
 from lspool_cli.graph.roles import SCORE, SIZE, SPECTRAL, node_types
-from lspool_cli.local_sets.cover import Partition, quotas
-from lspool_cli.local_sets.score import Scores
-from lspool_cli.local_sets.select import Keep
-from lspool_cli.multilevel.ordering import LEAST_STRENGTH, OrderedGraph, order_graph, scale_weights
-from lspool_cli.spectral.effort import SMALL, Effort, effort_for
-from lspool_cli.spectral.energy import Spectrum, estimate_spectrum
-from lspool_cli.spectral.reweighting import find_factors
+from lspool_cli.graph.sums import mass_of, spectral_of, weight_within_nodes
+from lspool_cli.nn.lspool import Scores
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Stage:
 
     @property
     def effort(self) -> Effort:
-        return effort_for(SMALL if self.is_small else self.graph.node_count + self.graph.edge_count)
+        return effort_for(SMALL_GRAPH if self.is_small else self.graph.node_count + self.graph.edge_count)
 
     @cached_property
     def ordered(self) -> OrderedGraph:
@@ -63,7 +62,7 @@ class Stage:
 
     @cached_property
     def mass(self) -> Floats:
-        mass = carry.mass_of(self.graph)
+        mass = mass_of(self.graph)
         return (
             mass.take(self.ordered.order).astype(np.float64)
             if SIZE in self.graph.node_data
@@ -86,20 +85,20 @@ class Stage:
     def degree(self) -> Floats:
         """|weight| at each node, with the weight that it holds inside, in the engine's units."""
         ordered, degree = self.ordered, self.ordered.adjacency.degrees()
-        if (inside := carry.weight_within_nodes(self.graph)).any():
+        if (inside := weight_within_nodes(self.graph)).any():
             degree += 2 * divide(inside, ordered.unit[self.graph.node_graph]).astype(np.float32).take(ordered.order)
         return np.maximum(degree, LEAST_STRENGTH, out=degree)
 
     @cached_property
-    def spectrum(self) -> Future[Spectrum]:
+    def spectrum(self) -> Future[LowSpectrum]:
         """The signals, which an idle core works out meanwhile, and which are kept as long as the stage is."""
         return in_background(self.estimate_spectrum, self.ordered.adjacency.arc_count)
 
-    def estimate_spectrum(self) -> Spectrum:
+    def estimate_spectrum(self) -> LowSpectrum:
         """The signals build on an earlier `spectral_weight`."""
         ordered, graph = self.ordered, self.graph
         is_reweighted = SPECTRAL in graph.edge_data
-        adjacency = ordered.adjacency_of(np.abs(carry.spectral_of(graph))) if is_reweighted else ordered.adjacency
+        adjacency = ordered.adjacency_of(np.abs(spectral_of(graph))) if is_reweighted else ordered.adjacency
         return estimate_spectrum(ordered, adjacency, self.mass, self.effort, self.settings.seed)
 
     @cached_property
@@ -107,7 +106,7 @@ class Stage:
         """The attributes of --features as points that are near for like nodes, in the engine's order."""
         if not (features := self.settings.options.features):
             return None
-        from lspool_cli.models.likeness import likeness
+        from lspool_cli.cluster.likeness import likeness
 
         return likeness(self.graph, features)[self.ordered.order]
 
@@ -117,7 +116,12 @@ class Stage:
         return self.settings.extras.spectral_weight or self.number + 1 < self.settings.levels
 
     def quotas(self, piece: Index) -> Index:
-        return quotas(piece, self.graph.node_graph, self.keep.counts(self.graph.sizes), self.keep.ratio)
+        return share_quotas(
+            count_by(piece),
+            find_owners(piece, self.graph.node_graph),
+            self.keep.counts(self.graph.sizes),
+            self.keep.ratio,
+        )
 
     def level(self, assignment: Assignment, names: pl.Series, owner: Index, edges: carry.Edges, soft: bool) -> Level:
         """The level of any assignment. `owner` is each cluster's graph; `soft` says that nodes may be split."""
@@ -167,7 +171,7 @@ class Stage:
     def _reweight(
         self, contraction: carry.Contraction, edges: carry.Edges, partition: Partition, connected: Partition
     ) -> Floats:
-        graph, incoming = self.graph, carry.spectral_of(self.graph)
+        graph, incoming = self.graph, spectral_of(self.graph)
         summed = contraction.sum(incoming) if SPECTRAL in graph.edge_data else edges.weight
         if not len(summed):
             return summed

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.engine import Objective
 from lspool_cli.coarsen.preparing import kept_nodes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, count_by, find_owners, running_totals, sum_by
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.columns import number_pairs
-from lspool_cli.local_sets.cover import Partition, quotas
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.objective import Objective
+from lspool_cli.graph.quotas import share_quotas
 from lspool_cli.options.purposes import DEFAULT_PURPOSE
 from lspool_cli.purposes import load_purpose
 
@@ -52,13 +53,12 @@ def constrain(
     if options.keep or group is not piece:
         least = sum_by(find_owners(group, piece), np.maximum(sum_by(group, pinned, 0), 1), len(owner))
     if spare is None:
-        quota = quotas(piece, graph.node_graph, asked, stage.settings.ratio)
+        quota = share_quotas(count_by(piece), owner, asked, stage.settings.ratio)
         most = asked if is_exact else sum_by(owner, quota, graph.graph_count)
     else:
-        earns = count_by(piece[~spare], len(owner)) > 0
-        quota = np.ones(len(owner), np.int64)
-        if earns.any():
-            quota[earns] = quotas((earns.cumsum() - 1)[piece[~spare]], graph.node_graph[~spare], slots, None)
+        size, quota = count_by(piece[~spare], len(owner)), np.ones(len(owner), np.int64)
+        earns = size > 0
+        quota[earns] = share_quotas(size[earns], owner[earns], slots)
         most = slots + sum_by(owner, least * ~earns, graph.graph_count)
     quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
     limits = float(options.min_size or 0), float(options.max_size or np.inf)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsen.carry import internal_weight, weighted_degrees
+from lspool_cli.coarsen.carry import internal_weight
 from lspool_cli.coarsen.distinctive import describe_clusters
 from lspool_cli.coarsen.level import Legs, Level
-from lspool_cli.core.arrays import Floats, Index, divide, owners_of, place_in_group, stable_order
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of, place_in_group, rank_highest_first, stable_order
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, avoid_reserved_names, gather_or_null, gather_rows, plain
-from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_or_null, gather_rows, plain
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, shown_names
-from lspool_cli.local_sets.select import best_first
+from lspool_cli.graph.sparse import Csr
+from lspool_cli.graph.sums import weight_held, weighted_degrees
 
 ROLES = ["member", "centre", "outside"]
 TOP_MEMBERS = 5
@@ -43,7 +43,7 @@ def assignment_table(
 def scores_table(entering: Graph, number: int, level: Level) -> pl.DataFrame:
     columns: dict[str, Any] = dict(level.scores)
     if "raw" in columns:
-        order = best_first(columns["raw"])
+        order = rank_highest_first(columns["raw"])
         rank, kept = np.empty(len(order), np.int64), np.zeros(len(order), bool)
         rank[order], kept[level.assignment.centres] = 1 + place_in_group(entering.node_graph[order]), True
         absent = pl.repeat(None, len(order), dtype=pl.Float64, eager=True)
@@ -100,12 +100,8 @@ def measure_cohesion(source: Graph, assignment: Assignment, coarse: Graph) -> Fl
     """The share of the |weight| at each cluster's members that stays inside it, or NaN where they have no edge."""
     if source.on_disk:  # it has no negative weights, so the coarse graph's sums serve
         return divide(2 * coarse.node_data[INTERNAL].to_numpy(), weighted_degrees(coarse), np.nan)
-    held = as_numbers(source.node_data[INTERNAL]) if INTERNAL in source.node_data else None
-    absolute = replace(
-        source,
-        weight=None if source.weight is None else np.abs(source.weight),
-        node_data={} if held is None else {INTERNAL: held.fill_null(0).abs()},
-    )
+    weight, held = None if source.weight is None else np.abs(source.weight), np.abs(weight_held(source))
+    absolute = replace(source, weight=weight, node_data={INTERNAL: pl.Series(held)})
     volume = assignment.shares.T @ weighted_degrees(absolute)
     return np.minimum(2 * divide(internal_weight(absolute, assignment), volume, np.nan), 1)
 
@@ -122,7 +118,7 @@ def list_top_members(source: Graph, cluster: Index, count: int, most: int) -> pl
 
 def find_top_members(degree: Floats, cluster: Index, most: int) -> Index:
     """The nodes that are among the `most` of greatest degree in their cluster, from the greatest down."""
-    order = best_first(degree)
+    order = rank_highest_first(degree)
     return order[place_in_group(cluster[order] + 1) < most]
 
 

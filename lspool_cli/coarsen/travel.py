@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import NO_INTS, OrderedGraph
+from lspool_cli.cluster.routes import Roads, cheapest_arcs, find_routes
 from lspool_cli.coarsen.level import Legs
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import Lines, draw_edges, stack_axes
 from lspool_cli.graph.roles import node_coordinates
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import NO_INTS
-from lspool_cli.multilevel.ordering import OrderedGraph
-from lspool_cli.routing.roads import Roads, cheapest_arcs
-from lspool_cli.routing.routes import find_routes
 
 TABLE_CELLS = 4_000_000  # origins × coarse nodes that are held at once
 

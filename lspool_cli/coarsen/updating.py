@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import find_parts
+from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.coarsen.planning import fill_quotas
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain
 from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, find_owners, sum_by
+from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.graph.columns import codes, gather_or_null, number_pairs
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import find_parts
-from lspool_cli.multilevel.constraints import Constraints, number_clusters
 from lspool_cli.purposes.base import Purpose
 
 

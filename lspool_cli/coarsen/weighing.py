@@ -8,10 +8,9 @@ import polars as pl
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import pair_keys, run_starts
 from lspool_cli.core.text import count_of
-from lspool_cli.graph.columns import match_column
+from lspool_cli.graph.columns import free_name, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import NO_TYPE, WEIGHT, Role, edge_roles, edge_type, edge_types, mark_types_with, read_costs
-from lspool_cli.io.declared import free_name
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.purposes import DEFAULT_PURPOSE
 

@@ -9,11 +9,11 @@ from dataclasses import fields, is_dataclass
 import numpy as np
 import polars as pl
 
-from lspool_cli import __version__
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.version import __version__
 from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.source import cache_folder
-from lspool_cli.models.records import FoldResult
+from lspool_cli.nn.records import FoldResult
 
 
 def fingerprint(*values: object) -> str:

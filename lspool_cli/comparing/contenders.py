@@ -1,16 +1,24 @@
-"""Who takes part in a comparison on a graph, and with which options."""
+"""Who takes part in a comparison on a graph, and with which options.
+
+A method that squares the graph is left out around large hubs unless it was asked for, which keeps the cost linear.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.settings import Settings
+from lspool_cli.core.arrays import divide, sum_by
 from lspool_cli.core.errors import UsageError
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.quotas import Keep
 from lspool_cli.graph.roles import is_two_mode
-from lspool_cli.models.model import Model, load_model
+from lspool_cli.graph.sparse import link_nodes
+from lspool_cli.nn.model import Model, load_model
 from lspool_cli.options.comparing import Request
 from lspool_cli.options.methods import METHODS
 from lspool_cli.options.pooling import PoolOptions
@@ -18,6 +26,9 @@ from lspool_cli.options.pooling import PoolOptions
 DEFAULT_METHODS = ("lspool-cover", "lspool", "louvain", "heavy-edge", "random")
 MEASURED_BY = {"features", "target", "distance_column"}  # the measures read these, whoever else does
 SHOWN_IN_ROWS = {"ratio", "nodes", "levels", "preserve"}
+
+# Pooling and measuring take about 140 bytes for each coarse edge.
+FREE_EDGES, EDGES_PER_EDGE = 1_000_000, 20
 
 
 @dataclass(frozen=True)
@@ -112,3 +123,22 @@ def _list_sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any
         return [{"ratio": ratio, **levels} for ratio in request.own.ratio or [None]]
     trained = dict.fromkeys((own.ratio, own.nodes) for own in (Settings.of(PoolOptions(weights=m)) for m in models))
     return [{"ratio": ratio, "nodes": nodes or None, **levels} for ratio, nodes in trained]
+
+
+def find_reason_to_skip(method: str, graph: Graph, keeps: list[Keep]) -> str | None:
+    """Says why a method would make too many edges, or returns None. `keeps` has each level's size."""
+    edges = _estimate_edges(graph, keeps)
+    if edges <= FREE_EDGES + EDGES_PER_EDGE * graph.edge_count:
+        return None
+    return f"it would make about {edges:,.0f} edges around this graph's hubs; --method {method} runs it anyway"
+
+
+def _estimate_edges(graph: Graph, keeps: list[Keep]) -> float:
+    """Estimates the edges of the densest level, if random nodes are kept and those in a local set are all linked."""
+    members, sizes, most = np.diff(link_nodes(graph).indptr) + 1.0, graph.sizes, 0.0
+    pairs = sum_by(graph.node_graph, members * (members - 1) / 2, graph.graph_count)
+    for keep in keeps:
+        kept = keep.counts(sizes)
+        edges = np.minimum(pairs * divide(kept, sizes) ** 2, kept * (kept - 1.0) / 2)
+        sizes, pairs, most = kept, divide(2 * edges**2, kept), max(most, edges.sum())
+    return most

@@ -45,14 +45,14 @@ TEX_SIGNS = {
 }
 
 
-class Sheet(NamedTuple):
+class TextTable(NamedTuple):
     """A table as text, with the method and its size first."""
 
     headings: list[str]
     rows: list[list[Cell]]
 
     @classmethod
-    def of(cls, rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Column], str]) -> "Sheet":
+    def of(cls, rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Column], str]) -> "TextTable":
         columns = [ASKED_NODES if any(row.asked_nodes for row in rows) else RATIO, *columns]
         cells = [[Cell(printable(row.title)), *(cell(row, column) for column in columns)] for row in rows]
         return cls(["method", *map(heading, columns)], cells)
@@ -64,7 +64,7 @@ def report_suffix(path: str) -> str:
     return suffix
 
 
-def write_report(comparisons: Sequence[Comparison], path: str) -> None:
+def write_comparisons(comparisons: Sequence[Comparison], path: str) -> None:
     """Writes a report of the rows without an error. If no contender ran, it writes nothing."""
     suffix = report_suffix(path)
     kept = [Comparison(one.input, [row for row in one.rows if not row.error], one.notes) for one in comparisons]
@@ -89,11 +89,13 @@ def _render_json(comparisons: Sequence[Comparison]) -> str:
     return json.dumps([row.as_dict() for one in comparisons for row in one.rows], indent=1) + "\n"
 
 
-def _make_wide_sheet(comparison: Comparison) -> tuple[Sheet, str]:
+def _make_wide_sheet(comparison: Comparison) -> tuple[TextTable, str]:
     """Returns one wide table, whose headings are the keys' own names, and its legend."""
     rows = [row for row in comparison.rows if row.ran]
     columns = [column for group in filled_groups(rows) for column in group]
-    return Sheet.of(rows, columns, lambda column: column.key.replace("_", " ")), "; ".join(legend(rows, [], "Bold is"))
+    return TextTable.of(rows, columns, lambda column: column.key.replace("_", " ")), "; ".join(
+        legend(rows, [], "Bold is")
+    )
 
 
 def _render_markdown(comparisons: Sequence[Comparison]) -> str:
@@ -143,7 +145,7 @@ def _render_tex(comparisons: Sequence[Comparison]) -> str:
     for comparison in comparisons:
         ran = [row for row in comparison.rows if row.ran]
         for columns in filled_groups(ran):
-            headings, rows = Sheet.of(ran, columns, lambda column: column.heading)
+            headings, rows = TextTable.of(ran, columns, lambda column: column.heading)
             body = [[rf"\textbf{{{safe(text)}}}" if is_best else safe(text) for text, is_best in row] for row in rows]
             caption = f"{comparison.input}. " + "; ".join([*legend(ran, columns, "Bold is"), *comparison.notes])
             lines += [

@@ -1,26 +1,29 @@
-"""`compare` on folds: trains each method on each fold."""
+"""`compare` on folds: trains each method on each fold, and tests each method's mean against the best."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+from scipy import stats
+
 from lspool_cli.comparing.cache import FoldCache, fingerprint
-from lspool_cli.comparing.hubs import find_reason_to_skip
-from lspool_cli.comparing.ranking import rank_fold_rows
-from lspool_cli.comparing.rows import Comparison, FoldRow, list_skip_notes
-from lspool_cli.comparing.scoring import add_p_values, score_guessing, score_row
-from lspool_cli.core.arrays import Progress
+from lspool_cli.comparing.contenders import find_reason_to_skip
+from lspool_cli.comparing.rows import Comparison, FoldRow, choose_fold_criteria, list_skip_notes, rank_fold_rows
+from lspool_cli.core.arrays import Floats, Progress
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.workers import Workers
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
-from lspool_cli.models.architectures import load_architecture
-from lspool_cli.models.config import Config, config_of
-from lspool_cli.models.reach import settle_config
-from lspool_cli.models.records import FoldResult
-from lspool_cli.models.task import Split, Task, find_task, make_folds, read_folds
+from lspool_cli.nn.architectures import ARCHITECTURES, settle_config
+from lspool_cli.nn.config import Config, config_of
+from lspool_cli.nn.records import FoldResult, score_baseline
+from lspool_cli.nn.targets import average_known, guess, name_guess, none_if_nan, score_predictions
+from lspool_cli.nn.task import Split, Task, find_task, make_folds, read_folds, select_labels
 from lspool_cli.options.comparing import Request
 from lspool_cli.options.methods import NETWORKS
 
@@ -85,7 +88,7 @@ def _enter_method(
 
     A method without a size settles on the same configuration at every ratio, and so runs once.
     """
-    method, row = load_architecture(config.method), replace(blank, method=config.method)
+    method, row = ARCHITECTURES[config.method], replace(blank, method=config.method)
     try:
         config = settle_config(config, graph, head)
     except LspoolError as error:
@@ -125,13 +128,13 @@ def _run_trials(
 def _uses_gpu(device: str) -> bool:
     if device == "cpu":  # spares the import of torch
         return False
-    from lspool_cli.learning.trainer import choose_device
+    from lspool_cli.nn.learning.trainer import choose_device
 
     return choose_device(device).type == "cuda"
 
 
 def _attempt(graph: Graph, device: str, keyed: tuple[str, Trial]) -> tuple[str, FoldResult | str]:
-    from lspool_cli.learning.folds import fold_result
+    from lspool_cli.nn.learning.trainer import fold_result
 
     key, (config, split) = keyed
     try:
@@ -140,3 +143,95 @@ def _attempt(graph: Graph, device: str, keyed: tuple[str, Trial]) -> tuple[str, 
         raise
     except LspoolError as error:
         return key, error.cause
+
+
+def score_row(row: FoldRow, task: Task, outcomes: Sequence[FoldResult | str]) -> FoldRow:
+    """Fills a row with the means over the folds. An outcome that is text is the cause of a failure."""
+    results = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
+    if causes := [outcome for outcome in outcomes if isinstance(outcome, str)]:
+        return replace(row, error=f"{row.method}: {causes[0]}")
+
+    def average(metric: str) -> float | None:
+        scores = (score_predictions(metric, task.targets, result.truth, result.predicted) for result in results)
+        return none_if_nan(average_known(scores)) if task.classes else None
+
+    tests = [result.test for result in results]
+    return replace(
+        row,
+        test=statistics.mean(tests),
+        deviation=statistics.pstdev(tests),
+        validation=none_if_nan(average_known(result.validation for result in results)),
+        macro_f1=average("f1"),
+        roc_auc=average("auc"),
+        parameters=round(statistics.mean(result.parameters for result in results)),
+        seconds_per_epoch=statistics.median(result.seconds_per_epoch for result in results),
+        folds=tuple(tests),
+    )
+
+
+def score_guessing(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
+    """Scores a guess that ignores the graph: the training set's commonest class, or its median."""
+    outcomes = [_guess_fold(graph, task, split) for split in splits]
+    row = score_row(replace(blank, method=name_guess(task.targets)), task, outcomes)
+    return replace(row, parameters=None, seconds_per_epoch=None)
+
+
+def _guess_fold(graph: Graph, task: Task, split: Split) -> FoldResult | str:
+    baseline = score_baseline(graph, task, split)
+    if baseline is None or len(baseline.parts) < len(split.parts):
+        return f"one of a fold's three sets has no labelled {split.unit}"
+    if math.isnan(baseline.parts["test"]):
+        raise LspoolError(
+            f"{task.metric} needs both classes, which a fold's test set lacks; use fewer folds or another --metric"
+        )
+    train, test = (select_labels(graph, task, split, items) for items in (split.train, split.test))
+    return FoldResult(
+        baseline.parts["test"],
+        baseline.parts["validation"],
+        ratio=None,
+        parameters=0,
+        epochs=0,
+        best_epoch=0,
+        seconds_per_epoch=0,
+        truth=test,
+        predicted=guess(task.targets, train, len(test)),
+    )
+
+
+def add_p_values(rows: Sequence[FoldRow], splits: Sequence[Split], are_fixed: bool) -> list[FoldRow]:
+    """Tests each row against the best one.
+
+    Repeats on folds that `are_fixed` test the same items again, so each fold's repeats count as one.
+    """
+
+    def scores(row: FoldRow) -> Floats:
+        return np.reshape(row.folds, (row.repeats, -1)).mean(axis=0) if are_fixed else np.array(row.folds)
+
+    ran = [row for row in rows if row.ran]
+    if not ran or len(scores(ran[0])) < 2:
+        return list(rows)
+    best = min(ran, key=choose_fold_criteria(ran[0].metric)["test"])
+    rivals = [number for number, row in enumerate(rows) if row.ran and row is not best]
+    test_share = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
+    p_values = holm_adjusted([paired_p_value(scores(rows[number]) - scores(best), test_share) for number in rivals])
+    found = dict(zip(rivals, p_values, strict=True))
+    return [replace(row, p_value=found.get(number)) for number, row in enumerate(rows)]
+
+
+def paired_p_value(differences: Floats, test_share: float) -> float:
+    """The corrected resampled t-test (Nadeau and Bengio, 2003), two-sided. `test_share` is test over training items.
+
+    Folds share most of their training data, so the plain paired test finds differences that are not there. Here the
+    variance of the mean difference is (1/n + test_share) · s², not s²/n.
+    """
+    error = np.sqrt((1 / len(differences) + test_share) * differences.var(ddof=1))
+    if error == 0:
+        return 0.0 if differences.any() else 1.0
+    return float(2 * stats.t.sf(abs(differences.mean()) / error, len(differences) - 1))
+
+
+def holm_adjusted(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment for making several tests at once."""
+    order, adjusted = np.argsort(p_values, kind="stable"), np.zeros(len(p_values))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1).tolist()

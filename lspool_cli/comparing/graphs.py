@@ -6,22 +6,19 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from lspool_cli.cluster.adjacency import order_graph
 from lspool_cli.coarsen.carry import graph_of_clustering
 from lspool_cli.coarsen.preparing import match_options, prepare_graph
 from lspool_cli.coarsen.run import coarsen
 from lspool_cli.coarsen.travel import route_edges
-from lspool_cli.comparing.contenders import Contender, list_contenders, shorten_names
-from lspool_cli.comparing.hubs import find_reason_to_skip
-from lspool_cli.comparing.ranking import rank_graph_rows
-from lspool_cli.comparing.rows import Comparison, GraphRow, list_skip_notes
+from lspool_cli.comparing.contenders import Contender, find_reason_to_skip, list_contenders, shorten_names
+from lspool_cli.comparing.measures import Judge
+from lspool_cli.comparing.rows import Comparison, GraphRow, list_skip_notes, rank_graph_rows
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.assignment import Assignment, Partition
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.tables.assignments import AssignmentFile, Clustering, named_centres
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.measures.quality import Judge
-from lspool_cli.multilevel.ordering import order_graph
 from lspool_cli.options.comparing import EIGENVALUES, Request
 
 if TYPE_CHECKING:

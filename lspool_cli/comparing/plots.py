@@ -1,23 +1,20 @@
 """The plots of an HTML comparison."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from lspool_cli.comparing.rows import Comparison, FoldRow, GraphRow
 from lspool_cli.core.text import printable
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.roles import SPECTRAL
 from lspool_cli.pictures.figures import STYLE, save_figure
 
-if TYPE_CHECKING:
-    from lspool_cli.comparing.rows import Comparison, FoldRow, GraphRow
-
 PLOTTED = {"eigenvalue_error": "Eigenvalue error against ratio", "modularity": "Modularity", "detour": "Detour"}
 
 
-def draw_plots(comparison: "Comparison") -> str:
+def draw_plots(comparison: Comparison) -> str:
     """Draws inline SVG of each measure against the size and of the spectra, or of each fold's test score."""
     rows = [row for row in comparison.rows if row.ran]
     with matplotlib.rc_context(STYLE), NO_WARNINGS:  # Matplotlib warns of glyphs that its font lacks
@@ -27,7 +24,7 @@ def draw_plots(comparison: "Comparison") -> str:
     return text[text.index("<svg") :]
 
 
-def _draw_folds(rows: Sequence["FoldRow"], figure: Figure) -> None:
+def _draw_folds(rows: Sequence[FoldRow], figure: Figure) -> None:
     axes = figure.subplots()
     for number, row in enumerate(rows):
         axes.plot([number] * len(row.folds), row.folds, "o", alpha=0.5)
@@ -36,7 +33,7 @@ def _draw_folds(rows: Sequence["FoldRow"], figure: Figure) -> None:
     axes.set_xticks(range(len(rows)), [f"{row.method}\n{row.size or ''}" for row in rows])
 
 
-def _draw_measures(rows: Sequence["GraphRow"], figure: Figure) -> None:
+def _draw_measures(rows: Sequence[GraphRow], figure: Figure) -> None:
     rows = [row for row in rows if row.spectra]  # the others are no coarse graphs
     keys = [key for key in PLOTTED if any(getattr(row, key) is not None for row in rows)]
     *panels, spectra = figure.subplots(1, len(keys) + 1, squeeze=False)[0]

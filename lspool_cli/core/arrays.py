@@ -68,6 +68,11 @@ def stable_order(keys: Index) -> Index:
     return packed
 
 
+def rank_highest_first(values: NDArray[Any]) -> Index:
+    """The entries in the order of their values, from the highest down. Ties go to the earlier entry."""
+    return np.argsort(0.0 - values, kind="stable")
+
+
 def pair_keys(source: Index, target: Index, count: int, directed: Mask | bool) -> Index:
     """One number for each edge, equal for parallel edges: source · count + target, low end first if undirected."""
     if directed is False:

@@ -18,7 +18,7 @@ from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeVar
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import thread_limits
+from lspool_cli.core.machine import thread_limits
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

@@ -1,15 +1,16 @@
-"""Runs array work in cache-sized blocks on several cores. The blocks never depend on the core count."""
+"""Work on several cores: `in_parallel` for blocks of an array, and `map_ahead` for a stream of larger tasks.
 
-import math
-import operator
+The blocks fit the cache, and never depend on the number of cores.
+"""
+
 import os
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -17,27 +18,15 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from lspool_cli.core.machine import find_cpu_quota
+from lspool_cli.core.machine import core_count
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
+Mapper = Callable[..., Iterable[Any]]  # takes a function and its items, as `map` does
 
 BLOCK_ENTRIES = 100_000  # fit the cache
 MOST_THREADS = 16  # more only wait for memory and for the interpreter lock
-THREADS_VARIABLE = "LSPOOL_THREADS"
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    if os.environ.get(THREADS_VARIABLE, "").isdecimal():
-        return max(1, int(os.environ[THREADS_VARIABLE]))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(cores, find_cpu_quota()))
-
-
-def thread_limits(threads: int) -> dict[str, str]:
-    """Returns the environment variables that hold a new process to this many threads."""
-    return dict.fromkeys((THREADS_VARIABLE, "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+POLL_SECONDS = 1
 
 
 def row_blocks(indptr: np.ndarray, entries: int = BLOCK_ENTRIES) -> list[slice]:
@@ -52,7 +41,7 @@ def row_runs(rows: int, width: int = 1) -> list[slice]:
     return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True) -> list[Result]:
+def in_parallel(work: Callable[[Item], Value], items: Sequence[Item], worthwhile: bool = True) -> list[Value]:
     """Maps `work` over `items` on threads: NumPy and SciPy release the interpreter lock.
 
     The caller works too, and waits only for helpers that have started, so calls may nest. The error that it raises
@@ -60,7 +49,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhil
     """
     if len(items) < 2 or not worthwhile or (cores := min(core_count(), MOST_THREADS)) == 1:
         return list(map(work, items))
-    waiting, results, errors = enumerate(items), dict[int, Result](), dict[int, BaseException]()
+    waiting, results, errors = enumerate(items), dict[int, Value](), dict[int, BaseException]()
 
     def drain() -> None:
         for number, item in waiting:
@@ -83,17 +72,11 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], worthwhil
     return [results.pop(number) for number in range(len(items))]
 
 
-def together(first: Callable[[], Item], second: Callable[[], Result], size: int) -> tuple[Item, Result]:
-    """Two jobs on arrays of about this size, side by side, so that each fills the other's serial stretches."""
-    results: list[Any] = in_parallel(operator.call, [first, second], worthwhile=size > BLOCK_ENTRIES)
-    return results[0], results[1]
-
-
-def in_background(work: Callable[[], Result], size: int) -> Future[Result]:
+def in_background(work: Callable[[], Value], size: int) -> Future[Value]:
     """Starts a job on arrays of about this size, for a core that would be idle. A small job is done at once."""
     if size > BLOCK_ENTRIES and core_count() > 1:
         return _helpers(os.getpid()).submit(work)
-    done = Future[Result]()
+    done = Future[Value]()
     done.set_result(work())
     return done
 
@@ -104,31 +87,40 @@ def _helpers(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(2 * MOST_THREADS)
 
 
-def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`in_parallel` for results that are used up one by one, so that they need not all be held."""
-    if len(items) < 2 or core_count() == 1:
-        yield from map(work, items)
-        return
-    with open_threads(min(core_count(), len(items), MOST_THREADS)) as map_in_turn:
-        yield from map_in_turn(work, items)
+def map_ahead(
+    executor: Executor,
+    ahead: int,
+    work: Callable[[Item], Value],
+    items: Iterable[Item],
+    ordered: bool = True,
+    check_alive: Callable[[], None] = lambda: None,
+) -> Iterator[Value]:
+    """A lazy `map` on threads, processes or a cluster. At most `ahead` tasks are queued, so that memory stays flat.
+
+    While it waits, it calls `check_alive` now and then, which may raise an error.
+    """
+    queued = deque[Future[Value]]()
+
+    def take() -> Value:
+        while not (done := wait([queued[0]] if ordered else queued, POLL_SECONDS, FIRST_COMPLETED).done):
+            check_alive()
+        queued.remove(future := done.pop())
+        return future.result()
+
+    for item in items:
+        queued.append(executor.submit(work, item))
+        if len(queued) >= ahead:
+            yield take()
+    while queued:
+        yield take()
 
 
 @contextmanager
-def open_threads(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Yields a `map` that works only a little ahead of its caller. No work is left running when the block ends."""
+def open_threads(count: int) -> Iterator[Mapper]:
+    """Yields a `map_ahead` on threads, for results that are too large to hold all at once. No work outlasts it."""
     threads = ThreadPoolExecutor(count)
-
-    def map_in_turn(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        started = deque[Future[Result]]()
-        for item in items:
-            started.append(threads.submit(work, item))
-            if len(started) > count + 1:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-
     try:
-        yield map_in_turn
+        yield partial(map_ahead, threads, count + 2)
     finally:
         threads.shutdown(cancel_futures=True)
 

@@ -5,26 +5,22 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.startup import tune_process
-from lspool_cli.core.threads import core_count, thread_limits
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+from lspool_cli.core.machine import core_count, thread_limits, tune_process
+from lspool_cli.core.threads import POLL_SECONDS, Mapper, map_ahead
 
 WORTHWHILE_SECONDS = 2.0  # starting workers takes about a third of this
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # how long a cluster may be without workers: enough for one to be restarted
-POLL_SECONDS = 1
 MOST_ON_WINDOWS = 61  # the limit of ProcessPoolExecutor there
 QUEUED_PER_WORKER = 16
 DASK_LOGGERS = ("distributed", "tornado", "asyncio")
@@ -44,51 +40,23 @@ class Workers:
             raise UsageError("give --jobs or --scheduler, not both")
 
     @contextmanager
-    def mapper(self, tasks: int, seconds: float, ordered: bool = True) -> Iterator[Callable[..., Iterable[Any]]]:
+    def mapper(self, tasks: int, seconds: float, ordered: bool = True) -> Iterator[Mapper]:
         """Yields a lazy `map` for this many tasks, which would take about `seconds` in one process."""
         count = min(
             self.jobs or core_count(), core_count(), tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks
         )
         if self.scheduler:
             with _silence_dask(), _connect_to_cluster(self.scheduler) as (executor, count, check_alive):
-                yield partial(_spread, executor, count, ordered, check_alive)
+                yield partial(map_ahead, executor, QUEUED_PER_WORKER * count, ordered=ordered, check_alive=check_alive)
         elif count > 1 and seconds >= WORTHWHILE_SECONDS:
             with _processes(count) as executor:
-                yield partial(_spread, executor, count, ordered, lambda: None)
+                yield partial(map_ahead, executor, QUEUED_PER_WORKER * count, ordered=ordered)
         else:
             yield map
 
 
-def _spread(
-    executor: "Executor",
-    workers: int,
-    ordered: bool,
-    check_alive: Callable[[], None],
-    work: Callable[[Any], Any],
-    items: Iterable[Any],
-) -> Iterator[Any]:
-    """Maps `work` over `items` on the executor. Only a few tasks are queued, so that memory stays flat."""
-    from concurrent.futures import FIRST_COMPLETED, wait
-
-    queued: deque[Future[Any]] = deque()
-
-    def take() -> Any:
-        while not (done := wait([queued[0]] if ordered else queued, POLL_SECONDS, FIRST_COMPLETED).done):
-            check_alive()
-        future = done.pop()
-        queued.remove(future)
-        return future.result()
-
-    for item in items:
-        queued.append(executor.submit(work, item))
-        if len(queued) >= QUEUED_PER_WORKER * workers:
-            yield take()
-    while queued:
-        yield take()
-
-
 @contextmanager
-def _processes(count: int) -> Iterator["Executor"]:
+def _processes(count: int) -> Iterator[Executor]:
     """Starts local workers. They are spawned, because Polars' threads do not survive a fork."""
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -157,7 +125,7 @@ def _silence_dask() -> Iterator[None]:
 
 
 @contextmanager
-def _connect_to_cluster(address: str) -> Iterator[tuple["Executor", int, Callable[[], None]]]:
+def _connect_to_cluster(address: str) -> Iterator[tuple[Executor, int, Callable[[], None]]]:
     from concurrent.futures import CancelledError
 
     from distributed import Client, KilledWorker

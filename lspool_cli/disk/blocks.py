@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import NO_INTS, Adjacency, ones, scale_weights
 from lspool_cli.core.arrays import Floats, Index, offsets_of, sum_by
 from lspool_cli.disk.edges import Batch, EdgeRuns, load_batch
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.scratch import Stored
 from lspool_cli.kernels.arcs import count_arcs, place_arcs
-from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency, ones
-from lspool_cli.multilevel.ordering import scale_weights
 
 SAMPLES = 256  # of a block's arcs, by which the blocks are cut to about the same size
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lspool_cli.core import limits
-from lspool_cli.core.machine import find_memory_room
-from lspool_cli.core.threads import MOST_THREADS, core_count
+from lspool_cli.core.machine import core_count
+from lspool_cli.core.threads import MOST_THREADS
 
 FIXED_BYTES = 120_000_000  # the interpreter, the libraries and a picture
 LEAST_WORKING_BYTES = 4_000_000  # beyond that
@@ -99,14 +99,6 @@ class Needs:
 
     def _weigh_node(self, size: Size) -> float:
         return DISK_NODE_BYTES + size.name_bytes + ATTRIBUTED_NODE_BYTES * self.has_attributes
-
-
-def find_free_memory() -> int:
-    """What the machine has free, or this process's container or job if that has less."""
-    import psutil
-
-    free = int(min(psutil.virtual_memory().available, find_memory_room()))
-    return free + psutil.Process().memory_info().rss // 2  # this process holds a part of FIXED_BYTES already
 
 
 def spell_size(size: int) -> str:

@@ -1,11 +1,11 @@
 """Decides, before any work starts, whether a graph is pooled in memory, pooled on disk or refused."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,11 @@ import polars as pl
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
+from lspool_cli.core.threads import Mapper
 from lspool_cli.disk.budget import FILE_FACTOR, FIXED_BYTES, Budget, Needs, Size, spell_size
 from lspool_cli.disk.numbering import Keys
 from lspool_cli.disk.reading import EdgeTable, list_ids, read_edges
-from lspool_cli.graph.columns import list_names
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.reading import find_table_format
 from lspool_cli.io.tables.layout import Layout, find_layout
@@ -58,7 +59,7 @@ def decide(
     settings: Settings,
     wants_scores: bool,
     budget: Budget,
-    mapper: Callable[..., Iterable[Any]],
+    mapper: Mapper,
 ) -> Plan | None:
     """None if the graph fits in memory. The table is read through, with `mapper`, only if its size is in doubt."""
     try:
@@ -177,7 +178,7 @@ def _guess_size(table: EdgeTable) -> Size:
     return Size(table.rows, int(MARGIN * greatest) + 1 if is_known else 2 * table.rows, greatest > 4 * table.rows, 0)
 
 
-def _count_items(table: EdgeTable, guess: Size, budget: Budget, mapper: Callable[..., Iterable[Any]]) -> Size:
+def _count_items(table: EdgeTable, guess: Size, budget: Budget, mapper: Mapper) -> Size:
     """Counts the edges, and estimates the distinct ids from the least of their hashes."""
     edges, least = 0, np.zeros(0, np.uint64)
     for count, hashes in mapper(partial(_sketch_piece, budget.task_edges), table.list_pieces(budget.task_edges)):

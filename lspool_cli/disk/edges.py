@@ -12,9 +12,9 @@ from lspool_cli.coarsen.carry import Contraction, Edges
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.disk.passes import Passes, Shared
 from lspool_cli.disk.scratch import Stored
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.graph import Graph
 from lspool_cli.kernels.sets import flatten_forest, unite_pairs
-from lspool_cli.local_sets.cover import Partition
 
 Batch = Sequence[Stored]  # the runs of one task
 

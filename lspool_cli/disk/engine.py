@@ -6,6 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lspool_cli.cluster.adjacency import LEAST_STRENGTH, NO_INTS, Adjacency, find_parts, link_pairs, ones, scale_weights
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.engine import merge_further
+from lspool_cli.cluster.modularity import (
+    LEAST_SHARE,
+    QUICK_SWEEPS,
+    STALLED,
+    Modularity,
+    describe_ties,
+    search_communities,
+)
 from lspool_cli.coarsen.steering import MERGED_SHARE
 from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, find_owners
 from lspool_cli.core.errors import LspoolError
@@ -14,14 +25,9 @@ from lspool_cli.disk.budget import spell_size
 from lspool_cli.disk.edges import EdgeRuns, contract_into_memory, contract_on_disk, find_connected_parts
 from lspool_cli.disk.moves import move_on_disk
 from lspool_cli.disk.passes import Passes
+from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.graph.graph import Graph
-from lspool_cli.local_sets.cover import Partition, quotas
-from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency, find_parts, link_pairs, ones
-from lspool_cli.multilevel.constraints import Constraints, number_clusters
-from lspool_cli.multilevel.engine import merge_further
-from lspool_cli.multilevel.modularity import CRUMB, STALLED, Modularity
-from lspool_cli.multilevel.ordering import LEAST_STRENGTH, scale_weights
-from lspool_cli.purposes.structure import QUICK_SWEEPS, describe_ties, search_communities
+from lspool_cli.graph.quotas import share_quotas
 
 GATHERING_PASSES, REFINING_PASSES = 4, 3  # the most on each level: more give better clusters, for more time
 EASING = 4  # where gathering stalls before the graph fits, clusters may grow this many times as large
@@ -90,7 +96,7 @@ def _search_levels(
     constraints = _constrain_pieces(component, shares.quota, descent.sum(whole.mass))
     found = search_communities(_describe_nodes(links, descent.sum(degree), unit, constraints, goal), constraints)
 
-    cluster, least = found.cluster, 0 if goal.is_natural else CRUMB * objective.volume.sum() / goal.count
+    cluster, least = found.cluster, 0 if goal.is_natural else LEAST_SHARE * objective.volume.sum() / goal.count
     for level in reversed(levels):
         free = replace(level.objective, most_volume=np.array([np.inf]))
         cluster, pinned = cluster.take(level.step.cluster), np.zeros(len(level.step.cluster), bool)
@@ -164,8 +170,7 @@ def _share_out_clusters(component: Index, goal: Goal) -> Shares:
         earns[order[: 0 if earns.any() else slots]], earns[order[slots:]] = True, False
     quota = np.ones(len(size), np.int64)
     if earns.any() and not goal.is_natural:
-        piece = (earns.cumsum() - 1).astype(np.int32).take(component[earns.take(component)])
-        quota[earns] = quotas(piece, np.zeros(len(piece), np.int32), np.array([slots]), None)
+        quota[earns] = share_quotas(size[earns], np.zeros(earns.sum(), np.int32), np.array([slots]))
     return Shares(quota, ~earns)
 
 

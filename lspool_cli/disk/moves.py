@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lspool_cli.cluster.adjacency import Adjacency
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.modularity import Modularity, MoveLimits
 from lspool_cli.core.arrays import Floats, Index, Mask, running_totals, sum_by
 from lspool_cli.disk.blocks import Block
 from lspool_cli.disk.numbering import number_distinct
 from lspool_cli.disk.passes import Passes, Shared
-from lspool_cli.multilevel.adjacency import Adjacency
-from lspool_cli.multilevel.constraints import Constraints, number_clusters
-from lspool_cli.multilevel.modularity import Modularity, MoveLimits
+from lspool_cli.graph.assignment import number_clusters
 
 SETTLED = 0.02  # the passes end when under this share of the nodes has moved
 

@@ -1,16 +1,17 @@
 """Runs the tasks of each pass over the disk, on threads or on a Dask cluster, and tells how far the run is."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from lspool_cli.core.startup import keep_freed_memory, release_freed_memory
+from lspool_cli.core.machine import keep_freed_memory, release_freed_memory
+from lspool_cli.core.threads import Mapper
 from lspool_cli.disk.budget import Budget
 from lspool_cli.disk.scratch import Stored
 
@@ -25,9 +26,7 @@ USUAL_PASSES = 16  # of a whole run, counted as passes over all of the input's e
 
 
 class Passes:
-    def __init__(
-        self, budget: Budget, folder: Path, mapper: Callable[..., Iterable[Any]], is_remote: bool, report: Report
-    ) -> None:
+    def __init__(self, budget: Budget, folder: Path, mapper: Mapper, is_remote: bool, report: Report) -> None:
         self.budget, self.folder, self.mapper, self.is_remote, self.report = budget, folder, mapper, is_remote, report
         self.files, self.started = count(), time.monotonic()
         self.number, self.title = 0, ""

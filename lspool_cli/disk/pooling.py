@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.adjacency import NO_INTS, warn_if_uncompiled
 from lspool_cli.coarsen import carry
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.planning import NATURAL_COUNT
@@ -13,21 +14,18 @@ from lspool_cli.coarsen.run import Ready, make_levels
 from lspool_cli.coarsen.settings import Extras, Settings
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.startup import release_freed_memory
+from lspool_cli.core.machine import release_freed_memory
 from lspool_cli.disk.deciding import Plan
 from lspool_cli.disk.direction import orient_on_disk
 from lspool_cli.disk.edges import EdgeRuns, contract_graph
 from lspool_cli.disk.engine import Found, Goal, find_clusters_on_disk
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.reading import read_onto_disk
-from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.assignment import Assignment, choose_centres
 from lspool_cli.graph.graph import EdgeTotals, Graph
 from lspool_cli.graph.roles import OTHER
 from lspool_cli.io.formats.reading import add_node_tables
 from lspool_cli.io.tables.reading import NO_EDGE, finish_nodes
-from lspool_cli.multilevel.adjacency import NO_INTS
-from lspool_cli.multilevel.constraints import choose_centres
-from lspool_cli.multilevel.ordering import warn_if_uncompiled
 from lspool_cli.options.reading import ReadOptions
 
 

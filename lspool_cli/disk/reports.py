@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen import tables
-from lspool_cli.coarsen.carry import mass_of
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.arrays import count_by
 from lspool_cli.core.threads import row_runs
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIZE
+from lspool_cli.graph.sums import mass_of
 
 KEPT = 10  # members of each cluster: as many as any output names
 

@@ -1,4 +1,4 @@
-"""The assignment: which clusters each node belongs to. Reports, metrics, pictures and lifting all work from it."""
+"""Which clusters each node belongs to: a `Partition` while disjoint clusters are sought, and an `Assignment` of any."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,70 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, reduce_runs, sum_by
-from lspool_cli.graph.csr import Csr
+from lspool_cli.core.arrays import (
+    Floats,
+    Index,
+    Mask,
+    best_in_groups,
+    check_positions,
+    offsets_of,
+    owners_of,
+    reduce_runs,
+    sum_by,
+)
+from lspool_cli.graph.sparse import Csr
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Disjoint clusters: each node's cluster, and each cluster's centre, in ascending order."""
+
+    cluster: Index
+    centres: Index
+
+    def __post_init__(self) -> None:
+        if isinstance(self.cluster, np.ndarray):  # tensors never reach a kernel, and reading them would stall a GPU
+            check_positions(self.cluster, len(self.centres), "a partition's clusters")
+            check_positions(self.centres, len(self.cluster), "a partition's centres")
+
+    @classmethod
+    def of(cls, home: Index) -> "Partition":
+        """Makes the partition from each node's centre."""
+        stays = home == np.arange(len(home), dtype=np.int32)
+        return cls((np.cumsum(stays, dtype=np.int32) - 1).take(home), np.flatnonzero(stays).astype(np.int32))
+
+    @classmethod
+    def of_singletons(cls, count: int) -> "Partition":
+        """Each of this many nodes is a cluster by itself."""
+        return cls(np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32))
+
+    @property
+    def home(self) -> Index:
+        """Each node's centre."""
+        return self.centres.take(self.cluster)
+
+    def then(self, later: "Partition") -> "Partition":
+        """Both steps as one, where `later` merges these clusters."""
+        return Partition(later.cluster.take(self.cluster), self.centres.take(later.centres))
+
+    def sum(self, values: Floats) -> Floats:
+        """Adds up each cluster's values."""
+        totals = np.zeros(len(self.centres))
+        np.add.at(totals, self.cluster, values.astype(np.float64, copy=False))  # unlike bincount, it copies no index
+        return totals
+
+
+def choose_centres(cluster: Index, rank: Floats, pinned: Mask | None = None) -> Partition:
+    """Centres each cluster on its pinned node, or else on its node of highest rank."""
+    rank = np.where(pinned, np.inf, rank) if pinned is not None and pinned.any() else rank
+    return Partition.of(best_in_groups(cluster, rank).take(cluster))
+
+
+def number_clusters(cluster: Index) -> Partition:
+    """Makes a partition of the clusters, for when it does not matter which member is the centre."""
+    member = np.empty(cluster.max(initial=-1) + 1, np.int32)
+    member[cluster] = np.arange(len(cluster), dtype=np.int32)
+    return Partition.of(member.take(cluster))
 
 
 @dataclass(frozen=True, eq=False)

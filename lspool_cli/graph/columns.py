@@ -4,7 +4,7 @@ The columns of a feature matrix may be in single precision; all other floats are
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -186,7 +186,8 @@ def coordinates(columns: Columns) -> Columns:
     return {}
 
 
-def list_names(names: Iterable[object], most: int = 8) -> str:
-    """Names for a message."""
-    items = [str(name) for name in names]
-    return (", ".join(items[:most]) or "none") + (f" and {len(items) - most:,} more" if len(items) > most else "")
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name, with underscores added until it is not taken."""
+    while name in taken:
+        name += "_"
+    return name

@@ -22,7 +22,8 @@ from lspool_cli.core.arrays import (
     run_starts,
 )
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, gather_rows, list_names, stack_tables
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, gather_rows, stack_tables
 
 
 class PygForm(NamedTuple):

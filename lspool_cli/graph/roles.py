@@ -7,24 +7,16 @@ the roles of its original that way, so a class that few clusters share is not mi
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import (
-    LABEL,
-    Columns,
-    codes,
-    coordinates,
-    find,
-    list_names,
-    match_column,
-    value_names,
-)
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import LABEL, Columns, codes, coordinates, find, match_column, value_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.splits import MASK_NAMES, Subset, find_subsets, mask_names
 
 SIZE, SCORE, INTERNAL, SPECTRAL = "pool_size", "pool_score", "pool_internal_weight", "spectral_weight"
 TYPED_INTERNAL = f"{INTERNAL}="  # with a type of edge: its part of the weight inside a cluster
@@ -38,8 +30,6 @@ LABEL_NAMES = ("label", "y", "target", "class")
 LIKE_LABEL = re.compile(r"(?i)(?:.+[ _.])?labels?|ground[ _]?truth|y_true")
 LABEL_COLUMNS = re.compile(r"(?i)(?:label|y)_\d+")  # a label of several columns
 EDGE_LABEL_NAMES = re.compile(r"edge_(?:label|y)(?:_\d+)?")  # as PyG calls the targets of edges
-MASK_NAMES = re.compile(r"(?i)(train(?:ing)?|val(?:id|idation)?|test)[ _-]?masks?(_\d+)?")
-SPLIT_NAMES = ("split", "set", "subset", "partition")
 NAME_NAMES = ("label", "name", "title")
 OTHER = "other"  # the name of the node that small components are merged into
 NAMELESS_KEY = rf"^(?:(?:.+:)?[-+]?\d+|{OTHER}(?: .*)?)$"  # such as 7, movie:7 or other
@@ -50,8 +40,6 @@ COST_NAMES = ("length", "distance", "travel_time")
 LIKE_COST = re.compile(
     r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?(?:time|cost)|km|miles)(?:[ _].*)?|cost"
 )  # of a weight
-TRUE_WORDS = ["1", "1.0", "true", "yes", "t", "y", "x"]
-FALSE_WORDS = ["0", "0.0", "false", "no", "f", "n", "", "na", "n/a", "nan"]
 MISSING_CLASS = -1
 FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few of them repeat
 CODE_SPREAD = 1.25  # between the greatest and the least of many codes
@@ -73,27 +61,6 @@ class Role(StrEnum):
     def is_input(self) -> bool:
         """Whether a model may see such an attribute."""
         return self in (Role.FEATURE, Role.CATEGORY, Role.COORDINATE, Role.COST)
-
-
-class Part(IntEnum):
-    """The parts of a split. Where a node or a cluster is in several, the earliest counts."""
-
-    TRAIN = 0
-    VAL = 1
-    TEST = 2
-    NONE = 3
-
-    @property
-    def mask(self) -> str:
-        return f"{self.name.lower()}_mask"
-
-
-PART_WORDS = {
-    **dict.fromkeys(("train", "training"), Part.TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), Part.VAL),
-    **dict.fromkeys(("test", "testing"), Part.TEST),
-    **dict.fromkeys(("", "none", "na", "n/a", "nan", "null", "unused", "unlabelled", "unlabeled"), Part.NONE),
-}
 
 
 def graph_label(graph: Graph) -> str | None:
@@ -299,8 +266,8 @@ def is_class(label: pl.Series) -> bool:
 
 def class_names(graph: Graph, label: str) -> tuple[str, ...]:
     """Lists the classes in the order of their numbers. Training nodes' come first, so other labels cannot move them."""
-    column, parts = graph.node_data[label], parts_of(graph.node_data)
-    seen = column if parts is None else column.filter(parts == Part.TRAIN)
+    column, parts = graph.node_data[label], find_subsets(graph.node_data)
+    seen = column if parts is None else column.filter(parts == Subset.TRAIN)
     return tuple(dict.fromkeys(name for values in (seen, column) for name in values.drop_nulls().unique().sort()))
 
 
@@ -434,63 +401,3 @@ def _plain_role(name: str, column: pl.Series) -> Role:
 
 def _is_distinct(column: pl.Series, share: float) -> bool:
     return column.drop_nulls().n_unique() > share * column.count()
-
-
-def mask_names(columns: Columns) -> list[str]:
-    """Masks, and columns that say train, val or test for some of their rows."""
-    return [name for name, column in columns.items() if MASK_NAMES.fullmatch(name) or _is_split(name, column)]
-
-
-def _is_split(name: str, column: pl.Series) -> bool:
-    """A column called `set` or the like may hold other groups, so among unknown words it needs the word train."""
-    if name.lower() not in SPLIT_NAMES or column.dtype != pl.String:
-        return False
-    parts = {PART_WORDS.get(word) for word in fold_words(column.unique())}
-    return bool(parts - {None, Part.NONE}) and (name.lower() == "split" or Part.TRAIN in parts or None not in parts)
-
-
-def fold_words(column: pl.Series) -> pl.Series:
-    """Each value as text in lower case and without blanks around it. A missing one is empty."""
-    return column.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
-
-
-def split_notes(columns: Columns) -> list[str]:
-    """Names the words of a split column that mean no set, since one of them could be a slip of the hand."""
-    splits = {name: fold_words(columns[name].unique()) for name in mask_names(columns) if name.lower() in SPLIT_NAMES}
-    unknown = {name: sorted(set(words) - PART_WORDS.keys()) for name, words in splits.items()}
-    return [
-        f"a {name} of {list_names(map(repr, words), 3)} counts as none of train, val and test"
-        for name, words in unknown.items()
-        if words
-    ]
-
-
-def as_mask(name: str, column: pl.Series) -> pl.Series:
-    """A mask as booleans, however it was typed. A missing value is false."""
-    if column.dtype == pl.Boolean:
-        return column.fill_null(False)
-    words = fold_words(column)
-    if len(odd := column.filter(~words.is_in(TRUE_WORDS + FALSE_WORDS))):
-        raise LspoolError(f"{name} is a mask, so it must hold true or false, not {odd[0]!r}; fix it or rename it")
-    return words.is_in(TRUE_WORDS)
-
-
-def parts_in(columns: Columns, name: str) -> Index:
-    """The `Part` that one mask or split column gives each row."""
-    if match := MASK_NAMES.fullmatch(name):
-        return np.where(as_mask(name, columns[name]).to_numpy(), PART_WORDS[match[1].lower()], Part.NONE)
-    numbers = {word: int(part) for word, part in PART_WORDS.items()}
-    return fold_words(columns[name]).replace_strict(numbers, default=int(Part.NONE)).to_numpy()
-
-
-def split_number(name: str) -> str:
-    """Masks of several splits are numbered, as in train_mask_3. Those with one number make up one split."""
-    return (match[2] or "") if (match := MASK_NAMES.fullmatch(name)) else ""
-
-
-def parts_of(columns: Columns, number: str | None = None) -> Index | None:
-    """Each node's or graph's `Part` in one split, by default the first; or None if the data has no masks."""
-    names = mask_names(columns)
-    number = min(map(split_number, names), default="") if number is None else number
-    found = [parts_in(columns, name) for name in names if split_number(name) == number]
-    return np.min(found, axis=0) if found else None

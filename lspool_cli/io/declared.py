@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, gather_rows
+from lspool_cli.graph.columns import Columns, free_name, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIDE
 from lspool_cli.io import weights
@@ -54,13 +54,6 @@ def are_names(labels: pl.Series | None) -> bool:
         and labels.is_unique().all()
         and (labels.cast(pl.String) != "").all()
     )
-
-
-def free_name(name: str, taken: Container[str]) -> str:
-    """The name, with underscores added until it is not taken."""
-    while name in taken:
-        name += "_"
-    return name
 
 
 def restore_names(graph: Graph, originals: object) -> Graph:

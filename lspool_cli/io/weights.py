@@ -9,8 +9,8 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.text import count_of
-from lspool_cli.graph.columns import Columns, find, list_names, match_column
+from lspool_cli.core.text import count_of, list_names
+from lspool_cli.graph.columns import Columns, find, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import COST_NAMES, LIKE_COST
 from lspool_cli.io.values import MARKERS, Notation, blank_words, floats

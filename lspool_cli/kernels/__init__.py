@@ -26,9 +26,3 @@ def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
         return loop(*(value.data if isinstance(value, np.ndarray) else value for value in arguments))
 
     return run
-
-
-def are_compiled() -> bool:
-    from lspool_cli.kernels import arcs
-
-    return not arcs.__file__.endswith(".py")

@@ -16,7 +16,7 @@ from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
 
 EIGENVALUES = 10
 

@@ -26,7 +26,7 @@ from lspool_cli.options.methods import DEFAULT_METHOD, POOLING_METHODS
 from lspool_cli.options.purposes import DEFAULT_PURPOSE, PURPOSES
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
 
 MOST_LEVELS = 100
 ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut

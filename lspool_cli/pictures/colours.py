@@ -8,11 +8,12 @@ import polars as pl
 from lspool_cli.coarsen.distinctive import as_quantities
 from lspool_cli.core.arrays import Floats, Index, divide, place_in_group
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import list_names, match_column
-from lspool_cli.graph.csr import Csr, one_hot
+from lspool_cli.graph.columns import match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_roles
+from lspool_cli.graph.sparse import Csr, one_hot
 from lspool_cli.pictures.names import hash_names
 
 HUES = (

@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import (
-    Entry,
+    KeyItem,
     describe_ramp,
     draw_key,
     draw_shape,
@@ -19,7 +19,7 @@ from lspool_cli.pictures.keys import (
     wrap_rows,
 )
 from lspool_cli.pictures.labels import text_size
-from lspool_cli.pictures.matrix import BLUES, NAME_LETTERS, REDS, Axis, Matrix, make_matrix
+from lspool_cli.pictures.matrix import BLUES, NAME_LETTERS, REDS, Axis, LinkMatrix, make_matrix
 from lspool_cli.pictures.scene import Panel, Scene
 
 SIDE, CELLS = 620, (8.5, 30)  # the matrix's usual length, and a cell's least and greatest
@@ -59,14 +59,14 @@ def _list_names(axis: Axis, panel: Panel) -> list[str]:
     return [shorten(name, NAME_LETTERS) + size for name, size in zip(axis.names, sizes, strict=True)]
 
 
-def _describe_shades(matrix: Matrix) -> list[Entry]:
+def _describe_shades(matrix: LinkMatrix) -> list[KeyItem]:
     title = "Weight, on a log scale" if matrix.is_logarithmic else "Weight"
     ramps = [tuple(map(to_hex, ramp(np.linspace(0, 1, 64)))) for ramp in RAMPS]
     negative = describe_ramp("Negative", ramps[1], matrix.span) if (matrix.weights < 0).any() else []
     return describe_ramp(title, ramps[0], matrix.span) + negative
 
 
-def _draw_cells(axes: Any, matrix: Matrix, corner: complex, cell: float) -> None:
+def _draw_cells(axes: Any, matrix: LinkMatrix, corner: complex, cell: float) -> None:
     weights, (height, width) = matrix.weights, matrix.weights.shape
     fills = np.where((weights < 0)[..., None], RAMPS[1](matrix.shades), RAMPS[0](matrix.shades))
     fills[weights == 0] = 1
@@ -86,7 +86,7 @@ def _format_weight(weight: float) -> str:
 
 
 def _draw_names(
-    axes: Any, scene: Scene, matrix: Matrix, names: list[list[str]], corner: complex, cell: float, font: float
+    axes: Any, scene: Scene, matrix: LinkMatrix, names: list[list[str]], corner: complex, cell: float, font: float
 ) -> None:
     """Each line has its node's shape and colour, and then its name."""
     panel = scene.panels[-1]

@@ -9,13 +9,11 @@ from matplotlib.patches import Polygon, Rectangle
 
 from lspool_cli.core.text import printable
 from lspool_cli.pictures.colours import Colouring
+from lspool_cli.pictures.edges import INK, MOST_ARROWS, NEGATIVE, full_width
 from lspool_cli.pictures.labels import text_size
-from lspool_cli.pictures.lines import MOST_ARROWS
-from lspool_cli.pictures.links import Way
 from lspool_cli.pictures.plane import pairs_of
-from lspool_cli.pictures.scene import Panel, Scene
+from lspool_cli.pictures.scene import Panel, Scene, Way
 from lspool_cli.pictures.shapes import SHAPES
-from lspool_cli.pictures.strokes import INK, NEGATIVE, full_width
 
 FONT, LINE, GAP = 8, 15, 10
 SAMPLE_LENGTH, RAMP_LENGTH, LARGEST_SAMPLE = 20, 120, 22
@@ -23,7 +21,7 @@ NAME_LETTERS = 30
 SAMPLE = "#b4b9c3"
 
 
-class Entry(NamedTuple):
+class KeyItem(NamedTuple):
     text: str
     mark: Callable[[Any, complex], None] | None = None  # draws on axes around a point; an entry without one is a title
     size: complex = 0j  # of the mark
@@ -33,27 +31,27 @@ class Entry(NamedTuple):
         return self.size.real + 4 + text_size(self.text, FONT).real * (1 if self.mark else 1.15) + GAP
 
 
-def key_rows(scene: Scene, scale: float, width: float) -> list[list[Entry]]:
+def key_rows(scene: Scene, scale: float, width: float) -> list[list[KeyItem]]:
     """A map's key, in rows of at most `width`. `scale` is a panel's side."""
     top = scene.panels[-1]
     return wrap_rows([_sizes(top, scale) + _weights(top) + _ways(top), *list_marks(scene, scene.panels)], width)
 
 
-def list_marks(scene: Scene, panels: list[Panel]) -> list[list[Entry]]:
+def list_marks(scene: Scene, panels: list[Panel]) -> list[list[KeyItem]]:
     """What the nodes' shapes and colours stand for."""
     legend = scene.typing.list_legend(np.concatenate([panel.shapes for panel in panels]))
-    shapes = [Entry(shorten(name), partial(draw_shape, shape, 4, SAMPLE), 10) for shape, name in legend]
-    return [[Entry("Type"), *shapes] if shapes else [], _colours(scene.colouring)]
+    shapes = [KeyItem(shorten(name), partial(draw_shape, shape, 4, SAMPLE), 10) for shape, name in legend]
+    return [[KeyItem("Type"), *shapes] if shapes else [], _colours(scene.colouring)]
 
 
-def describe_ramp(title: str, palette: tuple[str, ...], span: tuple[float, float]) -> list[Entry]:
+def describe_ramp(title: str, palette: tuple[str, ...], span: tuple[float, float]) -> list[KeyItem]:
     low, high = (f"{end:,.6g}" for end in span)
-    return [Entry(shorten(title)), Entry(f"{low} to {high}", partial(_ramp, palette), RAMP_LENGTH)]
+    return [KeyItem(shorten(title)), KeyItem(f"{low} to {high}", partial(_ramp, palette), RAMP_LENGTH)]
 
 
-def wrap_rows(groups: list[list[Entry]], width: float) -> list[list[Entry]]:
+def wrap_rows(groups: list[list[KeyItem]], width: float) -> list[list[KeyItem]]:
     """Each group starts a row."""
-    rows: list[list[Entry]] = []
+    rows: list[list[KeyItem]] = []
     for entries in groups:
         left = width
         for entry in entries:
@@ -64,11 +62,11 @@ def wrap_rows(groups: list[list[Entry]], width: float) -> list[list[Entry]]:
     return rows
 
 
-def row_height(row: list[Entry]) -> float:
+def row_height(row: list[KeyItem]) -> float:
     return max(LINE, *(entry.size.imag + 4 for entry in row))
 
 
-def draw_key(axes: Any, rows: list[list[Entry]], top_middle: complex) -> None:
+def draw_key(axes: Any, rows: list[list[KeyItem]], top_middle: complex) -> None:
     for row in rows:
         at = top_middle - complex(sum(entry.width for entry in row), row_height(row)) / 2
         for entry in row:
@@ -89,42 +87,42 @@ def _round_numbers(least: float, most: float) -> list[float]:
     return [number for number in numbers[::-1].tolist() if number >= least or number == numbers[0]]
 
 
-def _sizes(panel: Panel, scale: float) -> list[Entry]:
+def _sizes(panel: Panel, scale: float) -> list[KeyItem]:
     if len(np.unique(panel.sizes)) < 2:
         return []
-    unit, entries = panel.unit * scale, [Entry("Size")]
+    unit, entries = panel.unit * scale, [KeyItem("Size")]
     for size in _round_numbers(panel.sizes.min(), min(panel.sizes.max(), (LARGEST_SAMPLE / unit) ** 2)):
         radius = unit * size**0.5
-        entries.append(Entry(f"{size:,.10g}", partial(draw_shape, 0, radius, SAMPLE), 2 * radius * (1 + 1j)))
+        entries.append(KeyItem(f"{size:,.10g}", partial(draw_shape, 0, radius, SAMPLE), 2 * radius * (1 + 1j)))
     return entries
 
 
-def _weights(panel: Panel) -> list[Entry]:
+def _weights(panel: Panel) -> list[KeyItem]:
     weights, entries = np.abs(panel.links.weights), []
     if len(np.unique(weights)) > 1:
         for weight in _round_numbers(weights[0], weights[-1]):
             line = partial(_line, full_width(panel) * weight / weights[-1], INK)
-            entries.append(Entry(f"{weight:,.10g}", line, SAMPLE_LENGTH))
+            entries.append(KeyItem(f"{weight:,.10g}", line, SAMPLE_LENGTH))
     if (panel.links.weights < 0).any():
-        entries.append(Entry("negative", partial(_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
-    return [Entry("Weight"), *entries] if entries else []
+        entries.append(KeyItem("negative", partial(_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
+    return [KeyItem("Weight"), *entries] if entries else []
 
 
-def _ways(panel: Panel) -> list[Entry]:
+def _ways(panel: Panel) -> list[KeyItem]:
     """Where only some lines have an arrow, the key says what the others mean."""
     is_plain = panel.links.ways == Way.BOTH
     if not panel.grouping.coarse.directed[0] or not is_plain.any() or len(is_plain) > MOST_ARROWS:
         return []
-    return [Entry("the same both ways", partial(_line, 1, INK), SAMPLE_LENGTH)]
+    return [KeyItem("the same both ways", partial(_line, 1, INK), SAMPLE_LENGTH)]
 
 
-def _colours(colouring: Colouring) -> list[Entry]:
+def _colours(colouring: Colouring) -> list[KeyItem]:
     if colouring.attribute is None:
         return []
-    entries = [Entry(shorten(colouring.attribute))]
+    entries = [KeyItem(shorten(colouring.attribute))]
     if colouring.span:
         entries = describe_ramp(colouring.attribute, colouring.palette[:-1], colouring.span)
-    return entries + [Entry(shorten(name), partial(draw_shape, 0, 4, colour), 8) for colour, name in colouring.legend]
+    return entries + [KeyItem(shorten(name), partial(draw_shape, 0, 4, colour), 8) for colour, name in colouring.legend]
 
 
 def shorten(text: str, letters: int = NAME_LETTERS) -> str:

@@ -17,10 +17,8 @@ MOST_TRIED, MOST_BESIDE = 100, 30  # beyond the largest few dozen, only a name t
 FEWEST_LABELS = 8  # in a crowd, the first few are named even though they hide other nodes
 LINE_LETTERS, LINE_SPACING = 20, 1.15
 SMALLEST_FONT, LARGEST_FONT = 6.5, 9.0
-PADDING, CLEARANCE = (
-    1.5,
-    1.5,
-)  # around a name, and around other nodes, which a name that touched them would seem to be of
+PADDING = 1.5  # around a name
+CLEARANCE = 1.5  # around other nodes, because a name that touches a node seems to belong to it
 BEARINGS = np.exp(0.25j * np.pi * np.array([6, 2, 0, 4, 7, 5, 1, 3]))  # below, above, beside, and then the corners
 MOST_HIDDEN = 0.2  # a name is left out rather than hide more than this of other nodes
 SLIGHT_RADIUS = 5  # a node smaller than this counts for less when it is hidden

@@ -1,30 +1,41 @@
 """Where to draw the nodes of each level: at their coordinates, by a stress layout, or in discs within discs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Floats, Index, divide
-from lspool_cli.graph.adjacency import degrees
+from lspool_cli.core.arrays import Floats, Index, divide, owners_of
+from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_coordinates
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.pictures.discs import anchor_names, disc_layout, fits_discs
-from lspool_cli.pictures.nesting import part_siblings, place_on_rings, ring_radii, share_room
-from lspool_cli.pictures.plane import Points, pack_components, pairs_of
-from lspool_cli.pictures.stress import stress_layout
+from lspool_cli.graph.sparse import Csr, degrees, link_nodes
+from lspool_cli.pictures.discs import (
+    anchor_names,
+    disc_layout,
+    fits_discs,
+    part_siblings,
+    place_on_rings,
+    ring_radii,
+    share_room,
+)
+from lspool_cli.pictures.plane import Points, centred_squares, pack_components, pairs_of, sum_points
 
 RING_NODES = 3  # components this small are just rings
 # Clusters lie apart if this share of the nodes is nearest its own. Dense social graphs have 0.3, folded meshes 0.65.
 AT_HOME = 0.7
 DOT_ROOM = 0.4  # the radius of a node on a ring, in steps between rings
 FLAT_LINKS = 7  # neighbours of the average cluster; in a plane it has fewer than 6
+
+# Together these hold a layout to about two seconds.
+STRESS_TERMS = 400_000  # nodes × pivots
+STRESS_WORK = 30_000_000  # terms × iterations
 
 
 class Tier(NamedTuple):
@@ -37,7 +48,7 @@ class Tier(NamedTuple):
     members: Csr  # this tier × the finest: how much of each node it holds
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     points: list[Points]  # for each tier
     rooms: list[Floats] | None = None  # in a layout of discs within discs, the radius that each node has to itself
 
@@ -57,30 +68,30 @@ def place_on_map(graph: Graph) -> Points | None:
     points /= np.abs(pairs_of(points)).max()
     if known.all():
         return points
-    adjacency = Topology.of(graph).adjacency
+    adjacency = link_nodes(graph)
     weight = adjacency @ known.astype(float)
     return np.where(known, points, np.where(weight > 0, divide(adjacency @ points, weight), points[known].mean()))
 
 
-def average_points(members: Csr, points: Points) -> Points:
+def find_middles(members: Csr, points: Points) -> Points:
     """The middle of each cluster. `members` is clusters × nodes."""
     return divide(members @ points, members.sum(axis=1)).astype(np.complex128)
 
 
-def lay_out_tiers(tiers: Sequence[Tier]) -> Layout:
+def lay_out_tiers(tiers: Sequence[Tier]) -> Placement:
     """A graph that keeps its clusters apart by itself, like a grid, keeps its shape. Any other gets discs."""
     finest, top = tiers[0], tiers[-1]
     if not fits_discs(top.adjacency):
         return _stress_tiers(tiers)
     if len(tiers) == 1:
-        return Layout([disc_layout(top.adjacency, np.sqrt(top.sizes), top.names)])
+        return Placement([disc_layout(top.adjacency, np.sqrt(top.sizes), top.names)])
     if all(tier.adjacency.nnz <= FLAT_LINKS * len(tier.names) for tier in tiers[1:]):
         points = _stress_tiers(tiers).points
         if _share_at_home(points[0], largest_in_rows(top.members.T.tocsr()), points[-1]) >= AT_HOME:
-            return Layout(_match_turn(points, disc_layout(top.adjacency, np.sqrt(top.sizes), top.names), top.sizes))
+            return Placement(_match_turn(points, disc_layout(top.adjacency, np.sqrt(top.sizes), top.names), top.sizes))
     points, rooms = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean())
     real = [slice(len(tier.names)) for tier in tiers]
-    return Layout([points[n][part] for n, part in enumerate(real)], [rooms[n][part] for n, part in enumerate(real)])
+    return Placement([points[n][part] for n, part in enumerate(real)], [rooms[n][part] for n, part in enumerate(real)])
 
 
 def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points], list[Floats]]:
@@ -122,7 +133,7 @@ def _adopt_orphans(tiers: Sequence[Tier]) -> list[Tier]:
     return adopted
 
 
-def _stress_tiers(tiers: Sequence[Tier]) -> Layout:
+def _stress_tiers(tiers: Sequence[Tier]) -> Placement:
     """A stress layout of the finest tier, with each cluster amid its members."""
     total = len(tiers[0].names)
 
@@ -135,7 +146,7 @@ def _stress_tiers(tiers: Sequence[Tier]) -> Layout:
         return points * (np.sqrt(count) - 0.5) / np.ptp(pairs_of(points), axis=0).max()
 
     points = pack_components(tiers[0].adjacency, np.full(total, 0.5), lay_out)
-    return Layout([points, *(average_points(tier.members, points) for tier in tiers[1:])])
+    return Placement([points, *(find_middles(tier.members, points) for tier in tiers[1:])])
 
 
 def _share_at_home(points: Points, cluster: Index, middles: Points) -> float:
@@ -149,3 +160,44 @@ def _match_turn(points: list[Points], model: Points, sizes: Floats) -> list[Poin
     turns, model = (1, -1) if width > 1.5 * height else (1, -1, 1j, -1j), model - np.average(model, weights=sizes)
     choices = [[turn * mirror(part) for part in points] for turn in turns for mirror in (np.positive, np.conjugate)]
     return max(choices, key=lambda choice: np.vdot(model * sizes, choice[-1]).real)
+
+
+def stress_layout(adjacency: Csr, budget: float) -> Points:
+    """Stress majorisation over the edges and some pivots. An edge is about 1 long. `budget` is a share of the work."""
+    count, random = adjacency.shape[0], np.random.default_rng(0)
+    pivots = random.permutation(count)[: max(12, int(STRESS_TERMS * budget) // count)]
+    hops = np.stack([_count_hops(adjacency, pivot) for pivot in pivots.tolist()], axis=1)
+    points = _pivot_scaling(hops)
+    points *= hops.sum() / np.abs(points[:, None] - points[pivots]).sum()
+    points += random.normal(0, 0.1, (count, 2)) @ (1, 1j)
+    pull = divide(1.0, hops**2) * np.minimum(count / len(pivots), hops**2 / 4 + 1)
+    total = pull.sum(axis=1) + np.diff(adjacency.indptr)
+
+    def move(points: Points, block: slice) -> Points:
+        own, part = points[block], adjacency.indptr[block.start : block.stop + 1]
+        away = own[:, None] - points[pivots]
+        wished = (pull[block] * (points[pivots] + away * (hops[block] / (np.abs(away) + 1e-9)))).sum(axis=1)
+        rows, neighbours = owners_of(part - part[0]), points[adjacency.indices[part[0] : part[-1]]]
+        away = own[rows] - neighbours
+        return (wished + sum_points(rows, neighbours + away * (1 / (np.abs(away) + 1e-9)), len(own))) / total[block]
+
+    for _ in range(int(np.clip(STRESS_WORK * budget / (hops.size + adjacency.nnz), 8, 80))):
+        points = np.concatenate(in_parallel(partial(move, points), row_runs(count, len(pivots))))
+    return points
+
+
+def _count_hops(adjacency: Csr, start: int) -> Floats:
+    """Each node's distance from `start` in edges. This is several times as fast as SciPy's `dijkstra`."""
+    above = csgraph.breadth_first_order(adjacency, start)[1]
+    above[start] = start
+    hops = (above != np.arange(len(above))).astype(np.float64)
+    while (above != start).any():  # each round doubles how far up the search tree a node has counted
+        hops, above = hops + hops[above], above[above]
+    return hops
+
+
+def _pivot_scaling(distances: Floats) -> Points:
+    """Pivot MDS (Brandes and Pich, 2006) of nodes × pivots distances, at any scale and with its long side across."""
+    squares = centred_squares(distances)
+    strength, axes = np.linalg.eigh(squares.T @ squares)
+    return (squares @ (axes[:, -2:] / np.maximum(strength[-2:], 1e-9 * strength[-1]) ** 0.25)) @ (1j, 1)

@@ -9,9 +9,8 @@ from scipy.spatial.distance import pdist
 from lspool_cli.coarsen.tables import list_top_members
 from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import as_numbers
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL
+from lspool_cli.graph.sums import weight_held
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.shapes import find_typing
 from lspool_cli.pictures.subject import Grouping
@@ -30,7 +29,7 @@ class Axis(NamedTuple):
     names: list[str]
 
 
-class Matrix(NamedTuple):
+class LinkMatrix(NamedTuple):
     rows: Axis
     columns: Axis
     weights: Floats
@@ -47,7 +46,7 @@ def fits_matrix(graph: Graph, grouping: Grouping) -> bool:
     return max(map(len, sides)) <= MOST_LINES
 
 
-def make_matrix(scene: Scene, panel: Panel) -> Matrix:
+def make_matrix(scene: Scene, panel: Panel) -> LinkMatrix:
     weights, is_directed = _sum_weights(panel.grouping.coarse), panel.grouping.coarse.directed[0]
     rows, columns = _find_sides(weights, panel.shapes, is_directed)
     if len(rows) == len(weights):
@@ -61,7 +60,7 @@ def make_matrix(scene: Scene, panel: Panel) -> Matrix:
         titles = legend[panel.shapes[rows[0]]], legend[panel.shapes[columns[0]]]
     names, weights = _name_lines(scene, panel), weights[np.ix_(rows, columns)]
     axes = [Axis(title, nodes, [names[n] for n in nodes]) for title, nodes in zip(titles, (rows, columns), strict=True)]
-    return Matrix(axes[0], axes[1], weights, *_shade_weights(np.abs(weights)))
+    return LinkMatrix(axes[0], axes[1], weights, *_shade_weights(np.abs(weights)))
 
 
 def _sum_weights(graph: Graph) -> Floats:
@@ -70,8 +69,7 @@ def _sum_weights(graph: Graph) -> Floats:
     np.add.at(weights, (graph.source, graph.target), graph.weights)
     if not graph.directed[0]:
         weights += weights.T - np.diag(weights.diagonal())
-    inside = as_numbers(graph.node_data[INTERNAL]) if INTERNAL in graph.node_data else None
-    return weights if inside is None else weights + np.diag(inside.fill_null(0).to_numpy())
+    return weights + np.diag(weight_held(graph))
 
 
 def _find_sides(weights: Floats, shapes: Index, is_directed: bool) -> tuple[Index, Index]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.csr import Csr, with_values
+from lspool_cli.graph.sparse import Csr, with_values
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
 NUMBER = r"^\d+$"

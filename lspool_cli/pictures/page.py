@@ -10,8 +10,8 @@ from lspool_cli.coarsen.distinctive import describe_clusters
 from lspool_cli.coarsen.tables import list_top_members, measure_cohesion
 from lspool_cli.core.arrays import Floats
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.csr import Csr
-from lspool_cli.pictures.matrix import BLUES, REDS, Matrix, fits_matrix, make_matrix
+from lspool_cli.graph.sparse import Csr
+from lspool_cli.pictures.matrix import BLUES, REDS, LinkMatrix, fits_matrix, make_matrix
 from lspool_cli.pictures.plane import pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.shapes import SHAPES
@@ -77,7 +77,7 @@ def _describe_panel(scene: Scene, panel: Panel) -> dict[str, object]:
     } | (_explain_clusters(scene, panel) if panel.level else {})
 
 
-def _describe_matrix(matrix: Matrix) -> dict[str, object]:
+def _describe_matrix(matrix: LinkMatrix) -> dict[str, object]:
     rows, columns = (axis._asdict() | {"nodes": axis.nodes.tolist()} for axis in (matrix.rows, matrix.columns))
     return {
         "rows": rows,

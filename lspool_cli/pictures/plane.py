@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from lspool_cli.core.arrays import Floats, Index, offsets_of, stable_order, sum_by
-from lspool_cli.core.threads import BLOCK_ENTRIES, core_count
-from lspool_cli.graph.adjacency import components, restrict
-from lspool_cli.graph.csr import Csr
+from lspool_cli.core.machine import core_count
+from lspool_cli.core.threads import BLOCK_ENTRIES
+from lspool_cli.graph.sparse import Csr, components, restrict
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -65,3 +65,8 @@ def pack_components(adjacency: Csr, room: Floats, lay_out: Callable[[Csr, Index]
         points[nodes] += complex(left, top - size.imag)
         left, height = left + size.real, max(height, size.imag)
     return points
+
+
+def centred_squares(distances: Floats) -> Floats:
+    squares = distances**2 - (distances**2).mean(axis=0)
+    return squares - squares.mean(axis=1, keepdims=True)

@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsen.carry import mass_of, weighted_degrees
 from lspool_cli.coarsen.tables import find_parents
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import shown_names
+from lspool_cli.graph.sparse import Csr, link_nodes
+from lspool_cli.graph.sums import mass_of, weighted_degrees
 from lspool_cli.io.tables.assignments import named_centres
-from lspool_cli.local_sets.topology import Topology
 from lspool_cli.pictures.colours import Colouring, colouring_of
-from lspool_cli.pictures.layout import Layout, Tier, average_points, lay_out_tiers, place_on_map
-from lspool_cli.pictures.links import Links, find_links
+from lspool_cli.pictures.layout import Placement, Tier, find_middles, lay_out_tiers, place_on_map
 from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names, weigh_members
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
 from lspool_cli.pictures.shapes import Typing, find_typing
@@ -30,6 +30,36 @@ LARGEST_RADIUS, LARGEST_DOT = 0.075, 0.014  # of a node that stands for others, 
 LEAST_INK, MOST_INK = 0.03, 0.2  # the share of the picture that the coarse nodes cover
 MEASURED_DOTS = 10_000  # are enough to tell the usual gap between dots
 ROOM_TAKEN = 0.85  # of the radius that a node has to itself
+
+
+class Way(IntEnum):
+    """The page's scripts use the same numbers."""
+
+    BOTH = 0  # an undirected edge, or two arcs of equal weight; it has no arrow
+    ONE = 1
+    PAIRED = 2  # an arc with an opposite of another weight; the two bend apart
+
+
+class Links(NamedTuple):
+    """The lightest first. Loops are left out, and parallel edges are summed."""
+
+    ends: Index  # links × 2, from the source to the target
+    weights: Floats
+    ways: Index
+
+
+def find_links(graph: Graph) -> Links:
+    count, is_directed, apart = max(graph.node_count, 1), bool(graph.directed[0]), graph.source != graph.target
+    keys, link = np.unique(pair_keys(graph.source, graph.target, count, is_directed)[apart], return_inverse=True)
+    weights, (source, target) = sum_by(link, graph.weights[apart], len(keys)), np.divmod(keys, count)
+    ways = np.full(len(keys), Way.BOTH)
+    if is_directed:
+        opposite = np.searchsorted(keys, target * count + source).clip(max=len(keys) - 1)
+        is_paired = keys[opposite] == target * count + source
+        ways = np.where(is_paired, np.where(weights[opposite] == weights, Way.BOTH, Way.PAIRED), Way.ONE)
+    order = np.argsort(np.abs(weights), kind="stable")
+    order = order[((ways != Way.BOTH) | (source < target))[order]]
+    return Links(np.stack([source[order], target[order]], 1), weights[order], ways[order])
 
 
 @dataclass(frozen=True)
@@ -93,14 +123,14 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     places = place_on_map(graph)
     if places is None:
         tiers = [
-            Tier(g.coarse.names, Topology.of(g.coarse).adjacency, size, parent, held @ shown[0].shares)
+            Tier(g.coarse.names, link_nodes(g.coarse), size, parent, held @ shown[0].shares)
             for g, size, parent, held in zip(shown, sizes, parents, members, strict=True)
         ]
         layout = _fit_unit_square(lay_out_tiers(tiers))
     else:
-        middles = (average_points(held, places) for held in members)
+        middles = (find_middles(held, places) for held in members)
         at_centres = [np.where(c >= 0, places[c], middle) for c, middle in zip(centres, middles, strict=True)]
-        layout = _fit_unit_square(Layout(at_centres))
+        layout = _fit_unit_square(Placement(at_centres))
 
     names = shown_names(graph)
     labels = names if shown[0].level else shorten_names(names)
@@ -163,11 +193,13 @@ def _count_items(graph: Graph) -> str:
     return f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}"
 
 
-def _fit_unit_square(layout: Layout) -> Layout:
+def _fit_unit_square(layout: Placement) -> Placement:
     points = np.concatenate(layout.points)
     corner, size = bounds(points, np.zeros(len(points)) if layout.rooms is None else np.concatenate(layout.rooms))
     side = max(size.real, size.imag) or 1
-    return Layout([(part - corner) / side for part in layout.points], layout.rooms and [r / side for r in layout.rooms])
+    return Placement(
+        [(part - corner) / side for part in layout.points], layout.rooms and [r / side for r in layout.rooms]
+    )
 
 
 def _frame_panels(panels: list[Panel]) -> tuple[list[Panel], complex]:

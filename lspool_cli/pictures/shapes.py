@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index
-from lspool_cli.graph.csr import Csr, one_hot
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_types
+from lspool_cli.graph.sparse import Csr, one_hot
 from lspool_cli.pictures.plane import Points
 
 DISC_SIDES = 48

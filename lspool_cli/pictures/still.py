@@ -9,10 +9,10 @@ from matplotlib.patches import Polygon
 
 from lspool_cli.core.arrays import Floats, Mask
 from lspool_cli.core.threads import NO_WARNINGS
+from lspool_cli.pictures.edges import draw_lines
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import draw_key, key_rows, row_height
 from lspool_cli.pictures.labels import LINE_SPACING, MOST_BESIDE, MOST_TRIED, place_labels
-from lspool_cli.pictures.lines import draw_edges
 from lspool_cli.pictures.plane import Points, pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.shapes import SHAPES, SQUARE, Nodes
@@ -25,7 +25,7 @@ SPECK = 0.5  # a disc of a smaller radius is about a pixel, and a square draws m
 MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
 NAMED_ORIGINAL = 100  # nodes; a larger original has no room for names
-CRUMB = 0.03  # among many, a node smaller than this share of the largest goes unnamed
+LEAST_NAMED = 0.03  # among many, a node smaller than this share of the largest goes unnamed
 GROUND = 0.22  # the opacity of the original under a coarse map
 COVERING = 2  # dots with this many times the radius that they have to themselves leave no gaps
 TURN = 2 * np.pi
@@ -69,7 +69,7 @@ def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: c
     points, radii, fills = place(panel)
     nodes, is_raster = Nodes(corner + points, radii, panel.shapes), len(panel.links.ends) + len(points) > VECTOR_ITEMS
     _draw_nodes(axes, panel, nodes, fills, palette, is_raster)
-    draw_edges(axes, panel, nodes, is_raster, _find_hidden_edges(panel, radii / scale))
+    draw_lines(axes, panel, nodes, is_raster, _find_hidden_edges(panel, radii / scale))
     _draw_names(axes, scene, panel, points, radii, fills, corner, frame)
 
 
@@ -118,7 +118,7 @@ def _draw_names(
     if not panel.level and len(points) > NAMED_ORIGINAL and len(scene.panels) > 1:
         return
     nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_TRIED]
-    nodes = nodes[(panel.sizes[nodes] >= CRUMB * panel.sizes.max(initial=0)) | (len(points) <= MOST_BESIDE)]
+    nodes = nodes[(panel.sizes[nodes] >= LEAST_NAMED * panel.sizes.max(initial=0)) | (len(points) <= MOST_BESIDE)]
     for label in place_labels(panel.labels.gather(nodes).to_list(), nodes, Nodes(points, radii, panel.shapes), frame):
         on_plain_fill = label.is_inside and panel.slices is None
         is_dark = on_plain_fill and fills[label.node, :3] @ (0.3, 0.59, 0.11) < 0.55

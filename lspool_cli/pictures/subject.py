@@ -8,16 +8,17 @@ import polars as pl
 from scipy import sparse
 
 from lspool_cli.coarsen.assigned import Assigned
-from lspool_cli.coarsen.carry import graph_of_clustering, weighted_degrees
+from lspool_cli.coarsen.carry import graph_of_clustering
 from lspool_cli.coarsen.preparing import prepare_graph
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import list_names
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_type, shown_names
+from lspool_cli.graph.sparse import Csr
+from lspool_cli.graph.sums import weighted_degrees
 from lspool_cli.io.tables.assignments import Clustering, named_centres
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names

@@ -6,14 +6,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from lspool_cli.cluster.adjacency import OrderedGraph, find_parts
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.energy import LowSpectrum
+from lspool_cli.cluster.engine import Objective
+from lspool_cli.cluster.signals import Effort
 from lspool_cli.core.arrays import Floats, Index, Progress
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import find_parts
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.objective import Objective
-from lspool_cli.multilevel.ordering import OrderedGraph
-from lspool_cli.spectral.effort import Effort
-from lspool_cli.spectral.energy import Spectrum
+from lspool_cli.graph.assignment import Partition
 
 
 class Clusters(NamedTuple):
@@ -27,7 +26,7 @@ class Purpose:
 
     ordered: OrderedGraph
     degree: Floats  # |weight| at each node, with what it holds inside, in the units of the adjacency
-    get_spectrum: Callable[[], Spectrum]  # waits for the signals, which are worked out only if something needs them
+    get_spectrum: Callable[[], LowSpectrum]  # waits for the signals, which are worked out only if something needs them
     feature_names: tuple[str, ...] | None  # --features
     likeness: Floats | None  # those attributes as points, for a purpose that connects
     cost: Floats | None  # of travel along each of the graph's edges

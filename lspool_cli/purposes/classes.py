@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, special
 
 from lspool_cli.core.arrays import Floats, Index, divide
-from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.sparse import Csr
 
 # Chosen by the validation accuracy of GCNs and GraphSAGEs on citation, co-purchase and web graphs.
 RESTART, WALK_STEPS = 0.1, 8  # of the personalised PageRank

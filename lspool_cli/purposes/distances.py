@@ -9,17 +9,16 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from lspool_cli.cluster.adjacency import Adjacency, contract, list_members, merge_parallel_arcs
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.engine import Objective, find_clusters
+from lspool_cli.cluster.routes import Roads
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, owners_of, run_starts
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.kernels.routes import count_traffic
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import Adjacency, contract, list_members, merge_parallel_arcs
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters
-from lspool_cli.multilevel.objective import Objective
 from lspool_cli.purposes.base import Clusters, Purpose
-from lspool_cli.routing.roads import Roads
 
 MOST_TREES, FEWEST_TREES, TREE_WORK = 96, 12, 10_000_000  # trees × arcs: more trees estimate the traffic better
 ONE_WAY = 5  # a one-way street counts as this many times its length, for the way back around the block
@@ -46,7 +45,7 @@ class Detour(Objective):
     def contract(self, step: Partition) -> "Detour":
         """A new arc is as long as the shortest way from centre to centre over one old one."""
         source, target, count = owners_of(self.candidates.indptr), self.candidates.indices, len(step.centres)
-        homeward = np.flatnonzero(target == step.centres.take(step.cluster).take(source))
+        homeward = np.flatnonzero(target == step.home.take(source))
         way_home = np.zeros(len(step.cluster), np.float32)
         way_home[source[homeward]] = self.length[homeward]
         through = self.candidates.with_weights(self.length + way_home.take(source) + way_home.take(target))
@@ -110,7 +109,7 @@ class Distances(Purpose):
         has_junction = count_by(component[~is_bend], roads.size) > 0
         is_bend[run_starts(component) & ~has_junction[component]] = False
         if not is_bend.any():
-            return Clusters(Partition.of(np.arange(roads.size, dtype=np.int32)))
+            return Clusters(Partition.of_singletons(roads.size))
         length = np.where(is_bend[arcs.indices], np.minimum(roads.outward, roads.inward), np.inf)
         streets = csr_array((length, arcs.indices, arcs.indptr), (roads.size,) * 2)
         home = csgraph.dijkstra(streets, indices=np.flatnonzero(~is_bend), min_only=True, return_predecessors=True)[2]

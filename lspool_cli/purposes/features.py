@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.points import Ward, as_points, merge_look_alikes
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, place_in_group, sum_by
 from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.columns import codes, number_pairs
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part, is_class, node_label, node_type, parts_of
+from lspool_cli.graph.roles import is_class, node_label, node_type
+from lspool_cli.graph.splits import Subset, find_subsets
 from lspool_cli.io.interop.matrices import feature_columns, matrix_of
 from lspool_cli.io.interop.stores import NodeType, split_node_types
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.look_alikes import Ward, merge_look_alikes
-from lspool_cli.multilevel.points import as_points
 from lspool_cli.purposes.base import Clusters, Purpose
 from lspool_cli.purposes.classes import Smoothing, normalise, predict_classes, smooth
 
@@ -154,10 +154,10 @@ def _reduce_dimensions(x: Floats, width: int, seed: int) -> Floats:
 
 def _read_training_labels(graph: Graph) -> Index | None:
     """Returns each training node's class, and −1 for other nodes. Without masks, no label is known to be safe."""
-    name, parts = node_label(graph), parts_of(graph.node_data)
+    name, parts = node_label(graph), find_subsets(graph.node_data)
     if name is None or parts is None:
         return None
-    training = graph.node_data[name].clone().scatter(np.flatnonzero(parts != Part.TRAIN), None)
+    training = graph.node_data[name].clone().scatter(np.flatnonzero(parts != Subset.TRAIN), None)
     return codes(training) - 1 if is_class(training) and training.drop_nulls().n_unique() > 1 else None
 
 

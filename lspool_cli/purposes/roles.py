@@ -5,17 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from lspool_cli.cluster.adjacency import NO_INTS, Adjacency, link_pairs, ones, scale_weights
+from lspool_cli.cluster.block_model import Losses
+from lspool_cli.cluster.block_search import BlockSearch
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.ports import Ports
 from lspool_cli.core.arrays import Index, count_by, inverse_of, no_progress
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS
+from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.graph.columns import codes
 from lspool_cli.graph.roles import edge_types
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import NO_INTS, Adjacency, link_pairs, ones
-from lspool_cli.multilevel.block_model import Losses
-from lspool_cli.multilevel.block_search import BlockSearch
-from lspool_cli.multilevel.constraints import Constraints, number_clusters
-from lspool_cli.multilevel.ordering import scale_weights
-from lspool_cli.multilevel.ports import Ports
 from lspool_cli.purposes.base import Clusters, Purpose
 
 MOST_RELATIONS = 6  # that the search tells apart; its time and memory grow with them
@@ -57,7 +56,7 @@ class Roles(Purpose):
                     ports = self._read_ports(number, nodes, direction)
                     search = BlockSearch(ports, own, self.share_of_work, self.seed, progress)
                     found = number_clusters(find(search, nodes))
-                    home[nodes] = found.centres.take(found.cluster) + nodes.start
+                    home[nodes] = found.home + nodes.start
                 self.progress(nodes.stop / constraints.size)
         return Partition.of(home)
 

@@ -1,9 +1,9 @@
 """--preserve spectrum: nodes merge where the graph's lowest eigenvectors hardly differ."""
 
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.energy import Energy
+from lspool_cli.cluster.engine import find_clusters
 from lspool_cli.purposes.base import Clusters, Purpose
-from lspool_cli.spectral.energy import Energy
 
 
 class Spectrum(Purpose):

@@ -6,35 +6,30 @@ from functools import cached_property
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, Mask, Progress, best_in_groups, find_owners, no_progress
+from lspool_cli.cluster.adjacency import Adjacency, contract
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.energy import Energy
+from lspool_cli.cluster.engine import Objective, find_clusters, merge_further, reconnect
+from lspool_cli.cluster.modularity import (
+    GUIDING_RUNS,
+    MOST_RUNS,
+    PACE,
+    Modularity,
+    describe_ties,
+    mix_volumes,
+    search_communities,
+)
+from lspool_cli.cluster.points import measure_arcs
+from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, find_owners
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.kernels import merges
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.multilevel.adjacency import Adjacency, contract
-from lspool_cli.multilevel.consensus import find_best_clusters
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters, merge_further, reconnect
-from lspool_cli.multilevel.modularity import Modularity
-from lspool_cli.multilevel.objective import Objective
-from lspool_cli.multilevel.points import measure_arcs
 from lspool_cli.purposes.base import Clusters
 from lspool_cli.purposes.spectrum import Spectrum
-from lspool_cli.spectral.energy import Energy
 
 # Modularity picks the clusters if they hold LARGE nodes on average, or if they hold SMALL and are no more than FEW.
 # Otherwise the spectrum does; and from SMALL nodes on, up to MANY clusters, it keeps to the communities.
 SMALL, LARGE, FEW, MANY = 2.5, 12, 100, 2000
-NODE_SHARE = (
-    0.35  # of a node's volume, beside its degree: more evens out the clusters' sizes, and lowers the modularity
-)
 
-RESOLUTION = 0.5  # times √clusters: more evens out the clusters' volumes, and lowers the modularity
-GROUPS = 4  # for each cluster, at least, that the nodes gather into: more leave more to the slower rounds of merges
-PACE = 0.15
-
-# The work on a graph, in passes over its arcs: more gives better and steadier clusters.
-RUN_WORK, FEWEST_RUNS, MOST_RUNS, GUIDING_RUNS = 4_000_000, 6, 24, 4  # too few runs have no consensus
-ANNEALING_WORK, FEWEST_ANNEALING, MOST_ANNEALING = 100_000_000, 40, 100  # too few sweeps lose more than they gain
-SWEEPS, QUICK_SWEEPS = 12, 3  # the second is for a graph that is too large for annealing
 
 CROSSING = 10  # how many times as much a merge costs between communities: more keeps them, and loses the spectrum
 BALANCE, GENTLE = 1e3, 2  # the weight of the sizes beside the energy, and its most for each cluster: likewise
@@ -81,7 +76,7 @@ class Structure(Spectrum):
     def find_clusters(self, constraints: Constraints) -> Clusters:
         """Each graph goes by the mean size of the clusters in its largest piece."""
         if constraints.are_met:
-            return Clusters(Partition.of(np.arange(constraints.size, dtype=np.int32)))
+            return Clusters(Partition.of_singletons(constraints.size))
         owner, graphs = find_owners(constraints.piece, self.ordered.graph.node_graph), self.ordered.graph.graph_count
         largest = np.append(best_in_groups(owner, constraints.piece_sizes), np.full(graphs, -1))[:graphs]
         quota = constraints.quota[largest]
@@ -99,7 +94,7 @@ class Structure(Spectrum):
             found = find_clusters(self._balance_energy(rest, is_guided, is_guided[owner]), rest, self.progress)
             if not by_modularity.any():
                 return Clusters(found)
-            home = found.centres.take(found.cluster)
+            home = found.home
         for nodes in self._list_graphs(by_modularity):
             home[nodes] = self._search_graph(constraints, nodes, is_natural=False)
         return Clusters(Partition.of(home))
@@ -125,11 +120,11 @@ class Structure(Spectrum):
         own = constraints.cut_out(nodes)
         objective = self._describe_ties(own, nodes, is_natural)
         found = search_communities(objective, own, self.share_of_work, most_runs, self.progress)
-        return found.centres.take(found.cluster) + nodes.start
+        return found.home + nodes.start
 
     def update_clusters(self, constraints: Constraints, start: Partition, previous: Index) -> Partition:
         """Earlier clusters may be natural or of even size. They are taken for the kind that moves fewer nodes."""
-        home, anchors = np.empty(constraints.size, np.int32), start.centres.take(start.cluster)
+        home, anchors = np.empty(constraints.size, np.int32), start.home
         for nodes in self._list_graphs(self.ordered.graph.sizes > 0):
             own, earlier, tries = constraints.cut_out(nodes), previous[nodes].astype(np.int32) - nodes.start, []
             for is_natural in False, True:
@@ -142,7 +137,7 @@ class Structure(Spectrum):
             found = max(
                 tries, key=lambda each: np.sum((each.cluster == each.cluster[earlier.clip(0)]) & (earlier >= 0))
             )
-            home[nodes] = found.centres.take(found.cluster) + nodes.start
+            home[nodes] = found.home + nodes.start
         return Partition.of(home)
 
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
@@ -154,7 +149,7 @@ class Structure(Spectrum):
         return describe_ties(links, self.degree[nodes], constraints, is_natural, self.seed)
 
     def _balance_energy(self, constraints: Constraints, guided_graphs: Mask, guided_pieces: Mask) -> BalancedEnergy:
-        energy, (volume, total) = self.describe_nodes(), _mix_volumes(constraints, self.degree)
+        energy, (volume, total) = self.describe_nodes(), mix_volumes(constraints, self.degree)
         balance = np.where(guided_pieces, BALANCE, np.minimum(BALANCE, GENTLE * constraints.quota))
         bulk = (volume * ((balance * total) ** 0.25 / total).take(constraints.piece)).astype(np.float32) ** 2
         community = None
@@ -164,41 +159,3 @@ class Structure(Spectrum):
             )
         candidates = energy.candidates if self.links is self.ordered.adjacency else self.links
         return BalancedEnergy(candidates, energy.pace, energy, bulk, community)
-
-
-def describe_ties(
-    links: Adjacency, degree: Floats, constraints: Constraints, is_natural: bool, seed: int
-) -> Modularity:
-    """Plain modularity for the natural size, and otherwise one that favours the quotas' count of even clusters."""
-    if is_natural:
-        degree, pieces = degree.astype(np.float64), len(constraints.quota)
-        return Modularity(links, 0, degree, np.full(pieces, 1 / degree.sum()), np.full(pieces, np.inf), SWEEPS, seed)
-    volume, total = _mix_volumes(constraints, degree)
-    price = RESOLUTION * np.sqrt(constraints.quota) / total
-    return Modularity(links, PACE, volume, price, total / (GROUPS * constraints.quota), SWEEPS, seed)
-
-
-def search_communities(
-    objective: Modularity,
-    constraints: Constraints,
-    share_of_work: float = 1.0,
-    most_runs: int = MOST_RUNS,
-    progress: Progress = no_progress,
-) -> Partition:
-    """Spends as many runs and sweeps as the graph's size allows. Tiny graphs and large ones get the least work."""
-    arcs = max(objective.candidates.arc_count, 1)
-    runs = int(min(RUN_WORK // arcs, MOST_RUNS) * share_of_work)
-    runs = min(runs, most_runs, 1 + arcs // 50) if runs >= FEWEST_RUNS else 1
-    annealing = min(int(share_of_work * ANNEALING_WORK / arcs), MOST_ANNEALING, arcs // 10)
-    if annealing < FEWEST_ANNEALING or most_runs < MOST_RUNS:
-        annealing = 0
-    if ANNEALING_WORK // arcs < FEWEST_ANNEALING:
-        objective = replace(objective, sweeps=QUICK_SWEEPS, seed=None)
-    return find_best_clusters(objective, constraints, runs, annealing, progress)
-
-
-def _mix_volumes(constraints: Constraints, degree: Floats) -> tuple[Floats, Floats]:
-    """Each node's volume, from its degree and its mass, and each piece's total."""
-    total, mass = constraints.piece_totals(degree), constraints.piece_totals(constraints.mass)
-    per_mass = NODE_SHARE * total / np.maximum(mass, 1e-300)
-    return (1 - NODE_SHARE) * degree + constraints.mass * per_mass.take(constraints.piece), total

@@ -14,8 +14,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 import lspool_cli
-from lspool_cli.local_sets import cover
-from lspool_cli.multilevel import engine
+from lspool_cli.cluster import engine
+from lspool_cli.nn import cover
 
 BY_U = "node_features: [u]\nw1: [1]\nw2: [0]\nw: [1, 0]\n"
 

@@ -15,8 +15,8 @@ from torch_geometric.utils import from_networkx, to_dense_adj
 
 import lspool_cli
 from lspool_cli.graph.roles import node_roles
-from lspool_cli.models.config import Config
-from lspool_cli.models.given_split import find_problem
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.task import find_problem
 from lspool_cli.transforms import Coarsen
 
 

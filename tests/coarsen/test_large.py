@@ -15,7 +15,7 @@ from scipy.sparse import csgraph
 
 from lspool_cli.core import arrays
 from lspool_cli.core.threads import in_parallel
-from lspool_cli.graph import adjacency
+from lspool_cli.graph import sparse as adjacency
 
 SIDE = 420
 SEEDS = st.integers(0, 2**32 - 1)

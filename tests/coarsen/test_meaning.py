@@ -11,7 +11,7 @@ from helpers import SAMPLES, json_lines, lspool, pooled, put, rows, saved
 import lspool_cli
 from lspool_cli import LspoolError
 from lspool_cli.coarsen import carry
-from lspool_cli.local_sets.cover import Partition
+from lspool_cli.graph.assignment import Partition
 
 
 def list_clusters(*arguments):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from shapely import LineString, from_wkt
 
 import lspool_cli
-from lspool_cli.routing import routes
+from lspool_cli.cluster import routes
 
 LENGTHS = st.sampled_from([0.0, 1.0, 2.5, 7.0, 30.0, math.inf])
 

@@ -17,8 +17,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import lspool_cli
 from lspool_cli.comparing.cache import fingerprint
-from lspool_cli.learning import folds
-from lspool_cli.measures.prediction import holm_adjusted, paired_p_value
+from lspool_cli.comparing.folds import holm_adjusted, paired_p_value
+from lspool_cli.nn.learning import trainer as folds
 
 MOTIFS = lspool_cli.read(SAMPLES / "MOTIFS")
 QUICK = {"method": "none", "epochs": 1, "folds": 2}

@@ -17,7 +17,7 @@ from torch_geometric.utils import grid
 
 import lspool_cli
 from lspool_cli.core.threads import SERIAL_BLAS, in_parallel
-from lspool_cli.learning.ops import isolate_torch
+from lspool_cli.nn.learning.ops import isolate_torch
 from lspool_cli.transforms import Coarsen
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

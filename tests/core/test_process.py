@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_info
 import lspool_cli
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.core.workers import Workers, _silence_dask
-from lspool_cli.learning.ops import isolate_torch, seed_torch
+from lspool_cli.nn.learning.ops import isolate_torch, seed_torch
 
 MOTIFS = lspool_cli.read(SAMPLES / "MOTIFS").subset(np.arange(20))
 

@@ -19,7 +19,7 @@ from helpers import SAMPLES, edge_rows, json_lines, lspool, put, refusal
 
 import lspool_cli
 from lspool_cli import LspoolError
-from lspool_cli.graph.roles import Part, parts_of
+from lspool_cli.graph.splits import Subset, find_subsets
 from lspool_cli.io.formats import load_format
 from lspool_cli.options.formats import FORMATS
 
@@ -270,7 +270,7 @@ def test_ogb_graphs():
     assert (graph.source.tolist(), graph.target.tolist()) == ([0, 2, 3], [1, 3, 4])
     assert (list(graph.node_data), values(graph.edge_data)) == (["x_0", "x_1"], {"edge_attr_0": [7, 8, 9]})
     assert graph.graph_data["label"].to_list() == [None, 1]
-    assert parts_of(graph.graph_data).tolist() == [Part.VAL, Part.TRAIN]
+    assert find_subsets(graph.graph_data).tolist() == [Subset.VAL, Subset.TRAIN]
     lspool("pool", "ogb", "--out-dir", "out")
     assert lspool_cli.read("out/ogb.graphml").graph_data["train_mask"].to_list() == [False, True]
 
@@ -278,7 +278,7 @@ def test_ogb_graphs():
 def test_ogb_nodes():
     graph = lspool_cli.read(ogb_folder(num_node_list="3\n", num_edge_list="3\n", node_label="4\n5\n4\n"), directed=True)
     assert graph.node_data["label"].to_list() == [4, 5, 4] and graph.directed[0]
-    assert parts_of(graph.node_data).tolist() == [Part.VAL, Part.TRAIN, Part.NONE]
+    assert find_subsets(graph.node_data).tolist() == [Subset.VAL, Subset.TRAIN, Subset.NONE]
 
 
 def test_the_table_is_light_and_true():

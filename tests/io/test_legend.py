@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from torch_geometric.data import Batch
 
 import lspool_cli
+from lspool_cli.coarsen.summary import summarise
 from lspool_cli.graph.roles import edge_roles, node_roles
-from lspool_cli.measures.summary import summarise
-from lspool_cli.models.config import Config
-from lspool_cli.models.task import head_and_target
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.task import head_and_target
 from lspool_cli.options.formats import FORMATS
 
 FULL = ["graphml", "gml", "json", "gexf", "npz", "pt", "tu"]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, lspool, rows, saved
 
-from lspool_cli.kernels import are_compiled
+from lspool_cli.cluster.adjacency import are_compiled
 
 
 @pytest.fixture(scope="module")

@@ -22,9 +22,9 @@ from torch_geometric.utils import from_networkx, to_dense_adj
 
 import lspool_cli
 from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, MinCutPool, Network
-from lspool_cli.learning.ops import TorchOps
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.architectures import load_architecture
+from lspool_cli.nn.architectures import ARCHITECTURES
+from lspool_cli.nn.learning.ops import TorchOps
+from lspool_cli.nn.views import Topology
 
 LAYERS = {
     "lspool": lambda: LSPool(4, edge_dim=1),
@@ -224,7 +224,7 @@ def test_pool_agrees_with_the_trained_torch_network(method, trained):
     result = lspool_cli.pool(nx.gnp_random_graph(120, 0.06, 3), weights=model, **exact)
     topology = Topology.of(result.source)
     x = torch.tensor(model.schema.matrices(result.source, topology)[0])
-    view = load_architecture(method).view(TorchOps(x), topology, None)
+    view = ARCHITECTURES[method].view(TorchOps(x), topology, None)
     for tier, ours in zip(Network.of(model).double().architecture.tiers, result.levels, strict=True):
         step = tier.pool(x, tier.encoder(x, view.convolve), view)
         x, view = step.x.detach(), step.view

@@ -18,13 +18,13 @@ from torch_geometric.utils import grid
 
 import lspool_cli
 from lspool_cli.layers import DiffPool, LSPool, LSPoolCover, MinCutPool
-from lspool_cli.learning import device
-from lspool_cli.learning.objectives import average_measures, compute_loss
-from lspool_cli.learning.trainer import Trainer
-from lspool_cli.local_sets.structure import HOST
-from lspool_cli.models.config import Config
-from lspool_cli.models.targets import Target
-from lspool_cli.models.task import find_task, make_split
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.learning import device
+from lspool_cli.nn.learning.objectives import average_measures, compute_loss
+from lspool_cli.nn.learning.trainer import Trainer
+from lspool_cli.nn.ops import HOST
+from lspool_cli.nn.targets import Target
+from lspool_cli.nn.task import find_task, make_split
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 WAITS = {"_local_scalar_dense", "nonzero", "_unique2", "equal", "bincount", "masked_select", "_sparse_sparse_matmul"}

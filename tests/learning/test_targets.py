@@ -13,8 +13,8 @@ from torch_geometric.data import Data
 
 import lspool_cli
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.learning.objectives import compute_loss
-from lspool_cli.models.targets import Target
+from lspool_cli.nn.learning.objectives import compute_loss
+from lspool_cli.nn.targets import Target
 
 WORTH = np.array([3.0, -2.0, 5.0, 0.0, 1.0])  # of each kind of atom: no straight line through the kinds' numbers
 

@@ -16,13 +16,13 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 import lspool_cli
+from lspool_cli.graph.sparse import link_nodes
 from lspool_cli.layers import Network
-from lspool_cli.learning.trainer import Trainer
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.config import Config
-from lspool_cli.models.records import Stop
-from lspool_cli.models.structural import structural_features
-from lspool_cli.models.task import find_task, make_split
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.features import structural_features
+from lspool_cli.nn.learning.trainer import Trainer
+from lspool_cli.nn.records import Stop
+from lspool_cli.nn.task import find_task, make_split
 
 MOTIFS, KARATE, TOWN = (SAMPLES / name for name in ("MOTIFS", "karate.graphml", "town.graphml"))
 
@@ -53,7 +53,7 @@ def test_learns_a_dataset_without_features(method, trained):
 
 def test_trained_scores_keep_the_motif(trained):
     result = lspool_cli.pool(lspool_cli.read(MOTIFS), weights=trained("lspool"), ratio=0.25, levels=1)
-    triangles = nx.triangles(nx.from_scipy_sparse_array(Topology.of(result.source).adjacency))
+    triangles = nx.triangles(nx.from_scipy_sparse_array(link_nodes(result.source)))
     assert result.scores_table()["kept"].to_numpy()[[node for node in triangles if triangles[node]]].mean() > 0.7
 
 

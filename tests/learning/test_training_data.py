@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 import lspool_cli
 from lspool_cli import LspoolError
 from lspool_cli.api.training import Interrupted
+from lspool_cli.cluster.likeness import likeness
 from lspool_cli.core.errors import UsageError
-from lspool_cli.models.likeness import likeness
-from lspool_cli.models.task import Split
+from lspool_cli.nn.task import Split
 
 MOTIFS = SAMPLES / "MOTIFS"
 NODES = 30

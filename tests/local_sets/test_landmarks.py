@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.local_sets.landmarks import STEPS, find_landmarks
-from lspool_cli.models.config import Config
-from lspool_cli.models.reach import settle_config
+from lspool_cli.nn.architectures import settle_config
+from lspool_cli.nn.config import Config
+from lspool_cli.nn.landmarks import STEPS, find_landmarks
 
 
 def search(graph, strength, levels):

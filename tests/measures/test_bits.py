@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 import lspool_cli
-from lspool_cli.graph.csr import one_hot
+from lspool_cli.comparing.clusters import bits_kept
 from lspool_cli.graph.graph import Graph
-from lspool_cli.measures.clusters import bits_kept
+from lspool_cli.graph.sparse import one_hot
 
 
 def as_graph(graph):

@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score
 
 import lspool_cli
+from lspool_cli.comparing import eigenvalues as spectrum
+from lspool_cli.comparing.clusters import largest_share, modularity
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.interop.convert import as_graph
-from lspool_cli.measures import spectrum
-from lspool_cli.measures.clusters import largest_share, modularity
 
 
 def eigenvalues(adjacency, mass):

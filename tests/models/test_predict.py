@@ -16,9 +16,9 @@ from torch_geometric.datasets import TUDataset
 
 import lspool_cli
 from lspool_cli.layers import Network
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.direct import compute_tallies
-from lspool_cli.models.network import Inputs
+from lspool_cli.nn.network import Inputs
+from lspool_cli.nn.tallies import compute_tallies
+from lspool_cli.nn.views import Topology
 
 MOTIFS, KARATE = SAMPLES / "MOTIFS", SAMPLES / "karate.graphml"
 SMALL = "hidden: 8\nepochs: 2\n"

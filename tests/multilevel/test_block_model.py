@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from scipy.special import xlogy
 from sklearn.metrics import mutual_info_score
 
-from lspool_cli.multilevel.adjacency import link_pairs
-from lspool_cli.multilevel.block_model import BlockModel
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.overlaps import Overlap
-from lspool_cli.multilevel.ports import Ports
+from lspool_cli.cluster.adjacency import link_pairs
+from lspool_cli.cluster.block_model import BlockModel
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.ports import Overlap, Ports
 
 SIZE, DIRECTION = 14, 0.3
 CASES = st.tuples(st.integers(0, 1000), st.booleans(), st.integers(1, 2))

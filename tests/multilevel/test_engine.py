@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import lspool_cli
-from lspool_cli.multilevel.adjacency import contract, find_parts, link_pairs
-from lspool_cli.multilevel.constraints import Constraints
-from lspool_cli.multilevel.engine import find_clusters
-from lspool_cli.multilevel.modularity import Modularity
-from lspool_cli.multilevel.ordering import order_graph
-from lspool_cli.multilevel.rounds import merge_round
+from lspool_cli.cluster.adjacency import contract, find_parts, link_pairs, order_graph
+from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.engine import find_clusters, merge_round
+from lspool_cli.cluster.modularity import Modularity
 
 
 def as_matrix(adjacency):

@@ -16,8 +16,10 @@ from scipy.spatial.distance import cdist, pdist
 
 import lspool_cli
 from lspool_cli.core import limits
-from lspool_cli.pictures import lines, still, strokes
+from lspool_cli.pictures import edges as lines
+from lspool_cli.pictures import edges as strokes
 from lspool_cli.pictures import scene as scenes
+from lspool_cli.pictures import still
 
 
 def unit_square(points):

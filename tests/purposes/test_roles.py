@@ -74,7 +74,7 @@ def test_relations_tell_roles_apart(kind):
 
 
 def test_beyond_the_table_twins_merge_first(monkeypatch):
-    monkeypatch.setattr("lspool_cli.multilevel.block_search.MOST_BLOCKS", 10)
+    monkeypatch.setattr("lspool_cli.cluster.block_search.MOST_BLOCKS", 10)
     halves = nx.random_regular_graph(5, 100, 1)
     twins = nx.Graph((2 * a + i, 2 * b + j) for a, b in halves.edges for i, j in product((0, 1), repeat=2))
     found = clusters(pool(twins, ratio=0.5))
@@ -134,7 +134,7 @@ def test_an_update_keeps_the_names_and_places_new_nodes():
 
 @given(multigraphs(), st.integers(1, 8) | st.just("auto"), st.sampled_from([0, 1000]))
 def test_any_graph_gets_its_count(graph, nodes, most_blocks):
-    with patch("lspool_cli.multilevel.block_search.MOST_BLOCKS", most_blocks):
+    with patch("lspool_cli.cluster.block_search.MOST_BLOCKS", most_blocks):
         result = pool(graph, nodes=nodes, small_components="keep")
     assert sum(map(len, clusters(result).values())) == len(graph)
     assert nodes == "auto" or result.graph.node_count == min(nodes, len(graph))

@@ -6,10 +6,9 @@ import pytest
 from scipy import linalg
 
 import lspool_cli
-from lspool_cli.multilevel.ordering import order_graph
-from lspool_cli.spectral.effort import TIERS
-from lspool_cli.spectral.laplacian import Laplacian
-from lspool_cli.spectral.signals import find_signals
+from lspool_cli.cluster.adjacency import order_graph
+from lspool_cli.cluster.laplacian import Laplacian
+from lspool_cli.cluster.signals import TIERS, find_signals
 
 
 @pytest.mark.parametrize("effort", TIERS.values())

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from lspool_cli import __version__
 from lspool_cli.cli.commands.parsing import spread_groups
 from lspool_cli.cli.output.terminal import LEAST_WIDTH
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.version import __version__
 
 COMMANDS = ("pool", "train", "predict", "compare", "export", "lift")  # each is a function in the module of its name
 

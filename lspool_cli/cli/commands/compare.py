@@ -43,8 +43,8 @@ def compare(
     The table has a row for each method and size. The options under Training apply only with --folds or --splits.
     """
     from lspool_cli.cli.output.comparison import show_comparisons
-    from lspool_cli.comparing.documents import report_suffix, write_report
-    from lspool_cli.core.threads import core_count
+    from lspool_cli.comparing.documents import report_suffix, write_comparisons
+    from lspool_cli.core.machine import core_count
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.files.source import suffix_of
     from lspool_cli.io.formats.reading import input_files
@@ -83,7 +83,7 @@ def compare(
     if not as_json:
         show_comparisons(comparisons, quiet)
     if own.report:
-        write_report(comparisons, own.report)
+        write_comparisons(comparisons, own.report)
     for message in errors:
         print_error(message)
     return int(bool(errors))

@@ -12,8 +12,8 @@ from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
-    from lspool_cli.models.records import Epoch
+    from lspool_cli.nn.model import Model
+    from lspool_cli.nn.records import Epoch
 
 
 def train(

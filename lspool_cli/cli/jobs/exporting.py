@@ -11,7 +11,7 @@ from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.core.errors import UsageError
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.files.source import STDIO, suffix_of
-from lspool_cli.models.model import Model, load_model
+from lspool_cli.nn.model import Model, load_model
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS
 from lspool_cli.options.reading import ReadOptions

@@ -3,18 +3,18 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
 
 from lspool_cli.cli.jobs.planning import Job
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.errors import Interrupted, LspoolError
-from lspool_cli.core.threads import open_threads
+from lspool_cli.core.machine import find_free_memory
+from lspool_cli.core.threads import Mapper, open_threads
 from lspool_cli.core.workers import Workers
-from lspool_cli.disk.budget import FIXED_BYTES, Budget, find_free_memory
+from lspool_cli.disk.budget import FIXED_BYTES, Budget
 from lspool_cli.io.files.source import STDIO, suffix_of
 from lspool_cli.io.files.streams import is_stream
 from lspool_cli.options.commands import LargeOptions
@@ -57,7 +57,7 @@ def pool_if_large(
     paths = job.absolute().inputs if workers.scheduler else job.inputs
     with workers.mapper(0, 0) if workers.scheduler else nullcontext() as cluster_map:
 
-        def open_map(budget: Budget) -> AbstractContextManager[Callable[..., Iterable[Any]]]:
+        def open_map(budget: Budget) -> AbstractContextManager[Mapper]:
             """On one machine the tasks run on threads, which share the arrays of the nodes."""
             threads = min(budget.threads, workers.jobs or budget.threads)
             return nullcontext(cluster_map) if cluster_map else open_threads(threads)

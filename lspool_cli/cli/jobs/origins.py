@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from lspool_cli import __version__
 from lspool_cli.cli.jobs.planning import Job
 from lspool_cli.cli.jobs.task import Task
+from lspool_cli.core.version import __version__
 from lspool_cli.io.files.outputs import is_made_from
 from lspool_cli.io.files.ownership import checksum_file, checksum_text
 from lspool_cli.io.files.streams import is_stream

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lspool_cli.options.commands import ReportOptions
 
 if TYPE_CHECKING:
-    from lspool_cli.measures.summary import Summary
+    from lspool_cli.coarsen.summary import Summary
 
 
 class Status(StrEnum):

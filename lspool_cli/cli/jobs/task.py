@@ -17,6 +17,7 @@ from lspool_cli.cli.jobs.reports import BY_NODE, write_report
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.run import coarsen, split
 from lspool_cli.coarsen.settings import ALL_EXTRAS, Extras, Settings
+from lspool_cli.coarsen.summary import summarise
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Progress
 from lspool_cli.core.workers import Workers
@@ -28,7 +29,6 @@ from lspool_cli.io.files.walking import edges_with_nodes, node_table_beside
 from lspool_cli.io.formats.reading import read_parts
 from lspool_cli.io.formats.writing import own_format, write_each
 from lspool_cli.io.tables.writing import table_suffix
-from lspool_cli.measures.summary import summarise
 from lspool_cli.options.commands import LargeOptions
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS
@@ -36,7 +36,7 @@ from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
 
 if TYPE_CHECKING:
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
 
 SECONDS_PER_ITEM = 6e-6  # a rough cost of a node or an edge, which only decides whether workers are worth starting
 
@@ -88,7 +88,7 @@ class Task:
 
 @lru_cache(maxsize=2)
 def _load_model(path: str, _modified: int) -> "Model":
-    from lspool_cli.models.model import load_model
+    from lspool_cli.nn.model import load_model
 
     return load_model(path)
 

@@ -6,9 +6,10 @@ from itertools import groupby
 from rich.table import Table
 from rich.text import Text
 
-from lspool_cli.cli.output.terminal import make_table, print_notes, printable, show
+from lspool_cli.cli.output.terminal import make_table, print_notes, show
 from lspool_cli.comparing.columns import Column, cell, filled_groups, legend
 from lspool_cli.comparing.rows import Comparison, FoldRow, Row
+from lspool_cli.core.text import printable
 
 BEST, WIDTH = "*", 80
 

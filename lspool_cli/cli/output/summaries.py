@@ -8,7 +8,7 @@ from lspool_cli.cli.output.terminal import make_table, print_line, print_notes, 
 
 if TYPE_CHECKING:
     from lspool_cli.cli.jobs.outcome import Outcome
-    from lspool_cli.measures.summary import Summary, TypeCounts
+    from lspool_cli.coarsen.summary import Summary, TypeCounts
 
 LISTED = 6  # types, or attributes of one rule
 RULE_WORDS = {  # for the rules whose names do not explain themselves
@@ -70,7 +70,7 @@ def _describe_types(types: dict[str, "TypeCounts"]) -> str:
 
 
 def _list_briefly(names: list[str]) -> str:
-    from lspool_cli.graph.columns import list_names
+    from lspool_cli.core.text import list_names
 
     return list_names(names, LISTED) if names else ""
 

@@ -3,8 +3,8 @@
 import math
 
 from lspool_cli.cli.output.terminal import make_table, print_line, print_notes, show
-from lspool_cli.graph.columns import list_names
-from lspool_cli.models.records import Epoch, Report, Stop
+from lspool_cli.core.text import list_names
+from lspool_cli.nn.records import Epoch, Report, Stop
 
 GUESSES = {"majority": "the commonest class", "median": "the median"}
 STOPS = {

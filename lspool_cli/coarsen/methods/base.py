@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from lspool_cli.coarsen.level import Level
     from lspool_cli.coarsen.settings import Settings
     from lspool_cli.coarsen.stage import Stage
-    from lspool_cli.models.model import Model
+    from lspool_cli.nn.model import Model
     from lspool_cli.options.pooling import PoolOptions
 
 COMMON_OPTIONS = frozenset({"method", "ratio", "nodes", "levels", "target", "aggregate", "node_weight"})

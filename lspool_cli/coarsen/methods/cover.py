@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lspool_cli.coarsen.carry import weighted_degrees
+from lspool_cli.cluster.adjacency import find_parts, list_arcs
 from lspool_cli.coarsen.covering import cover_stage
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import BY_COMPONENT
@@ -12,12 +12,11 @@ from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import UsageError
+from lspool_cli.graph.assignment import Partition, choose_centres, number_clusters
 from lspool_cli.graph.columns import codes, combine_codes
-from lspool_cli.local_sets.cover import Partition
-from lspool_cli.local_sets.layer import pool_partition
-from lspool_cli.local_sets.ops import NUMPY
-from lspool_cli.multilevel.adjacency import find_parts, list_arcs
-from lspool_cli.multilevel.constraints import choose_centres, number_clusters
+from lspool_cli.graph.sums import weighted_degrees
+from lspool_cli.nn.lspool import pool_partition
+from lspool_cli.nn.ops import NUMPY
 from lspool_cli.options.kinds import AUTO
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.purposes import DEFAULT_PURPOSE, OVERVIEWS
@@ -40,7 +39,7 @@ class Cover(LocalSetPooling):
             return _contract_groups(stage)
         if stage.model is None:
             return cover_stage(stage, options.preserve or DEFAULT_PURPOSE)
-        from lspool_cli.models.forward import local_set_level, local_set_scores
+        from lspool_cli.nn.inference import local_set_level, local_set_scores
 
         if options.preserve is None:
             pooled = local_set_level(stage.model, stage.number, before, stage.keep, True, _find_alike_pieces(stage))

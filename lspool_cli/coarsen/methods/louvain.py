@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.coarsen.covering import restore_order, start_purpose
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan
-from lspool_cli.multilevel.constraints import Constraints, number_clusters
+from lspool_cli.graph.assignment import number_clusters
 from lspool_cli.purposes.structure import Structure
 
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from lspool_cli.cluster.energy import measure_affinities
 from lspool_cli.coarsen import carry
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
 from lspool_cli.coarsen.scoring import score_affinities
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.local_sets.layer import Pooled, pool_layer
-from lspool_cli.local_sets.ops import NUMPY
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.spectral.energy import measure_affinities
+from lspool_cli.nn.lspool import Pooled, pool_layer
+from lspool_cli.nn.ops import NUMPY
+from lspool_cli.nn.views import Topology
 
 
 class LocalSetPooling(Method):
@@ -19,7 +19,7 @@ class LocalSetPooling(Method):
 
     def level(self, stage: Stage) -> Level:
         if stage.model:
-            from lspool_cli.models.forward import local_set_level
+            from lspool_cli.nn.inference import local_set_level
 
             pooled = local_set_level(stage.model, stage.number, stage.carried or stage.graph, stage.keep, False)
             return _link_overlaps(stage, pooled).with_features(pooled.x, carried=pooled)

@@ -3,16 +3,15 @@
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.methods.base import COMMON_OPTIONS, Method
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.graph.adjacency import components
-from lspool_cli.local_sets.cover import FixedRanks, select_cover
-from lspool_cli.local_sets.topology import Topology
+from lspool_cli.graph.sparse import components, link_nodes
+from lspool_cli.nn.cover import select_cover
 
 
 class RandomCover(Method):
     options = COMMON_OPTIONS | {"seed", "distance_column", "edge_type"}
 
     def level(self, stage: Stage) -> Level:
-        adjacency = Topology.of(stage.graph).adjacency
+        adjacency = link_nodes(stage.graph)
         piece = components(adjacency)
-        guide = FixedRanks(stage.random.permutation(len(piece)))
+        guide = stage.random.permutation(len(piece))
         return stage.contract(select_cover(adjacency, piece, stage.quotas(piece), guide))

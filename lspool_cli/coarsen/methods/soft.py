@@ -13,15 +13,14 @@ from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Index, owners_of, reduce_runs
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import list_names
-from lspool_cli.graph.csr import Csr
-from lspool_cli.local_sets import soft
-from lspool_cli.local_sets.topology import Topology
-from lspool_cli.models.architectures import load_architecture
-from lspool_cli.models.architectures.soft import SoftArchitecture
-from lspool_cli.models.forward import soft_level
-from lspool_cli.models.model import Model
+from lspool_cli.graph.sparse import Csr
+from lspool_cli.nn import soft
+from lspool_cli.nn.architectures import ARCHITECTURES, SoftArchitecture
+from lspool_cli.nn.inference import soft_level
+from lspool_cli.nn.model import Model
+from lspool_cli.nn.views import Topology
 
 MIN_SHARE = 0.05  # smaller shares would link nearly every two clusters
 SECONDS_PER_FIT = 0.1  # measured on graphs of a few dozen nodes
@@ -58,9 +57,9 @@ def _fit_each_graph(method: SoftMethod, stage: Stage) -> tuple[Csr, Index]:
     """The method fitted to each graph by itself: the shares, and where each graph's clusters start."""
     graph, counts = stage.graph, stage.keep.counts(stage.graph.sizes)
     soft.check_size(int(graph.sizes.max()), int(counts.max()))
-    from lspool_cli.learning.fit import fit_shares
+    from lspool_cli.nn.learning.fit import fit_shares
 
-    architecture = load_architecture(method.name)
+    architecture = ARCHITECTURES[method.name]
     assert isinstance(architecture, SoftArchitecture)
     alike = None if stage.likeness is None else stage.likeness[stage.ordered.place]
     signals, blocks = stage.spectrum.result().signals.values[stage.ordered.place], []

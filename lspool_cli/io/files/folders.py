@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import list_names
+from lspool_cli.core.text import list_names
 from lspool_cli.io.files.ownership import Record, checksum_file, checksum_text, open_record
 
 WHOLE = "."  # the record's name for the folder itself

@@ -25,15 +25,15 @@ COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lambda file: lzma.LZMAFile(file, "wb", preset=2),  # noqa: SIM115  # the default preset is far slower
 }
 
-Step = Callable[[Path, Path], None]  # takes the part and the final path
+Replacement = Callable[[Path, Path], None]  # takes the part and the final path
 
 
 class Staged(NamedTuple):
     name: str | Path  # as the user gave it
     part: Path
     final: Path
-    check: Step  # raises an error if something is in the way
-    publish: Step
+    check: Replacement  # raises an error if something is in the way
+    publish: Replacement
 
 
 class Outputs:
@@ -101,7 +101,7 @@ class Outputs:
             part.mkdir()
             yield part
 
-    def _stage(self, path: str | Path, check: Step, publish: Step) -> Path:
+    def _stage(self, path: str | Path, check: Replacement, publish: Replacement) -> Path:
         _identity(path)  # refuses a loop of links
         final = real_path(path)
         final.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,6 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.threads import together
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.direction import direction_mark
 from lspool_cli.io.files.source import Source
@@ -34,7 +33,7 @@ def read(source: Source) -> Graph:
 
 def write(graph: Graph, file: IO[bytes]) -> None:
     graph = writing.align_sides(graph)
-    names, lone = together(lambda: escape_cells(graph.names, " "), lambda: writing.lone_nodes(graph), graph.node_count)
+    names, lone = escape_cells(graph.names, " "), writing.lone_nodes(graph)
     file.write(f"# {direction_mark(graph)}\n{EDGE_LIST_HEADER}\n".encode())
 
     def cells(edges: slice) -> list[pl.Series]:

@@ -14,8 +14,9 @@ import polars as pl
 from numpy.lib import format as npy
 
 from lspool_cli.core.arrays import owners_of
+from lspool_cli.core.text import list_names
 from lspool_cli.core.threads import NO_WARNINGS
-from lspool_cli.graph.columns import from_values, list_names
+from lspool_cli.graph.columns import from_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.files.archives import open_zip

@@ -14,9 +14,10 @@ from scipy import sparse
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index
-from lspool_cli.graph.columns import Columns, list_names, plain
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, plain
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import MASK_NAMES
+from lspool_cli.graph.splits import MASK_NAMES
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.source import Source

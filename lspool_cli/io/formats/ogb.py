@@ -13,9 +13,11 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, offsets_of, owners_of
-from lspool_cli.graph.columns import Columns, as_numbers, list_names
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, as_numbers
 from lspool_cli.graph.graph import Graph, Legend
-from lspool_cli.graph.roles import Part, Role
+from lspool_cli.graph.roles import Role
+from lspool_cli.graph.splits import Subset
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.archives import Place
@@ -25,7 +27,7 @@ from lspool_cli.io.interop.matrices import mask_of_numbers, numbered_columns
 from lspool_cli.io.numbering import node_numbers
 
 NODE_COUNTS, EDGE_COUNTS, EDGES = "num-node-list", "num-edge-list", "edge"
-SPLIT_FILES = {"train": Part.TRAIN, "valid": Part.VAL, "test": Part.TEST}
+SPLIT_FILES = {"train": Subset.TRAIN, "valid": Subset.VAL, "test": Subset.TEST}
 MATRICES = {"node-feat": "x", "edge-feat": "edge_attr"}
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError, UsageError, about
+from lspool_cli.core.text import list_names
 from lspool_cli.core.threads import in_parallel
-from lspool_cli.graph.columns import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files import archives, walking
 from lspool_cli.io.files.archives import Place

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import numpy as np
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.graph.columns import list_names
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import COST_NAMES, Role, edge_roles, edge_type, settle_roles
 from lspool_cli.io.files.outputs import Outputs, real_path

@@ -10,8 +10,8 @@ import scipy
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_records
-from lspool_cli.graph.csr import Csr
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.sparse import Csr
 from lspool_cli.io.declared import number_nodes
 from lspool_cli.io.interop.legend import LEGEND, legend_text, take_legend
 from lspool_cli.io.interop.mirrors import merge_mirrored_arcs, take_weight

@@ -13,7 +13,8 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, Legend, PygForm
-from lspool_cli.graph.roles import INTERNAL, MASK_NAMES, SIZE, TYPED_INTERNAL, Role, mask_names
+from lspool_cli.graph.roles import INTERNAL, SIZE, TYPED_INTERNAL, Role
+from lspool_cli.graph.splits import MASK_NAMES, mask_names
 from lspool_cli.io.declared import are_names
 from lspool_cli.io.interop.legend import LEGEND, take_legend
 from lspool_cli.io.interop.mirrors import take_weight

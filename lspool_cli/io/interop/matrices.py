@@ -10,7 +10,8 @@ from lspool_cli.core.arrays import Floats, Mask
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, match_column, plain, shares_of
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import PART_WORDS, Role, is_category, node_roles
+from lspool_cli.graph.roles import Role, is_category, node_roles
+from lspool_cli.graph.splits import SUBSET_WORDS
 
 WIDE = 100  # columns; those of a wider matrix do not also stand one by one
 NODE_LIST = re.compile(r"(train|val|valid|test)_(?:idx|index|indices)|idx_(train|val|valid|test)")
@@ -63,7 +64,7 @@ def input_columns(columns: Columns, roles: Mapping[str, Role]) -> Columns:
 
 def mask_for_list(name: str) -> str | None:
     """The name of the mask that a list of nodes stands for, such as train_mask for train_idx."""
-    return PART_WORDS[match[1] or match[2]].mask if (match := NODE_LIST.fullmatch(name)) else None
+    return SUBSET_WORDS[match[1] or match[2]].mask if (match := NODE_LIST.fullmatch(name)) else None
 
 
 def mask_of_numbers(name: str, numbers: np.ndarray, count: int) -> Mask:

@@ -9,7 +9,7 @@ import polars as pl
 
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Part
+from lspool_cli.graph.splits import Subset
 from lspool_cli.io.interop.legend import LEGEND, Record, parse_legend, take_legend
 from lspool_cli.io.interop.pyg import to_data
 from lspool_cli.io.interop.pyg_fields import RESERVED, Texts, field_name
@@ -27,7 +27,7 @@ def restore_own_data(items: list[Any]) -> Graph | None:
     record = parse_legend(str(getattr(items[0], LEGEND, "{}")))
     derived = [key for key in DERIVED if not record.lists(f"{key}_0")]  # a matrix whose columns it lists is no copy
     if LEGEND in items[0]:  # masks that it does not list were made from a split column
-        derived += [part.mask for part in Part if not record.lists(part.mask)]
+        derived += [part.mask for part in Subset if not record.lists(part.mask)]
     bare = _restore_names(items, derived, record)
     bare = replace(bare, pyg=bare.pyg._replace(classes=record.classes))
     again = to_data(bare)

@@ -10,18 +10,8 @@ import polars as pl
 from lspool_cli.core.arrays import Floats, Index, count_by, offsets_of
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, codes
 from lspool_cli.graph.graph import Graph, PygForm
-from lspool_cli.graph.roles import (
-    MISSING_CLASS,
-    Part,
-    Role,
-    class_names,
-    edge_roles,
-    graph_label,
-    mask_names,
-    node_label,
-    node_roles,
-    parts_of,
-)
+from lspool_cli.graph.roles import MISSING_CLASS, Role, class_names, edge_roles, graph_label, node_label, node_roles
+from lspool_cli.graph.splits import Subset, find_subsets, mask_names
 from lspool_cli.io.interop.legend import LEGEND, legend_text
 from lspool_cli.io.interop.matrices import WIDE, input_columns, matrix_of, numbered_columns, x_columns
 
@@ -162,10 +152,10 @@ def _values(column: pl.Series) -> Any:
 
 def _masks(columns: Columns) -> Fields:
     """PyG's boolean masks, however the data spells its split."""
-    parts, names = parts_of(columns), mask_names(columns)
+    parts, names = find_subsets(columns), mask_names(columns)
     if parts is None:
         return {}
-    return {part.mask: parts == part for part in list(Part)[:3] if part.mask in names or (parts == part).any()}
+    return {part.mask: parts == part for part in list(Subset)[:3] if part.mask in names or (parts == part).any()}
 
 
 def _target(graph: Graph) -> tuple[str, Any]:

@@ -9,7 +9,8 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, from_values, list_names, plain
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, from_values, plain
 from lspool_cli.graph.graph import Graph, Legend, PygForm
 from lspool_cli.graph.roles import MISSING_CLASS, Role
 from lspool_cli.io.declared import number_nodes

@@ -14,16 +14,8 @@ import polars as pl
 from lspool_cli.core.arrays import Index, count_by, offsets_of
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, PygForm
-from lspool_cli.graph.roles import (
-    TYPED_INTERNAL,
-    Part,
-    edge_type,
-    edge_types,
-    mask_names,
-    node_type,
-    node_types,
-    parts_in,
-)
+from lspool_cli.graph.roles import TYPED_INTERNAL, edge_type, edge_types, node_type, node_types
+from lspool_cli.graph.splits import Subset, mask_names, read_subsets
 
 NODE_TYPE, EDGE_TYPE = "node_type", "edge_type"  # the attributes that hold a `HeteroData`'s types
 PLAIN_RELATION = "to"  # as PyG calls the relation of edges without a type
@@ -100,7 +92,7 @@ def _take_own(columns: Columns, rows: Index, key: str | Relation, known: list[St
     came = next((store.columns for store in known if store.key == key), frozenset())
     foreign = {types}.union(*(store.columns for store in known)) - came
     own = gather_rows({name: column for name, column in columns.items() if name not in foreign}, rows)
-    unused = {name for name in mask_names(own) if (parts_in(own, name) == Part.NONE).all()}
+    unused = {name for name in mask_names(own) if (read_subsets(own, name) == Subset.NONE).all()}
     kept = {name: column for name, column in own.items() if name in came or (column.count() and name not in unused)}
     return _drop_prefix(kept, key)
 

@@ -12,7 +12,8 @@ import polars as pl
 from lspool_cli.core.arrays import Index, Mask, divide, place_in_group, running_totals, sum_by
 from lspool_cli.graph.columns import codes, number_pairs
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, SIZE, TYPED_INTERNAL, edge_types, node_types, parts_of
+from lspool_cli.graph.roles import INTERNAL, SIZE, TYPED_INTERNAL, edge_types, node_types
+from lspool_cli.graph.splits import find_subsets
 
 # In each relation, a cluster keeps its heaviest edges until they hold this share of their weight, and at most
 # this many. Both were chosen by validation accuracy.
@@ -25,7 +26,7 @@ def thin_arcs(arcs: Graph) -> Graph:
     The weight of any other counts as inside its target, unless its ends differ in type, so a GCN finds the same
     degrees. Only a graph of --preserve features whose nodes have masks is thinned.
     """
-    if not (arcs.pyg.thins and arcs.edge_count) or parts_of(arcs.node_data) is None:
+    if not (arcs.pyg.thins and arcs.edge_count) or find_subsets(arcs.node_data) is None:
         return arcs
     types, kinds = node_types(arcs), edge_types(arcs)
     kind = np.zeros(arcs.edge_count, np.int64) if kinds is None else codes(kinds)

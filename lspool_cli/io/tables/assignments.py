@@ -11,10 +11,11 @@ import scipy
 
 from lspool_cli.core.arrays import Index, owners_of, sum_by
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import Assignment
-from lspool_cli.graph.columns import Columns, as_numbers, find, list_names
-from lspool_cli.graph.csr import Csr
+from lspool_cli.graph.columns import Columns, as_numbers, find
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.sparse import Csr
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.header import find_header
 from lspool_cli.io.tables.plain import load_table, read_columns

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from lspool_cli.graph.columns import Columns, find, list_names
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, find
 from lspool_cli.graph.roles import LIKE_COST
 from lspool_cli.io.direction import Direction, marked_direction
 from lspool_cli.io.tables.delimited import parse_dicts

@@ -7,10 +7,11 @@ from dataclasses import replace
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, concatenate_series, find, list_names, match_column
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import Columns, concatenate_series, find, free_name, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import node_type, node_types
-from lspool_cli.io.declared import free_name, with_nodes
+from lspool_cli.io.declared import with_nodes
 from lspool_cli.io.files.source import bare_name
 from lspool_cli.io.tables import pairs
 from lspool_cli.io.tables.header import find_header

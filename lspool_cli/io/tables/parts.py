@@ -21,7 +21,8 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.core.threads import core_count, in_parallel, open_threads
+from lspool_cli.core.machine import core_count
+from lspool_cli.core.threads import in_parallel, open_threads
 from lspool_cli.io.files.source import COMPRESSIONS, Source, count_lines, no_such_file
 from lspool_cli.io.tables import parquet
 from lspool_cli.io.tables.delimited import MOST_NUMBERS, SAMPLE_BYTES, Dialect, find_dialect, split_text

@@ -15,7 +15,7 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import list_names
+from lspool_cli.core.text import list_names
 from lspool_cli.io.files.archives import open_zip
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.table import Table

@@ -12,8 +12,9 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.text import list_names
 from lspool_cli.core.threads import in_parallel
-from lspool_cli.graph.columns import Columns, list_names, plain
+from lspool_cli.graph.columns import Columns, plain
 from lspool_cli.io.values import EITHER_MARK, MISSING, NUMBER, infer_type, names_of
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}

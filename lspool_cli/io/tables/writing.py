@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,8 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index, stable_order
 from lspool_cli.core.errors import UsageError
-from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel, in_turn, row_runs
+from lspool_cli.core.machine import core_count
+from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, in_parallel, open_threads, row_runs
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import is_two_mode, node_types
@@ -98,8 +100,10 @@ def write_runs(file: IO[bytes], count: int, cells: Callable[[slice], Sequence[pl
         frame.write_csv(buffer, separator=separator, include_header=False, quote_style="never")
         return buffer.getbuffer()
 
-    for run in in_turn(text, row_runs(count) if count else []):
-        file.write(run)
+    runs = row_runs(count) if count else []
+    with open_threads(min(core_count(), MOST_THREADS)) if len(runs) > 1 else nullcontext(map) as mapper:
+        for run in mapper(text, runs):
+            file.write(run)
 
 
 def lone_nodes(graph: Graph) -> Index:

@@ -8,9 +8,8 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, offsets_of
-from lspool_cli.graph.columns import Columns, from_records, from_values
+from lspool_cli.graph.columns import Columns, free_name, from_records, from_values
 from lspool_cli.graph.lines import Lines
-from lspool_cli.io.declared import free_name
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats.json.parsing import parse_json
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, owners_of, pair_keys, run_starts, sum_by
-from lspool_cli.core.text import count_of
-from lspool_cli.graph.columns import Columns, as_numbers, find, gather_or_null, gather_rows, list_names, match_column
+from lspool_cli.core.text import count_of, list_names
+from lspool_cli.graph.columns import Columns, as_numbers, find, gather_or_null, gather_rows, match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import Lines, is_geographic, locate_nodes, measure_gaps
 from lspool_cli.graph.roles import COST_NAMES

@@ -11,9 +11,11 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from lspool_cli.graph.columns import LABEL, Columns, codes, list_names
+from lspool_cli.core.text import list_names
+from lspool_cli.graph.columns import LABEL, Columns, codes
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import Role, edge_roles, graph_label, mask_names, node_roles
+from lspool_cli.graph.roles import Role, edge_roles, graph_label, node_roles
+from lspool_cli.graph.splits import mask_names
 from lspool_cli.io.formats.tu.layout import EDGES, INDICATOR, LEGEND
 from lspool_cli.io.interop.legend import legend_text
 from lspool_cli.io.tables.writing import write_rows

@@ -1,0 +1,1 @@
+"""Finds clusters without training. `engine` has the algorithm, and `purposes` says what it is to preserve."""

@@ -1,0 +1,188 @@
+"""What `pool` did: the JSON line, and the source of the table."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.coarsen.carry import count_listed_types
+from lspool_cli.coarsen.result import Result
+from lspool_cli.core.arrays import Index
+from lspool_cli.graph.assignment import Assignment
+from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import INTERNAL, Role, edge_types, node_label, node_roles, node_types
+from lspool_cli.graph.sparse import components, link_nodes
+from lspool_cli.graph.splits import mask_names
+from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
+from lspool_cli.io.interop.matrices import feature_columns
+from lspool_cli.options.methods import DEFAULT_METHOD
+
+LARGEST = 5
+
+
+@dataclass(frozen=True)
+class Counts:
+    nodes: int
+    edges: int
+    components: int
+
+    @classmethod
+    def of(cls, graph: Graph, counted: Index | None) -> "Counts":
+        count = component_count(graph) if counted is None else int(counted.sum())
+        return cls(graph.node_count, graph.on_disk.edge_count if graph.on_disk else graph.edge_count, count)
+
+
+@dataclass(frozen=True)
+class LevelCounts(Counts):
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Cluster:
+    graph: str
+    cluster: str
+    name: str  # what people call it, which may be its centre's name attribute
+    size: float
+
+
+@dataclass(frozen=True)
+class TypeCounts:
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    method: str
+    preserve: str | None
+    graphs: int
+    directed: bool
+    before: Counts
+    after: Counts
+    coverage: float
+    weight_inside: float | None
+    levels: list[LevelCounts]
+    node_types: dict[str, TypeCounts]  # the commonest first; empty without types
+    edge_types: dict[str, TypeCounts]
+    largest: list[Cluster]
+    node_rules: dict[str, str]
+    edge_rules: dict[str, str]
+    read_as: list[str]
+    features: list[str] | None  # under --preserve features: the attributes by which nodes count as alike
+    notes: list[str]
+    changes: dict[str, int] | None  # under --start-from: the nodes that are new, gone and moved
+
+
+def summarise(result: Result) -> Summary:
+    source, coarse, settings = result.source, result.graph, result.settings
+    counts = [Counts.of(level.graph, level.components) for level in result.levels]
+    purpose = settings.method.purpose(settings.options)
+    is_for_training = purpose == "features" and settings.model is None
+    return Summary(
+        method=settings.method.name,
+        preserve=purpose,
+        graphs=source.graph_count,
+        directed=bool(coarse.directed.any()),
+        before=Counts.of(source, result.levels[0].components_before),
+        after=counts[-1],
+        coverage=result.assignments[-1].coverage,
+        weight_inside=weight_inside(source, result.assignments[-1], coarse),
+        levels=[
+            LevelCounts(level.nodes, level.edges, level.components, assignment.coverage)
+            for level, assignment in zip(counts, result.assignments, strict=True)
+        ],
+        node_types=_count_types(node_types(source), node_types(coarse)),
+        edge_types=_count_types(edge_types(source), edge_types(coarse)),
+        largest=_largest_clusters(result),
+        node_rules=_list_rules(result.rules.node, result, coarse.node_data),
+        edge_rules=_list_rules(result.rules.edge, result, coarse.edge_data),
+        read_as=list(source.notes),
+        features=_list_features(coarse, settings.options.features) if is_for_training else None,
+        notes=[*result.notes, *_size_notes(result), *(_label_notes(coarse) if is_for_training else [])],
+        changes=changes._asdict() if (changes := result.changes) else None,
+    )
+
+
+def component_count(graph: Graph) -> int:
+    return int(components(link_nodes(graph)).max(initial=-1)) + 1
+
+
+def weight_inside(graph: Graph, assignment: Assignment, coarse: Graph | None = None) -> float | None:
+    """The share of |weight| that lies inside clusters, with what the nodes of an earlier run already hold inside.
+
+    Given the `coarse` graph of a partition, this takes its sums and need not look at where each edge lies.
+    """
+    held = weight_held(graph)
+    is_signed = min(graph.weights.min(initial=0), held.min(initial=0)) < 0
+    weights, held = (np.abs(graph.weights), np.abs(held)) if is_signed else (graph.weights, held)
+    if not (total := graph.on_disk.degree.sum() / 2 if graph.on_disk else weights.sum() + held.sum()):
+        return None
+    if coarse is not None and assignment.is_partition and not is_signed:
+        return min(float(coarse.node_data[INTERNAL].to_numpy().sum() / total), 1.0)
+    return float((sum_inside(graph, assignment.shares, weights) + assignment.sum(held)).sum() / total)
+
+
+def _count_types(before: pl.Series | None, after: pl.Series | None) -> dict[str, TypeCounts]:
+    if before is None or after is None:
+        return {}
+    found, kept = (dict(types.alias("type").value_counts().iter_rows()) for types in (before, after))
+    return {name: TypeCounts(found[name], kept.get(name, 0)) for name in sorted(found, key=lambda n: (-found[n], n))}
+
+
+def _list_rules(rules: dict[str, str], result: Result, carried: Columns) -> dict[str, str]:
+    """A histogram stands for the columns of its shares."""
+    histograms = {name: rule for name, rule in result.graph.legend.rules.items() if rule == "histogram"}
+    return {
+        name: histograms.get(name, rule)
+        for name, rule in rules.items()
+        if name in carried and not ("=" in name and name.partition("=")[0] in histograms)
+    }
+
+
+def _list_features(coarse: Graph, named: tuple[str, ...] | None) -> list[str]:
+    """An attribute stands for the columns of its values' shares."""
+    return list(dict.fromkeys(name.partition("=")[0] for name in feature_columns(coarse, named)))
+
+
+def _largest_clusters(result: Result) -> list[Cluster]:
+    graph, size = result.graph, mass_of(result.graph)
+    count = min(LARGEST, graph.node_count)
+    high = np.flatnonzero(size >= np.partition(size, -count)[-count]) if count else np.zeros(0, np.int64)
+    high, names = high[np.argsort(-size[high], kind="stable")[:count]], result.shown_names()
+    return [
+        Cluster(graph.graph_names[int(graph.node_graph[node])], graph.names[node], names[node], size[node].item())
+        for node in high.tolist()
+    ]
+
+
+def _size_notes(result: Result) -> list[str]:
+    settings, notes, sizes = result.settings, [], result.source.sizes
+    for number, level in enumerate(result.levels):
+        if note := settings.method.size_note(settings, level, int(settings.keep(number).counts(sizes).sum())):
+            notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
+        sizes = level.graph.sizes
+    before, after = result.source.edge_count, result.graph.edge_count
+    if after > before and not result.assignments[-1].is_partition:
+        cause = f"the graph grew from {before:,} to {after:,} edges, because these clusters overlap"
+        notes.append(f"{cause}; with --method {DEFAULT_METHOD} it never does")
+    types = edge_types(result.source) if result.graph.legend.edge_type else None
+    most = min(count_listed_types(a.edge_count, b.node_count) for a, b in pairwise([result.source, *result.graphs]))
+    if types is not None and types.n_unique() > most:
+        notes.append(f"only the {most:,} heaviest types have their own {INTERNAL}=TYPE; --self-loops keeps them all")
+    is_unchanged = result.source.graph_count == 1 and result.graph.node_count == result.source.node_count
+    if is_unchanged and settings.nodes and settings.nodes[-1] > result.source.node_count:
+        notes.append(f"no nodes were merged, because the graph already has fewer than {settings.nodes[-1]:,}")
+    return notes
+
+
+def _label_notes(graph: Graph) -> list[str]:
+    """Says why labels took no part in making a graph to train on."""
+    if mask_names(graph.node_data) or graph.graph_count > 1:
+        return []
+    if label := node_label(graph):
+        return [f"{label} did not guide the merging, because no train_mask says which labels are safe to use"]
+    if Role.LABEL in node_roles(graph).values():  # a label of several columns, which never guides it
+        return []
+    return ["no attribute counts as the label, so the features alone guided the merging; --target names a label"]

@@ -1,1 +1,0 @@
-"""The pooling rules. LSPool's four are `score`, `select`, `collapse` and `connect`; `layer` composes them."""

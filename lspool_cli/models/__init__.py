@@ -1,1 +1,0 @@
-"""Trained and hand-written weights: their configuration, features and files, and running them without torch."""

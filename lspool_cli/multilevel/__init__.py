@@ -1,1 +1,0 @@
-"""The multilevel engine, which every purpose runs on. `engine` has the algorithm; start there."""

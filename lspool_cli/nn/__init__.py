@@ -1,0 +1,1 @@
+"""LSPool's rules, the network, and trained or hand-written weights. Only `learning` imports torch."""

@@ -1,0 +1,140 @@
+"""Runs a trained model in NumPy: the whole network for `predict`, and one level at a time for `pool`."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.threads import SERIAL_BLAS
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.quotas import Keep
+from lspool_cli.nn.features import Schema
+from lspool_cli.nn.lspool import Pooled, Scores, lssmp, pool_layer
+from lspool_cli.nn.model import Model
+from lspool_cli.nn.network import Inputs, Output, Stack
+from lspool_cli.nn.ops import NUMPY
+from lspool_cli.nn.parts import Softened, SoftLayer, Step, round_to_trained_precision
+from lspool_cli.nn.records import Card
+from lspool_cli.nn.soft import check_size
+from lspool_cli.nn.tallies import compute_tallies
+from lspool_cli.nn.targets import split_outputs
+from lspool_cli.nn.views import SetView, SparseView, Topology, WeightedView
+
+PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    table: pl.DataFrame  # a row for each graph, or for each node
+    embeddings: Floats  # for the same rows: what the network's last linear map is given
+    notes: tuple[str, ...]
+
+    def embeddings_table(self) -> pl.DataFrame:
+        names = [f"embedding_{number}" for number in range(self.embeddings.shape[1])]
+        keys = self.table.select(name for name in ("graph", "node") if name in self.table.columns)
+        return keys.hstack(pl.from_numpy(self.embeddings, names, orient="row"))
+
+
+def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction:
+    if model.card is None or model.card.objective.target is None:
+        raise LspoolError("these weights were not trained on labels, so they predict nothing; pool -w gives features")
+    card, notes, network, outputs = model.card, model.schema.check(graph), model.network(), []
+    network.method.settle_sizes(model.config, graph)  # refuses a graph that is past the method's limit
+    run = offsets_of(graph.sizes)[:-1] // PART_NODES
+    parts = np.split(np.arange(graph.graph_count), 1 + np.flatnonzero(np.diff(run)))
+    with SERIAL_BLAS, np.errstate(over="ignore", invalid="ignore"):
+        for part in parts:
+            outputs.append(_run_network(graph.subset(part) if len(parts) > 1 else graph, model, network))
+            progress(len(outputs) / len(parts))
+    values = check_finite(np.concatenate([output.prediction for output in outputs]))
+    embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
+    return Prediction(_make_table(graph, card, model.schema, values), embeddings, tuple(notes))
+
+
+def _run_network(graph: Graph, model: Model, network: Stack) -> Output:
+    topology = Topology.of(graph)
+    x, edge_mean = model.schema.matrices(graph, topology)
+    tallies = compute_tallies(x, topology, network.shape) if network.shape.direct else None
+    return network(NUMPY, Inputs(x, topology, edge_mean, tallies))
+
+
+def _make_table(graph: Graph, card: Card, schema: Schema, outputs: Floats) -> pl.DataFrame:
+    """With several targets, each one's name follows `prediction`, `probability` and `truth` in its columns' names."""
+    by_node, parts, targets = card.objective.head == "node", card.parts(graph, schema), card.objective.targets
+    columns = {"graph": graph.graph_names}
+    if by_node:
+        columns = {"graph": graph.graph_names.gather(graph.node_graph), "node": graph.names}
+    is_unpacked = schema.node_columns(graph) is not graph.node_data
+    for target, own in split_outputs(targets, outputs):
+        values, classes, suffix = target.interpret(own), target.classes, f"_{target.name}" * (len(targets) > 1)
+        guessed = _restore_class_type(classes).gather(values.argmax(1)) if classes else pl.Series(values[:, 0])
+        columns[f"prediction{suffix}"] = guessed
+        columns |= {f"probability{suffix}_{name}": pl.Series(values[:, n]) for n, name in enumerate(classes)}
+        if (truth := (graph.node_data if by_node else graph.graph_data).get(target.name)) is not None:
+            is_foreign = parts is not None and not truth.cast(pl.String).is_in(classes).all()
+            from_pyg = not by_node and (is_foreign or is_unpacked)
+            columns[f"truth{suffix}"] = _name_classes(truth, classes) if from_pyg else truth
+    if parts is not None:
+        columns["split"] = parts.gather(graph.node_graph) if by_node and card.split.unit == "graphs" else parts
+    return pl.DataFrame(columns)
+
+
+def _name_classes(truth: pl.Series, classes: tuple[str, ...]) -> pl.Series:
+    """Names the classes that PyG has numbered from 0, whatever the dataset's files call them."""
+    is_numbered = classes and truth.dtype.is_integer() and truth.is_between(0, len(classes) - 1).all()
+    return _restore_class_type(classes).gather(truth) if is_numbered else truth
+
+
+def _restore_class_type(classes: tuple[str, ...]) -> pl.Series:
+    """Turns class names back into numbers or booleans where they were such, so that they compare with the truth."""
+    names = pl.Series(classes)
+    for typed in (names.cast(pl.Int64, strict=False), names.cast(pl.Float64, strict=False), names == "true"):
+        if typed.cast(pl.String).equals(names):
+            return typed
+    return names
+
+
+def local_set_level(
+    model: Model, level: int, before: Graph | Pooled, keep: Keep, cover: bool, piece: Index | None = None
+) -> Pooled:
+    """Runs one LSPool level, on the input graph or on the result of the level before."""
+    return pool_layer(NUMPY, *local_set_scores(model, level, before), keep, cover, piece)
+
+
+def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[Floats, Topology, Scores]:
+    """Returns what a level selects from: the encoded features, the topology and the scores."""
+    if isinstance(before, Graph):
+        topology = Topology.of(before)
+        x, edge_mean = model.schema.matrices(before, topology)
+    else:
+        x, topology, edge_mean = before.x, before.topology, before.topology.mean_weight()
+    if not model.is_bare:
+        x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean).convolve)
+    with np.errstate(over="ignore", invalid="ignore"):
+        scores = lssmp(NUMPY, check_finite(x), topology.adjacency, edge_mean, model.vectors(level))
+    check_finite(scores.raw)
+    return x, topology, scores
+
+
+def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened, Index]:
+    """Runs one level of soft clusters, and also returns the graph of each row of its shares."""
+    view: WeightedView
+    if isinstance(before, Graph):
+        check_size(int(before.sizes.max()), model.config.clusters[0])
+        topology = Topology.of(before)
+        x, view = model.schema.matrices(before, topology)[0], SparseView(NUMPY, topology)
+    else:
+        x, view = before.x, cast(WeightedView, before.view)
+    encoder, layer = model.network().tiers[level]
+    with np.errstate(over="ignore", invalid="ignore"):
+        s, step = cast(SoftLayer, layer).soften(x, check_finite(encoder(x, view.convolve)), view)
+    return Softened(check_finite(s), step._replace(x=round_to_trained_precision(step.x))), view.graph
+
+
+def check_finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise LspoolError("the weights overflow on this graph's attributes; scale the attributes down")
+    return values

@@ -1,0 +1,108 @@
+"""The torch versions of the primitives in `local_sets.ops`."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lspool_cli.graph.sparse import neighbour_tables
+from lspool_cli.nn.ops import TABLE_CELLS, Array, Matrix, Ops, Structure
+
+CPU = torch.device("cpu")
+
+
+@cache
+def _generator_lock(_process: int) -> "threading.RLock":
+    """A forked process gets its own lock, because the thread that held the parent's does not exist there."""
+    return threading.RLock()
+
+
+@contextmanager
+def isolate_torch(device: torch.device = CPU) -> Iterator[None]:
+    """Lends torch's generators for the CPU and `device` to one caller at a time, and restores them afterwards.
+
+    Inside, torch runs on one thread, because the thread count would change the last bits of the results.
+    """
+    gpus = [device] if device.type == "cuda" else []
+    with _generator_lock(os.getpid()), torch.random.fork_rng(gpus, device_type="cuda"), torch.enable_grad():
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+def seed_torch(seed: int, device: torch.device = CPU) -> None:
+    """Seeds only the generators that `isolate_torch` restores. `torch.manual_seed` would reseed every GPU's."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+class TorchOps(Ops):
+    """Works on the device and in the precision of `like`. The structure stays in SciPy, the fastest on a CPU."""
+
+    library = torch
+
+    def __init__(self, like: Tensor) -> None:
+        self.device, self.dtype = like.device, like.dtype
+
+    def constant(self, values: Array) -> Tensor:
+        return torch.as_tensor(values, dtype=self.dtype, device=self.device)
+
+    def detach(self, values: Tensor) -> Array:
+        values = values.detach().cpu()
+        return (values.double() if values.is_floating_point() else values).numpy()
+
+    def product(self, matrix: Matrix, x: Tensor, symmetric: bool = False) -> Tensor:
+        return _SparseProduct.apply(x, matrix, None if symmetric else self.structure)
+
+    def largest_gap(self, adjacency: Matrix, x: Tensor) -> Tensor:
+        """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded."""
+        with torch.no_grad():
+            farthest = torch.arange(len(x), device=self.device)[:, None].repeat(1, x.shape[1])
+            cells = TABLE_CELLS * (1 if x.is_cpu else 500) // max(x.shape[1], 1)
+            for table in neighbour_tables(adjacency, cells) if x.numel() else ():
+                nodes, neighbours = (torch.as_tensor(part, dtype=torch.int64, device=self.device) for part in table)
+                gaps = x.index_select(0, neighbours.view(-1)).view(*neighbours.shape, -1)
+                gaps = gaps.sub_(x.index_select(0, nodes)[:, None]).abs_()
+                is_largest = gaps.ge_(gaps.amax(1, keepdim=True)).to(torch.float32 if len(x) < 2**24 else torch.float64)
+                farthest.index_copy_(0, nodes, is_largest.mul_(neighbours[:, :, None].to(is_largest)).amax(1).long())
+        return (x.gather(0, farthest) - x).abs()
+
+    def relu(self, x: Tensor) -> Tensor:
+        return x.relu()
+
+    def elu(self, x: Tensor) -> Tensor:
+        return functional.elu(x)
+
+    def log_softmax(self, x: Tensor) -> Tensor:
+        return x.log_softmax(-1)
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, matrix: Matrix, transposer: Structure | None) -> Tensor:
+        """Multiplies `matrix` by `x`. A symmetric matrix needs no `transposer` for its gradient."""
+        context.matrix, context.transposer = matrix, transposer
+        if not x.numel() or not matrix.nnz:
+            return x.new_zeros(matrix.shape[0], x.shape[1])
+        indices, offsets = (torch.as_tensor(part, device=x.device) for part in (matrix.indices, matrix.indptr))
+        offsets = offsets.to(indices.dtype)
+        weights = torch.as_tensor(matrix.data, dtype=x.dtype, device=x.device)
+        # A bag of embeddings is a CSR product, and is several times faster than torch.sparse.
+        return functional.embedding_bag(
+            indices, x.detach().contiguous(), offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        transposed = context.transposer.transpose(context.matrix) if context.transposer else context.matrix
+        return _SparseProduct.apply(gradient, transposed, context.transposer), None, None

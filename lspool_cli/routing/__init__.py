@@ -1,1 +1,0 @@
-"""Shortest routes over the costs of travel."""
