@@ -16,7 +16,7 @@ from lspool_cli.io.files.source import Source
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.trainer import fold_result
 from lspool_cli.nn.task import read_folds
-from lspool_cli.options.methods import TRAINED_METHODS
+from lspool_cli.options.choices import TRAINED_METHODS
 
 WORK = Path(__file__).parent / "work" / "accuracy"
 SETTINGS = {

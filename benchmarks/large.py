@@ -19,13 +19,12 @@ import psutil
 from distributed import Client
 from harness import WORK, lspool, made
 
-from lspool_cli.cli.jobs.large import pool_if_large
-from lspool_cli.cli.jobs.planning import Job
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.machine import tune_process
 from lspool_cli.core.workers import Workers
 from lspool_cli.disk.budget import Budget
-from lspool_cli.options.commands import LargeOptions
+from lspool_cli.disk.deciding import DiskRequest
+from lspool_cli.disk.pooling import pool_if_large
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
 
@@ -85,9 +84,8 @@ def passes():
         spent[re.search(r": (.*);", detail)[1]] += time.process_time() - started - spent.total()
 
     tune_process()
-    started, options = time.process_time(), LargeOptions(scratch=WORK)
-    settings = Settings.of(PoolOptions(nodes=50))
-    pool_if_large(Job("parts", (), {}, parts=parts), ReadOptions(), settings, Budget(10**9), options, Workers(), charge)
+    started, request = time.process_time(), DiskRequest(ReadOptions(), Settings.of(PoolOptions(nodes=50)), False, WORK)
+    pool_if_large(parts, True, request, Budget(10**9), Workers(), charge)
     for title, seconds in spent.items():
         print(f"{title:40} {seconds / 90e6 * 1e9:4.0f} ns for each edge of the input")
 

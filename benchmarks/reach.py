@@ -18,7 +18,7 @@ import lspool_cli
 from lspool_cli.io.interop.convert import as_graph
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.trainer import fold_result
-from lspool_cli.nn.task import find_problem
+from lspool_cli.nn.task import find_split_task
 
 VARIANTS = {
     "default": {},
@@ -60,7 +60,7 @@ def main():
     for task in given.tasks:
         graph = lspool_cli.Graph.join(list(cut_patches(roads, task, given.nodes, given.patches)))
         base = Config(target="label", epochs=given.epochs, split=(0.65, 0.1, 0.25))
-        problem = find_problem(graph, base, None)
+        problem = find_split_task(graph, base, None)
         for name, settings in VARIANTS.items():
             result = fold_result(graph, base.with_settings(settings), problem.split)
             cost = f"{result.seconds_per_epoch:.2f} s for the median epoch"

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from lspool_cli.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from lspool_cli.api.comparing import compare as compare
-    from lspool_cli.api.drawing import draw as draw
-    from lspool_cli.api.files import read as read
-    from lspool_cli.api.files import write as write
-    from lspool_cli.api.pooling import pool as pool
-    from lspool_cli.api.predicting import predict as predict
-    from lspool_cli.api.training import train as train
+    from lspool_cli.api import compare as compare
+    from lspool_cli.api import draw as draw
+    from lspool_cli.api import pool as pool
+    from lspool_cli.api import predict as predict
+    from lspool_cli.api import read as read
+    from lspool_cli.api import train as train
+    from lspool_cli.api import write as write
     from lspool_cli.coarsen.result import Result as Result
     from lspool_cli.comparing.rows import Comparison as Comparison
     from lspool_cli.core.errors import LspoolError as LspoolError
@@ -20,20 +20,13 @@ if TYPE_CHECKING:
     from lspool_cli.nn.model import Model as Model
     from lspool_cli.nn.model import load_model as load_model
 
-_HOMES = {
+_HOMES = dict.fromkeys(["compare", "draw", "pool", "predict", "read", "train", "write"], "api") | {
     "Comparison": "comparing.rows",
     "Graph": "graph.graph",
     "LspoolError": "core.errors",
-    "Model": "models.model",
+    "Model": "nn.model",
     "Result": "coarsen.result",
-    "compare": "api.comparing",
-    "draw": "api.drawing",
-    "load_model": "models.model",
-    "pool": "api.pooling",
-    "predict": "api.predicting",
-    "read": "api.files",
-    "train": "api.training",
-    "write": "api.files",
+    "load_model": "nn.model",
 }
 __all__ = list(_HOMES)
 

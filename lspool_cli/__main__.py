@@ -18,8 +18,8 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    from lspool_cli.cli.commands.app import invoke
-    from lspool_cli.cli.output.terminal import discard, print_error
+    from lspool_cli.cli.app import invoke
+    from lspool_cli.cli.terminal import discard, print_error
 
     status = 0
     try:

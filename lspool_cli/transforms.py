@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 import lspool_cli.io.interop.pyg_data  # noqa: F401 - it lets torch load a cache of coarse graphs
-from lspool_cli.api.pooling import pool
+from lspool_cli.api import pool
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.errors import UsageError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, reduce_runs
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, offsets_of, reduce_runs
 from lspool_cli.core.machine import core_count
 from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel, row_blocks
 from lspool_cli.graph.graph import Graph
@@ -181,6 +181,11 @@ class OrderedGraph:
         """Other values of the edges, which may be negative, in the pattern and units of `adjacency`."""
         values = scale_weights(values, self.unit, self.graph.edge_offsets)
         return merge_parallel_arcs(self.arcs.weighted(values, values))
+
+    def list_graphs(self, marked: Mask | bool = True) -> dict[int, slice]:
+        """The nodes of each marked graph that has any, by the graph's number."""
+        offsets, numbers = self.graph.node_offsets.tolist(), np.flatnonzero(marked & (self.graph.sizes > 0)).tolist()
+        return {number: slice(offsets[number], offsets[number + 1]) for number in numbers}
 
 
 def are_compiled() -> bool:

@@ -1,4 +1,4 @@
-"""Each node's group under --group-by or --partition."""
+"""Clusters that the user gives: by --group-by, --partition, --start-from or --assignment."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,8 +11,10 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import codes, value_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import NO_TYPE, node_type, node_types
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.assignments import AssignmentFile, read_bare_column
+from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS
 from lspool_cli.options.pooling import PoolOptions
 
@@ -28,26 +30,31 @@ def _name_combinations(columns: list[pl.Series]) -> pl.Series:
     return pl.select(pl.concat_str(texts, separator="/")).to_series()
 
 
-def groups_of(graph: Graph, options: PoolOptions, notes: list[str]) -> pl.Series:
-    """Returns each node's group as text, or null if it has none. What does not match is added to `notes`."""
-    partition = options.partition
+def find_groups(graph: Graph, options: PoolOptions) -> tuple[pl.Series, list[str]]:
+    """Each node's group under --group-by or --partition, as text or null, and notes on what does not match."""
+    partition, notes = options.partition, list[str]()
     if partition is None:
-        group, remarks = _name_combinations([graph.node_data[name] for name in options.group_by or ()]), list[str]()
+        nothing = pl.Series(dtype=pl.String)  # an empty graph need not have the attributes
+        group = _name_combinations([graph.node_data.get(name, nothing) for name in options.group_by or ()])
     elif isinstance(partition, Mapping):
         rows = pl.DataFrame(list(partition.items()), {"node": pl.String, "cluster": pl.String}, orient="row")
-        group, remarks = _match_by_name(graph, rows, None)
+        group, notes = _match_by_name(graph, rows, None)
     elif isinstance(partition, tuple):
-        group, remarks = _match_by_order(graph, pl.Series(partition, dtype=pl.String), None)
+        group, notes = _match_by_order(graph, pl.Series(partition, dtype=pl.String), None)
     elif (column := read_bare_column(source := Source.load(partition))) is not None:
-        group, remarks = _match_by_order(graph, column, source.name)
+        group, notes = _match_by_order(graph, column, source.name)
     else:
         file = AssignmentFile.read(source, graph.names)
-        group, remarks = _match_by_name(graph, file.at(None), file.name)
-        remarks += file.notes
-    notes += remarks
+        group, notes = _match_by_name(graph, file.at(None), file.name)
+        notes += file.notes
     if group.has_nulls():
         notes.append(f"{group.null_count():,} nodes are in no group, and stay alone")
-    return group
+    if (types := node_types(graph)) is not None:  # a group of several types becomes one for each, such as north/user
+        nodes = pl.DataFrame({"group": group, "type": types})
+        is_mixed = nodes.select(pl.col("type").n_unique().over("group") > 1).to_series() & group.is_not_null()
+        notes += [f"groups are split by {node_type(graph)}; --node-type {NO_TYPE} keeps them whole"] * is_mixed.any()
+        group = (group + "/" + types).zip_with(is_mixed, group)
+    return group, notes
 
 
 def _match_by_name(graph: Graph, rows: pl.DataFrame, file: str | None) -> tuple[pl.Series, list[str]]:
@@ -116,3 +123,42 @@ def match_clusters(graph: Graph, rows: pl.DataFrame, title: str, file: str | Non
         raise LspoolError(f"{title} names no node of the graph: {examples}", file)
     found = nodes.join(rows.with_columns(listed=True), on=keys, how="left", maintain_order="left")
     return Match(found["cluster"], unknown, found["listed"].null_count())
+
+
+class Changes(NamedTuple):
+    """Counts of nodes. One has moved if its cluster at the last level has another name than before."""
+
+    new: int
+    gone: int
+    moved: int
+
+
+class Earlier(NamedTuple):
+    """The clusters of the run that --start-from names."""
+
+    clusters: list[pl.Series]  # for each level, the earlier cluster of each of the graph's nodes, or null
+    counts: tuple[int, ...]  # how many clusters each level had
+    new: int
+    gone: int
+
+    @classmethod
+    def of(cls, file: AssignmentFile, graph: Graph) -> "Earlier":
+        levels = [file.at(level) for level in file.levels]
+        matches = [match_clusters(graph, rows, "the earlier assignment", file.name) for rows in levels]
+        counts = tuple(max(rows["cluster"].drop_nulls().n_unique(), 1) for rows in levels)
+        return cls([match.cluster for match in matches], counts, matches[-1].unlisted, len(matches[-1].unknown))
+
+    def count_changes(self, cluster: pl.Series) -> Changes:
+        return Changes(self.new, self.gone, int((self.clusters[-1] != cluster).sum()))
+
+
+class Assigned(NamedTuple):
+    """A graph with the clusters of an assignment file, which outputs show as they show a `Result`."""
+
+    source: Graph
+    file: AssignmentFile | None = None
+
+    @classmethod
+    def load(cls, source: Graph, options: DrawOptions) -> "Assigned":
+        """Reads --assignment, which may be a pipe, once for all the outputs."""
+        return cls(source, AssignmentFile.load(options.assignment, options.encoding) if options.assignment else None)

@@ -1,8 +1,8 @@
 """One level of a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,6 @@ from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.nn.lspool import Scores
 
 
 class Legs(NamedTuple):
@@ -36,13 +35,10 @@ class Level:
     components: Index | None = None
     legs: Legs | None = None  # of the nodes of the level before, if the edges have a cost of travel
     offered: int = 0  # a soft method's clusters, used or not
-    hints: Columns = field(default_factory=dict)  # for the next level, about the nodes of the level before
-    carried: Any = None  # whatever the method needs for its next level
 
-    def with_features(self, x: Floats, carried: Any) -> "Level":
-        """Adds a model's collapsed features."""
-        self.graph.node_data.update({f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.copy())})
-        return replace(self, carried=carried)
+    def with_columns(self, columns: Columns) -> "Level":
+        """Gives the clusters more attributes."""
+        return replace(self, graph=replace(self.graph, node_data=self.graph.node_data | columns))
 
     def rename(self, names: pl.Series) -> "Level":
         """Gives clusters these names. One without keeps its centre's, with underscores if that is taken."""
@@ -88,8 +84,3 @@ class Level:
 def _join_counts(counts: list[Index | None]) -> Index | None:
     known = [part for part in counts if part is not None]
     return np.concatenate(known) if len(known) == len(counts) else None
-
-
-def score_columns(scores: Scores) -> dict[str, Floats]:
-    terms = {f"f{number}": term for number, term in enumerate(scores.terms.T, 1)}
-    return {**terms, "score": scores.score, "raw": scores.raw}

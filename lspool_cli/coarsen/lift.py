@@ -1,7 +1,7 @@
 """Carries values from clusters back to their nodes."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from lspool_cli.core.arrays import Floats, divide, owners_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null, match_column
+from lspool_cli.graph.columns import Columns, as_numbers, from_values, gather_or_null, match_column
 from lspool_cli.graph.sparse import Csr, with_values
 from lspool_cli.io.tables.assignments import share_matrix
 
@@ -26,7 +26,36 @@ def lift_column(column: pl.Series, shares: Csr) -> pl.Series:
     return gather_or_null(column, largest_in_rows(shares))
 
 
-def lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
+def lift_mapping(values: Mapping[Any, Any], shares: Csr, clusters: list[Any], are_totals: bool) -> list[Any]:
+    """Each node's value, from those of the `clusters`. For totals, `shares` are the nodes' `portions`."""
+    if unknown := values.keys() - set(clusters):
+        raise LspoolError(f"{unknown.pop()!r} is not a coarse node of this level")
+    listed = [values.get(cluster) for cluster in clusters]
+    column = from_values(listed)
+    if are_totals and not column.dtype.is_numeric():
+        raise LspoolError("only numbers can be divided")
+    if are_totals or column.dtype.is_float():
+        return (divide_totals if are_totals else lift_column)(column, shares).to_list()
+    return [None if top < 0 else listed[top] for top in largest_in_rows(shares).tolist()]
+
+
+def lift_rows(values: Any, shares: Csr, are_totals: bool) -> Any:
+    """Lifts an array or a tensor that has a row for each cluster."""
+    if is_tensor := hasattr(values, "detach"):
+        values = values.double() if are_totals and not values.is_floating_point() else values
+    else:
+        try:
+            values = np.asarray(values)
+            values = values.astype(np.float64) if are_totals and values.dtype.kind != "f" else values
+        except (ValueError, TypeError):
+            wanted = "numbers" if are_totals else "equal rows"
+            raise LspoolError(f"expected a mapping, or an array of {wanted}") from None
+    if (shape := tuple(values.shape))[:1] != shares.shape[1:]:
+        raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {shape}")
+    return _lift_tensor(values, shares) if is_tensor else _lift_array(values, shares)
+
+
+def _lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
     """Lifts rows of any shape. A node without a cluster gets NaN or None."""
     top = largest_in_rows(shares)
     if values.dtype.kind == "f":
@@ -40,7 +69,7 @@ def lift_array(values: np.ndarray, shares: Csr) -> np.ndarray:
     return result
 
 
-def lift_tensor(values: "torch.Tensor", shares: Csr) -> "torch.Tensor":
+def _lift_tensor(values: "torch.Tensor", shares: Csr) -> "torch.Tensor":
     """Lifts a tensor in PyTorch's own operations, which keep the gradient and the device."""
     import torch
 

@@ -14,7 +14,6 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, codes, stack_tables
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, SPECTRAL, TYPED_INTERNAL, UNTYPED, Role, edge_roles, edge_type
-from lspool_cli.options.pooling import PoolOptions
 
 
 def add_self_loops(coarse: Graph, result: Result | None = None) -> Graph:
@@ -26,8 +25,7 @@ def add_self_loops(coarse: Graph, result: Result | None = None) -> Graph:
         raise LspoolError(f"--self-loops needs a pooled graph, whose nodes have {INTERNAL}; use it with lspool pool")
     if result is None or not coarse.edge_data or not result.assignments[-1].is_partition:
         return _move_internal_weight(coarse)
-    options = PoolOptions(aggregate=result.settings.options.aggregate, edge_type=result.settings.options.edge_type)
-    source = _move_internal_weight(prepare_graph(result.source, options))
+    source = _move_internal_weight(result.prepared)
     cluster, kind = result.assignments[-1].cluster, edge_type(coarse)
     inner = np.flatnonzero(cluster[source.source] == cluster[source.target])
     keys = cluster[source.source[inner]].astype(np.int64)

@@ -1,20 +1,56 @@
-"""Chooses a level's clusters without trained weights: for a count, at the natural size, or nested in coarser levels."""
+"""Chooses the clusters for a purpose: at a count, at the natural size, nested, or as an update of earlier ones."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
+from lspool_cli.cluster.adjacency import find_parts
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.packing import pack_clusters
+from lspool_cli.cluster.purposes.base import Purpose
+from lspool_cli.coarsen.level import Level
+from lspool_cli.coarsen.preparing import separating_codes
 from lspool_cli.coarsen.stage import Stage
-from lspool_cli.coarsen.steering import Plan, constrain, pin_favourites
-from lspool_cli.core.arrays import Index, Mask
-from lspool_cli.purposes.base import Purpose
+from lspool_cli.coarsen.steering import Plan, constrain, leave_free, pin_favourites, pin_kept_nodes
+from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, find_owners, rank_highest_first, sum_by
+from lspool_cli.graph.assignment import Partition, number_clusters
+from lspool_cli.graph.columns import codes, combine_codes, gather_or_null, number_pairs
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import OTHER, node_types
+from lspool_cli.nn.lspool import Scores
 
 # Levels of a graph up to this size are made from the top down. In a larger one, the finest level comes first, because
 # that passes over the large graph only once.
 NESTED_ARCS = 1_000_000
 NATURAL_COUNT = 100  # under --nodes auto, a component is small if it would earn no cluster at this count
+
+
+def plan_levels(stage: Stage, purpose: Purpose, scores: Scores | None) -> list[Plan]:
+    """The plan of this level, and of the later ones if they are made together with it.
+
+    With a model's `scores`, its best nodes are among the centres.
+    """
+    graph, settings, order = stage.graph, stage.settings, stage.ordered.order
+    separating = separating_codes(graph, stage.options)
+    separating = None if separating is None else separating.take(order)
+    piece = purpose.find_pieces(combine_codes(separating, None if purpose.shares_count else stage.types))
+    if stage.number in stage.given and graph.node_count:
+        return [_plan_update(stage, purpose, piece)]
+    if settings.is_natural:
+        constraints, spare = constrain(stage, np.minimum(graph.sizes, NATURAL_COUNT), piece, False)
+        constraints = replace(constraints, quota=np.ones_like(constraints.quota))
+        partition, objective = purpose.find_natural_clusters(constraints)
+        return [Plan(partition, constraints, spare, objective)]
+    counts, can_nest = settings.nodes[stage.number :], purpose.is_overview and scores is None and not stage.given
+    if can_nest and len(counts) > 1 and stage.ordered.adjacency.arc_count <= NESTED_ARCS:
+        return _plan_nested(stage, replace(purpose, share_of_work=1 / len(counts)), piece, counts)
+    constraints, spare = constrain(stage, stage.keep.counts(graph.sizes), piece, not purpose.connects)
+    if scores is not None:
+        favourites = stage.ordered.place[rank_highest_first(scores.raw)]
+        constraints = replace(constraints, pinned=pin_favourites(constraints, favourites))
+    return [fill_quotas(purpose, constraints, spare)]
 
 
 def fill_quotas(purpose: Purpose, constraints: Constraints, spare: Mask | None) -> Plan:
@@ -24,30 +60,76 @@ def fill_quotas(purpose: Purpose, constraints: Constraints, spare: Mask | None) 
     return Plan(partition, constraints, spare, objective)
 
 
-def plan_count(stage: Stage, purpose: Purpose, piece: Index, favourites: Index | None) -> Plan:
-    """The best of the `favourites`, which come best first, are among the centres."""
-    constraints, spare = constrain(stage, stage.keep.counts(stage.graph.sizes), piece, not purpose.connects)
-    if favourites is not None:
-        constraints = replace(constraints, pinned=pin_favourites(constraints, favourites))
-    return fill_quotas(purpose, constraints, spare)
-
-
-def plan_natural_size(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
-    constraints, spare = constrain(stage, np.minimum(stage.graph.sizes, NATURAL_COUNT), piece, False)
-    constraints = replace(constraints, quota=np.ones_like(constraints.quota))
-    partition, objective = purpose.find_natural_clusters(constraints)
-    return Plan(partition, constraints, spare, objective)
-
-
-def can_nest(stage: Stage) -> bool:
-    return len(stage.settings.nodes) - stage.number > 1 and stage.ordered.adjacency.arc_count <= NESTED_ARCS
-
-
-def plan_hierarchy(stage: Stage, purpose: Purpose, piece: Index) -> list[Plan]:
-    """This level and all those after it. Each is made inside the clusters of the next, and they share the work."""
-    counts, plans = stage.settings.nodes[stage.number :], list[Plan]()
-    purpose = replace(purpose, share_of_work=1 / len(counts))
+def _plan_nested(stage: Stage, purpose: Purpose, piece: Index, counts: Sequence[int]) -> list[Plan]:
+    """A level for each count, from the finest. Each is made inside the clusters of the next."""
+    plans = list[Plan]()
     for count in reversed(counts):
         asked, enclosing = np.minimum(stage.graph.sizes, min(count, 2**31)), plans[0] if plans else None
         plans.insert(0, fill_quotas(purpose, *constrain(stage, asked, piece, not purpose.connects, enclosing)))
     return plans
+
+
+def carry_plan(plan: Plan, before: Stage, level: Level, after: Stage) -> Plan:
+    """A later level's plan for the nodes of `before`, as a plan for their clusters in `level`, which `after` pools."""
+    assert level.assignment.centres is not None
+    centres = before.ordered.place[level.assignment.centres[after.ordered.order]]
+    keys = plan.partition.cluster[centres] + (after.graph.node_graph.astype(np.int64) << 32)
+    partition = number_clusters(np.unique(keys, return_inverse=True)[1])
+    return Plan(partition, leave_free(after), None if plan.spare is None else plan.spare[centres])
+
+
+def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
+    """For --start-from: the earlier clusters keep their names and most members, and merge or split to reach a count.
+
+    An earlier cluster lives on in its anchor: the strongest node of the strongest part that is left of it.
+    """
+    graph, options, asked = stage.graph, stage.options, stage.keep.counts(stage.graph.sizes)
+    earlier, others = stage.given[stage.number], name_others(graph)
+    if stage.number or not (graph.names == others).any():  # what was set aside is no cluster to keep
+        earlier = earlier.set(earlier.eq_missing(others), None)
+    earlier = earlier.gather(stage.ordered.order)
+    is_known = earlier.is_not_null().to_numpy()
+    label = number_pairs(graph.node_graph, np.where(is_known, codes(earlier), len(piece) + 1 + np.arange(len(piece))))
+    part = number_pairs(piece, label)
+    part = find_parts(stage.ordered.adjacency, part).part if purpose.connects else part
+    strength = sum_by(part, stage.degree, 0)[part]
+    main_part = part[best_in_groups(label, strength)]
+    kept = pin_kept_nodes(stage)
+    anchor = best_in_groups(part, np.where(kept, np.inf, stage.degree))[main_part][label]
+    is_anchor = is_known & (anchor == np.arange(len(piece)))
+
+    # Without a size, every earlier cluster stays. With one, a graph that has too many lets any of them merge.
+    is_sized = bool(options.nodes or options.ratio)
+    asked = asked if is_sized else np.maximum(asked, count_by(graph.node_graph[is_anchor], graph.graph_count))
+    constraints, spare = constrain(stage, asked, piece, True, seated=None if is_sized else is_anchor)
+    pinned = kept | (is_anchor if spare is None else is_anchor & ~spare)
+    quota = np.maximum(constraints.piece_totals(pinned), 1).astype(np.int64)
+    if is_sized:
+        owner = find_owners(constraints.piece, graph.node_graph)
+        has_too_many = (sum_by(owner, quota - constraints.quota, 0) > 0)[owner]
+        quota, pinned = (
+            np.where(has_too_many, constraints.quota, quota),
+            np.where(has_too_many[constraints.piece], kept, pinned),
+        )
+    start = _loosen(number_clusters(number_pairs(constraints.group, part)), constraints, kept & ~is_anchor)
+    found = purpose.update_clusters(
+        replace(constraints, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
+    )
+
+    plan = Plan(found, constraints, spare)
+    if len(found.centres) < constraints.quota.sum():
+        plan = fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
+    heir = best_in_groups(plan.partition.cluster, np.where(is_anchor, strength, -1.0))
+    return plan._replace(names=gather_or_null(earlier, np.where(is_anchor[heir], heir, -1)))
+
+
+def _loosen(parts: Partition, constraints: Constraints, alone: Mask) -> Partition:
+    """Sets apart the marked nodes, and all those of a part that is too large."""
+    alone = alone | (parts.sum(constraints.mass) > constraints.most_mass)[parts.cluster]
+    return number_clusters(np.where(alone, len(parts.centres) + np.arange(len(alone)), parts.cluster))
+
+
+def name_others(graph: Graph) -> pl.Series:
+    """For each node, the name of the cluster that holds it if it is set aside, such as `other` or `other movie`."""
+    types = node_types(graph)
+    return pl.repeat(OTHER, graph.node_count, eager=True) if types is None else f"{OTHER} " + types

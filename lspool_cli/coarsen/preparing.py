@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.purposes import load_purpose
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
-from lspool_cli.coarsen.weighing import close_unmeasured, list_logged_costs
-from lspool_cli.core.arrays import Index, Mask
+from lspool_cli.core.arrays import Index, Mask, pair_keys, run_starts
 from lspool_cli.core.errors import LspoolError, UsageError
-from lspool_cli.core.text import list_names
+from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import (
@@ -26,6 +26,7 @@ from lspool_cli.graph.roles import (
     class_names,
     describe_label_copies,
     edge_roles,
+    edge_type,
     edge_types,
     mark_types_with,
     node_label,
@@ -42,9 +43,6 @@ from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
-HINT = "\0"  # starts the name of a node column that steers the clusters, and is in no output
-GROUP = f"{HINT}group"  # what --group-by or --partition says of each node
-EARLIER = f"{HINT}earlier "  # with a level's number from 0: each node's cluster under --start-from
 
 
 def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
@@ -52,7 +50,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
 
     The graph that it returns has a complete legend, and its notes are about these steps.
     """
-    is_new_target = options.target is not None
+    is_new_target, purpose = options.target is not None, load_purpose(options.preserve)
     options = match_options(graph, options)
     graph = with_types(graph, options.node_type, options.edge_type)
     notes = [note for note in graph.pyg.notes if note not in graph.notes]
@@ -62,20 +60,16 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     if graph.node_count:
         _check_names(graph, options)
         _check_rules(graph, options)
-    if logged := list_logged_costs(graph, options):
+    if logged := _list_logged_costs(graph, options):
         options = replace(options, aggregate=(options.aggregate or {}) | dict.fromkeys(logged, "mean"))
         notes.append(
             f"most pairs repeat, as in a log of trips, so {logged[0]} is averaged; --distance-column routes by it"
         )
-    nodes, edges = _convert_node_columns(graph, options), _convert_edge_columns(graph, options, notes)
+    nodes, (edges, edge_notes) = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
     _check_totals(graph, nodes, options)
-    notes += _missing_class_notes(graph, nodes) + split_notes(nodes) + _settle_masks(nodes, node_types(graph))
-    notes += _leak_notes(graph, options) + _edgeless_notes(graph, options)
-    hints = {}
-    if (options.group_by and set(options.group_by) <= nodes.keys()) or options.partition is not None:
-        from lspool_cli.coarsen.given import groups_of
-
-        hints[GROUP] = _split_mixed_groups(graph, groups_of(graph, options, notes), notes)
+    notes += edge_notes + _missing_class_notes(graph, nodes) + split_notes(nodes)
+    nodes, mask_notes = _settle_masks(nodes, node_types(graph))
+    notes += mask_notes + _leak_notes(graph, options) + _edgeless_notes(graph, options)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
     types = graph.legend.node_type, graph.legend.edge_type
@@ -87,22 +81,11 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     form = graph.pyg._replace(
         place=None if is_new_target and options.target != "label" else graph.pyg.place,
         classes=classes or (class_names(ready, label) if label and nodes[label].dtype == pl.String else ()),
-        loops=options.preserve == "features",
-        thins=options.preserve == "features",
+        loops=purpose.is_for_training,
+        thins=purpose.is_for_training,
         notes=(),
     )
-    return replace(ready, pyg=form, node_data=nodes | hints)
-
-
-def _split_mixed_groups(graph: Graph, group: pl.Series, notes: list[str]) -> pl.Series:
-    """A group that holds several types becomes one for each, with a name such as `north/user`."""
-    if (types := node_types(graph)) is None:
-        return group
-    nodes = pl.DataFrame({"group": group, "type": types})
-    is_mixed = nodes.select(pl.col("type").n_unique().over("group") > 1).to_series() & group.is_not_null()
-    if is_mixed.any():
-        notes.append(f"groups are split by {node_type(graph)}; --node-type {NO_TYPE} keeps them whole")
-    return (group + "/" + types).zip_with(is_mixed, group)
+    return replace(ready, pyg=form)
 
 
 def weigh_nodes(graph: Graph, name: str) -> Graph:
@@ -132,18 +115,12 @@ def match_options(graph: Graph, options: PoolOptions) -> PoolOptions:
     """
     nodes, edges, earlier = graph.node_data, graph.edge_columns, graph.legend
     separate_by, costs = _match_repeated(nodes, options.separate_by), _match_repeated(edges, options.distance_column)
-    routed = (
-        [name for name, role in edge_roles(graph).items() if role == Role.COST]
-        if options.preserve == "distances"
-        else []
-    )
-    overruled = (*separate_by, *costs, *routed)
+    overruled = [*separate_by, *costs]
+    if load_purpose(options.preserve).follows_routes:
+        overruled += [name for name, role in edge_roles(graph).items() if role == Role.COST]
     rules = {name: rule for name, rule in earlier.rules.items() if name not in overruled or rule == "histogram"}
-    rules |= (
-        {match_column(nodes, options.node_weight): "sum"}
-        if options.node_weight and SIZE not in (options.node_weight,)
-        else {}
-    )
+    if options.node_weight and options.node_weight != SIZE:
+        rules[match_column(nodes, options.node_weight)] = "sum"
     if options.node_type == NO_TYPE and (name := node_type(graph)):  # a mixed cluster is named after its centre too
         rules.setdefault(name, "centre")
     rules |= {match_column(nodes | edges, name): rule for name, rule in (options.aggregate or {}).items()}
@@ -205,7 +182,7 @@ def _convert_node_columns(graph: Graph, options: PoolOptions) -> Columns:
     for name, role in roles.items():
         if role == Role.LABEL and rules.get(name) not in NUMERIC_RULES and not _is_from_earlier_run(graph, name):
             nodes[name] = blank_missing_class(nodes[name])
-    _ready_for_rules(nodes, rules, node_types(graph))
+    nodes = _ready_for_rules(nodes, rules, node_types(graph))
     return nodes | {
         name: _own_numbers(nodes[name], name, fill) for name, fill in ((SIZE, 1), (INTERNAL, 0.0)) if name in nodes
     }
@@ -216,18 +193,18 @@ def _is_from_earlier_run(graph: Graph, label: str) -> bool:
     return SIZE in graph.node_data and graph.node_roles.get(label) == Role.LABEL
 
 
-def _convert_edge_columns(graph: Graph, options: PoolOptions, notes: list[str]) -> Columns:
-    edges, rules = dict(graph.edge_data), options.aggregate or {}
+def _convert_edge_columns(graph: Graph, options: PoolOptions) -> tuple[Columns, list[str]]:
+    edges, rules, notes = dict(graph.edge_data), options.aggregate or {}, []
     for name, role in edge_roles(graph, options.distance_column).items():
         if role == Role.COST and name not in rules:
-            edges[name], remarks = close_unmeasured(graph, name)
+            edges[name], remarks = _close_unmeasured(graph, name)
             notes += remarks
         elif role == Role.COST and rules[name] in NUMERIC_RULES and edges[name].dtype == pl.String:
             edges[name] = read_costs(edges[name])
-    _ready_for_rules(edges, rules, edge_types(graph))
+    edges = _ready_for_rules(edges, rules, edge_types(graph))
     if SPECTRAL in edges:
         edges[SPECTRAL] = _own_numbers(edges[SPECTRAL], SPECTRAL, graph.weights)
-    return edges
+    return edges, notes
 
 
 def _check_totals(graph: Graph, nodes: Columns, options: PoolOptions) -> None:
@@ -278,7 +255,9 @@ def _check_rules(graph: Graph, options: PoolOptions) -> None:
             raise UsageError("--aggregate cannot change the --separate-by attribute")
 
 
-def _ready_for_rules(columns: Columns, rules: Mapping[str, str], types: pl.Series | None) -> None:
+def _ready_for_rules(columns: Columns, rules: Mapping[str, str], types: pl.Series | None) -> Columns:
+    """The columns, with the shares of each histogram, and with numbers where a rule needs them."""
+    columns = dict(columns)
     for name, rule in rules.items():
         if name in columns and rule == "histogram":
             columns |= blank_other_types(shares_of(columns, name), types, columns[name], types)
@@ -288,18 +267,19 @@ def _ready_for_rules(columns: Columns, rules: Mapping[str, str], types: pl.Serie
             elif rule in ("sum", "mean"):
                 text = columns[name].filter(columns[name].cast(pl.Float64, strict=False).is_null()).drop_nulls()[0]
                 raise LspoolError(f"--aggregate {name}={rule} needs numbers, but {name} holds {text!r}")
+    return columns
 
 
-def _settle_masks(nodes: Columns, types: pl.Series | None) -> list[str]:
-    """A cluster has one label, voted for one split. Under another split it could be a test node's."""
+def _settle_masks(nodes: Columns, types: pl.Series | None) -> tuple[Columns, list[str]]:
+    """Keeps the first split, as booleans. A cluster's label is voted for one split, and could leak under another."""
     names = mask_names(nodes)
     later = [name for name in names if split_number(name) != min(map(split_number, names))]
+    kept = {name: column for name, column in nodes.items() if name not in later}
     for name in names:
-        if name in later:
-            del nodes[name]
-        elif MASK_NAMES.fullmatch(name):
-            nodes |= blank_other_types({name: as_mask(name, nodes[name])}, types, nodes[name], types)
-    return [f"only the first split is kept, and not {list_names(later, 3)}; pool once for each"] if later else []
+        if name in kept and MASK_NAMES.fullmatch(name):
+            kept |= blank_other_types({name: as_mask(name, nodes[name])}, types, nodes[name], types)
+    note = f"only the first split is kept, and not {list_names(later, 3)}; pool once for each"
+    return kept, [note] if later else []
 
 
 def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
@@ -309,7 +289,9 @@ def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
 
 def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
     """Tells the user of a point cloud or a table of nodes which purpose merges nodes that are not linked."""
-    merges_unlinked = options.preserve == "features" or options.group_by or options.partition is not None
+    merges_unlinked = (
+        load_purpose(options.preserve).is_for_training or options.group_by or options.partition is not None
+    )
     if graph.edge_count or graph.node_count <= graph.graph_count or merges_unlinked or not feature_columns(graph):
         return []
     return ['the graph has no edges to merge along; to merge like nodes, use preserve="features" (--preserve features)']
@@ -338,3 +320,32 @@ def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl
             f"{name} must hold numbers{' from 0' if name == SIZE else ''}, because lspool builds on it; rename it"
         )
     return pl.Series(values)
+
+
+def _list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
+    """Where most pairs of nodes repeat, the edges are a log of trips. Their costs are then no roads to route along."""
+    if (
+        load_purpose(options.preserve).follows_routes
+        or options.distance_column
+        or options.edge_type
+        or edge_type(graph)
+    ):
+        return []
+    names = [
+        name for name, role in edge_roles(graph).items() if role == Role.COST and name not in (options.aggregate or {})
+    ]
+    if not names:
+        return []
+    is_new = run_starts(np.sort(pair_keys(graph.source, graph.target, graph.node_count, True)))
+    repeated = np.count_nonzero(is_new[:-1] & ~is_new[1:])
+    return names if 2 * repeated > np.count_nonzero(is_new) else []
+
+
+def _close_unmeasured(graph: Graph, name: str) -> tuple[pl.Series, list[str]]:
+    """A cost as floats. An edge without one is closed to routes, unless most edges or a whole type of them lack it."""
+    cost, types = read_costs(graph.edge_data[name]), edge_types(graph)
+    if not 0 < cost.null_count() <= cost.count() or (
+        types is not None and not mark_types_with(cost, types, types).all()
+    ):
+        return cost, []
+    return cost.fill_null(np.inf), [f"routes avoid {count_of(cost.null_count(), 'edge')} without a {name}"]

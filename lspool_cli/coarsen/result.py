@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, count, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from lspool_cli.cluster.adjacency import order_graph
@@ -14,34 +13,32 @@ from lspool_cli.cluster.routes import Roads
 from lspool_cli.coarsen import tables
 from lspool_cli.coarsen.aggregate import aggregate_column
 from lspool_cli.coarsen.carry import members_of
+from lspool_cli.coarsen.given import Changes, Earlier
 from lspool_cli.coarsen.level import Legs, Level
-from lspool_cli.coarsen.lift import divide_totals, lift_array, lift_column, lift_tensor, portions
-from lspool_cli.coarsen.preparing import prepare_graph
+from lspool_cli.coarsen.lift import lift_mapping, lift_rows, portions
 from lspool_cli.coarsen.rules import Rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.travel import add_up_trips, find_nodes, measure_legs
 from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, from_values, gather_or_null, shares_of
+from lspool_cli.graph.columns import Columns, gather_or_null, shares_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.graph.sums import mass_of
 from lspool_cli.io.interop import convert
 
-if TYPE_CHECKING:
-    from lspool_cli.coarsen.earlier import Changes, Earlier
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     source: Graph
+    prepared: Graph  # the source as `prepare_graph` returned it
     levels: tuple[Level, ...]
     settings: Settings
     rules: Rules
     notes: tuple[str, ...] = ()
-    earlier: "Earlier | None" = None  # the run of --start-from
+    earlier: Earlier | None = None  # the run of --start-from
     labels: list[Any] | None = None  # the input's own node labels, if it came from NetworkX
 
     @property
@@ -74,9 +71,8 @@ class Result:
             return []
         if len(self.levels) == 1 and self.assignments[0].is_partition:
             return [first]
-        graph = prepare_graph(self.source, self.settings.options)
-        ordered = order_graph(graph, None)
-        roads = Roads.of(ordered, graph.edge_data[self.rules.routed[0]].to_numpy())
+        ordered = order_graph(self.prepared, None)
+        roads = Roads.of(ordered, self.prepared.edge_data[self.rules.routed[0]].to_numpy())
         return [
             measure_legs(ordered, roads, largest_in_rows(assignment.shares), assignment.centres)
             for assignment in self.assignments
@@ -128,7 +124,7 @@ class Result:
         return tables.members_table(self.source, self.graphs, self.assignments, further)
 
     @property
-    def changes(self) -> "Changes | None":
+    def changes(self) -> Changes | None:
         """Under --start-from, how many nodes are new, gone and moved."""
         if self.earlier is None:
             return None
@@ -148,7 +144,7 @@ class Result:
         kinds = [name for name in categories(graph) if name not in graph.legend.rules]
         if self.settings.model or not kinds:
             return graph
-        members = members_of(self.assignments[index], mass_of(prepare_graph(self.source)))
+        members = members_of(self.assignments[index], mass_of(self.prepared))
         for name in kinds:
             data |= {
                 key: aggregate_column(part, members, "mean")
@@ -170,38 +166,13 @@ class Result:
         """
         index = self._index(level)
         shares = self.assignments[index].shares
-        shares = portions(shares, mass_of(prepare_graph(self.source))) if divide else shares
-        if isinstance(values, Mapping):
-            return self._lift_mapping(values, shares, self._labels(index), divide)
-        if hasattr(values, "detach"):
-            _check_rows(tuple(values.shape), shares)
-            return lift_tensor(values.double() if divide and not values.is_floating_point() else values, shares)
-        try:
-            array = np.asarray(values)
-            array = array.astype(np.float64) if divide and array.dtype.kind != "f" else array
-        except (ValueError, TypeError):
-            raise LspoolError(f"expected a mapping, or an array of {'numbers' if divide else 'equal rows'}") from None
-        _check_rows(array.shape, shares)
-        return lift_array(array, shares)
-
-    def _lift_mapping(
-        self, values: Mapping[Any, Any], shares: Csr, clusters: list[Any], divide: bool
-    ) -> dict[Any, Any]:
+        shares = portions(shares, mass_of(self.prepared)) if divide else shares
+        if not isinstance(values, Mapping):
+            return lift_rows(values, shares, divide)
         if self.source.graph_count > 1:
             raise LspoolError("a dataset's node names repeat from graph to graph; lift an array instead")
-        if unknown := values.keys() - set(clusters):
-            raise LspoolError(f"{unknown.pop()!r} is not a coarse node of this level")
-        listed = [values.get(cluster) for cluster in clusters]
-        column = from_values(listed)
-        if divide and not column.dtype.is_numeric():
-            raise LspoolError("only numbers can be divided")
-        if divide:
-            result = divide_totals(column, shares).to_list()
-        elif column.dtype.is_float():
-            result = lift_column(column, shares).to_list()
-        else:
-            result = [None if top < 0 else listed[top] for top in largest_in_rows(shares).tolist()]
-        return dict(zip(self.labels or self.source.names.to_list(), result, strict=True))
+        lifted = lift_mapping(values, shares, self._labels(index), divide)
+        return dict(zip(self.labels or self.source.names.to_list(), lifted, strict=True))
 
     def _labels(self, index: int) -> list[Any]:
         centres = self.assignments[index].centres
@@ -226,8 +197,3 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({self.settings.method.name}, {self.source!r} -> {self.graph!r})"
-
-
-def _check_rows(shape: tuple[int, ...], shares: Csr) -> None:
-    if shape[:1] != shares.shape[1:]:
-        raise LspoolError(f"expected a row for each of {shares.shape[1]} coarse nodes, got shape {shape}")

@@ -6,16 +6,28 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from lspool_cli.coarsen.methods import load_method
-from lspool_cli.coarsen.methods.base import Method
+from lspool_cli.cluster.purposes import load_purpose
+from lspool_cli.cluster.purposes.base import Purpose
 from lspool_cli.core.errors import UsageError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.graph.roles import OWN_NAMES, RULES
 from lspool_cli.io.files.source import Source
-from lspool_cli.options.kinds import AUTO, exact_ratio
-from lspool_cli.options.methods import DEFAULT_METHOD, METHODS, POOLING_METHODS
+from lspool_cli.options.choices import (
+    CARRYING,
+    DEFAULT_METHOD,
+    DEFAULT_PURPOSE,
+    GROUPING,
+    METHODS,
+    POOLING_METHODS,
+    PURPOSES,
+    STEERING,
+    Method,
+    find_pooling_method,
+    refuse_idle_option,
+)
+from lspool_cli.options.kinds import AUTO, Weights, exact_ratio
 from lspool_cli.options.pooling import MOST_LEVELS, PoolOptions
-from lspool_cli.options.purposes import NATURAL, OVERVIEWS
 
 if TYPE_CHECKING:
     from lspool_cli.nn.model import Model
@@ -33,7 +45,7 @@ ALL_EXTRAS = Extras()
 
 @dataclass(frozen=True)
 class Settings:
-    options: PoolOptions  # as they were given
+    options: PoolOptions  # as they were given, or as a graph's types and weights have amended them
     method: Method
     model: "Model | None"
     ratio: Fraction | None
@@ -44,27 +56,47 @@ class Settings:
     @classmethod
     def of(cls, options: PoolOptions, extras: Extras = ALL_EXTRAS) -> "Settings":
         """The defaults come from the weights if there are any."""
-        model = _load_weights(options.weights) if isinstance(options.weights, str) else options.weights
-        method = load_method(options.method or (model.config.method if model else DEFAULT_METHOD))
+        model = _load_weights(options.weights) if options.weights else None
+        method = find_pooling_method(options.method or (model.config.method if model else DEFAULT_METHOD))
         options = replace(options, weights=model, aggregate=_normalise_rules(options))
         _check_effects(options, method, model)
-        method.check(options)
-        if options.nodes == AUTO and (model or method.purpose(options) not in NATURAL):
-            raise UsageError(f"--nodes auto works only with --preserve {' or '.join(NATURAL)}, and without --weights")
+        _check_steering(options)
+        _check_purpose(options, _find_purpose(options, method))
+        _check_sizes(options)
         if options.keep_from:
             options = replace(options, keep=(*(options.keep or ()), *_read_names(options.keep_from)), keep_from=None)
-        _check_sizes(options)
-        ratio, nodes, levels = options.ratio, options.nodes if isinstance(options.nodes, tuple) else (), options.levels
+        ratio, nodes = options.ratio, options.nodes if isinstance(options.nodes, tuple) else ()
         if not (ratio or options.nodes or options.start_from):
             nodes = (model.config.nodes,) if model and model.config.nodes else ()
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
-        return cls(
-            options, method, model, ratio, nodes, _count_levels(model, len(nodes) if len(nodes) > 1 else levels), extras
-        )
+        levels = _count_levels(model, len(nodes) if len(nodes) > 1 else options.levels)
+        return cls(options, method, model, ratio, nodes, levels, extras)
 
     @property
-    def seed(self) -> int:
-        return self.options.seed or 0
+    def purpose(self) -> type[Purpose]:
+        """What the clusters preserve. It has no `name` where a method, weights or groups choose them instead."""
+        return _find_purpose(self.options, self.method)
+
+    @property
+    def takes(self) -> frozenset[str]:
+        """The options that have an effect."""
+        return self.method.takes(self.model is not None)
+
+    @property
+    def has_groups(self) -> bool:
+        return not GROUPING.isdisjoint(self.options.given())
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether soft clusters are fitted to each graph by itself, which takes time however small the graph is."""
+        return not (self.method.has_centres or self.model)
+
+    @property
+    def treats_graphs_apart(self) -> bool:
+        """Whether every node gets one cluster, which is the same whether its graph is alone or among others."""
+        options, is_cover = self.options, self.method.name == DEFAULT_METHOD
+        shares_work = options.max_size or options.weights or options.start_from or options.small_components == "drop"
+        return is_cover and self.purpose.treats_graphs_apart and not shares_work
 
     @property
     def is_natural(self) -> bool:
@@ -76,14 +108,42 @@ class Settings:
         options = self.options
         has_count = isinstance(options.nodes, tuple) or (options.start_from and not (options.nodes or options.ratio))
         is_free = not (options.separate_by or options.max_size or options.weights)
-        is_overview = self.method.purpose(options) in OVERVIEWS
-        return options.small_components or ("merge" if has_count and is_free and is_overview else "keep")
+        return options.small_components or ("merge" if has_count and is_free and self.purpose.is_overview else "keep")
 
     def keep(self, level: int) -> Keep:
         """How many nodes a level keeps. Levels are counted from 0."""
         if len(self.nodes) > 1:
             return Keep(nodes=self.nodes[level])
         return Keep(self.ratio, self.nodes[0] if self.nodes else None, self.levels - level)
+
+
+def _find_purpose(options: PoolOptions, method: Method) -> type[Purpose]:
+    is_open = "preserve" in method.options and not options.weights and GROUPING.isdisjoint(options.given())
+    return load_purpose(options.preserve or (DEFAULT_PURPOSE if is_open else None))
+
+
+def _check_steering(options: PoolOptions) -> None:
+    """Refuses options that have an effect one by one, but not together."""
+    given = options.given().keys()
+    for name in sorted(GROUPING & given):
+        if idle := sorted(given - {name, "distance_column", "node_type", "edge_type"} - CARRYING):
+            raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
+    if options.small_components and options.weights:
+        raise UsageError("--small-components does not work with --weights")
+    if options.weights and not options.preserve and (steering := sorted(STEERING & given)):
+        raise UsageError(f"{options.flag(steering[0])} cannot steer the weights' own clusters; add --preserve")
+    if options.small_components == "merge" and options.separate_by:
+        raise UsageError("--small-components merge would join nodes that --separate-by keeps apart; use drop")
+
+
+def _check_purpose(options: PoolOptions, purpose: type[Purpose]) -> None:
+    purpose.check_options(options)
+    if options.start_from and (not purpose.is_overview or options.nodes == AUTO):
+        able = " or ".join(name for name in PURPOSES if load_purpose(name).is_overview)
+        raise UsageError(f"--start-from works only with --preserve {able}, and not with --nodes auto")
+    if options.nodes == AUTO and (options.weights or not purpose.has_natural_size):
+        able = " or ".join(name for name in PURPOSES if load_purpose(name).has_natural_size)
+        raise UsageError(f"--nodes auto works only with --preserve {able}, and without --weights")
 
 
 def _check_sizes(options: PoolOptions) -> None:
@@ -100,11 +160,11 @@ def _check_sizes(options: PoolOptions) -> None:
         raise UsageError(f"--min-size {options.min_size:,} is above --max-size {options.max_size:,}")
 
 
-def _load_weights(path: str) -> "Model":
+def _load_weights(weights: Weights | str) -> "Model":
     """A run without weights need not wait for these imports."""
-    from lspool_cli.nn.model import load_model
+    from lspool_cli.nn.model import as_model
 
-    return load_model(path)
+    return as_model(weights)
 
 
 def _read_names(path: str) -> list[str]:
@@ -128,24 +188,19 @@ def _normalise_rules(options: PoolOptions) -> dict[str, str]:
 
 def _check_effects(options: PoolOptions, method: Method, model: "Model | None") -> None:
     """Refuses an option that the method would pass over."""
-    if model and not _can_run(method, model):
+    if model and method.network != METHODS[model.config.method].network:
         raise UsageError(f"these are {model.config.method} weights, which --method {method.name} cannot use")
     for name in options.given():
         if name in method.takes(model is not None):
             continue
-        if model and (refusal := method.refusal(name, model)):
-            raise refusal
-        if name in method.takes(model is None):
-            raise UsageError(f"{options.flag(name)} has no effect {'with' if model else 'without'} --weights")
-        takers = [other for other in POOLING_METHODS if name in load_method(other).options]
-        raise UsageError(f"{options.flag(name)} works only with --method {' or '.join(takers)}")
-
-
-def _can_run(method: Method, model: "Model") -> bool:
-    from lspool_cli.nn.architectures import ARCHITECTURES
-
-    family = ARCHITECTURES[method.name].family if METHODS[method.name].network else None
-    return family == ARCHITECTURES[model.config.method].family
+        if model and name in ("ratio", "nodes"):
+            counts = list_names(model.config.clusters)
+            raise UsageError(f"{method.name} weights fix the cluster counts ({counts}); leave out --ratio and --nodes")
+        if model and name == "features":
+            raise UsageError("the weights name their own features; leave out --features")
+        if name in method.options:
+            raise UsageError(f"{options.flag(name)} has no effect with --weights")
+        raise refuse_idle_option(options.flag(name), name, POOLING_METHODS)
 
 
 def _count_levels(model: "Model | None", asked: int | None) -> int:

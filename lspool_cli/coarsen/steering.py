@@ -13,8 +13,6 @@ from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, count_by
 from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.columns import number_pairs
 from lspool_cli.graph.quotas import share_quotas
-from lspool_cli.options.purposes import DEFAULT_PURPOSE
-from lspool_cli.purposes import load_purpose
 
 MERGED_SHARE = 0.5  # of a cluster, that earns a component its own; otherwise one could make `other` the largest
 
@@ -38,9 +36,8 @@ def constrain(
     for the small ones. No cluster will cross the border of an `enclosing` one. `asked` is each graph's count,
     and the components of `seated` nodes are never set aside.
     """
-    graph, options, how = stage.graph, stage.settings.options, stage.settings.small_components
-    pinned = kept_nodes(graph, options.keep)[stage.ordered.order] if options.keep else np.zeros(len(piece), bool)
-    slots, spare = asked, None
+    graph, options, how = stage.graph, stage.options, stage.settings.small_components
+    pinned, slots, spare = pin_kept_nodes(stage), asked, None
     unit = stage.ordered.component if stage.types is None else number_pairs(stage.ordered.component, piece)
     if how != "keep" and len(piece) and unit.max() >= np.count_nonzero(graph.sizes):
         must_stay = pinned if enclosing is None or enclosing.spare is None else pinned | ~enclosing.spare
@@ -63,6 +60,20 @@ def constrain(
     quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
     limits = float(options.min_size or 0), float(options.max_size or np.inf)
     return Constraints(piece, quota, group, stage.mass, pinned, *limits), spare
+
+
+def leave_free(stage: Stage) -> Constraints:
+    """Constraints that ask for no count, and only keep the components and the nodes of --keep apart."""
+    component = stage.ordered.component
+    return Constraints(
+        component, np.ones(component.max(initial=-1) + 1, np.int64), component, stage.mass, pin_kept_nodes(stage)
+    )
+
+
+def pin_kept_nodes(stage: Stage) -> Mask:
+    """The nodes of --keep, in the engine's order."""
+    keep = stage.options.keep
+    return kept_nodes(stage.graph, keep)[stage.ordered.order] if keep else np.zeros(stage.graph.node_count, bool)
 
 
 def pin_favourites(constraints: Constraints, best_first: Index) -> Mask:
@@ -120,7 +131,7 @@ def _set_aside(stage: Stage, unit: Index, asked: Index, must_stay: Mask) -> tupl
         fills = np.where(per_graph(earns)[owner[rest]] > 0, size[rest], 1)  # where none earns one, each gets just one
         earns[rest] = running_totals(owner[rest], fills) - fills < (slots - per_graph(size * earns))[owner[rest]]
         slots, before = count_slots(earns), slots
-    if not load_purpose(stage.settings.options.preserve or DEFAULT_PURPOSE).connects:  # it needs no `other`
+    if not stage.settings.purpose.connects:  # it needs no `other`
         earns |= (slots < np.maximum(count_kinds(earns), 1))[owner]
     return ~earns[unit], count_slots(earns)
 

@@ -7,19 +7,21 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.coarsen.carry import count_listed_types
+from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.result import Result
+from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, Role, edge_types, node_label, node_roles, node_types
+from lspool_cli.graph.roles import INTERNAL, edge_types, node_types
 from lspool_cli.graph.sparse import components, link_nodes
-from lspool_cli.graph.splits import mask_names
 from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.io.interop.matrices import feature_columns
-from lspool_cli.options.methods import DEFAULT_METHOD
+from lspool_cli.options.choices import DEFAULT_METHOD
 
 LARGEST = 5
+BY_COMPONENT = "each connected component keeps at least one node"
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,10 @@ class Summary:
 def summarise(result: Result) -> Summary:
     source, coarse, settings = result.source, result.graph, result.settings
     counts = [Counts.of(level.graph, level.components) for level in result.levels]
-    purpose = settings.method.purpose(settings.options)
-    is_for_training = purpose == "features" and settings.model is None
+    is_for_training = settings.purpose.is_for_training and settings.model is None
     return Summary(
         method=settings.method.name,
-        preserve=purpose,
+        preserve=settings.purpose.name,
         graphs=source.graph_count,
         directed=bool(coarse.directed.any()),
         before=Counts.of(source, result.levels[0].components_before),
@@ -100,7 +101,7 @@ def summarise(result: Result) -> Summary:
         edge_rules=_list_rules(result.rules.edge, result, coarse.edge_data),
         read_as=list(source.notes),
         features=_list_features(coarse, settings.options.features) if is_for_training else None,
-        notes=[*result.notes, *_size_notes(result), *(_label_notes(coarse) if is_for_training else [])],
+        notes=[*result.notes, *_size_notes(result), *([] if settings.model else settings.purpose.list_notes(coarse))],
         changes=changes._asdict() if (changes := result.changes) else None,
     )
 
@@ -160,7 +161,7 @@ def _largest_clusters(result: Result) -> list[Cluster]:
 def _size_notes(result: Result) -> list[str]:
     settings, notes, sizes = result.settings, [], result.source.sizes
     for number, level in enumerate(result.levels):
-        if note := settings.method.size_note(settings, level, int(settings.keep(number).counts(sizes).sum())):
+        if note := _explain_size(settings, level, int(settings.keep(number).counts(sizes).sum())):
             notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
         sizes = level.graph.sizes
     before, after = result.source.edge_count, result.graph.edge_count
@@ -177,12 +178,28 @@ def _size_notes(result: Result) -> list[str]:
     return notes
 
 
-def _label_notes(graph: Graph) -> list[str]:
-    """Says why labels took no part in making a graph to train on."""
-    if mask_names(graph.node_data) or graph.graph_count > 1:
-        return []
-    if label := node_label(graph):
-        return [f"{label} did not guide the merging, because no train_mask says which labels are safe to use"]
-    if Role.LABEL in node_roles(graph).values():  # a label of several columns, which never guides it
-        return []
-    return ["no attribute counts as the label, so the features alone guided the merging; --target names a label"]
+def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
+    """Says why a level does not have the `asked` number of nodes."""
+    options, kept = settings.options, level.graph.node_count
+    if not settings.method.has_centres:
+        return f"the nodes use {kept:,} of the {level.offered:,} clusters that the method offers"
+    if settings.has_groups or "ratio" not in settings.takes or not (settings.ratio or settings.nodes):
+        return None
+    missed = f"kept {kept:,} nodes, not {asked:,}"
+    if kept <= asked:
+        return (
+            f"{missed}, so that none stands for under {options.min_size:,}"
+            if kept < asked and options.min_size
+            else None
+        )
+    if "preserve" not in settings.takes:
+        return f"{missed}, because {BY_COMPONENT}"
+    causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
+    causes += [settings.purpose.barrier] if settings.purpose.barrier else []
+    if apart := [*(options.separate_by or ()), *filter(None, [level.graph.legend.node_type])]:
+        each = "each connected piece of one" if settings.purpose.connects else "each"
+        causes.append(f"{each} {' and '.join(dict.fromkeys(apart))} keeps a node")
+    elif level.components is not None and level.components.max() > 1 and settings.small_components == "keep":
+        remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
+        causes = [f"{BY_COMPONENT}{remedy}", *causes[: bool(options.max_size)]]
+    return f"{missed}, because {', and '.join(causes or ['--keep names so many'])}"

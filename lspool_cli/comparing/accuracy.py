@@ -21,7 +21,7 @@ from lspool_cli.graph.splits import Subset, mask_names
 from lspool_cli.io.interop.pyg import to_pyg
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.ops import isolate_torch, seed_torch
-from lspool_cli.nn.task import find_problem, mark_items
+from lspool_cli.nn.task import find_split_task, mark_items
 from lspool_cli.options.pooling import PoolOptions
 
 SHARES = (0.6, 0.2, 0.2)  # of training, validation and test nodes, for a graph without masks
@@ -51,7 +51,7 @@ class Examiner:
             raise LspoolError("it needs the nodes' classes, which --target names")
         masks = mask_names(graph.node_data)
         config = Config(target=label, seed=seed, split=Config.split if masks else SHARES)
-        task, split, _ = find_problem(ready, config, None)
+        task, split, _ = find_split_task(ready, config, None)
         marks = [mark_items(graph, split, items, True) & task.is_labelled for items in split.parts.values()]
         if not marks[Subset.TEST].any():
             raise LspoolError("the masks leave no labelled test nodes")

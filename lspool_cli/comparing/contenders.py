@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lspool_cli.coarsen.methods import load_method
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import divide, sum_by
 from lspool_cli.core.errors import UsageError
@@ -18,9 +17,9 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.graph.roles import is_two_mode
 from lspool_cli.graph.sparse import link_nodes
-from lspool_cli.nn.model import Model, load_model
+from lspool_cli.nn.model import Model, as_model
+from lspool_cli.options.choices import DEFAULT_PURPOSE, METHODS, TYPED_PURPOSE, refuse_idle_option
 from lspool_cli.options.comparing import Request
-from lspool_cli.options.methods import METHODS
 from lspool_cli.options.pooling import PoolOptions
 
 DEFAULT_METHODS = ("lspool-cover", "lspool", "louvain", "heavy-edge", "random")
@@ -47,7 +46,7 @@ class Entrant(NamedTuple):
 
     @property
     def takes(self) -> frozenset[str]:
-        return load_method(self.method).takes(self.model is not None)
+        return METHODS[self.method].takes(self.model is not None)
 
     def settings(self, options: Mapping[str, Any]) -> Settings:
         taken = {name: value for name, value in options.items() if name in self.takes}
@@ -79,7 +78,13 @@ def _list_purposes(request: Request, entrant: Entrant, graph: Graph) -> Sequence
         return [None]
     if request.own.preserve or request.own.method or entrant.model:
         return request.own.preserve or [None]
-    return ["roles", "structure"] if is_two_mode(graph) else [None, "roles"] if graph.directed.any() else [None]
+    return (
+        [TYPED_PURPOSE, DEFAULT_PURPOSE]
+        if is_two_mode(graph)
+        else [None, TYPED_PURPOSE]
+        if graph.directed.any()
+        else [None]
+    )
 
 
 def shorten_names(paths: Sequence[str]) -> list[str]:
@@ -90,10 +95,10 @@ def shorten_names(paths: Sequence[str]) -> list[str]:
 
 def _list_entrants(request: Request) -> list[Entrant]:
     methods, weights = request.own.method or DEFAULT_METHODS, request.own.weights or ()
-    if idle := [name for name in methods if not METHODS[name].pooling]:
+    if idle := [name for name in methods if not METHODS[name].options]:
         raise UsageError(f"--method {idle[0]} makes no coarse graph, so it needs --folds or --splits")
     names = shorten_names([item if isinstance(item, str) else f"model {n}" for n, item in enumerate(weights, 1)])
-    models = [load_model(item) if isinstance(item, str) else item for item in weights]
+    models = list(map(as_model, weights))
     trained = [Entrant(name, model.config.method, model) for name, model in zip(names, models, strict=True)]
     return [*(Entrant(name, name) for name in methods), *trained]
 
@@ -105,10 +110,7 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
         if name in MEASURED_BY:
             continue
         if not takers:
-            others = [
-                method for method, entry in METHODS.items() if entry.pooling and name in load_method(method).options
-            ]
-            raise UsageError(f"{PoolOptions.flag(name)} works only with --method {' or '.join(others)}")
+            raise refuse_idle_option(PoolOptions.flag(name), name, METHODS)
         if name not in SHOWN_IN_ROWS and any(not (entrant.model or name in entrant.takes) for entrant in entrants):
             notes.append(f"{PoolOptions.flag(name)} applies only to {', '.join(takers)}")
     return notes

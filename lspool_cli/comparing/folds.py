@@ -19,13 +19,13 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.workers import Workers
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.source import Source
-from lspool_cli.nn.architectures import ARCHITECTURES, settle_config
+from lspool_cli.nn.architectures import settle_config
 from lspool_cli.nn.config import Config, config_of
 from lspool_cli.nn.records import FoldResult, score_baseline
 from lspool_cli.nn.targets import average_known, guess, name_guess, none_if_nan, score_predictions
 from lspool_cli.nn.task import Split, Task, find_task, make_folds, read_folds, select_labels
+from lspool_cli.options.choices import METHODS, NETWORKS
 from lspool_cli.options.comparing import Request
-from lspool_cli.options.methods import NETWORKS
 
 RATIO = 0.5  # for every method, though `train` gives some another
 # Rough costs on one core, which only decide whether workers are worth starting. A worker imports torch.
@@ -88,7 +88,7 @@ def _enter_method(
 
     A method without a size settles on the same configuration at every ratio, and so runs once.
     """
-    method, row = ARCHITECTURES[config.method], replace(blank, method=config.method)
+    method, row = METHODS[config.method], replace(blank, method=config.method)
     try:
         config = settle_config(config, graph, head)
     except LspoolError as error:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from lspool_cli.cluster.adjacency import order_graph
+from lspool_cli.cluster.purposes import load_purpose
 from lspool_cli.coarsen.carry import graph_of_clustering
 from lspool_cli.coarsen.preparing import match_options, prepare_graph
 from lspool_cli.coarsen.run import coarsen
@@ -54,8 +55,8 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
 
 
 def _find_examiner(graph: Graph, request: Request) -> "tuple[Examiner | None, list[str]]":
-    """Under --preserve features, returns what measures a GNN's accuracy, and a note on it or on why there is none."""
-    if "features" not in (request.own.preserve or ()):
+    """For a graph to train on, returns what measures a GNN's accuracy, and a note on it or on why there is none."""
+    if not any(load_purpose(name).is_for_training for name in request.own.preserve or ()):
         return None, []
     from lspool_cli.comparing.accuracy import Examiner
 
@@ -81,7 +82,7 @@ def _run_contender(
 ) -> GraphRow:
     settings = contender.settings
     row = replace(blank, method=contender.name, preserve=settings.options.preserve, levels=settings.levels)
-    if "ratio" in settings.method.takes(settings.model is not None):
+    if "ratio" in settings.takes:
         row = replace(
             row,
             ratio=float(settings.ratio) if settings.ratio else None,

@@ -1,10 +1,12 @@
 """How much memory a run may hold, what it would need, and how the passes over the disk share it out."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lspool_cli.core import limits
-from lspool_cli.core.machine import core_count
+from lspool_cli.core.machine import core_count, find_free_memory
 from lspool_cli.core.threads import MOST_THREADS
 
 FIXED_BYTES = 120_000_000  # the interpreter, the libraries and a picture
@@ -24,6 +26,10 @@ ATTRIBUTED_NODE_BYTES = 120  # more if the nodes have attributes, because the ou
 TASK_BYTES = 250  # for each edge of a task, if no two of its neighbours are in one cluster yet
 MOST_TASK_EDGES = 1 << 22  # larger tasks would leave cores idle
 COARSE_EDGE_BYTES = 400  # for each edge of a graph that is gathered from the tasks while they run
+
+SMALL_BYTES = 1 << 20  # an input of this size is not worth asking how much memory is free
+TEXT_FACTOR, PACKED_FACTOR = 50, 1000  # the most memory that a run takes, over the size of its input
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".edges", ".graphml")
 
 
 class Size(NamedTuple):
@@ -104,3 +110,17 @@ class Needs:
 def spell_size(size: int) -> str:
     """Rounded up, and as --memory takes it."""
     return f"{-(-size // 10**6)}MB" if size < 10**9 else f"{-(-size // 10**8) / 10:g}GB"
+
+
+def find_tight_budget(paths: Sequence[str], stated: int | None) -> Budget | None:
+    """The budget, unless the input is so small that it surely fits. `stated` is --memory."""
+    if not all(map(os.path.isfile, paths)):
+        return None
+    most = sum(
+        os.path.getsize(path) * (TEXT_FACTOR if path.lower().endswith(TEXT_SUFFIXES) else PACKED_FACTOR)
+        for path in paths
+    )
+    if not stated and most < TEXT_FACTOR * SMALL_BYTES:
+        return None
+    memory = stated or find_free_memory()
+    return Budget(memory, is_stated=bool(stated)) if FIXED_BYTES + most > memory else None

@@ -25,8 +25,7 @@ from lspool_cli.io.tables.matrices import as_matrix
 from lspool_cli.io.tables.parts import TOP_ROWS, Piece, Rows, read_start, survey_parts
 from lspool_cli.io.tables.reading import suggest_options
 from lspool_cli.io.tables.table import Question
-from lspool_cli.options.methods import DEFAULT_METHOD
-from lspool_cli.options.purposes import DEFAULT_PURPOSE
+from lspool_cli.options.choices import DEFAULT_METHOD, DEFAULT_PURPOSE
 from lspool_cli.options.reading import ReadOptions
 
 # The options of `pool` that work on disk, with the values that they may have there. None allows any.
@@ -42,7 +41,7 @@ SMALL_GROUP_BYTES = 4 << 20  # the fixed allowance of a run covers this much
 INLINE_BYTES = 12  # of a name; Polars needs no more memory for one up to this length
 
 
-class Plan(NamedTuple):
+class DiskRun(NamedTuple):
     """A run on disk."""
 
     table: EdgeTable
@@ -52,16 +51,20 @@ class Plan(NamedTuple):
     notes: tuple[str, ...]
 
 
+class DiskRequest(NamedTuple):
+    """What a run that may go to disk was asked for."""
+
+    reading: ReadOptions
+    settings: Settings
+    wants_scores: bool
+    scratch: str | None
+
+
 def decide(
-    paths: Sequence[str],
-    are_parts: bool,
-    reading: ReadOptions,
-    settings: Settings,
-    wants_scores: bool,
-    budget: Budget,
-    mapper: Mapper,
-) -> Plan | None:
+    paths: Sequence[str], are_parts: bool, request: DiskRequest, budget: Budget, mapper: Mapper
+) -> DiskRun | None:
     """None if the graph fits in memory. The table is read through, with `mapper`, only if its size is in doubt."""
+    reading, settings, wants_scores, _ = request
     try:
         format, table = survey_table(paths, are_parts, reading)
     except LspoolError as error:  # if it fits, the reader of whole files has the last word
@@ -70,10 +73,8 @@ def decide(
         whole = f"read whole, the input needs at least {spell_size(needed)}, and {spell_size(budget.memory)} is allowed"
         raise LspoolError(f"{error.cause} ({whole})", error.file, error.line) from None
 
-    needs, obstacle = (
-        _list_needs(table, reading, settings, budget),
-        _find_obstacle(settings, wants_scores, table, reading),
-    )
+    needs = _list_needs(table, reading, settings, budget)
+    obstacle = _find_obstacle(settings, wants_scores, table, reading)
     least = Size(table.rows, 0, False, 0)
     try:
         size = _guess_size(table)
@@ -108,7 +109,7 @@ def decide(
     notes = [f"the edges waited on disk, because the graph does not fit in {allowed} of memory"]
     notes += [f"on disk, the edges' {list_names(others)} were not read"] if (others := table.layout.attributes) else []
     most_nodes = min(int(MARGIN * needs.count_most_nodes(size, budget)), limits.GRAPH_ITEMS)
-    return Plan(table, format, budget, most_nodes, tuple(notes))
+    return DiskRun(table, format, budget, most_nodes, tuple(notes))
 
 
 def survey_table(paths: Sequence[str], are_parts: bool, reading: ReadOptions) -> tuple[str, EdgeTable]:

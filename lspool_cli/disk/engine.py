@@ -42,7 +42,7 @@ class Goal:
     seed: int
 
 
-class Found(NamedTuple):
+class DiskClusters(NamedTuple):
     parts: Partition  # of the input's nodes into connected sets, each within one cluster
     graph: Graph  # of the parts, with their inside weight as loops
     cluster: Index  # of each part
@@ -58,13 +58,13 @@ class Shares(NamedTuple):
     is_spare: Mask  # whether it is too small to earn a cluster, and is to share one with the others that are
 
 
-class Level(NamedTuple):
+class DiskLevel(NamedTuple):
     blocks: list[Block]
     objective: Modularity
     step: Partition
 
 
-def find_clusters_on_disk(passes: Passes, edges: EdgeRuns, unit: float, directed: bool, goal: Goal) -> Found:
+def find_clusters_on_disk(passes: Passes, edges: EdgeRuns, unit: float, directed: bool, goal: Goal) -> DiskClusters:
     """`unit` is the greatest weight."""
     blocks, degree = sort_into_blocks(passes, edges, unit)
     cluster, cluster_component, shares = _search_levels(passes, edges, blocks, degree, unit, goal)
@@ -79,7 +79,7 @@ def find_clusters_on_disk(passes: Passes, edges: EdgeRuns, unit: float, directed
         constraints = _constrain_pieces(component, shares.quota, parts.sum(ones(len(degree))))
         ties = _describe_nodes(_link_nodes(graph, unit), parts.sum(degree), unit, constraints, goal)
         merged = merge_further(ties, constraints, Partition.of(merged)).cluster
-    return Found(parts, graph, merged, shares.is_spare.take(component), degree, len(shares.quota))
+    return DiskClusters(parts, graph, merged, shares.is_spare.take(component), degree, len(shares.quota))
 
 
 def _search_levels(
@@ -108,12 +108,12 @@ def _search_levels(
 
 def _gather_until_it_fits(
     passes: Passes, edges: EdgeRuns, blocks: list[Block], objective: Modularity, unit: float, goal: Goal
-) -> tuple[list[Level], Graph]:
+) -> tuple[list[DiskLevel], Graph]:
     """The levels on disk, and the graph that is left above them."""
-    levels = list[Level]()
+    levels = list[DiskLevel]()
     while True:
         step, top = _gather_nodes(passes, edges, blocks, objective, goal)
-        levels.append(Level(blocks, objective, step))
+        levels.append(DiskLevel(blocks, objective, step))
         if top is not None:
             return levels, top
         finer, edges = edges, contract_on_disk(passes, edges, step)

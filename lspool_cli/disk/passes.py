@@ -18,7 +18,7 @@ from lspool_cli.disk.scratch import Stored
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 Shared = Callable[[], np.ndarray]  # gives a task an array with a value for each node
-Report = Callable[[float, str], None]  # takes the share of the run that is done, and a description
+Announce = Callable[[float, str], None]  # takes the share of the run that is done, and a description
 
 WAVES = 16  # in a pass whose tasks build on each other: more give better moves, and fewer keep more workers busy
 KEPT_BYTES = 1 << 28
@@ -26,7 +26,7 @@ USUAL_PASSES = 16  # of a whole run, counted as passes over all of the input's e
 
 
 class Passes:
-    def __init__(self, budget: Budget, folder: Path, mapper: Mapper, is_remote: bool, report: Report) -> None:
+    def __init__(self, budget: Budget, folder: Path, mapper: Mapper, is_remote: bool, report: Announce) -> None:
         self.budget, self.folder, self.mapper, self.is_remote, self.report = budget, folder, mapper, is_remote, report
         self.files, self.started = count(), time.monotonic()
         self.number, self.title = 0, ""

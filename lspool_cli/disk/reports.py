@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,19 @@ from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIZE
 from lspool_cli.graph.sums import mass_of
+from lspool_cli.io.tables.writing import write_table, write_table_in_runs
 
 KEPT = 10  # members of each cluster: as many as any output names
+
+
+def write_report(name: str, result: Result, file: IO[bytes], suffix: str) -> None:
+    """Writes a report that `ReportOptions` lists. After a run on disk, a row for each node comes a run at a time."""
+    if result.source.on_disk and name in ("assignment", "members"):
+        write_table_in_runs(
+            (_list_assignment_runs if name == "assignment" else _list_members_runs)(result), file, suffix
+        )
+    else:
+        write_table(getattr(keep_top_members(result), f"{name}_table")(), file, suffix)
 
 
 def keep_top_members(result: Result) -> Result:
@@ -44,13 +56,13 @@ def keep_top_members(result: Result) -> Result:
     return replace(result, source=few, levels=(replace(first, assignment=assignment), *later))
 
 
-def list_assignment_runs(result: Result) -> Iterator[pl.DataFrame]:
+def _list_assignment_runs(result: Result) -> Iterator[pl.DataFrame]:
     for number, (coarse, assignment) in enumerate(zip(result.graphs, result.assignments, strict=True), 1):
         for rows in row_runs(result.source.node_count, 4):
             yield tables.assignment_table(_cut_nodes(result.source, rows), number, coarse, _cut(assignment, rows), None)
 
 
-def list_members_runs(result: Result) -> Iterator[pl.DataFrame]:
+def _list_members_runs(result: Result) -> Iterator[pl.DataFrame]:
     for rows in row_runs(result.source.node_count, 4):
         assignments = [_cut(assignment, rows) for assignment in result.assignments]
         yield tables.members_table(_cut_nodes(result.source, rows), result.graphs, assignments)

@@ -1,6 +1,8 @@
 """The scratch folder, and arrays that wait in it."""
 
 import os
+import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +13,7 @@ import numpy as np
 
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.io.files.parts import part_for, remove, sweep
+from lspool_cli.io.files.source import STDIO, suffix_of
 
 UNSEEN = "the scratch files are not there; every worker must see the folder of --scratch at the same path"
 
@@ -29,6 +32,24 @@ def open_scratch(place: str | None) -> Iterator[Path]:
         with suppress(OSError):  # under another name, a cluster's tasks that still run cannot add files to it
             folder = folder.rename(part_for(name))
         remove(folder)
+
+
+@contextmanager
+def spool_stream(stream: str, place: str | None) -> Iterator[str]:
+    """Copies a pipe, which has no size and can be read only once, to a scratch file. Errors do not name that file."""
+    with open_scratch(place) as folder:
+        path = folder / f"stdin{suffix_of(stream)}"
+        with (
+            sys.stdin.buffer if stream == STDIO else open(stream, "rb") as pipe,
+            explain_scratch_errors(path),
+            open(path, "wb") as copy,
+        ):
+            shutil.copyfileobj(pipe, copy)
+        try:
+            yield str(path)
+        except LspoolError as error:
+            error.file = None if error.file == str(path) else error.file
+            raise
 
 
 @contextmanager

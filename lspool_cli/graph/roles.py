@@ -45,6 +45,7 @@ FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few 
 CODE_SPREAD = 1.25  # between the greatest and the least of many codes
 FEWEST_COPIED = 20  # labels; with fewer, an attribute may equal them by chance
 NAME_SHARE = 0.8  # Gephi and yEd call a node's name its label, and names repeat far less often than classes do
+FAULTY_COST = "is negative on some edges or missing on many"
 
 
 class Role(StrEnum):
@@ -381,6 +382,16 @@ def edge_roles(graph: Graph, distance_columns: Sequence[str] | None = None) -> d
         return Role.MASK if MASK_NAMES.fullmatch(name.removeprefix("edge_")) else _plain_role(name, column)
 
     return {name: role(name, column) for name, column in graph.edge_data.items()}
+
+
+def find_costs(graph: Graph, distance_columns: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """The costs of travel that routes can be found by, with the named ones first; and the faulty ones."""
+    roles = edge_roles(graph)
+    costs = [
+        name for name in dict.fromkeys([*named_costs(graph, distance_columns), *roles]) if roles.get(name) == Role.COST
+    ]
+    faulty = [name for name in costs if not graph.edge_data[name].ge(0).fill_null(False).all()]
+    return [name for name in costs if name not in faulty], faulty
 
 
 def settle_roles(graph: Graph) -> Graph:

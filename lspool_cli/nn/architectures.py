@@ -39,8 +39,6 @@ SAMPLES = 5
 
 
 class Architecture:
-    family: str | None = None  # methods of one family can run each other's weights
-    squares = False  # whether its layer links all the kept neighbours of a hub, which is quadratic
     covers = False  # whether its layer selects by the cover, and so makes disjoint clusters
     dense_steps = 2  # after each propagation in its encoders: GIN takes two, and GCN one
     scores_nodes = False  # with LSPool's vectors, which take edge features and can be written by hand
@@ -64,14 +62,14 @@ class Architecture:
 
 
 class LocalSets(Architecture):
-    family, scores_nodes, squares = "local sets", True, True
+    scores_nodes = True
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> LocalSetLayer:
         return LocalSetLayer(kit.vectors(config.hidden, edge_width), config.keep(number), self.covers)
 
 
 class LocalSetCover(LocalSets):
-    covers, squares = True, False
+    covers = True
     config_keys = frozenset({"landmarks"})
 
 
@@ -130,7 +128,6 @@ def _keep_adjacency(view: WeightedView, reduced: Reduced) -> Array:
 class DiffPooling(SoftArchitecture):
     """Ying et al. (2018): a second GNN gives the logits, and the pooled adjacency is SᵀAS as it stands."""
 
-    family = "diffpool"
     losses: ClassVar[dict[str, Loss]] = {"link": link_loss, "entropy": entropy_loss}
     config_keys = SoftArchitecture.config_keys | {"link_weight", "entropy_weight"}
 
@@ -172,7 +169,6 @@ def _normalise_adjacency(view: WeightedView, reduced: Reduced) -> Array:
 class MinCutPooling(SoftArchitecture):
     """Bianchi et al. (2020): an MLP gives the logits, and its losses relax the normalised cut."""
 
-    family = "mincut"
     losses: ClassVar[dict[str, Loss]] = {"cut": cut_loss, "orthogonality": orthogonality_loss}
 
     def soft_layer(self, kit: Kit, shape: SoftShape) -> SoftLayer:
@@ -199,8 +195,8 @@ class Unpooled(Architecture):
 class PygPooling(Architecture):
     """A pooling layer of PyTorch Geometric, as a baseline in the same network."""
 
-    def __init__(self, pyg_name: str, squares: bool = False) -> None:
-        self.pyg_name, self.squares = pyg_name, squares
+    def __init__(self, pyg_name: str) -> None:
+        self.pyg_name = pyg_name
 
     def layer(self, kit: Kit, config: Config, number: int, inputs: int, edge_width: int) -> Layer:
         size = config.nodes or min(config.ratio or 1, 1 - 1e-7)  # PyG takes a float below 1 as a ratio
@@ -215,7 +211,7 @@ ARCHITECTURES = {  # by the method's name in `options.choices`
     "none": Unpooled(),
     "topk": PygPooling("TopKPooling"),
     "sag": PygPooling("SAGPooling"),
-    "asap": PygPooling("ASAPooling", squares=True),
+    "asap": PygPooling("ASAPooling"),
 }
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.io.files.source import Source
+from lspool_cli.options.choices import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
 from lspool_cli.options.kinds import exact_ratio
-from lspool_cli.options.methods import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
 from lspool_cli.options.training import METRICS, TrainOptions
 
 SHIPPED = Path(__file__).parent / "configs"

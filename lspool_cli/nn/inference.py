@@ -10,9 +10,8 @@ from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.quotas import Keep
 from lspool_cli.nn.features import Schema
-from lspool_cli.nn.lspool import Pooled, Scores, lssmp, pool_layer
+from lspool_cli.nn.lspool import Pooled, Scores, lssmp
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.network import Inputs, Output, Stack
 from lspool_cli.nn.ops import NUMPY
@@ -95,13 +94,6 @@ def _restore_class_type(classes: tuple[str, ...]) -> pl.Series:
         if typed.cast(pl.String).equals(names):
             return typed
     return names
-
-
-def local_set_level(
-    model: Model, level: int, before: Graph | Pooled, keep: Keep, cover: bool, piece: Index | None = None
-) -> Pooled:
-    """Runs one LSPool level, on the input graph or on the result of the level before."""
-    return pool_layer(NUMPY, *local_set_scores(model, level, before), keep, cover, piece)
 
 
 def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[Floats, Topology, Scores]:

@@ -27,7 +27,7 @@ from lspool_cli.nn.network import Stack
 from lspool_cli.nn.packing import ATTRIBUTE, Span
 from lspool_cli.nn.parts import Dimensions, FrozenKit, LocalSetLayer
 from lspool_cli.nn.records import Card, Report
-from lspool_cli.options.methods import TRAINED_METHODS
+from lspool_cli.options.choices import TRAINED_METHODS
 
 BARE_KEYS = ("method", "ratio", "levels", "node_features", "edge_features", *Vectors._fields)
 BARE_METHOD = "lspool"  # unless the file names one
@@ -88,6 +88,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self.config.method}, levels={self.config.levels})"
+
+
+def as_model(weights: Any) -> Model:
+    """The model itself, or the one that a path names."""
+    return weights if isinstance(weights, Model) else load_model(weights)
 
 
 def load_model(path: str | Path) -> Model:

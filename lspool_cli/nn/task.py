@@ -169,33 +169,33 @@ def _read_fold(entry: dict[str, Any], unit: str) -> Split:
     return Split(parts[Subset.TRAIN], parts[Subset.VAL], parts[Subset.TEST], unit)
 
 
-class Problem(NamedTuple):
+class SplitTask(NamedTuple):
     task: Task
     split: Split
     notes: list[str]  # on where the split is from
 
 
-def find_problem(graph: Graph, config: Config, splits: str | None) -> Problem:
+def find_split_task(graph: Graph, config: Config, splits: str | None) -> SplitTask:
     head = head_and_target(graph, config)[0]
     split, notes = _read_split_file(graph, splits, head) if splits else _read_split_masks(graph, head)
     if split is None:
         task = find_task(graph, config)
         split = make_split(graph, task, config)
         few = "with fewer than 3 graphs none is held out, so validation is on the training graphs"
-        return Problem(task, split, [] if len(split.test) else [few])
+        return SplitTask(task, split, [] if len(split.test) else [few])
     if not len(split.train):
         raise LspoolError(f"the masks put none of the {split.unit} in the training set")
     task = find_task(graph, config, mark_items(graph, split, split.train, by_node=head == "node"))
     if _has_labels(graph, task, split, split.validation):
         if config.split != Config.split:
             raise UsageError("the split setting has no effect when --splits or the data's masks give the split")
-        return Problem(task, split, notes)
+        return SplitTask(task, split, notes)
     if len(split.train) < 2:
         raise LspoolError(f"training needs at least 2 {split.unit} in the training set, one to validate on")
     items = np.random.default_rng(config.seed).permutation(split.train)
     held = min(max(1, round(config.split[1] * len(items))), len(items) - 1)
     notes.append(f"there is no validation set, so {held:,} training {split.unit} serve as one")
-    return Problem(task, split._replace(train=np.sort(items[held:]), validation=np.sort(items[:held])), notes)
+    return SplitTask(task, split._replace(train=np.sort(items[held:]), validation=np.sort(items[:held])), notes)
 
 
 def _has_labels(graph: Graph, task: Task, split: Split, items: Index) -> bool:

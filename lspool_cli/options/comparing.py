@@ -4,19 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
+from lspool_cli.options.choices import METHODS, NETWORKS, PURPOSES
 from lspool_cli.options.group import Options, check_names, option, same_as
-from lspool_cli.options.kinds import MODEL, PATH, RATIO, SIZES, TEXT, Kind, one_of, several, whole
-from lspool_cli.options.methods import METHODS, NETWORKS
+from lspool_cli.options.kinds import MODEL, PATH, RATIO, SIZES, TEXT, Kind, Weights, one_of, several, whole
 from lspool_cli.options.pooling import PoolOptions
-from lspool_cli.options.purposes import PURPOSES
 from lspool_cli.options.reading import ReadOptions
 from lspool_cli.options.training import TrainOptions
-
-if TYPE_CHECKING:
-    from lspool_cli.nn.model import Model
 
 EIGENVALUES = 10
 
@@ -32,7 +28,7 @@ COUNTS = Kind(list[str], "whole numbers from 1, such as 5,10,20", _convert_count
 how = partial(option, panel="Method")
 training = partial(option, panel="Training")
 METHODS_HELP = (
-    f"The methods to compare, from {', '.join(name for name, entry in METHODS.items() if entry.pooling)}. "
+    f"The methods to compare, from {', '.join(name for name, method in METHODS.items() if method.options)}. "
     f"With --folds or --splits, they are {', '.join(NETWORKS)}. Repeatable."
 )
 PURPOSES_HELP = f"Add a row for each of these purposes of pool: {', '.join(PURPOSES)}. Repeatable."
@@ -48,7 +44,7 @@ class CompareOptions(Options):
     )
     method: tuple[str, ...] | None = how(several(one_of(list(METHODS))), "M", METHODS_HELP)
     preserve: tuple[str, ...] | None = how(several(one_of(list(PURPOSES))), "WHAT", PURPOSES_HELP)
-    weights: "tuple[Model | str, ...] | None" = how(
+    weights: tuple[Weights | str, ...] | None = how(
         several(MODEL, commas=False),
         "FILE",
         "Add a row for a model from lspool train, or for YAML weights. Repeatable.",

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from lspool_cli.core.errors import UsageError
+from lspool_cli.options.choices import MAP, MATRIX, PICTURES
 from lspool_cli.options.group import Options, option, same_as
 from lspool_cli.options.kinds import FLAG, PATH, TEXT, Kind, one_of, whole
-from lspool_cli.options.pictures import MAP, MATRIX, PICTURES
 from lspool_cli.options.reading import ReadOptions
 
 output = partial(option, panel="Outputs")

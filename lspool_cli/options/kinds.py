@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from lspool_cli.core.errors import LspoolError, UsageError
 
@@ -19,6 +19,14 @@ class Kind(NamedTuple):
     wanted: str  # completes "must be …"
     convert: Callable[[Any], Any]  # raises TypeError or ValueError; converting twice changes nothing
     names_file: bool = False
+
+
+@runtime_checkable
+class Weights(Protocol):
+    """A `Model` that is loaded already, as the API takes one in place of its path."""
+
+    @property
+    def tensors(self) -> Any: ...
 
 
 def _instance(*types: type) -> Callable[[Any], Any]:
@@ -64,7 +72,7 @@ def _path(value: Any) -> str:
 def _model(value: Any) -> Any:
     if isinstance(value, str) and value.isidentifier() and not os.path.exists(value):  # more like a column than a file
         raise LspoolError("no such file; --weights takes a model, and --weight-column names the edges' weights", value)
-    return value if hasattr(value, "tensors") else _path(value)
+    return value if isinstance(value, Weights) else _path(value)
 
 
 def _partition(value: Any) -> str | dict[str, str | None] | tuple[str | None, ...]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING
 
+from lspool_cli.options.choices import DEFAULT_METHOD, DEFAULT_PURPOSE, POOLING_METHODS, PURPOSES
 from lspool_cli.options.group import Options, option
 from lspool_cli.options.kinds import (
     MODEL,
@@ -18,15 +18,11 @@ from lspool_cli.options.kinds import (
     SIZES,
     TEXT,
     TYPE,
+    Weights,
     one_of,
     several,
     whole,
 )
-from lspool_cli.options.methods import DEFAULT_METHOD, POOLING_METHODS
-from lspool_cli.options.purposes import DEFAULT_PURPOSE, PURPOSES
-
-if TYPE_CHECKING:
-    from lspool_cli.nn.model import Model
 
 MOST_LEVELS = 100
 ATTRIBUTES = several(TEXT, commas=False)  # a name may hold a comma, so only the graph can tell where to cut
@@ -34,7 +30,7 @@ METHOD_HELP = (
     f"The pooling algorithm: {', '.join(POOLING_METHODS)}. The default, {DEFAULT_METHOD}, puts each node in exactly "
     "one cluster, and needs no training."
 )
-PRESERVE_HELP = (  # Click leaves the lines of a paragraph that starts with \b as they are
+PRESERVE_HELP = (  # Typer leaves the lines of a paragraph that starts with \b as they are
     f"What the coarse graph should keep of the original. Default: {DEFAULT_PURPOSE}, or roles if the nodes have types."
     "\n\n\b\n" + "".join(f"{name:11}{kept}\n" for name, kept in PURPOSES.items())
 )
@@ -64,7 +60,7 @@ class PoolOptions(Options):
 
     method: str | None = how(TEXT, "M", METHOD_HELP)
     preserve: str | None = how(one_of(list(PURPOSES)), "WHAT", PRESERVE_HELP)
-    weights: "Model | str | None" = how(
+    weights: Weights | str | None = how(
         MODEL,
         "FILE",
         "Pool with a model from lspool train, or with weights written in YAML.",

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
+from lspool_cli.options.choices import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.group import Options, option, same_as
 from lspool_cli.options.kinds import NAMES, PATH, TEXT, one_of, whole
-from lspool_cli.options.methods import DEFAULT_METHOD, TRAINED_METHODS
 from lspool_cli.options.pooling import PoolOptions
 
 CLASS_METRICS, QUANTITY_METRICS = ("accuracy", "auc", "ap", "f1"), ("mae", "rmse")

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lspool_cli.coarsen.assigned import Assigned
 from lspool_cli.coarsen.carry import graph_of_clustering
+from lspool_cli.coarsen.given import Assigned
 from lspool_cli.coarsen.preparing import prepare_graph
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.arrays import Index, Mask
@@ -56,14 +56,9 @@ def choose_subject(drawn: Result | Assigned, options: DrawOptions, with_finer: b
     if options.cluster is None:
         return Subject([_group_singly(graph), *levels])
     inside, name = _find_members(graph, levels, options.cluster)
-    members = keep_nodes(graph, inside)
+    members = graph.with_nodes(inside)
     finer = [_keep_members(grouping, members, inside) for grouping in (levels[:-1] if with_finer else levels[-2:-1])]
     return Subject([_group_singly(members), *finer], name, inside)
-
-
-def keep_nodes(graph: Graph, kept: Mask) -> Graph:
-    """The marked nodes, and the edges among them."""
-    return graph.with_edges(np.flatnonzero(kept[graph.source] & kept[graph.target])).with_nodes(kept)
 
 
 def _group_singly(graph: Graph) -> Grouping:

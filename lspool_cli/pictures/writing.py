@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lspool_cli.coarsen.assigned import Assigned
+from lspool_cli.coarsen.given import Assigned
 from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.columns import find
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.gexf.writing import Looks
+from lspool_cli.options.choices import MAP, MATRIX
 from lspool_cli.options.drawing import DrawOptions
-from lspool_cli.options.pictures import MAP, MATRIX
 from lspool_cli.pictures.matrix import MOST_LINES, fits_matrix
 from lspool_cli.pictures.page import render_page
 from lspool_cli.pictures.scene import make_scene
@@ -55,9 +55,9 @@ def write_picture(
 
 
 def _choose_view(drawn: Result | Assigned, subject: Subject, options: DrawOptions) -> tuple[str, list[str]]:
-    """The view, and a note if the default had to give way. Roles get a matrix, unless the colours are the point."""
-    are_roles = isinstance(drawn, Result) and drawn.settings.options.preserve == "roles"
-    view = options.view or (MATRIX if are_roles and options.color_by is None and options.cluster is None else MAP)
+    """The view, and a note if the default had to give way. Colours and members need a map."""
+    is_plain = options.color_by is None and options.cluster is None
+    view = options.view or (drawn.settings.purpose.view if isinstance(drawn, Result) and is_plain else MAP)
     top = subject.groupings[-1]
     if view == MAP or fits_matrix(subject.graph, top):
         return view, []

@@ -11,7 +11,7 @@ from helpers import AWKWARD_NAMES, SAMPLES, lspool, multigraphs, put, refusal, s
 from hypothesis import given, settings
 
 import lspool_cli
-from lspool_cli.api import handing
+from lspool_cli import saving
 
 FLOWS = "source,target,weight,mode\na,b,5,bus\nb,a,2,car\na,a,1,bus\nb,c,3,car\nc,d,7,car\nd,a,4,bus\n"
 ZONES = {"a": "west", "b": "west", "c": "east", "d": "east"}
@@ -53,7 +53,7 @@ def test_the_looks_and_labels_are_not_read_back_as_attributes(attributes):
 
 
 def test_gexf_past_its_limit_has_names_but_no_layout(monkeypatch):
-    monkeypatch.setattr(handing, "LAYOUT_NODES", 2)
+    monkeypatch.setattr(saving, "LAYOUT_NODES", 2)
     assert "no positions" in lspool_cli.write(lspool_cli.pool(people(), nodes=3), "o.gexf")[0]
     assert all("viz" not in data and data["label"] == data["name"] for data in nx.read_gexf("o.gexf").nodes.values())
 

@@ -12,7 +12,7 @@ import typer
 from helpers import LSPOOL, SAMPLES, json_lines, lspool, refusal
 
 import lspool_cli
-from lspool_cli.cli.commands.app import COMMANDS, build_app, invoke
+from lspool_cli.cli.app import COMMANDS, build_app, invoke
 from lspool_cli.core.errors import UsageError
 from lspool_cli.options.kinds import Listed
 

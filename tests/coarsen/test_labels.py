@@ -16,7 +16,7 @@ from torch_geometric.utils import from_networkx, to_dense_adj
 import lspool_cli
 from lspool_cli.graph.roles import node_roles
 from lspool_cli.nn.config import Config
-from lspool_cli.nn.task import find_problem
+from lspool_cli.nn.task import find_split_task
 from lspool_cli.transforms import Coarsen
 
 
@@ -64,13 +64,13 @@ def test_a_node_with_another_word_in_the_split_is_in_no_set(name, word):
     data = result.to_pyg()
     assert (data.y.tolist(), data.train_mask.tolist(), data.x.shape) == ([0, 1, 1], [True, False, True], (3, 1))
     assert any("'left out'" in note for note in result.notes) == (word == "left out")
-    split = find_problem(graph, Config(), None).split
+    split = find_split_task(graph, Config(), None).split
     assert (split.train.tolist(), split.validation.tolist(), split.test.tolist()) == ([0, 4], [5], [1, 2])
 
 
 def test_unused_nodes_are_not_trained_on_where_the_split_names_only_the_held_out():
     graph = read_with_nodes("a b\nc d\nd e\n", "id,label,split\na,0,\nb,1,\nc,1,unused\nd,0,val\ne,1,test\n")
-    assert find_problem(graph, Config(), None).split.train.tolist() == [0, 1]
+    assert find_split_task(graph, Config(), None).split.train.tolist() == [0, 1]
 
 
 def test_other_groups_under_the_name_set_are_no_split():
@@ -82,7 +82,7 @@ def test_y_beside_x_is_the_label_if_masks_have_no_other():
     graph = read_with_nodes("a b\nc d\n", "id,x,y,train_mask\na,1.0,0,1\nb,2.0,1,0\nc,3.0,1,1\nd,5.0,0,0\n")
     data = lspool_cli.pool(graph).to_pyg()
     assert (data.x.tolist(), data.y.tolist()) == ([[1.5], [4.0]], [0, 1])
-    assert find_problem(graph, Config(), None).task.target == "y"
+    assert find_split_task(graph, Config(), None).task.target == "y"
     graph = read_with_nodes("a b\n", "id,x,y,label,train_mask\na,1,0,p,1\nb,2,1,q,0\n")
     assert node_roles(graph) == {"x": "coordinate", "y": "coordinate", "label": "label", "train_mask": "mask"}
 
@@ -104,7 +104,7 @@ def test_a_label_of_minus_one_is_missing_unless_it_is_plainly_a_value(labels, vo
 
 def test_minus_one_is_no_class_to_train_on():
     graph = read_with_nodes("a b\nc d\n", "id,label,split\na,0,train\nb,1,train\nc,-1,train\nd,1,val\n")
-    assert find_problem(graph, Config(), None).task.classes == ("0", "1")
+    assert find_split_task(graph, Config(), None).task.classes == ("0", "1")
 
 
 def test_a_cluster_takes_the_earliest_mask_and_its_members_vote():

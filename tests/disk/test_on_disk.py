@@ -187,7 +187,7 @@ def test_a_pipe_and_a_batch_give_what_a_file_does():
 
 def test_without_a_budget_the_free_memory_decides(monkeypatch, capsys):
     plant().write_parquet("edges.parquet")
-    monkeypatch.setattr("lspool_cli.cli.jobs.large.find_free_memory", lambda: 124_000_000)
+    monkeypatch.setattr("lspool_cli.disk.budget.find_free_memory", lambda: 124_000_000)
     assert run(["pool", "edges.parquet", "--nodes", "5", "-o", "out.graphml"]) == 0
     assert "waited on disk" in capsys.readouterr().err
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import lspool_cli
 from lspool_cli.disk.budget import Budget
-from lspool_cli.disk.deciding import Plan, survey_table
+from lspool_cli.disk.deciding import DiskRun, survey_table
 from lspool_cli.disk.edges import load_batch
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.pooling import read_nodes_and_edges
@@ -58,7 +58,7 @@ def read_in_memory(paths, options):
 def read_on_disk(paths, options):
     format, table = survey_table(paths, True, options)
     passes = Passes(Budget(0), Path("scratch"), map, False, lambda *_: None)
-    graph, runs, _ = read_nodes_and_edges(passes, Plan(table, format, Budget(0), 1000, ()))
+    graph, runs, _ = read_nodes_and_edges(passes, DiskRun(table, format, Budget(0), 1000, ()))
     edges, names = load_batch(runs.runs, graph.node_count), graph.names.to_list()
     return graph, [(names[a], names[b], w) for a, b, w in zip(edges.source, edges.target, edges.weights, strict=True)]
 

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 import lspool_cli
 from lspool_cli import LspoolError
-from lspool_cli.api.training import Interrupted
 from lspool_cli.cluster.likeness import likeness
 from lspool_cli.core.errors import UsageError
+from lspool_cli.nn.request import TrainingInterrupted
 from lspool_cli.nn.task import Split
 
 MOTIFS = SAMPLES / "MOTIFS"
@@ -141,7 +141,7 @@ def test_an_interrupted_run_leaves_other_files_as_they_were():
     finished = Path("m.safetensors").read_bytes()
     put("m.partial.safetensors", "my notes")
     for resume in (False, True):
-        with pytest.raises(Interrupted) as stop:
+        with pytest.raises(TrainingInterrupted) as stop:
             briefly(ring(), "m.safetensors", epochs=5, seed=1, resume=resume, progress=interrupt)
         assert stop.value.model.report.output == "m.partial-2.safetensors"
     assert lspool_cli.load_model("m.partial-2.safetensors").card.stopped == "interrupted"
@@ -152,7 +152,7 @@ def test_an_interrupted_run_leaves_other_files_as_they_were():
 
 def test_a_finished_run_removes_its_own_partial_model():
     briefly(ring(), "m.safetensors")
-    with pytest.raises(Interrupted):
+    with pytest.raises(TrainingInterrupted):
         briefly(ring(), "m.safetensors", epochs=2, progress=interrupt)
     assert len(list(Path().glob("m.*"))) == 3
     briefly(ring(), "m.safetensors", epochs=2, resume=True)

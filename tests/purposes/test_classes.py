@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from lspool_cli.purposes.classes import PENALTIES, fit_ridge
+from lspool_cli.cluster.classes import PENALTIES, fit_ridge
 
 
 def test_the_ridge_regression_agrees_with_scikit_learn():

@@ -34,8 +34,8 @@ def is_connected(graph, members):
 @pytest.mark.parametrize("hurried", [False, True])
 def test_planted_communities_are_found(hurried, monkeypatch):
     if hurried:
-        monkeypatch.setattr("lspool_cli.purposes.structure.RUN_WORK", 1000)
-        monkeypatch.setattr("lspool_cli.purposes.structure.ANNEALING_WORK", 1000)
+        monkeypatch.setattr("lspool_cli.cluster.modularity.RUN_WORK", 1000)
+        monkeypatch.setattr("lspool_cli.cluster.modularity.ANNEALING_WORK", 1000)
     graph = named(nx.planted_partition_graph(8, 100, 0.15, 0.004, 1))
     planted = {frozenset(str(node) for node in range(start, start + 100)) for start in range(0, 800, 100)}
     assert set(map(frozenset, clusters(lspool_cli.pool(graph, nodes=8)).values())) == planted

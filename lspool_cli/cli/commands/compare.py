@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lspool_cli.cli.commands.parsing import Without
-from lspool_cli.cli.output.terminal import print_error, print_json, print_notes, progress_bar
+from lspool_cli.cli.parsing import Without
+from lspool_cli.cli.terminal import print_error, print_json, print_notes, progress_bar
 from lspool_cli.core.errors import LspoolError, UsageError, about
 from lspool_cli.options.commands import PrintOptions
 from lspool_cli.options.comparing import NOT_HANDED_ON, CompareOptions, Request
@@ -42,7 +42,7 @@ def compare(
 
     The table has a row for each method and size. The options under Training apply only with --folds or --splits.
     """
-    from lspool_cli.cli.output.comparison import show_comparisons
+    from lspool_cli.cli.comparisons import show_comparisons
     from lspool_cli.comparing.documents import report_suffix, write_comparisons
     from lspool_cli.core.machine import core_count
     from lspool_cli.io.files.outputs import check_outputs
@@ -92,7 +92,7 @@ def compare(
 def _compare_input(
     name: str, paths: list[str], reading: ReadOptions, strict: bool, keywords: dict[str, Any], quiet: bool
 ) -> "Comparison":
-    from lspool_cli import compare
+    from lspool_cli.api import compare
     from lspool_cli.io.formats.reading import read_dataset
 
     with about(name), progress_bar(name, quiet) as update:

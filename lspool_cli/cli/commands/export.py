@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lspool_cli.cli.commands.parsing import Without
-from lspool_cli.cli.output.terminal import check_stdout, print_json, print_line, print_notes
+from lspool_cli.cli.parsing import Without
+from lspool_cli.cli.terminal import check_stdout, print_json, print_line, print_notes
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import ExportOutputs, PrintOptions
 from lspool_cli.options.drawing import DrawOptions
@@ -37,14 +37,14 @@ def export(
       # Read a model's settings and scores
       lspool export model.safetensors -o card.yaml
     """
-    from lspool_cli.cli.jobs import exporting
+    from lspool_cli.cli.exporting import export_source
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.formats.reading import input_files
 
     check_stdout(printing, own.output)
     check_outputs(own.output, [*drawing.files(), *reading.files(), *input_files(source)])
     with about(source):
-        exports = exporting.export(source, own.output, own.to, drawing, reading)
+        exports = export_source(source, own.output, own.to, drawing, reading)
     if printing.json:
         for done in exports:
             print_json({"input": source} | {key: value for key, value in asdict(done).items() if value is not None})

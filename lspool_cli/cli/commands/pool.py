@@ -2,23 +2,24 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lspool_cli.cli.commands.parsing import Without
-from lspool_cli.cli.jobs.outcome import Outcome, Status
-from lspool_cli.cli.output.summaries import show_batch_line, show_pooling
-from lspool_cli.cli.output.terminal import check_stdout, print_error, print_json, print_line, progress_bar
+from lspool_cli.cli.parsing import Without
+from lspool_cli.cli.terminal import check_stdout, print_error, print_json, print_line, progress_bar
 from lspool_cli.core.errors import UsageError, about
 from lspool_cli.io.files.streams import STDOUT, descriptor_of
 from lspool_cli.options.commands import BatchOptions, LargeOptions, PoolOutputs, PrintOptions, ReportOptions
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.pooling import PoolOptions
 from lspool_cli.options.reading import ReadOptions
+
+if TYPE_CHECKING:
+    from lspool_cli.cli.task import Outcome
 
 
 def pool(
@@ -63,14 +64,12 @@ def pool(
     The result is called the coarse graph. It has a node for each cluster, and an edge wherever the members of two
     clusters are linked. A cluster is named after its centre, which is the member that stands for it.
     """
-    from lspool_cli.cli.jobs.batch import run_batch
-    from lspool_cli.cli.jobs.destinations import find_extras
-    from lspool_cli.cli.jobs.large import find_tight_budget
-    from lspool_cli.cli.jobs.planning import list_inputs, list_parts, plan_jobs, plan_one_graph
-    from lspool_cli.cli.jobs.snapshots import PREVIOUS, run_snapshots
-    from lspool_cli.cli.jobs.task import Task, run_job
+    from lspool_cli.cli.batch import PREVIOUS, run_jobs, run_snapshots
+    from lspool_cli.cli.jobs import list_inputs, list_table_parts, plan_jobs, plan_one_graph
+    from lspool_cli.cli.task import Task
     from lspool_cli.core.workers import Workers
     from lspool_cli.io.files.source import STDIO
+    from lspool_cli.saving import find_extras
 
     if not inputs and not batch.files_from:
         raise UsageError("name a graph file to pool, or - for stdin; see lspool pool --help")
@@ -84,42 +83,43 @@ def pool(
 
     others = [*pooling.files(), *reading.files(), batch.files_from]
     if large.one_graph:
-        parts = list_parts(inputs, batch)
+        parts = list_table_parts(inputs, batch)
         jobs = plan_one_graph((inputs or parts)[0], parts, own, reports, batch.out_dir, others)
     else:
         jobs = plan_jobs(list_inputs(inputs, batch), own, reports, batch.out_dir, others)
     for job in jobs:
         drawing.check_formats([output.format for output in job.outputs])
-    task = replace(task, extras=find_extras([output for job in jobs for output in job.outputs], reports.given()))
-    is_remote = batch.scheduler and not (len(jobs) == 1 and find_tight_budget(jobs[0], large))  # as a whole job
-    if len(jobs) != 1 or is_series or batch.out_dir or is_remote or batch.skip_existing:
-        with closing((run_snapshots if is_series else run_batch)(task, jobs, workers, batch)) as outcomes:
-            return _report_batch(outcomes, len(jobs), printing, writes_files=bool(batch.out_dir))
-    (job,) = jobs
-    name = "stdin" if job.input == STDIO else job.input
-    with about(name), progress_bar(name, printing.quiet, logs=True) as update:
-        outcome = run_job(task, job, update, workers)
-    if printing.json:
-        print_json(outcome.as_json())
-    elif not printing.quiet:
-        show_pooling(outcome)
-    return 0
+    extras = find_extras([output for job in jobs for output in job.outputs], reports.given())
+    is_alone = len(jobs) == 1 and not (is_series or batch.out_dir or batch.skip_existing)
+    task, run = replace(task, extras=extras, is_alone=is_alone), run_snapshots if is_series else run_jobs
+
+    name = ("stdin" if jobs[0].input == STDIO else jobs[0].input) if is_alone else None
+    with (
+        about(name),
+        progress_bar(name or "pooling", printing.quiet, logs=is_alone) as update,
+        closing(run(task, jobs, workers, batch, update)) as outcomes,
+    ):
+        return _report(outcomes, len(jobs), printing, bool(batch.out_dir), update)
 
 
-def _report_batch(outcomes: Iterator[Outcome], count: int, printing: PrintOptions, writes_files: bool) -> int:
+def _report(
+    outcomes: "Iterator[Outcome]", count: int, printing: PrintOptions, writes_files: bool, update: Callable[..., None]
+) -> int:
     """Returns the exit status. A closed pipe ends only a batch that has no files to write."""
+    from lspool_cli.cli.summaries import show_batch_line, show_pooling
+    from lspool_cli.cli.task import Status
+
     tally: Counter[Status] = Counter()
-    with progress_bar("pooling", printing.quiet) as update:
-        for outcome in outcomes:
-            tally[outcome.status] += 1
-            if outcome.error:
-                print_error(outcome.error)
-            if printing.json:
-                if not print_json(outcome.as_json()) and not writes_files:
-                    break
-            elif not printing.quiet and not outcome.error:
-                (show_pooling if count == 1 and outcome.summary else show_batch_line)(outcome)
-            update(tally.total() / count, f"{tally.total():,} of {count:,}")
+    for outcome in outcomes:
+        tally[outcome.status] += 1
+        if outcome.error:
+            print_error(outcome.error)
+        if printing.json:
+            if not print_json(outcome.as_json()) and not writes_files:
+                break
+        elif not printing.quiet and not outcome.error:
+            (show_pooling if count == 1 and outcome.summary else show_batch_line)(outcome)
+        update(tally.total() / count, f"{tally.total():,} of {count:,}" if count > 1 else "")
     if count != 1 and not (printing.quiet or printing.json):
         print_line(f"{tally[Status.OK]:,} pooled, {tally[Status.SKIPPED]:,} skipped, {tally[Status.ERROR]:,} failed")
     return int(tally[Status.ERROR] > 0)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lspool_cli.cli.output.terminal import check_stdout, print_json, print_line, print_notes, progress_bar
+from lspool_cli.cli.terminal import check_stdout, print_json, print_line, print_notes, progress_bar
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import PredictOptions, PrintOptions
 from lspool_cli.options.reading import ReadOptions
@@ -27,11 +27,12 @@ def predict(
       # Also write a vector for each graph in a folder
       lspool predict new/ -w model.safetensors --embeddings vectors.parquet
     """
-    import lspool_cli
+    from lspool_cli import api
     from lspool_cli.io.files.outputs import Outputs, check_outputs
     from lspool_cli.io.files.source import STDIO
     from lspool_cli.io.formats.reading import input_files, read_dataset
     from lspool_cli.io.tables.writing import table_suffix, write_table
+    from lspool_cli.nn.model import load_model
 
     output, embeddings = own.output or STDIO, own.embeddings
     check_stdout(printing, [embeddings] if embeddings else [])
@@ -39,9 +40,9 @@ def predict(
     embeddings_suffix = table_suffix(embeddings) if embeddings else ""
     read = [own.weights, *reading.files(), *(file for path in inputs for file in input_files(path))]
     check_outputs([output, embeddings], read)
-    model = lspool_cli.load_model(own.weights)
+    model = load_model(own.weights)
     with about(inputs[0] if len(inputs) == 1 else None), progress_bar("predicting", printing.quiet) as update:
-        result = lspool_cli.predict(read_dataset(list(inputs), reading), model, progress=update)
+        result = api.predict(read_dataset(list(inputs), reading), model, progress=update)
     with Outputs() as outputs:
         with outputs.file(output) as file:
             write_table(result.table, file, suffix)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lspool_cli.cli.output.terminal import print_json, print_line, progress_bar
+from lspool_cli.cli.terminal import print_json, print_line, progress_bar
 from lspool_cli.core.errors import about
 from lspool_cli.options.commands import PrintOptions, TrainOutputs
 from lspool_cli.options.reading import ReadOptions
@@ -42,10 +42,11 @@ def train(
     With labels, the model learns to predict them. Without labels, it learns only to pool. You need no model to shrink a
     graph: lspool pool works without one.
     """
-    from lspool_cli.api import training as api
-    from lspool_cli.cli.output.training import describe_epoch, show_training
+    from lspool_cli import api
+    from lspool_cli.cli.training import describe_epoch, show_training
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.formats.reading import input_files, read_dataset
+    from lspool_cli.nn.request import Diverged, TrainingInterrupted, model_path, training_config
 
     def show(model: "Model") -> None:
         assert model.report is not None
@@ -55,9 +56,9 @@ def train(
             show_training(model.report)
 
     output = own.output or "model.safetensors"
-    api.training_config(training)  # a mistake in the options shows before a long read
+    training_config(training)  # a mistake in the options shows before a long read
     inputs = [*reading.files(), *(file for path in datasets for file in input_files(path))]
-    check_outputs([api.model_path(output, training)], inputs)
+    check_outputs([model_path(output, training)], inputs)
     try:
         with about(datasets[0] if len(datasets) == 1 else None), progress_bar("training", printing.quiet) as update:
 
@@ -68,7 +69,7 @@ def train(
 
             graph = read_dataset(list(datasets), reading)
             model = api.train(graph, output, resume=bool(own.resume), progress=show_epoch, **training.given())
-    except (api.Interrupted, api.Diverged) as stop:
+    except (TrainingInterrupted, Diverged) as stop:
         show(stop.model)
         raise
     show(model)

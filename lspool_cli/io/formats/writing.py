@@ -14,8 +14,8 @@ from lspool_cli.io.files.source import bare_name, suffix_of
 from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.formats import load_format
 from lspool_cli.io.interop.legend import attach_legend, legend_text
+from lspool_cli.options.choices import PICTURES
 from lspool_cli.options.formats import DEFAULT_OUTPUT, FORMATS, WRITTEN, Format, by_suffix, names, output_named
-from lspool_cli.options.pictures import PICTURES
 
 
 def output_format(path: str | Path, name: str | None) -> Format:

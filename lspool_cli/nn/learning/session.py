@@ -20,28 +20,46 @@ from lspool_cli.io.files.parts import sweep
 from lspool_cli.io.files.source import Source
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.features import STRUCTURAL
-from lspool_cli.nn.learning.trainer import Best, Trainer
+from lspool_cli.nn.learning.ops import isolate_torch
+from lspool_cli.nn.learning.trainer import Best, Trainer, choose_device
 from lspool_cli.nn.model import FORMAT, Model, load_model, pack_tensors, unpack_tensors
 from lspool_cli.nn.records import Epoch, Report, Stop, score_baseline
-from lspool_cli.nn.task import Problem
+from lspool_cli.nn.request import Diverged, TrainingInterrupted
+from lspool_cli.nn.task import SplitTask
 
 MAY_CHANGE = ("epochs", "patience")
 
 
 def train_model(
     graph: Graph,
-    problem: Problem,
+    problem: SplitTask,
     config: Config,
-    device: torch.device,
+    device: str | None,
     path: Path | None,
     resume: bool,
-    on_epoch: Callable[[Epoch], None],
+    progress: Callable[[float, Epoch], None],
 ) -> Model:
-    """Returns the model with the run's report, however the run stopped. It reseeds torch's generators."""
+    """Returns the model with the run's report. A run that stops early raises an error that holds its model."""
+    with isolate_torch(chosen := choose_device(device)):
+        model = _run_training(
+            Trainer(graph, problem.task, problem.split, config, chosen), problem, path, resume, progress
+        )
+    assert model.report is not None
+    if model.report.stopped.is_complete:
+        return model
+    cause = "the loss became non-finite, and the last good model was kept; lower the learning_rate"
+    error = Diverged(cause, model.report.output) if model.report.stopped == Stop.DIVERGED else TrainingInterrupted()
+    error.model = model
+    raise error
+
+
+def _run_training(
+    trainer: Trainer, problem: SplitTask, path: Path | None, resume: bool, progress: Callable[[float, Epoch], None]
+) -> Model:
+    graph, config = trainer.data.graph, trainer.config
     checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), [*problem.notes, *problem.task.notes]
     if checkpoint:
         check_checkpoint(checkpoint)
-    trainer = Trainer(graph, problem.task, problem.split, config, device)
     if trainer.data.left_out:
         notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
     notes += trainer.data.schema.check(graph) + describe_label_copies(graph, next(iter(config.targets), None))
@@ -56,7 +74,7 @@ def train_model(
     def after_epoch() -> None:
         if checkpoint:
             save_checkpoint(trainer, checkpoint)
-        on_epoch(trainer.history[-1])
+        progress(len(trainer.history) / config.epochs, trainer.history[-1])
 
     stopped = trainer.run(after_epoch)
     model, network = trainer.finish(stopped)

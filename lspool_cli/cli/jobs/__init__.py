@@ -1,1 +1,0 @@
-"""The work behind `pool` and `export`: planning the outputs, and running one input or a batch."""
