@@ -20,9 +20,9 @@ from lspool_cli.core.forks import fork_safe
 from lspool_cli.core.threads import Mapper
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs, check_outputs
-from lspool_cli.io.formats.reading import read_graph
-from lspool_cli.io.formats.writing import output_format
 from lspool_cli.io.interop.convert import as_graph
+from lspool_cli.io.reading import read_graph
+from lspool_cli.io.writing import output_format
 from lspool_cli.options.choices import PICTURES, picture_kind
 from lspool_cli.options.comparing import Request
 from lspool_cli.options.drawing import DrawOptions

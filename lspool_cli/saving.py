@@ -17,9 +17,9 @@ from lspool_cli.graph.columns import avoid_reserved_names, gather_or_null
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import SIZE
 from lspool_cli.io.files.outputs import Outputs
+from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.source import bare_name, suffix_of
-from lspool_cli.io.files.streams import is_stream
-from lspool_cli.io.formats.writing import output_format, write_graph
+from lspool_cli.io.writing import output_format, write_graph
 from lspool_cli.options.choices import PICTURES, picture_kind
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS, Format, by_suffix

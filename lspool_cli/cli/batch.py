@@ -29,9 +29,8 @@ from lspool_cli.core.errors import LspoolError, UsageError, explain_error
 from lspool_cli.core.workers import Workers
 from lspool_cli.disk.budget import find_tight_budget
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.files.parts import sweep
+from lspool_cli.io.files.paths import is_stream, sweep
 from lspool_cli.io.files.source import suffix_of
-from lspool_cli.io.files.streams import is_stream
 from lspool_cli.options.commands import BatchOptions
 from lspool_cli.options.kinds import AUTO
 

@@ -13,9 +13,9 @@ from lspool_cli.coarsen.level import Legs
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.io.files import walking
 from lspool_cli.io.files.outputs import check_outputs, folders_above, real_path
+from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.source import STDIO, Source, suffix_of
-from lspool_cli.io.files.streams import is_stream
-from lspool_cli.io.formats.reading import graph_files, input_files, is_bare_name, is_collection, output_named_after
+from lspool_cli.io.reading import graph_files, input_files, is_bare_name, is_collection, output_named_after
 from lspool_cli.io.tables.parquet import scan_file
 from lspool_cli.io.tables.parts import read_start
 from lspool_cli.io.tables.writing import table_suffix

@@ -9,8 +9,8 @@ from lspool_cli.cli.jobs import Job
 from lspool_cli.core.version import __version__
 from lspool_cli.io.files.outputs import is_made_from
 from lspool_cli.io.files.ownership import checksum_file, checksum_text
-from lspool_cli.io.files.streams import is_stream
-from lspool_cli.io.formats.reading import input_files
+from lspool_cli.io.files.paths import is_stream
+from lspool_cli.io.reading import input_files
 from lspool_cli.options.group import Options
 
 

@@ -23,11 +23,11 @@ from lspool_cli.disk.reports import keep_top_members, write_report
 from lspool_cli.disk.scratch import spool_stream
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.outputs import Outputs
-from lspool_cli.io.files.streams import is_stream
+from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.walking import edges_with_nodes, node_table_beside
-from lspool_cli.io.formats.reading import read_parts
-from lspool_cli.io.formats.writing import own_format, write_each
+from lspool_cli.io.reading import read_parts
 from lspool_cli.io.tables.writing import table_suffix
+from lspool_cli.io.writing import own_format, write_each
 from lspool_cli.options.commands import LargeOptions, ReportOptions
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.formats import FORMATS

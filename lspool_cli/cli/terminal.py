@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.text import printable
-from lspool_cli.io.files.streams import STDOUT, descriptor_of
+from lspool_cli.io.files.paths import STDOUT, descriptor_of
 from lspool_cli.options.commands import PrintOptions
 
 if TYPE_CHECKING:

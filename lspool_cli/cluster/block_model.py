@@ -138,19 +138,23 @@ class BlockModel:
         """
         ports, constraints, group = self.ports, self.constraints, self.limits.group
         order = np.flatnonzero(~constraints.pinned).astype(np.int32)
-        graph = *ports.links, ports.loops, ports.margins, self.ports.emphasis, ports.width, int(ports.is_directed)
-        nodes = order, constraints.mass, constraints.least_mass, constraints.most_mass
-        spans = [np.searchsorted(group, group, side).astype(np.int32) for side in ("left", "right")]
-        wishes = np.zeros(self.count, bool) if closed is None else closed, previous, LOYALTY, pull
+        start, stop = (np.searchsorted(group, group, side).astype(np.int32) for side in ("left", "right"))
         smoothing, row_of = SMOOTHING * ports.mean_weight, ports.number_ports(self.cluster)
+        closed = np.zeros(self.count, bool) if closed is None else closed
+        masses = (constraints.least_mass, constraints.most_mass)
+        rules = blocks.BlockRules(
+            order, constraints.mass, *masses, start, stop, closed, previous, LOYALTY, pull, smoothing
+        )
         table, volumes = self.table.copy(), self.volumes.copy()
-        logs = [np.log(values + smoothing).astype(np.float32) for values in (table, volumes)]
+        log_table, log_volumes = (np.log(values + smoothing).astype(np.float32) for values in (table, volumes))
         sizes = count_by(self.cluster).astype(np.int32)
-        state = row_of, table, volumes, *logs, self.limits.mass.copy(), sizes
-        scratch = np.zeros(len(table)), np.empty(len(table) + 1, np.int32), np.empty(self.count, np.float32)
+        state = blocks.BlockState(row_of, table, volumes, log_table, log_volumes, self.limits.mass.copy(), sizes)
+        scratch = blocks.BlockScratch(
+            np.zeros(len(table)), np.empty(len(table) + 1, np.int32), np.empty(self.count, np.float32)
+        )
         for temperature in [*temperatures, *[0] * sweeps]:
             noise = random.gumbel(0, temperature * ports.mean_weight, min(NOISE, 3 * len(order)) if temperature else 0)
-            moved = blocks.move_nodes(*graph, *nodes, *spans, *wishes, noise, smoothing, *state, *scratch)
+            moved = blocks.move_nodes(ports.arrays, rules, state, scratch, noise)
             if moved <= SETTLED * len(order) and not temperature:
                 break
         cluster = row_of[:: ports.width] // ports.width

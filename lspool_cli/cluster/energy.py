@@ -73,11 +73,9 @@ class Energy(Objective):
 
     @classmethod
     def of(cls, spectrum: LowSpectrum, features: Floats | None = None) -> "Energy":
-        adjacency, component, values = (
-            spectrum.laplacian.adjacency,
-            spectrum.laplacian.component,
-            spectrum.signals.values,
-        )
+        adjacency = spectrum.laplacian.adjacency
+        component = spectrum.laplacian.component
+        values = spectrum.signals.values
         if features is not None:
             own, other = (sum_by(component, measure_energies(adjacency, x), 0) for x in (values, features))
             features = features * np.sqrt(divide(FEATURE_ENERGY * own, other)).astype(np.float32)[component, None]

@@ -49,20 +49,12 @@ class Laplacian:
         row = np.arange(self.adjacency.size, dtype=np.int32) if row is None else row
         current = estimate.values if start is None else start
         previous = np.empty_like(current)
-        fixed = (
-            *self.adjacency,
-            self.degree,
-            self.mass,
-            self.component,
-            estimate.eigenvalues,
-            estimate.values,
-            row,
-        )
+        system = kernels.System(self.degree, self.mass, self.component, estimate.eigenvalues, estimate.values, row)
 
         def smooth_block(order: int, current: Floats, previous: Floats, rows: slice) -> None:
             if order == 0:
                 previous[rows] = 0
-            kernels.smooth_rows(*fixed, current, *weigh_step(order), rows.start, rows.stop, previous)
+            kernels.smooth_rows(self.adjacency, system, current, *weigh_step(order), rows.start, rows.stop, previous)
 
         for order in range(steps):
             previous = previous.copy() if previous is estimate.values else previous

@@ -119,21 +119,22 @@ class Modularity(Objective):
         order = np.arange(size, dtype=np.int32)
         if self.seed is not None:
             np.random.default_rng([self.seed, size]).shuffle(order)
-        nodes = order, self.volume, constraints.mass, constraints.piece, constraints.group, constraints.pinned
-        rules = (
-            self.price,
-            limits.most_volume,
-            limits.least_mass,
-            constraints.most_mass,
-            limits.surplus.astype(np.int32),
+        nodes = moves.Movers(
+            order, self.volume, constraints.mass, constraints.piece, constraints.group, constraints.pinned, previous
         )
-        totals = sum_by(cluster, self.volume, count), sum_by(cluster, constraints.mass, count)
-        state = cluster, *totals, count_by(cluster, count).astype(np.int32), np.ones(size, bool)
-        scratch = np.full(count, -1, np.int32), np.empty(count + 1, np.int32), *np.empty((2, count + 1))
+        surplus = limits.surplus.astype(np.int32)
+        rules = moves.MoveRules(
+            LOYALTY, self.price, limits.most_volume, limits.least_mass, constraints.most_mass, surplus
+        )
+        volume, mass = sum_by(cluster, self.volume, count), sum_by(cluster, constraints.mass, count)
+        state = moves.MoveState(cluster, volume, mass, count_by(cluster, count).astype(np.int32), np.ones(size, bool))
+        scratch = moves.MoveScratch(
+            np.full(count, -1, np.int32), np.empty(count + 1, np.int32), *np.empty((2, count + 1))
+        )
         random = np.random.default_rng(self.seed or 0)
         for temperature in [*temperatures, *[0] * self.sweeps]:
             noise = random.gumbel(0, temperature, min(NOISE, self.candidates.arc_count) if temperature else 0)
-            moved = moves.move_nodes(*self.candidates, *nodes, previous, LOYALTY, noise, *rules, *state, *scratch)
+            moved = moves.move_nodes(self.candidates, nodes, rules, state, scratch, noise)
             if not (moved or temperature):
                 break
         return cluster

@@ -80,10 +80,8 @@ def merge_look_alikes(ward: Ward, constraints: Constraints, seed: int, progress:
     first: Ward | None = None
     while True:
         source, target = find_look_alikes(ward.points, constraints.group, seed)
-        source, target = (
-            np.append(source, owners_of(ward.candidates.indptr)),
-            np.append(target, ward.candidates.indices),
-        )
+        source = np.append(source, owners_of(ward.candidates.indptr))
+        target = np.append(target, ward.candidates.indices)
         near = replace(ward, candidates=link_pairs(source, target, ones(len(source)), constraints.size))
         first = first or near
         quota = np.maximum(constraints.quota, constraints.piece_sizes // SHRINKAGE)

@@ -58,6 +58,11 @@ class Ports:
         """How much each margin counts."""
         return np.array([1 - self.direction, 1 - self.direction, self.direction] if self.is_directed else [1.0])
 
+    @cached_property
+    def arrays(self) -> blocks.PortGraph:
+        """As the kernels take the graph."""
+        return blocks.PortGraph(*self.links, self.loops, self.margins, self.emphasis, self.width, int(self.is_directed))
+
     def list_margins(self, degree: Floats) -> Floats:
         """From the ports' degrees, a row for each node or cluster: its weight out and in, if directed, and in all."""
         rows = degree.reshape(-1, self.width)
@@ -124,10 +129,10 @@ class Overlap(Ward):
     def losses(self) -> Floats:
         """The kernel measures each pair at just one of its two arcs, and the other gets a copy."""
         (indptr, indices, _), ports = self.candidates, self.ports
-        losses, graph = np.zeros(len(indices), np.float32), (*ports.links, ports.margins, ports.emphasis, ports.width)
+        losses, graph = np.zeros(len(indices), np.float32), ports.arrays
 
         def measure(rows: slice) -> None:
-            blocks.measure_overlaps(indptr, indices, *graph, rows.start, rows.stop, np.zeros(ports.links.size), losses)
+            blocks.measure_overlaps(graph, indptr, indices, rows.start, rows.stop, np.zeros(ports.links.size), losses)
 
         self.candidates.for_blocks(measure, 1)
         by_target = stable_order(indices)

@@ -122,19 +122,16 @@ def _search(roads: Roads, clusters: Partition, start: Index, end: Index, traces:
     count = len(clusters.centres)
     allowance = ALLOWANCE * (clusters.sum(np.diff(roads.arcs.indptr)) + SPARE_ARCS)
     budget, is_done = max(allowance.sum(), LEAST_BUDGET), np.zeros(count, bool)
-    legs, cost, step_counts = (
-        np.full(roads.size, np.inf),
-        np.full(len(end), np.inf),
-        np.zeros(len(end) * traces, np.int32),
-    )
+    legs = np.full(roads.size, np.inf)
+    cost = np.full(len(end), np.inf)
+    step_counts = np.zeros(len(end) * traces, np.int32)
     sizes, goal_offsets = count_by(clusters.cluster).astype(np.int32), offsets_of(count_by(start, count), np.int32)
 
     def search_from(seekers: Index, step_offsets: Index = NO_INTS, steps: Index = NO_INTS) -> None:
         def search_share(share: Index) -> None:
-            goals = goal_offsets, end, np.full(count, -1, np.int32)
-            outputs = is_done, legs, cost, step_counts, step_offsets, steps
-            members = clusters.cluster, clusters.centres, sizes
-            kernels.search_from_centres(roads.new_search(), share, allowance, *members, *goals, *outputs)
+            errands = kernels.Errands(clusters.cluster, clusters.centres, sizes, allowance, goal_offsets, end)
+            found = kernels.Findings(is_done, legs, cost, step_counts, step_offsets, steps)
+            kernels.search_from_centres(errands, found, roads.new_search(), share, np.full(count, -1, np.int32))
 
         in_parallel(search_share, np.array_split(seekers, core_count() if roads.size > BLOCK_ENTRIES // 10 else 1))
 

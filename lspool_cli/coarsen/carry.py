@@ -68,17 +68,13 @@ class Contraction:
         check_positions(cluster, count, "the nodes' clusters")
         self.graph, self.are_alike = graph, graph.weight is None and not graph.edge_data
         self.inside = np.zeros(count)  # the weight within each cluster
-        keys, crossing = (
-            np.empty(graph.edge_count, np.int64),
-            np.empty(0 if self.are_alike else graph.edge_count, np.int32),
-        )
+        keys = np.empty(graph.edge_count, np.int64)
+        crossing = np.empty(0 if self.are_alike else graph.edge_count, np.int32)
         source, target, cluster = (
             np.ascontiguousarray(each, np.int32) for each in (graph.source, graph.target, cluster)
         )
-        weight, directed = (
-            graph.weights.astype(np.float64, copy=False),
-            np.broadcast_to(graph.edge_directed, len(source)),
-        )
+        weight = graph.weights.astype(np.float64, copy=False)
+        directed = np.broadcast_to(graph.edge_directed, len(source))
         found = split_edges(source, target, weight, directed, cluster, self.inside, keys, crossing)
         keys, crossing = keys[:found], crossing[:found]
         if graph.edge_data and graph.weight is not None:  # ties between attribute values go to the heaviest edge

@@ -107,10 +107,8 @@ def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
     if is_sized:
         owner = find_owners(constraints.piece, graph.node_graph)
         has_too_many = (sum_by(owner, quota - constraints.quota, 0) > 0)[owner]
-        quota, pinned = (
-            np.where(has_too_many, constraints.quota, quota),
-            np.where(has_too_many[constraints.piece], kept, pinned),
-        )
+        quota = np.where(has_too_many, constraints.quota, quota)
+        pinned = np.where(has_too_many[constraints.piece], kept, pinned)
     start = _loosen(number_clusters(number_pairs(constraints.group, part)), constraints, kept & ~is_anchor)
     found = purpose.update_clusters(
         replace(constraints, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)

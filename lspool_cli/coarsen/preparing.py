@@ -12,6 +12,7 @@ from lspool_cli.core.arrays import Index, Mask, pair_keys, run_starts
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
+from lspool_cli.graph.features import feature_columns
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import (
     DISTANCE,
@@ -38,7 +39,6 @@ from lspool_cli.graph.roles import (
     with_types,
 )
 from lspool_cli.graph.splits import MASK_NAMES, as_mask, mask_names, split_notes, split_number
-from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 

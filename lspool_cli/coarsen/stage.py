@@ -50,10 +50,8 @@ class Stage(Problem):
         later = {number: names for number, names in self.given.items() if number > self.number}
         members = carry.members_of(level.assignment, mass_of(self.graph)) if later else None
         given = {number: aggregate_column(names, members, "mode") for number, names in later.items() if members}
-        strength, centres = (
-            weighted_degrees(self.graph) if self.strength is None else self.strength,
-            level.assignment.centres,
-        )
+        strength = weighted_degrees(self.graph) if self.strength is None else self.strength
+        centres = level.assignment.centres
         strength_left = None if centres is None else strength[centres]
         return replace(self, graph=level.graph, given=given, number=self.number + 1, strength=strength_left)
 

@@ -13,11 +13,11 @@ from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.features import feature_columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, edge_types, node_types
 from lspool_cli.graph.sparse import components, link_nodes
 from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
-from lspool_cli.io.interop.matrices import feature_columns
 from lspool_cli.options.choices import DEFAULT_METHOD
 
 LARGEST = 5

@@ -166,11 +166,11 @@ def _correct(laplacian: Laplacian, levels: Sequence[Grid], values: Floats, load:
 
 def _smooth_shifted(laplacian: Laplacian, current: Floats, eigenvalues: Floats) -> Floats:
     """Steps towards LX = MXΛ. Unlike in `Laplacian.smooth`, the right side follows X. They use up `current`."""
-    fixed = (*laplacian.adjacency, laplacian.degree, laplacian.mass, laplacian.component, eigenvalues)
     previous, row = np.zeros_like(current), np.arange(len(current), dtype=np.int32)
 
     def smooth_block(order: int, current: Floats, previous: Floats, rows: slice) -> None:
-        kernels.smooth_rows(*fixed, current, row, current, *weigh_step(order), rows.start, rows.stop, previous)
+        system = kernels.System(laplacian.degree, laplacian.mass, laplacian.component, eigenvalues, current, row)
+        kernels.smooth_rows(laplacian.adjacency, system, current, *weigh_step(order), rows.start, rows.stop, previous)
 
     for order in range(FINE_STEPS):
         laplacian.adjacency.for_blocks(partial(smooth_block, order, current, previous), current.shape[1])

@@ -19,7 +19,7 @@ from lspool_cli.disk.budget import FILE_FACTOR, FIXED_BYTES, Budget, Needs, Size
 from lspool_cli.disk.numbering import Keys
 from lspool_cli.disk.reading import EdgeTable, list_ids, read_edges
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.formats.reading import find_table_format
+from lspool_cli.io.reading import find_table_format
 from lspool_cli.io.tables.layout import Layout, find_layout
 from lspool_cli.io.tables.matrices import as_matrix
 from lspool_cli.io.tables.parts import TOP_ROWS, Piece, Rows, read_start, survey_parts

@@ -32,7 +32,7 @@ from lspool_cli.disk.scratch import open_scratch
 from lspool_cli.graph.assignment import Assignment, choose_centres
 from lspool_cli.graph.graph import EdgeTotals, Graph
 from lspool_cli.graph.roles import OTHER
-from lspool_cli.io.formats.reading import add_node_tables
+from lspool_cli.io.reading import add_node_tables
 from lspool_cli.io.tables.reading import NO_EDGE, finish_nodes
 from lspool_cli.options.reading import ReadOptions
 

@@ -99,10 +99,8 @@ def read_onto_disk(passes: Passes, table: EdgeTable, likely_nodes: int, most_nod
         runs.append(save_run(passes.name_file(), source, target, weight if len(weight) else None))
         tags += [Stored.save(passes.name_file(), [tag])] if list_tagged(table.layout) else []
         greatest, found = max(greatest, weight.max(initial=0)), [*found, parsed]
-    two_way, tally = (
-        frozenset[bool]().union(*(each.two_way for each in found)),
-        Tally.add_up([each.tally for each in found]),
-    )
+    two_way = frozenset[bool]().union(*(each.two_way for each in found))
+    tally = Tally.add_up([each.tally for each in found])
     return Numbered(EdgeRuns(runs, known.count), tags, pl.concat(names, rechunk=True), greatest, two_way, tally)
 
 

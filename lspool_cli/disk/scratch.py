@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.io.files.parts import part_for, remove, sweep
+from lspool_cli.io.files.paths import part_for, remove, sweep
 from lspool_cli.io.files.source import STDIO, suffix_of
 
 UNSEEN = "the scratch files are not there; every worker must see the folder of --scratch at the same path"

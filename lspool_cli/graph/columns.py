@@ -4,7 +4,7 @@ The columns of a feature matrix may be in single precision; all other floats are
 """
 
 import json
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -165,12 +165,12 @@ def match_column(columns: Iterable[str], name: str) -> str:
     return fitting[0] if len(fitting) == 1 else name
 
 
-def avoid_reserved_names(columns: Columns, reserved: Sequence[str]) -> Columns:
-    """Adds underscores to the names that a format keeps for itself."""
-    result = {}
+def avoid_reserved_names(columns: Columns, reserved: Sequence[str], spell: Callable[[str], str] = str) -> Columns:
+    """Adds underscores to the names that a format keeps for itself. `spell` first makes each one that it allows."""
+    result: Columns = {}
     for name, column in columns.items():
-        key = name
-        while key.lower() in reserved or (key != name and key in columns):
+        key = spell(name)
+        while key.lower() in reserved or key in result or (key != name and key in columns):
             key += "_"
         result[key] = column
     return result

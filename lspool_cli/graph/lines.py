@@ -157,11 +157,9 @@ def locate_nodes(lines: Lines, source: Index, target: Index, count: int) -> Floa
     """Where each node's lines meet, or NaN. A line may have been drawn from either of its ends."""
     drawn = np.flatnonzero(lines.is_drawn)[::-1]
     ends = np.stack(lines.find_ends(), axis=1)[drawn]
-    node, near, far = (
-        np.column_stack([source, target])[drawn].ravel(),
-        ends.reshape(-1, 2),
-        ends[:, ::-1].reshape(-1, 2),
-    )
+    node = np.column_stack([source, target])[drawn].ravel()
+    near = ends.reshape(-1, 2)
+    far = ends[:, ::-1].reshape(-1, 2)
 
     # A node is at one of the two ends of its first line: at the one that its other lines come nearer to.
     usual, other = np.full((count, 2), np.nan), np.full((count, 2), np.nan)

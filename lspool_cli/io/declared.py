@@ -1,8 +1,8 @@
-"""Builds a graph from what a file declares: its nodes, its rows of edges, their weights and their direction."""
+"""Builds a graph from what a file or a library declares: its nodes, its edges, their weights and their direction."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -11,19 +11,20 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, stable_order
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, free_name, gather_rows
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, free_name, gather_rows
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import SIDE
-from lspool_cli.io import weights
-from lspool_cli.io.direction import Direction, settle_direction, settle_mixed_direction
+from lspool_cli.graph.roles import INTERNAL, SIDE, SIZE
+from lspool_cli.io.direction import Direction, settle_direction
 from lspool_cli.io.files.render import Field, json_text, write_lines
+from lspool_cli.io.files.source import Source
 from lspool_cli.io.numbering import number_ends, number_names
-from lspool_cli.io.weights import RowError
-from lspool_cli.options.reading import ReadOptions
+from lspool_cli.io.weights import RowError, find_weight, take_weight
 
 ADDED_NODES = "nodes added for edges whose ends the file does not list"
 NAME_COMMENT = "% node "
 TRUTH = {"true": True, "1": True, "false": False, "0": False}
+
+Originals = dict[str, dict[str, str]]  # for node, edge or graph: the name that each renamed attribute had
 
 
 def number_nodes(count: int, first: int = 1) -> pl.Series:
@@ -54,6 +55,15 @@ def are_names(labels: pl.Series | None) -> bool:
         and labels.is_unique().all()
         and (labels.cast(pl.String) != "").all()
     )
+
+
+def rename_reserved(
+    places: Mapping[str, Columns], reserved: Mapping[str, Sequence[str]], spell: Callable[[str], str] = str
+) -> tuple[dict[str, Columns], Originals]:
+    """The attributes of each place under names that a format allows, and the record that `restore_names` takes."""
+    renamed = {place: avoid_reserved_names(columns, reserved[place], spell) for place, columns in places.items()}
+    pairs = {place: zip(renamed[place], columns, strict=True) for place, columns in places.items()}
+    return renamed, {place: {key: name for key, name in pairs[place] if key != name} for place in places}
 
 
 def restore_names(graph: Graph, originals: object) -> Graph:
@@ -158,40 +168,58 @@ def two_kinds(file: str, rows: pl.Series, columns: pl.Series, source: Index, tar
 
 def finish_graph(
     graph: Graph,
-    file: str,
-    options: ReadOptions,
-    direction: Direction | Mask | None,
+    source: Source,
+    direction: Direction | Mask,
     error: RowError | None = None,
     other_weights: Sequence[str] = (),
 ) -> Graph:
-    """Takes the weight from the edge attributes, and gives the edges their direction.
-
-    `direction` may say of each edge whether it is directed; None leaves each graph its own.
-    `other_weights` name the weight if nothing is called weight.
-    """
-    name = weights.find_weight(graph.edge_data, options.weight_column, file, other_weights)
-    graph = take_weight(graph, name, error or (lambda cause, row: LspoolError(f"edge {row + 1}: {cause}", file)))
-    if direction is None and options.directed is None:
-        return graph.with_notes("directed" if graph.directed.any() else "undirected")
-    if direction is None:
-        direction = Direction(recorded=bool(graph.directed.any()))
-    if isinstance(direction, Direction):
-        return settle_direction(graph, direction, options.directed)
-    if options.directed is None and direction.any() and not direction.all():
-        return settle_mixed_direction(graph, ~direction)
-    return settle_direction(graph, Direction(recorded=bool(direction.any())), options.directed)
+    """Takes the weight from the edge attributes, and gives the edges their direction."""
+    return settle_direction(take_file_weight(graph, source, error, other_weights), direction, source.options.directed)
 
 
-def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
-    """Makes an edge attribute the weight. NaN is how R and NumPy write a missing value, there and elsewhere."""
+def take_file_weight(graph: Graph, source: Source, error: RowError | None, other_weights: Sequence[str] = ()) -> Graph:
+    """`other_weights` name the weight if nothing is called weight. NaN is how R and NumPy write a missing value."""
+    name = find_weight(graph.edge_data, source.options.weight_column, source.name, other_weights)
     node_data, edge_data, graph_data = (
         {key: column.fill_nan(None) if _has_nan(column) else column for key, column in columns.items()}
         for columns in (graph.node_data, graph.edge_data, graph.graph_data)
     )
-    return weights.take_weight(
-        replace(graph, node_data=node_data, edge_data=edge_data, graph_data=graph_data), name, error
-    )
+    graph = replace(graph, node_data=node_data, edge_data=edge_data, graph_data=graph_data)
+    return take_weight(graph, name, error or (lambda cause, row: source.error(f"edge {row + 1}: {cause}")))
 
 
 def _has_nan(column: pl.Series) -> bool:
     return column.dtype == pl.Float64 and int(np.isnan(column.to_numpy()).sum()) > column.null_count()
+
+
+def take_library_weight(graph: Graph) -> Graph:
+    """Another library's graph has no notes on how it was read."""
+
+    def error(cause: str, row: int) -> LspoolError:
+        return LspoolError(f"edge {row}: {cause.partition(';')[0]}")
+
+    return replace(take_weight(graph, "weight" if "weight" in graph.edge_data else None, error), notes=graph.notes)
+
+
+def merge_mirrored_arcs(graph: Graph) -> Graph:
+    """SciPy and PyG have no undirected edges, so each graph is undirected if every arc has an equal mirror.
+
+    The arcs' weight must still be among their attributes.
+    """
+    graph = take_library_weight(graph)
+    whole = _judge_by_mirrors(graph)
+    if whole.directed.any() and graph.graph_count > 1:
+        whole = Graph.join([_judge_by_mirrors(graph.subset(np.array([number]))) for number in range(graph.graph_count)])
+    return _without_added_loops(whole)
+
+
+def _judge_by_mirrors(graph: Graph) -> Graph:
+    return settle_direction(graph, Direction(banner=bool((graph.source != graph.target).any())), None)
+
+
+def _without_added_loops(graph: Graph) -> Graph:
+    """A pooled graph has no loops, apart from those that --preserve features gives PyG to restate these attributes."""
+    loops = graph.source == graph.target
+    if {SIZE, INTERNAL} <= graph.node_data.keys() and loops.sum() == graph.node_count:
+        return replace(graph.with_edges(np.flatnonzero(~loops)), pyg=graph.pyg._replace(loops=True))
+    return graph

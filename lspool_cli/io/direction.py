@@ -19,6 +19,7 @@ from lspool_cli.graph.graph import Graph
 MARKER = "lspool:"
 SAMPLED_EDGES, PROBED_EDGES = 50_000, 6
 BOTH_WAYS_SHARE, UNEQUAL_SHARE = 0.1, 0.001  # of the edges; fewer may be slips in an undirected list
+MIXED = "mixed direction (each undirected edge becomes two directed ones)"
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,15 @@ def marked_direction(comments: Sequence[str]) -> bool | None:
     return next((not mark[1] for mark in marks if mark), None)
 
 
-def settle_direction(graph: Graph, direction: Direction, wanted: bool | None) -> Graph:
-    """`wanted` is --directed or --undirected."""
+def settle_direction(graph: Graph, direction: Direction | Mask, wanted: bool | None) -> Graph:
+    """Every reader ends here, with what its file says, which may be whether each edge is directed.
+
+    `wanted` is --directed or --undirected.
+    """
+    if not isinstance(direction, Direction):
+        if wanted is None:
+            return _follow_edges(graph, direction)
+        direction = Direction(recorded=bool(direction.any()))
     if may_merge_mirrors(direction, wanted) and may_be_mirrored(graph):
         mirrors, kept = match_mirrors(graph, direction.unmirrored)
         if mirrors.are_complete(direction):
@@ -135,8 +143,10 @@ def shows_direction(sample: Graph) -> bool:
     return bool(2 * is_mirror.sum() > BOTH_WAYS_SHARE * len(arcs) or 2 * is_unequal.sum() > UNEQUAL_SHARE * len(arcs))
 
 
-def settle_mixed_direction(graph: Graph, undirected: Mask) -> Graph:
-    """Makes directed every graph that has a directed edge, and its undirected edges two arcs."""
-    directed = graph.directed | (np.bincount(graph.edge_graph[~undirected], minlength=graph.graph_count) > 0)
-    graph = replace(graph, directed=directed).as_arcs(undirected & directed[graph.edge_graph])
-    return graph.with_notes("mixed direction (each undirected edge becomes two directed ones)")
+def _follow_edges(graph: Graph, is_directed: Mask) -> Graph:
+    """A graph with a directed edge is directed, and its other edges become two arcs. An edgeless one stays as it is."""
+    has_arcs = reduce_runs(np.logical_or, is_directed, graph.edge_offsets)
+    graph = replace(graph, directed=np.where(np.diff(graph.edge_offsets) > 0, has_arcs, graph.directed))
+    if not (two_way := ~is_directed & graph.edge_directed).any():
+        return graph.with_notes("directed" if graph.directed.any() else "undirected")
+    return graph.as_arcs(two_way).with_notes(MIXED)

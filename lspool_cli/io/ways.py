@@ -9,7 +9,7 @@ import polars as pl
 from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.io.direction import Direction, settle_direction, settle_mixed_direction
+from lspool_cli.io.direction import Direction, settle_direction
 from lspool_cli.io.weights import RowError
 
 FORWARD, BOTH, BACKWARD = 1, 0, -1
@@ -89,7 +89,7 @@ def orient_by_column(graph: Graph, ways: Ways, two_way: Mask, direction: Directi
         undirected = settle_direction(graph, ways.state_direction(True, direction), None)
         if undirected.edge_count < graph.edge_count or not (ways.flag.is_kept and is_half.all()):
             return undirected
-    return settle_mixed_direction(graph, two_way & ~is_half)
+    return settle_direction(graph, ~two_way | is_half, None)
 
 
 def _have_mirrors(graph: Graph, among: Mask) -> Mask:

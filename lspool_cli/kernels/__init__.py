@@ -6,6 +6,9 @@ separate rows. Without a C compiler the same files run as they stand, slowly and
 
 A graph is passed as the three arrays of a CSR matrix: the arcs of `node` are the places from `indptr[node]` up to
 `indptr[node + 1]` in `indices`, which holds the neighbours, and in `weights`.
+
+A kernel with many arrays takes them in groups, which are named tuples. It first gives each array a typed local name,
+because only then does Cython compile the loop over it.
 """
 
 from collections.abc import Callable
@@ -23,6 +26,12 @@ def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(loop)
     def run(*arguments: Any) -> Any:
-        return loop(*(value.data if isinstance(value, np.ndarray) else value for value in arguments))
+        return loop(*map(_view_arrays, arguments))
 
     return run
+
+
+def _view_arrays(value: Any) -> Any:
+    if hasattr(value, "_make"):  # a group
+        return value._make(map(_view_arrays, value))
+    return value.data if isinstance(value, np.ndarray) else value

@@ -5,6 +5,8 @@ A node has `width` ports, and `port ^ flip` is the port that faces `port`. `indp
 The information is Σ f(cell) / 2 − Σ emphasis · f(volume).
 """
 
+from typing import Any, NamedTuple
+
 import cython
 from cython.cimports.libc.math import log  # type: ignore[import-untyped]
 
@@ -70,16 +72,22 @@ def measure_losses(
             losses[pair] = loss
 
 
+class PortGraph(NamedTuple):
+    indptr: Any
+    indices: Any
+    weights: Any
+    loops: Any  # each port's weight to its own node
+    degree: Any
+    emphasis: Any
+    width: int
+    flip: int
+
+
 @kernel
 def measure_overlaps(
+    graph: PortGraph,
     pair_indptr: Ints,
     partners: Ints,
-    indptr: Ints,
-    indices: Ints,
-    weights: Weights,
-    degree: Table,
-    emphasis: Doubles,
-    width: cython.int,
     first: cython.int,
     last: cython.int,
     ties: DoublesOut,
@@ -90,6 +98,12 @@ def measure_overlaps(
     A pair is measured only at its node with more arcs, so that it takes the time of the other. `ties` (filled with 0)
     is scratch space.
     """
+    indptr: Ints = graph.indptr
+    indices: Ints = graph.indices
+    weights: Weights = graph.weights
+    degree: Table = graph.degree
+    emphasis: Doubles = graph.emphasis
+    width: cython.int = graph.width
     loss: cython.double
     with cython.nogil:
         for node in range(first, last):
@@ -110,47 +124,74 @@ def measure_overlaps(
                 ties[indices[arc]] = 0
 
 
+class BlockRules(NamedTuple):
+    order: Any  # the nodes that may move
+    mass: Any  # of each node
+    least_mass: float
+    most_mass: float
+    group_start: Any  # a node in cluster c chooses among those from group_start[c] up to group_stop[c]
+    group_stop: Any
+    is_closed: Any  # nodes leave a closed cluster if they can, and no other cluster empties
+    previous: Any  # the cluster that each node was in before, or empty
+    loyalty: float  # times its degree is what a node is worth more in its previous cluster
+    pull: float  # times its mass is what a node is worth more in a cluster under the least mass
+    smoothing: float  # is added to a cell before its logarithm is taken
+
+
+class BlockState(NamedTuple):
+    """What a sweep changes."""
+
+    row_of: Any  # the table's row for each port
+    table: Any
+    volumes: Any
+    log_table: Any
+    log_volumes: Any
+    mass: Any  # of each cluster, as is its size
+    size: Any
+
+
+class BlockScratch(NamedTuple):
+    ties: Any  # for each row of the table, and filled with 0
+    met: Any  # with one more entry
+    guess: Any  # for each cluster
+
+
 @kernel
-def move_nodes(
-    indptr: Ints,
-    indices: Ints,
-    weights: Weights,
-    loops: Doubles,
-    degree: Table,
-    emphasis: Doubles,
-    width: cython.int,
-    flip: cython.int,
-    order: Ints,
-    mass: Doubles,
-    least_mass: cython.double,
-    most_mass: cython.double,
-    group_start: Ints,
-    group_stop: Ints,
-    is_closed: Flags,
-    previous: Ints,
-    loyalty: cython.double,
-    pull: cython.double,
-    noise: Doubles,
-    smoothing: cython.double,
-    row_of: IntsOut,
-    table: TableOut,
-    volumes: TableOut,
-    log_table: LogsOut,
-    log_volumes: LogsOut,
-    cluster_mass: DoublesOut,
-    cluster_size: IntsOut,
-    ties: DoublesOut,
-    met: IntsOut,
-    guess: cython.float[::1],
-) -> int:
+def move_nodes(graph: PortGraph, rules: BlockRules, state: BlockState, scratch: BlockScratch, noise: Doubles) -> int:
     """One sweep: each node in `order` goes to the cluster where it adds most information. Returns how many moved.
 
-    A node in cluster c chooses among those from `group_start[c]` up to `group_stop[c]`. The likelihood of its ties,
-    from the logarithms of the cells plus `smoothing`, picks two of them, and only those two and c are judged exactly.
-    A node is worth loyalty · degree more in its `previous` cluster, pull · mass more in one that is under the least
-    mass, and the next number of `noise` more in any; the two arrays may be empty. Nodes leave a closed cluster if they
-    can, and no other cluster empties. `ties` (filled with 0), `met` and `guess` are scratch space.
+    The likelihood of a node's ties picks two other clusters, and only those two and its own are judged exactly. Each
+    worth gets the next number of `noise`, unless that is empty.
     """
+    indptr: Ints = graph.indptr
+    indices: Ints = graph.indices
+    weights: Weights = graph.weights
+    loops: Doubles = graph.loops
+    degree: Table = graph.degree
+    emphasis: Doubles = graph.emphasis
+    width: cython.int = graph.width
+    flip: cython.int = graph.flip
+    order: Ints = rules.order
+    mass: Doubles = rules.mass
+    least_mass: cython.double = rules.least_mass
+    most_mass: cython.double = rules.most_mass
+    group_start: Ints = rules.group_start
+    group_stop: Ints = rules.group_stop
+    is_closed: Flags = rules.is_closed
+    previous: Ints = rules.previous
+    loyalty: cython.double = rules.loyalty
+    pull: cython.double = rules.pull
+    smoothing: cython.double = rules.smoothing
+    row_of: IntsOut = state.row_of
+    table: TableOut = state.table
+    volumes: TableOut = state.volumes
+    log_table: LogsOut = state.log_table
+    log_volumes: LogsOut = state.log_volumes
+    cluster_mass: DoublesOut = state.mass
+    cluster_size: IntsOut = state.size
+    ties: DoublesOut = scratch.ties
+    met: IntsOut = scratch.met
+    guess: cython.float[::1] = scratch.guess
     moved: cython.int = 0
     draw: cython.int = 0
     count: cython.int

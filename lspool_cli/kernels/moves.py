@@ -1,5 +1,7 @@
 """Moving nodes between clusters for modularity, as in the Louvain method (Blondel et al., 2008)."""
 
+from typing import Any, NamedTuple
+
 import cython
 
 from lspool_cli.kernels import kernel
@@ -13,43 +15,80 @@ DoublesOut = cython.typedef(cython.double[::1])
 LEAST_GAIN = cython.declare(cython.double, 1e-6)  # of the value of a node's ties; smaller gains are rounding
 
 
+class Movers(NamedTuple):
+    """The nodes. Each array has an entry for each."""
+
+    order: Any  # in which they move
+    volume: Any
+    mass: Any
+    piece: Any
+    group: Any
+    pinned: Any
+    previous: Any  # the cluster that each was in before, or empty
+
+
+class MoveRules(NamedTuple):
+    """Each array has an entry for each piece."""
+
+    loyalty: float
+    price: Any
+    most_volume: Any  # of a cluster that a node joins
+    least_mass: Any  # of a cluster that a node leaves
+    most_mass: float
+    surplus: Any  # how many clusters may still vanish
+
+
+class MoveState(NamedTuple):
+    """What a sweep changes."""
+
+    cluster: Any  # of each node
+    volume: Any  # of each cluster, as are its mass and size
+    mass: Any
+    size: Any
+    is_waiting: Any  # whether each node is still to be looked at
+
+
+class MoveScratch(NamedTuple):
+    slot: Any  # for each cluster, and filled with −1
+    met: Any  # these three have one more entry
+    ties: Any
+    volumes: Any
+
+
 @kernel
 def move_nodes(
-    indptr: Ints,
-    indices: Ints,
-    weights: Weights,
-    order: Ints,
-    volume: Doubles,
-    mass: Doubles,
-    piece: Ints,
-    group: Ints,
-    pinned: cython.const[cython.uchar][::1],
-    previous: Ints,
-    loyalty: cython.double,
-    noise: Doubles,
-    price: Doubles,
-    most_volume: Doubles,
-    least_mass: Doubles,
-    most_mass: cython.double,
-    surplus: IntsOut,
-    cluster: IntsOut,
-    cluster_volume: DoublesOut,
-    cluster_mass: DoublesOut,
-    cluster_size: IntsOut,
-    is_waiting: cython.uchar[::1],
-    slot: IntsOut,
-    met: IntsOut,
-    ties: DoublesOut,
-    volumes: DoublesOut,
+    graph: Any, nodes: Movers, rules: MoveRules, state: MoveState, scratch: MoveScratch, noise: Doubles
 ) -> int:
     """One sweep: each waiting node goes to the neighbouring cluster where it is worth most. Returns how many moved.
 
-    Node i is worth wᵢ꜀ − price · vᵢ · V꜀ to cluster c, and loyalty · vᵢ more to its `previous` one, unless that array
-    is empty. `price`, `most_volume` and `least_mass` have an entry for each piece, and so has `surplus`, the number
-    of clusters that may still vanish. Unless `noise` is empty, each worth gets its next number, times the node's mean
-    weight, and every node on a border keeps waiting. `slot` (filled with −1), and `met`, `ties` and `volumes`, which
-    have one more entry, are scratch space.
+    Node i is worth wᵢ꜀ − price · vᵢ · V꜀ to cluster c, and loyalty · vᵢ more to its previous one. Unless `noise` is
+    empty, each worth gets its next number, times the node's mean weight, and every node on a border keeps waiting.
     """
+    indptr: Ints = graph.indptr
+    indices: Ints = graph.indices
+    weights: Weights = graph.weights
+    order: Ints = nodes.order
+    volume: Doubles = nodes.volume
+    mass: Doubles = nodes.mass
+    piece: Ints = nodes.piece
+    group: Ints = nodes.group
+    pinned: cython.const[cython.uchar][::1] = nodes.pinned
+    previous: Ints = nodes.previous
+    loyalty: cython.double = rules.loyalty
+    price: Doubles = rules.price
+    most_volume: Doubles = rules.most_volume
+    least_mass: Doubles = rules.least_mass
+    most_mass: cython.double = rules.most_mass
+    surplus: IntsOut = rules.surplus
+    cluster: IntsOut = state.cluster
+    cluster_volume: DoublesOut = state.volume
+    cluster_mass: DoublesOut = state.mass
+    cluster_size: IntsOut = state.size
+    is_waiting: cython.uchar[::1] = state.is_waiting
+    slot: IntsOut = scratch.slot
+    met: IntsOut = scratch.met
+    ties: DoublesOut = scratch.ties
+    volumes: DoublesOut = scratch.volumes
     moved: cython.int = 0
     draw: cython.int = 0
     with cython.nogil:

@@ -1,5 +1,7 @@
 """Dijkstra's search: from the centres of clusters for routes, and from sample nodes for the traffic."""
 
+from typing import Any, NamedTuple
+
 import cython
 
 from lspool_cli.kernels import kernel
@@ -114,30 +116,46 @@ def measure_distances(search: Search, roots: Ints, distance: DoublesOut) -> None
                 search.relax(node)
 
 
+class Errands(NamedTuple):
+    """Whom each centre has to meet."""
+
+    cluster: Any  # of each node
+    centres: Any  # of each cluster, as are the next three
+    sizes: Any
+    allowance: Any  # the arcs that its search may look at before it gives up
+    goal_offsets: Any
+    goals: Any  # the clusters that the routes lead to
+
+
+class Findings(NamedTuple):
+    """What the searches write."""
+
+    is_done: Any  # for each cluster
+    legs: Any  # each member's distance
+    route_costs: Any  # each goal's distance
+    step_counts: Any  # the arcs of each route, unless this is empty
+    step_offsets: Any
+    steps: Any  # the arcs themselves, unless this is empty
+
+
 @kernel
-def search_from_centres(
-    search: Search,
-    seekers: Ints,
-    allowance: Doubles,
-    cluster: Ints,
-    centres: Ints,
-    sizes: Ints,
-    goal_offsets: Ints,
-    goals: Ints,
-    goal_of: IntsOut,
-    is_done: cython.uchar[::1],
-    legs: DoublesOut,
-    route_costs: DoublesOut,
-    step_counts: IntsOut,
-    step_offsets: Ints,
-    steps: IntsOut,
-) -> None:
+def search_from_centres(errands: Errands, found: Findings, search: Search, seekers: Ints, goal_of: IntsOut) -> None:
     """Searches from each seeking cluster's centre until it has met its members and its goals' centres.
 
-    A search gives up when it has looked at more arcs than its allowance. It writes each member's distance to `legs`,
-    and each goal's to `route_costs`. The number of arcs of each route goes to `step_counts` unless that is empty, and
-    the arcs themselves to `steps` unless that is. `goal_of` is scratch space, filled with −1.
+    `goal_of` is scratch space, filled with −1.
     """
+    cluster: Ints = errands.cluster
+    centres: Ints = errands.centres
+    sizes: Ints = errands.sizes
+    allowance: Doubles = errands.allowance
+    goal_offsets: Ints = errands.goal_offsets
+    goals: Ints = errands.goals
+    is_done: cython.uchar[::1] = found.is_done
+    legs: DoublesOut = found.legs
+    route_costs: DoublesOut = found.route_costs
+    step_counts: IntsOut = found.step_counts
+    step_offsets: Ints = found.step_offsets
+    steps: IntsOut = found.steps
     with cython.nogil:
         for number in range(seekers.shape[0]):
             own = seekers[number]

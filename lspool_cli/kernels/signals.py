@@ -3,6 +3,8 @@
 A row's width is a multiple of eight, and the loops take eight columns at a time, which compilers turn into SIMD code.
 """
 
+from typing import Any, NamedTuple
+
 import cython
 
 from lspool_cli.kernels import kernel
@@ -83,17 +85,21 @@ def apply_laplacian(
                     out[node - first, start + lane] = sums[lane]
 
 
+class System(NamedTuple):
+    """The rest of LX = MX₀Λ, beside the graph."""
+
+    degree: Any
+    mass: Any
+    component: Any
+    eigenvalues: Any  # Λ of each component
+    estimate: Any  # node i's row of X₀ is estimate[estimate_row[i]]
+    estimate_row: Any
+
+
 @kernel
 def smooth_rows(
-    indptr: Ints,
-    indices: Ints,
-    weights: Weights,
-    degree: Weights,
-    mass: Weights,
-    component: Ints,
-    eigenvalues: Points,
-    estimate: Points,
-    estimate_row: Ints,
+    graph: Any,
+    system: System,
     current: Points,
     stride: cython.float,
     momentum: cython.float,
@@ -101,10 +107,16 @@ def smooth_rows(
     last: cython.int,
     previous: PointsOut,
 ) -> None:
-    """One Jacobi step with momentum towards LX = MX₀Λ, from `current`. It overwrites `previous` with the next X.
-
-    Node i's row of X₀ is `estimate[estimate_row[i]]`, and its Λ is that of its component.
-    """
+    """One Jacobi step with momentum towards LX = MX₀Λ, from `current`. It overwrites `previous` with the next X."""
+    indptr: Ints = graph.indptr
+    indices: Ints = graph.indices
+    weights: Weights = graph.weights
+    degree: Weights = system.degree
+    mass: Weights = system.mass
+    component: Ints = system.component
+    eigenvalues: Points = system.eigenvalues
+    estimate: Points = system.estimate
+    estimate_row: Ints = system.estimate_row
     sums = cython.declare(cython.float[8])
     with cython.nogil:
         for node in range(first, last):

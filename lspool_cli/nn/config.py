@@ -1,8 +1,7 @@
 """The settings of a training run, which a model keeps."""
 
 import difflib
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.io.files.source import Source
 from lspool_cli.options.choices import DEFAULT_METHOD, NETWORKS, TRAINED_METHODS
-from lspool_cli.options.kinds import exact_ratio
+from lspool_cli.options.kinds import FLAG, NAMES, TEXT, exact_ratio, listed, number, one_of, whole
 from lspool_cli.options.training import METRICS, TrainOptions
 
 SHIPPED = Path(__file__).parent / "configs"
@@ -76,78 +75,43 @@ class Config:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
 
 
-def _require_whole(low: int, high: int = 2**31) -> tuple[Callable[[Any], bool], str]:
-    wanted = f"a whole number from {low}" + (f" to {high:,}" if high < 2**31 else "")
-    return lambda value: type(value) is int and low <= value <= high, wanted
+def _are_three_shares(shares: tuple[float, ...]) -> bool:
+    return len(shares) == 3 and min(shares) > 0 and abs(sum(shares) - 1) < 1e-6
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and math.isfinite(value) and value >= 0
-
-
-def _is_share(value: Any) -> bool:
-    return _is_number(value) and value < 1
-
-
-def _require_list(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, tuple) and all(map(test, value))
-
-
-_are_names = _require_list(lambda name: isinstance(name, str))
-
-RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "method": (lambda value: value in NETWORKS, f"one of {', '.join(TRAINED_METHODS)}"),
-    "balance": (lambda value: isinstance(value, bool), "true or false"),
-    "direct": (lambda value: bool(value) and _require_list(_is_share)(value), "a share below 1, or a list of them"),
-    "ratio": (lambda value: _is_number(value) and 0 < value <= 1, "above 0 and at most 1"),
-    "clusters": (_require_list(_require_whole(1)[0]), "a list of cluster counts"),
-    **dict.fromkeys(("features", "categorical", "target"), (_are_names, "a list of attribute names")),
-    "metric": (lambda value: value in METRICS, f"one of {', '.join(METRICS)}"),
-    "readout": (lambda value: value in ("levels", "last"), "levels or last"),
-    "dropout": (_is_share, "at least 0 and below 1"),
-    "learning_rate": (lambda value: _is_number(value) and value > 0, "a number above 0"),
-    "split": (
-        lambda value: (
-            _require_list(_is_number)(value) and len(value) == 3 and min(value) > 0 and abs(sum(value) - 1) < 1e-6
-        ),
-        "three shares that add up to 1",
-    ),
-    "hidden": _require_whole(1, 4096),
-    "landmarks": _require_whole(0, 64),
-    "seed": _require_whole(0),
-    **dict.fromkeys(("levels", "layers", "coarse_layers"), _require_whole(1, 100)),
-    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), _require_whole(1)),
-    **dict.fromkeys(("weight_decay", "averaging", "link_weight", "entropy_weight"), (_is_number, "a number from 0")),
+AMOUNT, BELOW_ONE = number("a number from 0"), number("at least 0 and below 1", lambda value: value < 1)
+SETTINGS = {
+    "method": one_of(NETWORKS)._replace(wanted=f"one of {', '.join(TRAINED_METHODS)}"),
+    "balance": FLAG._replace(wanted="true or false"),
+    "direct": listed(BELOW_ONE, "a share below 1, or a list of them", bool),
+    "ratio": number("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "clusters": listed(whole(1), "a list of cluster counts"),
+    "features": NAMES,
+    "categorical": NAMES,
+    "target": listed(TEXT, "a list of attribute names"),
+    "metric": one_of(METRICS),
+    "readout": one_of(("levels", "last"))._replace(wanted="levels or last"),
+    "dropout": BELOW_ONE,
+    "learning_rate": number("a number above 0", bool),
+    "split": listed(AMOUNT, "three shares that add up to 1", _are_three_shares),
+    "hidden": whole(1, 4096),
+    "landmarks": whole(0, 64),
+    "seed": whole(0, 2**31),
+    **dict.fromkeys(("levels", "layers", "coarse_layers"), whole(1, 100)),
+    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), whole(1)),
+    **dict.fromkeys(("weight_decay", "averaging", "link_weight", "entropy_weight"), AMOUNT),
 }
 
 
 def _check_setting(key: str, value: Any) -> Any:
-    if key not in RULES:
-        close = difflib.get_close_matches(str(key), RULES, 1)
-        raise UsageError(
-            f"unknown setting {key}; " + (f"did you mean {close[0]}?" if close else f"use {', '.join(RULES)}")
-        )
+    if key not in SETTINGS:
+        close = difflib.get_close_matches(str(key), SETTINGS, 1)
+        advice = f"did you mean {close[0]}?" if close else f"use {', '.join(SETTINGS)}"
+        raise UsageError(f"unknown setting {key}; {advice}")
     if value is None and getattr(Config, key) is None:
         return None
-    if key in ("features", "categorical") and isinstance(value, str):
-        value = [name.strip() for name in value.split(",")]
-    elif (key == "target" and isinstance(value, str)) or (key == "direct" and _is_number(value)):
-        value = [value]
-    elif key == "ratio" or isinstance(getattr(Config, key), float):
-        value = parse_yaml_number(value)
-    value = tuple(value) if isinstance(value, list) else value
-    test, wanted = RULES[key]
-    if not test(value):
-        raise UsageError(f"{key} must be {wanted}, not {value!r}")
+    value = SETTINGS[key].check(key, value)
     return value[0] if key == "target" and len(value) == 1 else value
-
-
-def parse_yaml_number(value: Any) -> Any:
-    """Converts text to a number where it is one, because PyYAML reads 1e-3 as text."""
-    try:
-        return float(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 def read_yaml(source: Source) -> dict[str, Any]:
@@ -180,6 +144,6 @@ def load_config(path: str | Path) -> Config:
 
 def config_of(options: TrainOptions) -> Config:
     """Returns the settings of the `config` file, or the defaults, overridden by the other options."""
-    settings = {name: value for name, value in options.given().items() if name in RULES}
+    settings = {name: value for name, value in options.given().items() if name in SETTINGS}
     settings |= {"ratio": float(options.ratio)} if options.ratio else {}
     return (load_config(options.config) if options.config else Config()).with_settings(settings)

@@ -20,7 +20,7 @@ from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import LABEL
 from lspool_cli.io.files.source import Source, suffix_of
 from lspool_cli.nn.architectures import ARCHITECTURES
-from lspool_cli.nn.config import Config, parse_yaml_number, read_yaml
+from lspool_cli.nn.config import Config, read_yaml
 from lspool_cli.nn.features import Feature, Schema
 from lspool_cli.nn.lspool import Vectors
 from lspool_cli.nn.network import Stack
@@ -138,7 +138,7 @@ def _read_bare_layer(source: Source) -> Model:
     tensors = {}
     for key, length in (("w1", len(node)), ("w2", len(node)), ("w3", len(edge)), ("w", 3 if edge else 2)):
         listed = [] if content.get(key) is None else content[key]
-        values = [parse_yaml_number(value) for value in (listed if isinstance(listed, list) else [listed])]
+        values = [_parse_yaml_number(value) for value in (listed if isinstance(listed, list) else [listed])]
         if not all(type(value) in (int, float) and abs(value) < math.inf for value in values) or len(values) != length:
             role = {"w": "term of the score", "w3": "edge feature"}.get(key, "node feature")
             raise source.error(f"{key} needs {length} numbers, one for each {role}, and has {len(values)} entries")
@@ -236,3 +236,11 @@ def _guess_layout(features: list[dict[str, Any]]) -> list[Span]:
         if re.fullmatch(LABEL, feature["name"]) and names and all(re.fullmatch(r"-?\d+", name) for name in names):
             spans.append(Span(feature["name"], max(map(int, names)) - min(map(int, names)) + 1, min(map(int, names))))
     return spans
+
+
+def _parse_yaml_number(value: Any) -> Any:
+    """Converts text to a number where it is one, because PyYAML reads 1e-3 as text."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value

@@ -53,10 +53,8 @@ class Stack:
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
             width, dropout = (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout)
             self.decoders = [Encoder(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
-            self.dropout, self.last = (
-                kit.at("head", 0).dropout(dropout),
-                kit.at("head", 1).linear(hidden, shape.outputs),
-            )
+            self.dropout = kit.at("head", 0).dropout(dropout)
+            self.last = kit.at("head", 1).linear(hidden, shape.outputs)
         if config.landmarks:
             self.landmarks = LandmarkLayer(kit.at("landmarks"), shape.features, config.landmarks)
             self.far = kit.at("far", 0).linear(self.landmarks.width, hidden)

@@ -1,7 +1,6 @@
 """A group of options: a frozen dataclass whose fields carry their own help and checks."""
 
 import difflib
-import reprlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -47,12 +46,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
-            kind = self.declarations()[name].kind
-            try:
-                converted = kind.convert(value)
-            except (TypeError, ValueError):
-                shown = " ".join(value) if isinstance(value, list) and set(map(type, value)) == {str} else value
-                raise UsageError(f"{self.flag(name)} must be {kind.wanted}, not {reprlib.repr(shown)}") from None
+            converted = self.declarations()[name].kind.check(self.flag(name), value)
             object.__setattr__(self, name, None if converted in ((), {}) else converted)
 
     @classmethod

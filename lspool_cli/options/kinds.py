@@ -4,9 +4,9 @@ import math
 import operator
 import os
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
-from numbers import Real
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from lspool_cli.core.errors import LspoolError, UsageError
@@ -19,6 +19,14 @@ class Kind(NamedTuple):
     wanted: str  # completes "must be …"
     convert: Callable[[Any], Any]  # raises TypeError or ValueError; converting twice changes nothing
     names_file: bool = False
+
+    def check(self, name: str, value: Any) -> Any:
+        """The converted value, or an error that calls it by this name."""
+        try:
+            return self.convert(value)
+        except (TypeError, ValueError):
+            shown = " ".join(value) if isinstance(value, list) and set(map(type, value)) == {str} else value
+            raise UsageError(f"{name} must be {self.wanted}, not {reprlib.repr(shown)}") from None
 
 
 @runtime_checkable
@@ -96,12 +104,6 @@ def _group_name(group: Any) -> str | None:
     return None if group is None else str(group)
 
 
-def _share(value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise ValueError
-    return float(value)
-
-
 def split_at_commas(texts: Iterable[str]) -> list[str]:
     return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 
@@ -127,6 +129,29 @@ def whole(least: int, most: int | None = None) -> Kind:
         return number
 
     return Kind(int, f"a whole number from {least}" + ("" if most is None else f" to {most:,}"), convert)
+
+
+def number(wanted: str, fits: Callable[[float], bool] = lambda _: True) -> Kind:
+    """A finite number from 0 that also `fits`. It may come as text, because PyYAML reads 1e-3 so."""
+
+    def convert(value: Any) -> Any:
+        is_flag, value = isinstance(value, bool), value if type(value) is int else float(value)
+        if is_flag or not (0 <= value < math.inf and fits(value)):
+            raise ValueError
+        return value
+
+    return Kind(float, wanted, convert)
+
+
+def listed(kind: Kind, wanted: str, fits: Callable[[tuple[Any, ...]], bool] = lambda _: True) -> Kind:
+    """A list that may repeat its values, and that `fits` as a whole. One value stands for a list of itself."""
+
+    def convert(value: Any) -> tuple[Any, ...]:
+        if not fits(values := tuple(map(kind.convert, _items(value)))):
+            raise ValueError
+        return values
+
+    return Kind(list[str], wanted, convert)
 
 
 def _sizes(value: Any) -> tuple[int, ...] | str:
@@ -175,7 +200,7 @@ TEXT = Kind(str, "text", _text)
 TYPE = Kind(str, "text", lambda value: "none" if _text(value).lower() == "none" else _text(value))
 FLAG = Kind(bool, "True or False", _instance(bool))
 PATH = Kind(str, "a path", _path, names_file=True)
-SHARE = Kind(float, "a number from 0 to 1", _share)
+SHARE = number("a number from 0 to 1", lambda value: value <= 1)
 SIZES = Kind(str, "a whole number from 1, several such as 100,10, or auto", _sizes)
 BYTES = Kind(str, "a size with its unit, such as 500MB or 4GB", _byte_count)
 RATIO = Kind(str, "a fraction", exact_ratio)

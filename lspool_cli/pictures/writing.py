@@ -11,7 +11,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.columns import find
 from lspool_cli.io.files.outputs import Outputs
-from lspool_cli.io.formats.gexf.writing import Looks
+from lspool_cli.io.formats.gexf import Looks
 from lspool_cli.options.choices import MAP, MATRIX
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.pictures.matrix import MOST_LINES, fits_matrix

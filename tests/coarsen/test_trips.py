@@ -136,9 +136,9 @@ def test_searches_in_a_random_graph_get_work_in_proportion_to_its_size(monkeypat
     """There, an exact search from each centre would see most of the graph."""
     allowed, search = [], routes.kernels.search_from_centres
 
-    def count_work(state, seekers, allowance, *rest):
-        allowed.append(np.minimum(allowance[seekers], 6 * len(rest[0])).sum())
-        search(state, seekers, allowance, *rest)
+    def count_work(errands, found, state, seekers, scratch):
+        allowed.append(np.minimum(errands.allowance[seekers], 6 * len(errands.cluster)).sum())
+        search(errands, found, state, seekers, scratch)
 
     monkeypatch.setattr(routes.kernels, "search_from_centres", count_work)
     monkeypatch.setattr(routes, "LEAST_BUDGET", 0)

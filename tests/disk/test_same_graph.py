@@ -15,7 +15,7 @@ from lspool_cli.disk.deciding import DiskRun, survey_table
 from lspool_cli.disk.edges import load_batch
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.pooling import read_nodes_and_edges
-from lspool_cli.io.formats.reading import read_parts
+from lspool_cli.io.reading import read_parts
 from lspool_cli.io.tables import parts
 from lspool_cli.options.reading import ReadOptions
 

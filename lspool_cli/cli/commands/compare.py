@@ -47,7 +47,7 @@ def compare(
     from lspool_cli.core.machine import core_count
     from lspool_cli.io.files.outputs import check_outputs
     from lspool_cli.io.files.source import suffix_of
-    from lspool_cli.io.formats.reading import input_files
+    from lspool_cli.io.reading import input_files
 
     as_json, quiet = printing.json, bool(printing.quiet)
     keywords = {**pooling.given(), **training.given(), **own.given(), "report": None}
@@ -93,7 +93,7 @@ def _compare_input(
     name: str, paths: list[str], reading: ReadOptions, strict: bool, keywords: dict[str, Any], quiet: bool
 ) -> "Comparison":
     from lspool_cli.api import compare
-    from lspool_cli.io.formats.reading import read_dataset
+    from lspool_cli.io.reading import read_dataset
 
     with about(name), progress_bar(name, quiet) as update:
         return compare(read_dataset(paths, reading, strict), name=name, strict=False, progress=update, **keywords)

@@ -39,7 +39,7 @@ def export(
     """
     from lspool_cli.cli.exporting import export_source
     from lspool_cli.io.files.outputs import check_outputs
-    from lspool_cli.io.formats.reading import input_files
+    from lspool_cli.io.reading import input_files
 
     check_stdout(printing, own.output)
     check_outputs(own.output, [*drawing.files(), *reading.files(), *input_files(source)])

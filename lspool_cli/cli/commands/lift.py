@@ -6,7 +6,7 @@ import typer
 
 from lspool_cli.cli.terminal import print_json, print_line, print_notes
 from lspool_cli.core.errors import about
-from lspool_cli.io.files.streams import STDOUT, descriptor_of
+from lspool_cli.io.files.paths import STDOUT, descriptor_of
 from lspool_cli.options.commands import LiftOptions, PrintOptions
 
 

@@ -12,7 +12,7 @@ import typer
 from lspool_cli.cli.parsing import Without
 from lspool_cli.cli.terminal import check_stdout, print_error, print_json, print_line, progress_bar
 from lspool_cli.core.errors import UsageError, about
-from lspool_cli.io.files.streams import STDOUT, descriptor_of
+from lspool_cli.io.files.paths import STDOUT, descriptor_of
 from lspool_cli.options.commands import BatchOptions, LargeOptions, PoolOutputs, PrintOptions, ReportOptions
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.options.pooling import PoolOptions

@@ -30,7 +30,7 @@ def predict(
     from lspool_cli import api
     from lspool_cli.io.files.outputs import Outputs, check_outputs
     from lspool_cli.io.files.source import STDIO
-    from lspool_cli.io.formats.reading import input_files, read_dataset
+    from lspool_cli.io.reading import input_files, read_dataset
     from lspool_cli.io.tables.writing import table_suffix, write_table
     from lspool_cli.nn.model import load_model
 

@@ -45,7 +45,7 @@ def train(
     from lspool_cli import api
     from lspool_cli.cli.training import describe_epoch, show_training
     from lspool_cli.io.files.outputs import check_outputs
-    from lspool_cli.io.formats.reading import input_files, read_dataset
+    from lspool_cli.io.reading import input_files, read_dataset
     from lspool_cli.nn.request import Diverged, TrainingInterrupted, model_path, training_config
 
     def show(model: "Model") -> None:

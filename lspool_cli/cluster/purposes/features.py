@@ -15,11 +15,11 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.columns import codes, number_pairs
+from lspool_cli.graph.features import feature_columns, matrix_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, is_class, node_label, node_roles, node_type
 from lspool_cli.graph.splits import Subset, find_subsets, mask_names
-from lspool_cli.io.interop.matrices import feature_columns, matrix_of
-from lspool_cli.io.interop.stores import NodeType, split_node_types
+from lspool_cli.graph.stores import NodeType, split_node_types
 from lspool_cli.options.pooling import PoolOptions
 
 # The features are reduced to as many columns as fill this many cells, within these bounds.

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import os
-import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,11 +12,18 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from lspool_cli.core.errors import LspoolError, UsageError, about
-from lspool_cli.io.files import folders
-from lspool_cli.io.files.ownership import Record, checksum_file, open_record
-from lspool_cli.io.files.parts import part_for, remove
+from lspool_cli.io.files.ownership import (
+    check_file,
+    check_folder,
+    checksum_file,
+    is_folder_made_from,
+    open_record,
+    publish_folder,
+    replace_file,
+    replace_own_file,
+)
+from lspool_cli.io.files.paths import STDOUT, descriptor_of, is_stream, part_for, remove
 from lspool_cli.io.files.source import STDIO
-from lspool_cli.io.files.streams import STDOUT, descriptor_of, is_stream
 
 COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),  # unnamed and undated, for equal bytes
@@ -85,8 +91,8 @@ class Outputs:
         if is_stream(path):
             return open(path, "wb")
         if self.origin is None:
-            return open(self._stage(path, lambda *_: None, _replace_file), "wb")
-        return open(self._stage(path, _check_file, partial(_replace_own_file, origin=self.origin)), "wb")
+            return open(self._stage(path, lambda *_: None, replace_file), "wb")
+        return open(self._stage(path, check_file, partial(replace_own_file, origin=self.origin)), "wb")
 
     @contextmanager
     def folder(self, path: Path, caches: Collection[str] | None = None) -> Iterator[Path]:
@@ -96,8 +102,8 @@ class Outputs:
         which are removed because they would hide the new files.
         """
         with _explain_failure(path):
-            publish = partial(folders.publish, caches=caches, origin=self.origin)
-            part = self._stage(path, partial(folders.check, caches=caches), publish)
+            publish = partial(publish_folder, caches=caches, origin=self.origin)
+            part = self._stage(path, partial(check_folder, caches=caches), publish)
             part.mkdir()
             yield part
 
@@ -135,7 +141,7 @@ def is_made_from(path: str, origin: str) -> bool:
     """Whether this file or folder is still what lspool wrote from this origin."""
     final = real_path(path)
     if not final.is_file():
-        return final.is_dir() and folders.is_made_from(final, origin)
+        return final.is_dir() and is_folder_made_from(final, origin)
     with open_record(final.parent) as record:
         return f"{checksum_file(final)}:{origin}" in record.versions.get(final.name, ())
 
@@ -156,34 +162,6 @@ def _identity(path: str | Path) -> object:
     except (FileNotFoundError, NotADirectoryError):
         return real_path(path)
     return status.st_dev, status.st_ino
-
-
-def _replace_file(part: Path, final: Path) -> None:
-    if final.is_file():
-        shutil.copymode(final, part)
-    part.replace(final)
-
-
-def _check_file(part: Path, final: Path) -> None:
-    if final.exists():
-        with open_record(final.parent) as record:
-            _find_own_versions(record, part, final)
-
-
-def _replace_own_file(part: Path, final: Path, origin: str) -> None:
-    new = f"{checksum_file(part)}:{origin}"
-    with open_record(final.parent, to_write=True) as record:
-        old = _find_own_versions(record, part, final) if final.exists() else []
-        record.add({final.name: list(dict.fromkeys([*old[-1:], new]))})
-        _replace_file(part, final)
-
-
-def _find_own_versions(record: Record, part: Path, final: Path) -> list[str]:
-    """Refuses a file that lspool did not write, unless it has the very bytes that would replace it."""
-    checksum = checksum_file(final)
-    if not (versions := record.find(final.name, checksum)) and checksum != checksum_file(part):
-        raise LspoolError("lspool cannot show that it wrote this file, so it stays; move it, or write elsewhere")
-    return versions
 
 
 def _display_name(path: str | Path) -> str | Path:

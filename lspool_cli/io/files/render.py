@@ -11,6 +11,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.columns import Columns
 
 CHUNK_ROWS = 200_000
 CHUNK_CELLS = 100_000
@@ -134,3 +135,12 @@ def json_object(columns: Mapping[str, pl.Series]) -> str:
     }
     members = [f"{json.dumps(name)}: {text}" for name, text in texts.items() if text not in ("null", "NaN")]
     return f"{{{', '.join(members)}}}"
+
+
+def write_json_items(
+    file: IO[bytes], count: int, opening: Sequence[Field], columns: Columns, closing: str, is_first: bool = True
+) -> None:
+    """Objects whose last members are the `columns`. Unless `is_first`, their list has earlier items."""
+    comma = Field("", pl.Series([" ", ","]), rows=np.minimum(np.arange(count) + (not is_first), 1))
+    members = [Field(f", {json.dumps(name)}: ", json_text(column)) for name, column in columns.items()]
+    write_lines(file, count, [comma, *opening, *members], f"{closing}\n")

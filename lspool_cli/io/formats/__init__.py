@@ -4,7 +4,7 @@ A module is imported when its format is first used. It has `read(source)` and `w
 or one of them, and may add `losses(graph)`. A format of several files has `members(main)`, which lists them,
 and if it is written, `write_folder` and the `CACHES` made from it.
 One that keeps the legend in metadata of its own sets `WRITES_LEGEND`, and its `read` calls `attach_legend`.
-`reading` and `writing` pick a line of the table for a path.
+`io.reading` and `io.writing` pick a line of the table for a path.
 """
 
 from importlib import import_module

@@ -3,6 +3,6 @@
 from functools import partial
 
 from lspool_cli.io.formats.edgelist import read as read
-from lspool_cli.io.formats.edgelist import write_table
+from lspool_cli.io.formats.edgelist import write_edge_table
 
-write = partial(write_table, separator=",")
+write = partial(write_edge_table, separator=",")

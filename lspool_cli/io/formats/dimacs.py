@@ -44,7 +44,7 @@ def read(source: Source) -> Graph:
     graph = Graph.single(declared.number_nodes(count), starts, stops, None, False, edge_data=values, notes=("DIMACS",))
     graph = replace(graph, node_data=_read_nodes(rows.rows(initials == NODE), count, head[1]))
     direction = are_arcs if are_arcs.any() != are_arcs.all() and len(edges) else Direction(banner=bool(are_arcs.any()))
-    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=["capacity"])
+    return declared.finish_graph(graph, source, direction, other_weights=["capacity"])
 
 
 def _read_nodes(rows: Words, count: int, problem: str) -> Columns:

@@ -44,7 +44,7 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     write_rows(file, [names.gather(lone)], " ")
 
 
-def write_table(graph: Graph, file: IO[bytes], separator: str) -> None:
+def write_edge_table(graph: Graph, file: IO[bytes], separator: str) -> None:
     table = writing.table_of(graph, lambda column: escape_cells(column, separator))
     write_header(file, list(table), separator)
     write_rows(file, list(table.values()), separator)

@@ -60,7 +60,7 @@ def read(source: Source) -> Graph:
     if loops < len(words) and not match_mirrors(arcs, ())[0].are_complete(Direction()):
         raise source.error("an edge is not listed alike at both of its ends, as METIS requires")
     graph = arcs if source.options.directed else arcs.with_edges(np.flatnonzero(arcs.source <= arcs.target))
-    return declared.finish_graph(graph.with_notes("METIS"), source.name, source.options, Direction(recorded=False))
+    return declared.finish_graph(graph.with_notes("METIS"), source, Direction(recorded=False))
 
 
 def read_if_sound(source: Source) -> Graph | None:

@@ -62,7 +62,7 @@ def read(source: Source) -> Graph:
         marked = marked_direction(head[1][:200].decode(errors="replace").split("\n"))
         direction = Direction(marked, banner=is_skew or "general" in banner)
     graph = replace(graph, notes=("Matrix Market", *["rows and columns are two kinds of node"] * is_two_kinds))
-    return declared.finish_graph(graph, source.name, options, direction, other_weights=["value"])
+    return declared.finish_graph(graph, source, direction, other_weights=["value"])
 
 
 def _read_entries(

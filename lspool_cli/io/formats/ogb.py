@@ -15,6 +15,7 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, offsets_of, owners_of
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import Columns, as_numbers
+from lspool_cli.graph.features import mask_of_numbers, numbered_columns
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import Role
 from lspool_cli.graph.splits import Subset
@@ -23,7 +24,6 @@ from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.files.walking import entries, main_files
-from lspool_cli.io.interop.matrices import mask_of_numbers, numbered_columns
 from lspool_cli.io.numbering import node_numbers
 
 NODE_COUNTS, EDGE_COUNTS, EDGES = "num-node-list", "num-edge-list", "edge"
@@ -71,7 +71,7 @@ def read(main: Source) -> Graph:
     graph = add_attributes(graph, data).with_notes("OGB dataset")
     graph = graph.with_notes(f"split {places['train'].parent.name}") if "train" in places else graph
     graph = graph.with_notes(f"files not read: {list_names(unread, 4)}") if unread else graph
-    return declared.finish_graph(graph, main.name, main.options, Direction())
+    return declared.finish_graph(graph, main, Direction())
 
 
 def build_dataset(sizes: Index, edge_counts: Index, ends: Sequence[Index], file: Source) -> Graph:

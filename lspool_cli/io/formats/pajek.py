@@ -86,7 +86,7 @@ def read(source: Source) -> Graph:
     legend = Legend(edge_type=RELATION if RELATION in edge_data else None)
     graph = replace(graph, node_data=node_data, graph_data=graph_data, notes=("Pajek",), legend=legend)
     direction = _find_direction([section.kind for section in linking], sizes, is_two_mode=first_kind != 0)
-    return declared.finish_graph(graph, source.name, source.options, direction)
+    return declared.finish_graph(graph, source, direction)
 
 
 def _find_direction(kinds: list[str], sizes: list[int], is_two_mode: bool) -> Direction | Mask:

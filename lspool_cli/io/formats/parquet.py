@@ -9,7 +9,7 @@ import polars as pl
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import emit
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.interop.legend import LEGEND, attach_legend, legend_text
+from lspool_cli.io.legend import LEGEND, attach_legend, legend_text
 from lspool_cli.io.tables.parquet import read_parquet
 from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.reading import read_rows

@@ -40,7 +40,7 @@ def read(source: Source) -> Graph:
     except Exception:  # a pickle can put any value in any place
         raise source.error("expected a PyG Data with an edge_index, a HeteroData, a Batch, or a list of Data") from None
     graph = replace(graph, weight=None, edge_data=graph.edge_columns, notes=("PyG data", *graph.pyg.notes))
-    return declared.finish_graph(graph, source.name, source.options, None)
+    return declared.finish_graph(graph, source, graph.directed[graph.edge_graph])
 
 
 def _unpickle(source: Source) -> Any:

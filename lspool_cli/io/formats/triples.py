@@ -43,4 +43,4 @@ def read_triples(source: Source) -> Graph:
         for group in groups
     }
     graph = replace(graph, node_data=node_data).with_notes("N-Triples")
-    return declared.finish_graph(graph, source.name, source.options, Direction(recorded=True))
+    return declared.finish_graph(graph, source, Direction(recorded=True))

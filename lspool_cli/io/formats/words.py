@@ -12,8 +12,8 @@ import polars as pl
 from lspool_cli.core.arrays import Index, ranges
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import gather_or_null
-from lspool_cli.io.files import spans
 from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats import spans
 from lspool_cli.io.numbering import node_numbers
 
 QUOTE = ord('"')

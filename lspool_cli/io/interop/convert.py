@@ -12,9 +12,8 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, from_records
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.sparse import Csr
-from lspool_cli.io.declared import number_nodes
-from lspool_cli.io.interop.legend import LEGEND, legend_text, take_legend
-from lspool_cli.io.interop.mirrors import merge_mirrored_arcs, take_weight
+from lspool_cli.io.declared import merge_mirrored_arcs, number_nodes, take_library_weight
+from lspool_cli.io.legend import LEGEND, legend_text, take_legend
 
 
 def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
@@ -49,9 +48,8 @@ def as_graph(value: Any) -> tuple[Graph, list[Any] | None]:
 
 def _from_data(items: list[Any]) -> Graph:
     from lspool_cli.io.interop.hetero_input import from_hetero
-    from lspool_cli.io.interop.own_data import restore_own_data
     from lspool_cli.io.interop.pyg_fields import field_name
-    from lspool_cli.io.interop.pyg_input import from_pyg
+    from lspool_cli.io.interop.pyg_input import from_pyg, restore_own_data
 
     if len(kinds := set(map(is_hetero, items))) > 1:
         raise LspoolError("some of the graphs are Data and some are HeteroData; pool each kind by itself")
@@ -90,7 +88,7 @@ def from_networkx(graph: Any) -> Graph:
     edge_data = from_records([edge[2] for edge in edges])
     data = {"node_data": from_records(list(graph.nodes.values())), "graph_data": from_records([graph.graph])}
     return take_legend(
-        take_weight(Graph.single(names, source, target, None, graph.is_directed(), edge_data=edge_data, **data))
+        take_library_weight(Graph.single(names, source, target, None, graph.is_directed(), edge_data=edge_data, **data))
     )
 
 

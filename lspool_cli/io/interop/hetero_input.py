@@ -15,13 +15,11 @@ from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph, Legend, PygForm
 from lspool_cli.graph.roles import INTERNAL, SIZE, TYPED_INTERNAL, Role
 from lspool_cli.graph.splits import MASK_NAMES, mask_names
-from lspool_cli.io.declared import are_names
-from lspool_cli.io.interop.legend import LEGEND, take_legend
-from lspool_cli.io.interop.mirrors import take_weight
-from lspool_cli.io.interop.pyg_fields import field_name
+from lspool_cli.graph.stores import EDGE_TYPE, NODE_TYPE, Relation, Store, name_store
+from lspool_cli.io.declared import are_names, take_library_weight
+from lspool_cli.io.interop.pyg_fields import Fields, field_name
 from lspool_cli.io.interop.pyg_input import (
-    Fields,
-    Item,
+    Unpacked,
     as_array,
     from_pyg,
     is_array,
@@ -30,13 +28,13 @@ from lspool_cli.io.interop.pyg_input import (
     record_form,
     unpack_store,
 )
-from lspool_cli.io.interop.stores import EDGE_TYPE, NODE_TYPE, Relation, Store, name_store
+from lspool_cli.io.legend import LEGEND, take_legend
 
 MATRIX_KEYS = ("x", "pos", "edge_attr", "edge_weight")  # which must have a row for each node or edge
 COLUMN_NUMBER = re.compile(r"_\d+$")
 
 
-class Table(NamedTuple):
+class StoreColumns(NamedTuple):
     """The attributes of one type or relation, with the rows of one graph after those of another."""
 
     key: str | Relation
@@ -46,7 +44,7 @@ class Table(NamedTuple):
     form: PygForm
 
 
-class Stack(NamedTuple):
+class Stacked(NamedTuple):
     """Several tables as one, with the rows in the order of their graphs."""
 
     columns: Columns
@@ -87,7 +85,7 @@ def from_hetero(datas: Sequence[Any]) -> Graph:
         legend=Legend(node_stack.roles, edge_stack.roles, node_type=NODE_TYPE, edge_type=EDGE_TYPE),
         pyg=whole.pyg._replace(stores=(*node_stack.stores, *edge_stack.stores), notes=tuple(notes)),
     )
-    graph = take_weight(graph)
+    graph = take_library_weight(graph)
     return take_legend(_drop_added_loops(graph) if is_own else graph, field_name)
 
 
@@ -99,7 +97,7 @@ def count_nodes(data: Any) -> dict[str, int]:
     return {key: _count_linked_nodes(data, key) if stated.get(key) is None else stated[key] for key in keys}
 
 
-def _unpack_types(data: Any) -> dict[str, Item]:
+def _unpack_types(data: Any) -> dict[str, Unpacked]:
     stores = dict(data.node_items())
     items = {key: _unpack(key, dict(stores.get(key, {})), count, count) for key, count in count_nodes(data).items()}
     for key in (key for key, item in items.items() if item.ends.size):
@@ -117,22 +115,22 @@ def _count_linked_nodes(data: Any, key: str) -> int:
     return max((int(end.max()) + 1 for end in ends if end.size), default=0)
 
 
-def _unpack_relation(key: Relation, store: Any, types: dict[str, Item]) -> Item:
+def _unpack_relation(key: Relation, store: Any, types: dict[str, Unpacked]) -> Unpacked:
     return _unpack(key, dict(store), types[key[0]].node_count, types[key[2]].node_count)
 
 
-def _unpack(key: str | Relation, store: Fields, count: int, target_count: int) -> Item:
+def _unpack(key: str | Relation, store: Fields, count: int, target_count: int) -> Unpacked:
     try:
         return unpack_store(store, count, target_count)
     except LspoolError as error:
         raise LspoolError(f"{name_store(key)}: {error}") from None
 
 
-def _in_table_order(graphs: list[dict[Any, Item]], tables: list[Table]) -> list[dict[Any, Item]]:
+def _in_table_order(graphs: list[dict[Any, Unpacked]], tables: list[StoreColumns]) -> list[dict[Any, Unpacked]]:
     return [{table.key: own[table.key] for table in tables if table.key in own} for own in graphs]
 
 
-def _number_ends(nodes: list[dict[str, Item]], edges: list[dict[Relation, Item]]) -> Index:
+def _number_ends(nodes: list[dict[str, Unpacked]], edges: list[dict[Relation, Unpacked]]) -> Index:
     """The sources and the targets, as positions among the nodes of all graphs and types."""
     sizes = {(number, key): item.node_count for number, own in enumerate(nodes) for key, item in own.items()}
     start = dict(zip(sizes, offsets_of(list(sizes.values())).tolist(), strict=False))
@@ -144,7 +142,7 @@ def _number_ends(nodes: list[dict[str, Item]], edges: list[dict[Relation, Item]]
     return np.concatenate([np.zeros((2, 0), np.int64), *ends], axis=1).astype(np.int32)
 
 
-def _take_names(nodes: Stack, is_own: bool) -> tuple[pl.Series, Columns]:
+def _take_names(nodes: Stacked, is_own: bool) -> tuple[pl.Series, Columns]:
     """The nodes' names and their other attributes. An output of lspool's has the names in a field."""
     columns = dict(nodes.columns)
     frame = pl.DataFrame({"graph": owners_of(nodes.offsets), "type": columns[NODE_TYPE]})
@@ -157,12 +155,12 @@ def _take_names(nodes: Stack, is_own: bool) -> tuple[pl.Series, Columns]:
     return frame.select(pl.format("{}:{}", "type", pl.int_range(pl.len()).over("graph", "type"))).to_series(), columns
 
 
-def _read_tables(graphs: list[dict[Any, Item]], place: str, is_own: bool) -> list[Table]:
+def _read_tables(graphs: list[dict[Any, Unpacked]], place: str, is_own: bool) -> list[StoreColumns]:
     keys = dict.fromkeys(key for own in graphs for key in own)
     return [_read_table(key, [own.get(key) for own in graphs], place, is_own) for key in keys]
 
 
-def _read_table(key: str | Relation, items: list[Item | None], place: str, is_own: bool) -> Table:
+def _read_table(key: str | Relation, items: list[Unpacked | None], place: str, is_own: bool) -> StoreColumns:
     """`items` has None for a graph without this store."""
     counts = [0 if item is None else item.node_count if place == "node" else item.ends.shape[1] for item in items]
     given = [(item, count) for item, count in zip(items, counts, strict=True) if item]
@@ -183,7 +181,9 @@ def _read_table(key: str | Relation, items: list[Item | None], place: str, is_ow
         roles |= dict.fromkeys(found, role) if role else {}
         form = record_form(form, field, arrays[0], place)
     notes = [*dict.fromkeys(note for item, _ in given for note in item.notes), *note_left_out(left_out)]
-    return Table(key, counts, columns, roles, form._replace(notes=tuple(f"{name_store(key)}: {n}" for n in notes)))
+    return StoreColumns(
+        key, counts, columns, roles, form._replace(notes=tuple(f"{name_store(key)}: {n}" for n in notes))
+    )
 
 
 def _keep_one_label(fields: Fields, is_own: bool) -> Fields:
@@ -196,7 +196,7 @@ def _keep_one_label(fields: Fields, is_own: bool) -> Fields:
     return {key: value for key, value in fields.items() if key != restated}
 
 
-def _stack(tables: list[Table], type_name: str, graph_count: int) -> Stack:
+def _stack(tables: list[StoreColumns], type_name: str, graph_count: int) -> Stacked:
     # The type and role of the columns that first took each name. The columns of a matrix count as one name.
     kinds: dict[str, object] = {type_name: None}
     frames, roles, stores = [pl.DataFrame(schema={type_name: pl.String})], dict[str, str](), []
@@ -216,7 +216,7 @@ def _stack(tables: list[Table], type_name: str, graph_count: int) -> Stack:
     roles |= dict.fromkeys(mask_names(columns), Role.MASK)  # with unsettled masks, the labels would be guessed anew
     counts = np.array([table.counts for table in tables], np.int64).reshape(len(tables), graph_count)
     order = stable_order(np.repeat(np.tile(np.arange(graph_count), len(tables)), counts.ravel()))
-    return Stack(gather_rows(columns, order), roles, stores, offsets_of(counts.sum(axis=0)))
+    return Stacked(gather_rows(columns, order), roles, stores, offsets_of(counts.sum(axis=0)))
 
 
 def _is_always_shared(name: str) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch_geometric.data import Data
 
-from lspool_cli.io.interop.legend import LEGEND, parse_legend
 from lspool_cli.io.interop.pyg_fields import Texts
+from lspool_cli.io.legend import LEGEND, parse_legend
 
 
 class AttributeData(Data):

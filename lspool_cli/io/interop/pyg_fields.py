@@ -9,11 +9,11 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, count_by, offsets_of
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, codes
+from lspool_cli.graph.features import WIDE, input_columns, matrix_of, numbered_columns, x_columns
 from lspool_cli.graph.graph import Graph, PygForm
 from lspool_cli.graph.roles import MISSING_CLASS, Role, class_names, edge_roles, graph_label, node_label, node_roles
 from lspool_cli.graph.splits import Subset, find_subsets, mask_names
-from lspool_cli.io.interop.legend import LEGEND, legend_text
-from lspool_cli.io.interop.matrices import WIDE, input_columns, matrix_of, numbered_columns, x_columns
+from lspool_cli.io.legend import LEGEND, legend_text
 
 RESERVED = ("x", "y", "pos", "edge_index", "edge_attr", "edge_weight", "num_nodes", "batch", "ptr", "name", LEGEND)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,22 +12,24 @@ from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import Columns, from_values, plain
+from lspool_cli.graph.features import WIDE, columns_of, mask_for_list, mask_of_numbers
 from lspool_cli.graph.graph import Graph, Legend, PygForm
 from lspool_cli.graph.roles import MISSING_CLASS, Role
-from lspool_cli.io.declared import number_nodes
-from lspool_cli.io.interop.matrices import WIDE, columns_of, mask_for_list, mask_of_numbers
-from lspool_cli.io.interop.mirrors import merge_mirrored_arcs
-from lspool_cli.io.interop.pyg_fields import Texts
+from lspool_cli.graph.splits import Subset
+from lspool_cli.io.declared import merge_mirrored_arcs, number_nodes
+from lspool_cli.io.interop.pyg import to_data
+from lspool_cli.io.interop.pyg_fields import RESERVED, Fields, Texts, field_name
+from lspool_cli.io.legend import LEGEND, LegendRecord, parse_legend, take_legend
 
 COLUMN_NAMES = {"y": "label", "edge_weight": "weight"}
 ADJACENCY_KEYS = ("adj_t", "adj")
 NODE_TUPLES = re.compile(r".*(?:edge|label)_index.*|face|tetra|adj(?:_t)?")  # these name nodes that pooling merges
 CATEGORY_KEYS = re.compile(r"x|z|edge_attr|(?:node|edge)_type")  # if they hold integers
 
-Fields = dict[str, Any]
+DERIVED = ("x", "edge_attr", "y")
 
 
-class Item(NamedTuple):
+class Unpacked(NamedTuple):
     """One `Data`, or one store of a `HeteroData`, with its edges as an array."""
 
     node_count: int
@@ -108,12 +111,12 @@ def note_left_out(keys: Sequence[str]) -> list[str]:
     )
 
 
-def _unpack_data(data: Any) -> Item:
+def _unpack_data(data: Any) -> Unpacked:
     count = data.num_nodes or 0
     return unpack_store(dict(data.items()), count, count)
 
 
-def unpack_store(store: Fields, count: int, target_count: int) -> Item:
+def unpack_store(store: Fields, count: int, target_count: int) -> Unpacked:
     """Finds the edges, turns lists of training nodes and the like into masks, and drops other lists of nodes.
 
     The edges run from `count` nodes to `target_count` nodes. Those differ in a relation between two types.
@@ -145,7 +148,7 @@ def unpack_store(store: Fields, count: int, target_count: int) -> Item:
     labels = tuple(key.removesuffix("_index") for key in tuples if key.endswith("label_index"))
     if dropped := [key for key in fields if key in tuples or key.startswith(labels) or mask_for_list(key)]:
         notes.append(f"these fields are left out, as they refer to the original nodes by number: {list_names(dropped)}")
-    return Item(count, ends.astype(np.int64), {key: fields[key] for key in fields if key not in dropped}, notes)
+    return Unpacked(count, ends.astype(np.int64), {key: fields[key] for key in fields if key not in dropped}, notes)
 
 
 def _face_edges(face: Any) -> tuple[Index, Fields]:
@@ -216,3 +219,57 @@ def _columns(key: str, arrays: list[np.ndarray], place: str) -> Columns:
     if matrix.shape[1] == 1 and (array.ndim == 1 or key in COLUMN_NAMES) and key not in ("x", "edge_attr"):
         return {name: from_values(matrix[:, 0]) if matrix.dtype == object else plain(pl.Series(matrix[:, 0]))}
     return {f"{name}_{number}": column for number, column in enumerate(columns_of(matrix))}
+
+
+def restore_own_data(items: list[Any]) -> Graph | None:
+    """For a `Data` that lspool made, which names its nodes. Fields that only restate its attributes are left out."""
+    import torch
+
+    if not all(_has_names(item) for item in items):
+        return None
+    record = parse_legend(str(getattr(items[0], LEGEND, "{}")))
+    derived = [key for key in DERIVED if not record.lists(f"{key}_0")]  # a matrix whose columns it lists is no copy
+    if LEGEND in items[0]:  # masks that it does not list were made from a split column
+        derived += [part.mask for part in Subset if not record.lists(part.mask)]
+    bare = _restore_names(items, derived, record)
+    bare = replace(bare, pyg=bare.pyg._replace(classes=record.classes))
+    again = to_data(bare)
+    pairs = list(zip(items, again if len(items) > 1 else [again], strict=True))
+
+    def is_restated(key: str) -> bool:
+        return all(key in made and torch.equal(item[key].nan_to_num(), made[key].nan_to_num()) for item, made in pairs)
+
+    restated = [key for key in derived if key not in items[0] or is_restated(key)]
+    graph = bare if len(restated) == len(derived) else _restore_names(items, restated, record)
+    if "x" in derived and "x" not in restated and "x" in pairs[0][1]:
+        note = "x has changed since lspool made it, so it stays whole, even if it holds a copy of a target"
+        return replace(graph, pyg=graph.pyg._replace(notes=(*graph.pyg.notes, note)))
+    return graph
+
+
+def _has_names(item: Any) -> bool:
+    names = getattr(item, "name", None)
+    is_text = isinstance(names, list | Texts) and all(isinstance(name, str) and name for name in names)
+    return is_text and not hasattr(item, "to_data_list") and len(set(item.name)) == len(item.name) == item.num_nodes
+
+
+def _restore_names(items: list[Any], left_out: Sequence[str], record: LegendRecord) -> Graph:
+    """Undoes the renaming that kept attributes apart from PyG's own fields."""
+    graph = from_pyg(
+        [item.from_dict({key: value for key, value in item.items() if key not in left_out}) for item in items]
+    )
+    names = graph.node_data.pop("name", graph.names).cast(pl.String)
+    nodes = _strip_underscores(graph.node_data, RESERVED)
+    graphs = _strip_underscores(graph.graph_data, [*RESERVED, *nodes])
+    listed = {field_name("edge", name): name for name in record.legend.edge_roles}
+    edges = {
+        listed.get(key) or re.sub(r"^edge_(?!attr_\d+$)", "", key): column for key, column in graph.edge_data.items()
+    }
+    return take_legend(replace(graph, names=names, node_data=nodes, edge_data=edges, graph_data=graphs))
+
+
+def _strip_underscores(columns: Columns, taken: Sequence[str]) -> Columns:
+    return {
+        name[:-1] if name[-1:] == "_" and name[:-1].lower() in taken else name: column
+        for name, column in columns.items()
+    }

@@ -294,11 +294,9 @@ def _read_counts(rows: Rows, is_wanted: bool | None) -> Opening | None:
         ids = pl.concat([piece.column(end).cast(pl.Int64, strict=False) for end in (0, 1)])
         if ids.has_nulls():
             return None
-        edges, low, high = (
-            edges + len(piece),
-            int(ids.to_numpy().min(initial=low)),
-            int(ids.to_numpy().max(initial=high)),
-        )
+        edges = edges + len(piece)
+        low = int(ids.to_numpy().min(initial=low))
+        high = int(ids.to_numpy().max(initial=high))
     least = high + 1 - low
     nodes = least if counts == [edges] else max(counts[:2] if len(counts) == 3 else counts[:1])
     if low < 0 or nodes < least or (counts[-1] != edges if len(counts) > 1 else nodes != least):

@@ -12,6 +12,7 @@ from lspool_cli.core.text import count_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction, marked_direction
+from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.pairs import NUMBERINGS, are_made_up, pairs_in, simplify_label
 from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import MOST_COLUMNS, TITLE_ROWS, TOTAL, Answer, Header, Table, is_number, join_tables
@@ -290,7 +291,9 @@ def _build_graph(block: Block, options: ReadOptions) -> Graph:
         kind, direction = "incidence", Direction()
     labels = "labels in the first row" if block.columns else "no header"
     graph = graph.with_notes(f"{table.kind} {kind} matrix", labels, *notes)
-    return declared.finish_graph(graph, table.name, options, direction, lambda cause, e: table.error(cause, source[e]))
+    return declared.finish_graph(
+        graph, Source(table.name, b"", options), direction, lambda cause, e: table.error(cause, source[e])
+    )
 
 
 def _list_nodes(block: Block, bipartite: bool | None) -> tuple[pl.Series, Index] | None:

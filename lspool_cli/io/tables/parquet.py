@@ -25,7 +25,7 @@ def read_parquet(source: Source) -> Table:
         return _collect_table(source.name, scan)
 
 
-def read_rows(path: str, start: int, count: int) -> Table:
+def read_stretch(path: str, start: int, count: int) -> Table:
     """A stretch of a file's rows, without reading the others."""
     with explain_damage(path):
         table = _collect_table(path, scan_file(path).slice(start, count))

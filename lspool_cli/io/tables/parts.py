@@ -212,7 +212,7 @@ class Piece(NamedTuple):
     def _split(self, rows: int) -> Iterator[Table]:
         source, dialect = self.part.source, self.part.dialect
         if dialect is None:
-            yield parquet.read_rows(source.name, self.start, int(self.stop) - self.start)
+            yield parquet.read_stretch(source.name, self.start, int(self.stop) - self.start)
             return
         with _open_bytes(source.name) as (file, _):
             if self.start:

@@ -17,9 +17,9 @@ from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, in_parallel, op
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import is_two_mode, node_types
+from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.render import CHUNK_ROWS, emit
 from lspool_cli.io.files.source import suffix_of
-from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.tables.pairs import TWO_KINDS
 from lspool_cli.io.values import NUMBER
 

@@ -16,7 +16,7 @@ from lspool_cli.core.text import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import describe_label_copies
 from lspool_cli.io.files.outputs import write_bytes
-from lspool_cli.io.files.parts import sweep
+from lspool_cli.io.files.paths import sweep
 from lspool_cli.io.files.source import Source
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.features import STRUCTURAL

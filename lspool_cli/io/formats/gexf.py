@@ -1,19 +1,31 @@
-"""Reads GEXF."""
+"""GEXF, Gephi's format. Nested nodes are flattened, and weights that change over time are summed."""
 
 import json
 from contextlib import suppress
 from dataclasses import replace
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.graph.columns import Columns, coordinates, find, from_records
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import shown_names
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
+from lspool_cli.io.files.render import XML_TYPES, Field, json_object, write_lines, xml_text
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.files.xml import Attributes, XmlScanner
-from lspool_cli.io.formats.keyed import GUESSED, Cells, Found, Key, Owner, Table, build_columns
+from lspool_cli.io.formats.xml import (
+    GUESSED,
+    Attributes,
+    Cells,
+    Key,
+    KeyedCells,
+    Owner,
+    Values,
+    XmlScanner,
+    build_columns,
+)
 
 GRAPH_DATA_MARK = "lspool graph attributes: "  # GEXF has no place for them, so they are JSON in <keywords>
 CREATOR = "lspool"  # in such a file, the positions only show the graph, and are not its data
@@ -24,8 +36,12 @@ LOOKS = {"color", "size", "shape", "thickness"}
 EDGE_STRUCTURE = {"id", "source", "target", "type"}
 OWN_KEYS = {"weight": Key("weight", "double"), "label": Key("label"), "kind": Key("kind"), "pid": Key("pid")}
 
+HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
+<gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">
+"""
 
-class Scanner(XmlScanner):
+
+class GexfScanner(XmlScanner):
     """Collects what a document says into lists, in one pass over its tags."""
 
     def __init__(self, source: Source) -> None:
@@ -35,8 +51,8 @@ class Scanner(XmlScanner):
         self.targets: list[str] = []
         self.are_directed: list[bool] = []  # for each edge
         self.is_directed: bool | None = None  # the graph's default, once <graph> is seen
-        self.nodes, self.edges, self.graph = Table(), Table(), Table()
-        self.positions, self.histories = Table(), {"node": Table(), "edge": Table(), "graph": Table()}
+        self.nodes, self.edges, self.graph = Values(), Values(), Values()
+        self.positions, self.histories = Values(), {"node": Values(), "edge": Values(), "graph": Values()}
         self.keys: dict[tuple[str, str], Key] = {}  # by class and id
         self.meta: dict[str, str] = {}
         self.is_own = False  # whether lspool wrote it
@@ -139,7 +155,7 @@ def _describe_period(attributes: Attributes) -> str:
 
 
 def read(source: Source) -> Graph:
-    scanner = Scanner(source)
+    scanner = GexfScanner(source)
     scanner.scan()
     if scanner.is_directed is None:
         raise source.error("there is no <graph> in this file")
@@ -153,10 +169,10 @@ def read(source: Source) -> Graph:
     notes *= any(table.by_id for table in scanner.histories.values())
     graph = replace(graph, graph_data=graph_data, notes=("GEXF", *graph.notes, *notes))
     direction = np.array(scanner.are_directed) if len(starts) else Direction(scanner.is_directed)
-    return declared.finish_graph(graph, source.name, source.options, direction)
+    return declared.finish_graph(graph, source, direction)
 
 
-def _pair_with_keys(scanner: Scanner, table: Table, place: str) -> Found:
+def _pair_with_keys(scanner: GexfScanner, table: Values, place: str) -> KeyedCells:
     """Declared attributes come before an element's own weight, label and kind, which may have the same names."""
     keys = {id_: key for (where, id_), key in scanner.keys.items() if where == place}
     found = []
@@ -171,7 +187,7 @@ def _pair_with_keys(scanner: Scanner, table: Table, place: str) -> Found:
     return [*found, *table.by_key.items()]
 
 
-def _node_columns(scanner: Scanner, ids: pl.Series) -> Columns:
+def _node_columns(scanner: GexfScanner, ids: pl.Series) -> Columns:
     """A label or a position that only repeats the id or an attribute is left out."""
     found = _pair_with_keys(scanner, scanner.nodes, "node")
     labels = [pair for pair in found if pair[0] is OWN_KEYS["label"]]
@@ -202,3 +218,72 @@ def _meta_columns(meta: dict[str, str]) -> Columns:
             values = {**json.loads(meta["keywords"].removeprefix(GRAPH_DATA_MARK))}
             return from_records([{name: text for name, text in meta.items() if name != "keywords"} | values])
     return from_records([meta])
+
+
+class Looks(NamedTuple):
+    """How each node is drawn. The parts of a colour are from 0 to 255."""
+
+    x: pl.Series
+    y: pl.Series
+    radius: pl.Series
+    red: pl.Series
+    green: pl.Series
+    blue: pl.Series
+
+
+def write(graph: Graph, file: IO[bytes], labels: pl.Series | None = None, looks: Looks | None = None) -> None:
+    """By default, a node has its name as its label, and stands at its coordinates if it has any."""
+    file.write(HEAD + f"<meta><creator>{CREATOR}</creator>".encode())
+    if graph.graph_data:
+        keywords = xml_text(pl.Series([GRAPH_DATA_MARK + json_object(graph.graph_data)]))[0]
+        file.write(f"<keywords>{keywords}</keywords>".encode())
+    direction = "directed" if graph.directed[0] else "undirected"
+    file.write(f'</meta>\n<graph defaultedgetype="{direction}" mode="static">\n'.encode())
+    labels, names = shown_names(graph) if labels is None else labels, xml_text(graph.names)
+    attributes = {name: column for name, column in graph.node_data.items() if name != "label"}
+    is_label_enough = "label" in graph.node_data and labels.equals(graph.node_data["label"], check_dtypes=True)
+    if not is_label_enough or repeats_text(labels, graph.names, attributes):  # or it would not be read back
+        attributes = graph.node_data
+    node_values = _declare(file, "node", attributes)
+    edge_values = _declare(file, "edge", graph.edge_data)
+
+    file.write(b"<nodes>\n")
+    fields = [Field('<node id="', names), Field('" label="', xml_text(labels), '">')]
+    fields += _wrap_values(node_values, graph.node_count) + _list_looks(graph, looks)
+    write_lines(file, graph.node_count, fields, "</node>\n")
+
+    file.write(b"</nodes>\n<edges>\n")
+    fields = [
+        Field('<edge id="', pl.int_range(graph.edge_count, eager=True)),
+        Field('" source="', names, rows=graph.source),
+        Field('" target="', names, '">' if graph.weight is None else "", graph.target),
+        *([] if graph.weight is None else [Field('" weight="', pl.Series(graph.weight), '">')]),
+    ]
+    write_lines(file, graph.edge_count, fields + _wrap_values(edge_values, graph.edge_count), "</edge>\n")
+    file.write(b"</edges>\n</graph>\n</gexf>\n")
+
+
+def _list_looks(graph: Graph, looks: Looks | None) -> list[Field]:
+    axes = coordinates(graph.node_data).values() if looks is None else (looks.x, looks.y)
+    place = [xml_text(axis).cast(pl.String) for axis in axes]
+    position = [Field('<viz:position x="', place[0] + '" y="' + place[1], '" z="0.0"/>')] if place else []
+    if looks is None:
+        return position
+    colour = [Field('<viz:color r="', looks.red), Field('" g="', looks.green), Field('" b="', looks.blue, '"/>')]
+    return [*colour, *position, Field('<viz:size value="', looks.radius, '"/>')]
+
+
+def _wrap_values(values: list[Field], count: int) -> list[Field]:
+    blank = pl.repeat("", count, eager=True)
+    return [Field("<attvalues>", blank), *values, Field("</attvalues>", blank)] if values else []
+
+
+def _declare(file: IO[bytes], place: str, columns: Columns) -> list[Field]:
+    file.write(f'<attributes class="{place}" mode="static">\n'.encode())
+    titles = xml_text(pl.Series(list(columns), dtype=pl.String))
+    for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
+        file.write(
+            f'<attribute id="{number}" title="{title}" type="{XML_TYPES[column.dtype.base_type()]}"/>\n'.encode()
+        )
+    file.write(b"</attributes>\n")
+    return [Field(f'<attvalue for="{n}" value="', xml_text(column), '"/>') for n, column in enumerate(columns.values())]

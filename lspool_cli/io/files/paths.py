@@ -1,4 +1,8 @@
-"""Part files: the hidden names under which outputs are written. Each says which process is writing it."""
+"""Paths that are no ordinary files: streams, and the hidden part files under which outputs are written.
+
+A stream is stdin or stdout, a pipe, a device, or a descriptor that the caller opened. A part file's name says which
+process is writing it.
+"""
 
 import os
 import re
@@ -10,8 +14,30 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+STDOUT = 1
+MOST_LINKS = 40  # Linux's own limit
+
 PART_NAME = re.compile(r"(\..*)\.([0-9a-f]{8})-(\d+)-[0-9a-f]{8}\.lspool-part", re.DOTALL)
 ABANDONED_SECONDS = 24 * 3600  # another machine's processes cannot be asked whether they live
+
+
+def descriptor_of(output: str | Path) -> int | None:
+    """The open descriptor that an output stands for: `-`, /dev/stdout, /dev/fd/3, or a link to one of them."""
+    if str(output) == "-":
+        return STDOUT
+    path = os.path.abspath(output)
+    for _ in range(MOST_LINKS):
+        if match := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", path):
+            return int(match[1])
+        if not os.path.islink(path):
+            break
+        path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
+    return None
+
+
+def is_stream(path: str | Path) -> bool:
+    """Whether only this process can use the path, and only by reading or writing it in order."""
+    return descriptor_of(path) is not None or Path(path).is_fifo() or Path(path).is_char_device()
 
 
 def part_for(output: Path) -> Path:

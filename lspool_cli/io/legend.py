@@ -31,15 +31,15 @@ BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 Respell = Callable[[str, str], str]  # from a place and an attribute's name in the legend to its name in the graph
 
 
-class Entry(NamedTuple):
+class ColumnRecord(NamedTuple):
     type: str
     role: Role | None = None  # graph attributes have none
 
 
-class Record(NamedTuple):
+class LegendRecord(NamedTuple):
     """All that a legend's text says."""
 
-    entries: dict[tuple[str, str], Entry]  # by place and name
+    entries: dict[tuple[str, str], ColumnRecord]  # by place and name
     legend: Legend
     classes: tuple[str, ...]
 
@@ -111,7 +111,7 @@ def take_legend(graph: Graph, respell: Respell = lambda _, name: name) -> Graph:
     )
 
 
-def parse_legend(text: str, respell: Respell = lambda _, name: name) -> Record:
+def parse_legend(text: str, respell: Respell = lambda _, name: name) -> LegendRecord:
     try:
         record = json.loads(text)
         entries = {
@@ -134,14 +134,14 @@ def parse_legend(text: str, respell: Respell = lambda _, name: name) -> Record:
     rules = {respell("edge" if respell("edge", name) in edges else "node", name): rule for name, rule in rules.items()}
     cost = cost if cost == WEIGHT and DISTANCE in edges else respell("edge", DISTANCE if cost == WEIGHT else cost)
     types = respell("node", of_nodes), respell("edge", of_edges)
-    return Record(entries, Legend(nodes, edges, respell("node", target), cost, rules, *types), classes)
+    return LegendRecord(entries, Legend(nodes, edges, respell("node", target), cost, rules, *types), classes)
 
 
-def _parse_entry(words: str) -> Entry:
+def _parse_entry(words: str) -> ColumnRecord:
     kind, _, role = words.partition(" ")
     if kind not in TYPES:
         raise ValueError
-    return Entry(kind, Role(role) if role else None)
+    return ColumnRecord(kind, Role(role) if role else None)
 
 
 def _restrict_legend(legend: Legend, data: Mapping[str, Columns]) -> Legend:

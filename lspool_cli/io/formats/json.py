@@ -1,21 +1,22 @@
-"""Reads the kinds of JSON that hold a list of edges, and perhaps one of nodes."""
+"""Node-link JSON, as NetworkX and D3 have it. Cytoscape's and graphology's forms and bare arrays also read."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Mask
+from lspool_cli.core.arrays import Floats, Mask
 from lspool_cli.graph.columns import Columns, find, from_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
+from lspool_cli.io.files.render import Field, json_object, json_text, write_json_items
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.formats.json.arrays import read_array
-from lspool_cli.io.formats.json.parsing import parse_json
 from lspool_cli.io.tables.pairs import pairs_in
 from lspool_cli.io.values import names_of
 
@@ -26,6 +27,9 @@ ORIGINALS = "lspool"  # marks lspool's own files, and gives the names of the att
 GRAPHOLOGY_OPTIONS = {"type", "multi", "allowSelfLoops"}
 
 Object = dict[str, Any]
+
+WIDEST_EDGE = 3  # a source, a target and a weight
+AS_EDGES = 'put a list of edges under "edges", as in {"edges": [[0, 1, 2.5]]}'
 
 
 class Members(NamedTuple):
@@ -81,7 +85,7 @@ def _read_lists(source: Source, top: Object) -> Graph:
     if originals:
         graph = declared.restore_names(graph, originals)
     weights = [] if originals else ["value"]
-    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=weights)
+    return declared.finish_graph(graph, source, direction, other_weights=weights)
 
 
 def _node_objects(source: Source, items: Any) -> list[Object]:
@@ -117,9 +121,7 @@ def _edge_objects(source: Source, items: list[Any]) -> list[Object]:
 def _gather(source: Source, items: list[Object], nests: Sequence[str] = NESTS) -> Members:
     """A nest's member keeps its name, unless that is taken: then `weight` in `data` is `data_weight`."""
     keys = dict.fromkeys(chain.from_iterable(items))
-    if len(keys) * len(items) > limits.JSON_CELLS:
-        raise source.error(f"{len(keys):,} attributes are past the limit of {limits.JSON_CELLS:,} values")
-    "".join(keys).encode()  # fails on a name that could not be written
+    check_members(source, keys, len(items))
     columns: Columns = {}
     nested = {}
     for key in keys:
@@ -199,3 +201,81 @@ def _join(source: Source, members: Members, count: int, starts: pl.Series, stops
     if count and len(ends) and not ends.is_in(ids.implode()).any():
         raise source.error(f"no edge names a listed node: one edge has {ends[0]!r}, and one node the {key} {ids[0]!r}")
     return declared.build_from_ids(source.name, ids, names_of(starts), names_of(stops), nodes, edges)
+
+
+def read_array(source: Source, rows: Any) -> Graph | None:
+    """The graph of a file that is just such an array. It is directed unless every arc has an equal mirror."""
+    if not isinstance(rows, list) or len(rows) < 2 or set(map(type, rows)) != {list} or len(set(map(len, rows))) > 1:
+        return None
+    width = len(rows[0])
+    if len(rows) not in (2, width):
+        return None
+    types = set(map(type, chain(*rows)))
+    if len(rows) == width and types <= {int, float, bool} and _is_matrix(source, matrix := np.array(rows, float)):
+        starts, stops = np.nonzero(matrix)
+        edges = {} if (matrix[starts, stops] == 1).all() else {"weight": pl.Series(matrix[starts, stops])}
+        graph = declared.build_from_positions(source.name, declared.number_nodes(width, 0), starts, stops, edges)
+        graph = graph.with_notes("a JSON adjacency matrix")
+    elif len(rows) == 2 and width >= WIDEST_EDGE and types in ({int}, {str}):
+        if width == WIDEST_EDGE:
+            raise source.error(f"these rows could be two weighted edges, or the ends of three; {AS_EDGES}")
+        no_nodes = pl.Series([], dtype=pl.String)
+        graph = declared.build_from_ids(source.name, no_nodes, from_values(rows[0]), from_values(rows[1]), {}, {})
+        graph = graph.with_notes("JSON rows of sources and targets")
+    else:
+        return None
+    return declared.finish_graph(graph, source, Direction(banner=True))
+
+
+def _is_matrix(source: Source, square: Floats) -> bool:
+    """A square of two or three rows could also be as many edges."""
+    is_symmetric, is_hollow = np.array_equal(square, square.T), not square.diagonal().any()
+    if len(square) > WIDEST_EDGE or np.isin(square, (0, 1)).all() or (square[:, :2] != square[:, :2].round()).any():
+        return True
+    if len(square) == 2:
+        return is_symmetric and is_hollow
+    if is_symmetric and not is_hollow:
+        raise source.error(
+            f"these rows could be a matrix, or three weighted edges; save a matrix as CSV, or {AS_EDGES}"
+        )
+    return is_hollow
+
+
+def parse_json(source: Source, text: str, title: str, strict: bool = True) -> Any:
+    """`title` names the format in errors. Unless `strict`, texts may hold control characters."""
+
+    def make_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            for key in (key for key, value in pairs if members[key] is not value and members[key] != value):
+                raise source.error(f'one object has the key "{key}" twice, with different values; keep one')
+        return members
+
+    try:
+        return json.loads(text, object_pairs_hook=make_object, strict=strict)
+    except json.JSONDecodeError as error:
+        cause = f"this is not {title} ({error.msg.lower()}); mend it, or name its format with --from"
+        raise source.error(cause, error.lineno) from None
+    except (RecursionError, ValueError):
+        raise source.error("the JSON's nesting is too deep, or one of its numbers has too many digits") from None
+
+
+def check_members(source: Source, keys: Collection[str], count: int) -> None:
+    """For the keys that this many objects have. A key that could not be written raises a `UnicodeError`."""
+    if len(keys) * count > limits.JSON_CELLS:
+        raise source.error(f"{len(keys):,} attributes are past the limit of {limits.JSON_CELLS:,} values")
+    "".join(keys).encode()
+
+
+def write(graph: Graph, file: IO[bytes]) -> None:
+    places = {"node": graph.node_data, "edge": graph.edge_columns}
+    columns, originals = declared.rename_reserved(places, {"node": ["id"], "edge": ["source", "target", "key"]})
+    head = {"directed": bool(graph.directed[0]), "multigraph": graph.has_parallel_edges, ORIGINALS: originals}
+    file.write(f'{json.dumps(head)[:-1]}, "graph": {json_object(graph.graph_data)},\n"nodes": [\n'.encode())
+    names = json_text(graph.names)
+    write_json_items(file, graph.node_count, [Field('{"id": ', names)], columns["node"], "}")
+    ends = [Field('{"source": ', names, rows=graph.source), Field(', "target": ', names, rows=graph.target)]
+    for key in EDGE_LISTS:
+        file.write(f'],\n"{key}": [\n'.encode())
+        write_json_items(file, graph.edge_count, ends, columns["edge"], "}")
+    file.write(b"]}\n")

@@ -1,23 +1,44 @@
-"""Joins GeoJSON's features into a network: by the ends that the lines' properties name, or else by their end points."""
+"""Takes a GeoJSON file apart into its points and lines, and joins those into a network.
+
+The lines are joined by the ends that their properties name, or else by their end points.
+"""
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, count_by, divide, offsets_of, owners_of, pair_keys, run_starts, sum_by
 from lspool_cli.core.text import count_of, list_names
-from lspool_cli.graph.columns import Columns, as_numbers, find, gather_or_null, gather_rows, match_column
+from lspool_cli.graph.columns import (
+    Columns,
+    as_numbers,
+    find,
+    free_name,
+    from_records,
+    from_values,
+    gather_or_null,
+    gather_rows,
+    match_column,
+)
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.lines import Lines, is_geographic, locate_nodes, measure_gaps
 from lspool_cli.graph.roles import COST_NAMES
 from lspool_cli.io import declared
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.formats.geojson.features import NODE, Collection, Features
+from lspool_cli.io.formats.json import ORIGINALS, Object, check_members, parse_json
 from lspool_cli.io.tables.pairs import NUMBERINGS, Pair, pairs_in, prefer_ordered
 from lspool_cli.io.values import names_of
+
+# These arrays are put in quotes before the file is parsed, so that Polars reads their numbers and Python does not.
+COORDINATES = re.compile(r'("coordinates"\s*+:\s*+)(\[[-+0-9\s.,eE\[\]]*\])')
+POINTS, LINES = ("Point", "MultiPoint"), ("LineString", "MultiLineString")
+LACKING_BRACKETS = {"Point": 2, "MultiPoint": 1, "LineString": 1, "MultiLineString": 0}  # to be a list of parts
+NODE = "node"  # the property that holds a node's name
+FEATURE_MEMBERS = {"type", "geometry", "properties", "bbox"}
+FILE_MEMBERS = {"type", "features", "bbox", "graph", "crs", ORIGINALS}
 
 KEY_NAMES = (NODE, "id", "node_id", "nodeid", "osmid", "name")  # of a point
 NODE_WORDS = re.compile("node|vertex|junction")
@@ -26,7 +47,107 @@ NEAR = 0.25  # of a line's span; an end that is further from its named node spea
 DOUBTFUL_SHARE = 0.2  # of the lines or the nodes; fewer that do not fit are slips
 
 
-class Network(NamedTuple):
+class FeatureSet(NamedTuple):
+    """Features of one kind."""
+
+    number: Index  # of each in the file, from 1
+    columns: Columns
+    parts: Lines  # of all the features in turn; a point is a line of one position
+    part_offsets: Index  # where each feature's parts start
+
+
+class FeatureCollection(NamedTuple):
+    points: FeatureSet
+    lines: FeatureSet
+    members: Columns  # of the whole, with one row
+    originals: Object | None  # if lspool wrote the file
+
+
+def read_collection(source: Source) -> FeatureCollection:
+    text = COORDINATES.sub(lambda match: f'{match[1]}"{match[2]}"', source.text())
+    top = parse_json(source, text, "GeoJSON", strict=False)
+    kind = top.get("type") if isinstance(top, dict) else None
+    if kind == "Feature" or (isinstance(kind, str) and "coordinates" in top):
+        top = {"features": [top if kind == "Feature" else {"geometry": top}]}
+    if not isinstance(top, dict) or not isinstance(features := top.get("features"), list):
+        raise source.error('expected a FeatureCollection, with a list called "features"')
+    are_points = np.array([_is_point(source, feature, number) for number, feature in enumerate(features, 1)], bool)
+    try:
+        points, lines = (_gather_features(source, features, np.flatnonzero(kind)) for kind in (are_points, ~are_points))
+        originals = top[ORIGINALS] if isinstance(top.get(ORIGINALS), dict) else None
+        return FeatureCollection(points, lines, _gather_members(top), originals)
+    except (UnicodeError, OverflowError):
+        raise source.error("a property holds half of a surrogate pair, or too large a number; mend it") from None
+
+
+def _is_point(source: Source, feature: Any, number: int) -> bool:
+    """A feature without a geometry is an edge, unless it names a node."""
+    if not isinstance(feature, dict) or not isinstance(feature.get("properties") or {}, dict):
+        raise source.error(f"feature {number} is not an object with a geometry and properties")
+    if (geometry := feature.get("geometry")) is None:
+        return (feature.get("properties") or {}).get(NODE) is not None
+    kind = geometry.get("type") if isinstance(geometry, dict) else None
+    if kind not in POINTS + LINES:
+        raise source.error(
+            f"feature {number} is a {kind if isinstance(kind, str) else 'geometry without a type'}, "
+            "but a network is made of lines and points; leave out the polygons and other shapes"
+        )
+    if not isinstance(geometry.get("coordinates"), str):
+        raise source.error(f"the coordinates of feature {number} are not arrays of numbers")
+    return kind in POINTS
+
+
+def _gather_features(source: Source, features: list[Object], rows: Index) -> FeatureSet:
+    """A member beside the properties, such as an id, is one more attribute."""
+    chosen = [features[row] for row in rows.tolist()]
+    properties = [feature.get("properties") or {} for feature in chosen]
+    beside = {key for feature in chosen for key in feature} - FEATURE_MEMBERS
+    check_members(source, beside.union(*properties), len(rows))
+    columns = from_records(properties)
+    for key in sorted(beside):
+        column = from_values(feature.get(key) for feature in chosen)
+        if key not in columns or not columns[key].equals(column):
+            columns[free_name(key, columns)] = column
+    geometries = [feature.get("geometry") or {"type": "MultiLineString", "coordinates": "[]"} for feature in chosen]
+    texts = [
+        "[" * (lacking := LACKING_BRACKETS[shape["type"]]) + shape["coordinates"] + "]" * lacking
+        for shape in geometries
+    ]
+    columns = {name: column for name, column in columns.items() if column.count()}  # a GIS gives all kinds all columns
+    return FeatureSet(rows + 1, columns, *_parse_parts(source, pl.Series(texts, dtype=pl.String)))
+
+
+def _parse_parts(source: Source, texts: pl.Series) -> tuple[Lines, Index]:
+    """From a list of parts for each feature. Heights are kept if every position has one."""
+    fault = source.error("some coordinates do not fit their geometry's type, or are not pairs of finite numbers")
+    try:
+        items = texts.str.replace(r"^[\[\]\s]*$", "[]").str.json_decode(pl.List(pl.List(pl.List(pl.Float64))))
+    except pl.exceptions.PolarsError:
+        raise fault from None
+    offsets = []
+    for _ in ("parts", "positions", "numbers"):
+        if items.has_nulls():
+            raise fault
+        offsets.append(offsets_of(items.list.len().to_numpy()))
+        items = items.filter(items.list.len() > 0).explode()
+    numbers, width = items.to_numpy(), np.diff(offsets[2]).min(initial=3)
+    if width < 2 or not np.isfinite(numbers).all():
+        raise fault
+    return Lines(numbers[offsets[2][:-1, None] + np.arange(width)], offsets[1]), offsets[0]
+
+
+def _gather_members(top: Object) -> Columns:
+    """lspool writes a graph's attributes under `graph`. Before RFC 7946, a file could name its `crs`."""
+    members = {key: value for key, value in top.items() if key not in FILE_MEMBERS}
+    crs = top.get("crs")
+    is_named = isinstance(crs, dict) and isinstance(crs.get("properties"), dict)
+    members["crs"] = ":".join(map(str, top["crs"]["properties"].values())) if is_named else crs
+    members |= top["graph"] if isinstance(top.get("graph"), dict) else {"graph": top.get("graph")}
+    "".join(members).encode()
+    return from_records([{key: value for key, value in members.items() if value is not None}])
+
+
+class MapNetwork(NamedTuple):
     graph: Graph  # with the features' properties as its attributes
     lines: Lines  # of its edges
     number: Index  # each edge's feature, from 1
@@ -34,7 +155,7 @@ class Network(NamedTuple):
     pair: Pair | None  # the properties that name the ends
 
 
-def join_features(source: Source, collection: Collection) -> Network:
+def join_features(source: Source, collection: FeatureCollection) -> MapNetwork:
     """Properties such as `from` and `to` may hold anything, so they count only if the map bears them out."""
     points, lines = collection.points, collection.lines
     for number in points.number[np.diff(points.parts.offsets[points.part_offsets]) > 1][:1]:
@@ -55,7 +176,7 @@ def join_features(source: Source, collection: Collection) -> Network:
     return network._replace(graph=network.graph.with_notes(*notes))
 
 
-def _drop_short_parts(lines: Features) -> Features:
+def _drop_short_parts(lines: FeatureSet) -> FeatureSet:
     """A part of fewer than two positions draws nothing."""
     is_drawn = np.diff(lines.parts.offsets) > 1
     return lines._replace(
@@ -74,13 +195,13 @@ def _list_pairs(source: Source, names: list[str]) -> list[Pair]:
     return [pair for pair in pairs if pair.marks not in NUMBERINGS or NODE_WORDS.search(pair.stem)]
 
 
-def _locate_points(points: Features) -> Floats:
+def _locate_points(points: FeatureSet) -> Floats:
     places = np.full((len(points.number), max(points.parts.points.shape[1], 2)), np.nan)
     places[np.diff(points.part_offsets) > 0] = points.parts.points
     return places
 
 
-def _join_by_names(source: Source, collection: Collection, pair: Pair) -> Network:
+def _join_by_names(source: Source, collection: FeatureCollection, pair: Pair) -> MapNetwork:
     points, lines = collection.points, collection.lines
     nodes, edges, titles = dict(points.columns), dict(lines.columns), [list(lines.columns)[end] for end in pair.ends]
     starts, stops = (names_of(edges.pop(title)) for title in titles)
@@ -102,12 +223,12 @@ def _join_by_names(source: Source, collection: Collection, pair: Pair) -> Networ
     places[: len(given)] = given
     if (lacking := np.isnan(places[:, 0])).any():
         places[lacking, :2] = locate_nodes(drawn, graph.source, graph.target, graph.node_count)[lacking]
-    return Network(
+    return MapNetwork(
         graph.with_notes(f"end nodes from the properties {', '.join(titles)}"), drawn, lines.number, places, pair
     )
 
 
-def _fits_the_map(network: Network) -> bool:
+def _fits_the_map(network: MapNetwork) -> bool:
     """Whether most lines end at their nodes, and there are hardly more nodes than places where lines end."""
     graph, (first, last) = network.graph, network.lines.find_ends()
     start, end = network.places[graph.source, :2], network.places[graph.target, :2]
@@ -125,7 +246,7 @@ def _number_places(places: Floats) -> Index:
     return frame.select(pl.col("row").first().over("x", "y")).to_series().to_numpy().astype(np.int64)
 
 
-def _join_by_places(source: Source, collection: Collection) -> Network:
+def _join_by_places(source: Source, collection: FeatureCollection) -> MapNetwork:
     """The parts of a feature are one edge as far as each goes on from the last, and nothing else is at their joint."""
     points, lines = collection.points, collection.lines
     given = _locate_points(points)
@@ -154,7 +275,9 @@ def _join_by_places(source: Source, collection: Collection) -> Network:
         edges = _share_costs(edges, feature, drawn.measure_metres() if is_in_degrees else drawn.measure_lengths())
         notes.append(f"{np.count_nonzero(count_by(feature) > 1):,} features split into edges that share their length")
     graph = declared.build_from_positions(source.name, names, number[ends[0]], number[ends[1]], edges)
-    return Network(replace(graph, node_data=nodes).with_notes(*notes), drawn, lines.number[feature], places[rows], None)
+    return MapNetwork(
+        replace(graph, node_data=nodes).with_notes(*notes), drawn, lines.number[feature], places[rows], None
+    )
 
 
 def _cut_at_junctions(parts: Lines, nodes: Floats) -> tuple[Lines, Index]:

@@ -1,4 +1,7 @@
-"""Reads GML, a list of keys whose values are numbers, text or lists.
+"""GML, as NetworkX, igraph and Cytoscape have it: a list of keys whose values are numbers, text or lists.
+
+Labels are the names if each node has its own. Booleans are written as 0 and 1, and one key of the graph records the
+attributes' names that are no valid keys.
 
 NetworkX's parser refuses the repeated edges of well-known files.
 """
@@ -6,6 +9,7 @@ NetworkX's parser refuses the repeated edges of well-known files.
 import json
 import re
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -16,8 +20,9 @@ from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
-from lspool_cli.io.files import spans
+from lspool_cli.io.files.render import Field, write_lines
 from lspool_cli.io.files.source import Source
+from lspool_cli.io.formats import spans
 from lspool_cli.io.formats.words import QUOTE, Words, decode_entities, strip_quotes
 
 OPEN, CLOSE = b"[]"
@@ -29,6 +34,14 @@ ORIGINALS = "lspool_keys"  # gives the names of the attributes that lspool renam
 NODE, EDGE = ("graph", "node"), ("graph", "edge")
 
 Path = tuple[str, ...]  # a key, after the keys of the lists that it is within
+
+RESERVED = {
+    "graph": ("directed", "multigraph", "node", "edge", ORIGINALS),
+    "node": ("id", "label"),
+    "edge": ("source", "target", "key", "directed"),
+}
+SPECIAL = r'[^ -~]|[&"]'
+NAMED = {"&": "&amp;", '"': "&quot;"}  # igraph decodes no entity by number
 
 
 class Pairs:
@@ -127,8 +140,8 @@ def read(source: Source) -> Graph:
         graph = replace(graph, names=graph.node_data.pop("label"))
     graph = replace(graph, graph_data=whole, notes=("GML", *graph.notes))
     if ORIGINALS in whole:
-        return declared.finish_graph(_restore_names(graph, source), source.name, source.options, direction)
-    return declared.finish_graph(graph, source.name, source.options, direction, other_weights=["value"])
+        return declared.finish_graph(_restore_names(graph, source), source, direction)
+    return declared.finish_graph(graph, source, direction, other_weights=["value"])
 
 
 def _sort_paths(pairs: Pairs) -> dict[str, dict[Path, str]]:
@@ -151,3 +164,50 @@ def _restore_names(graph: Graph, source: Source) -> Graph:
         return declared.restore_names(graph, json.loads(graph.graph_data.pop(ORIGINALS)[0]))
     except (ValueError, TypeError, RecursionError):
         raise source.error(f"the graph's key {ORIGINALS} is not as lspool wrote it; take it out") from None
+
+
+def write(graph: Graph, file: IO[bytes]) -> None:
+    places = {"graph": graph.graph_data, "node": graph.node_data, "edge": graph.edge_columns}
+    columns, renamed = declared.rename_reserved(places, RESERVED, _spell_key)
+    fields = {place: [Field(f" {key} ", _text(column)) for key, column in columns[place].items()] for place in places}
+    originals = {  # a value is listed too, or it would be read back as the weight
+        place: names
+        for place in places
+        if (names := renamed[place] | {key: key for key in columns[place] if key.lower() == "value"})
+    }
+    if originals:
+        fields["graph"].append(Field(f" {ORIGINALS} ", _text(pl.Series([json.dumps(originals)]))))
+
+    file.write(f"graph [\n directed {int(graph.directed[0])}\n multigraph {int(graph.has_parallel_edges)}\n".encode())
+    if fields["graph"]:
+        write_lines(file, 1, fields["graph"])
+    identity = [Field(" node [ id ", pl.int_range(graph.node_count, eager=True)), Field(" label ", _text(graph.names))]
+    write_lines(file, graph.node_count, identity + fields["node"], " ]\n")
+    ends = [Field(" edge [ source ", pl.Series(graph.source)), Field(" target ", pl.Series(graph.target))]
+    write_lines(file, graph.edge_count, ends + fields["edge"], " ]\n")
+    file.write(b"]\n")
+
+
+def _spell_key(name: str) -> str:
+    """A key holds only letters, digits and underscores, and starts with a letter."""
+    return re.sub(r"^(?![A-Za-z])", "a", re.sub(r"\W", "_", name, flags=re.ASCII))
+
+
+def _text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Boolean:
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Float64:  # a real number needs its point
+        text = column.cast(pl.String).str.replace(r"^(-?\d+)e", "${1}.0e")
+        return (
+            text
+            if np.isfinite(column.drop_nulls().to_numpy()).all()
+            else text.str.to_uppercase().replace("INF", "+INF")
+        )
+    if column.dtype != pl.String:
+        return column
+    special = column.str.extract_all(SPECIAL).explode().drop_nulls().unique()
+    return (
+        '"'
+        + (column.str.replace_many({c: NAMED.get(c, f"&#{ord(c)};") for c in special}) if len(special) else column)
+        + '"'
+    )

@@ -19,7 +19,7 @@ from lspool_cli.io.files.archives import Place
 from lspool_cli.io.files.source import STDIO, Source, bare_name, near_match, no_such_file, suffix_of
 from lspool_cli.io.formats import load_format, ogb
 from lspool_cli.io.formats.lookalikes import refuse_foreign, refuse_lookalike
-from lspool_cli.io.interop.legend import take_legend
+from lspool_cli.io.legend import take_legend
 from lspool_cli.options.formats import (
     DEFAULT_INPUT,
     DEFAULT_OUTPUT,

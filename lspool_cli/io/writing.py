@@ -10,10 +10,10 @@ from lspool_cli.core.text import list_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import COST_NAMES, Role, edge_roles, edge_type, settle_roles
 from lspool_cli.io.files.outputs import Outputs, real_path
+from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.source import bare_name, suffix_of
-from lspool_cli.io.files.streams import is_stream
 from lspool_cli.io.formats import load_format
-from lspool_cli.io.interop.legend import attach_legend, legend_text
+from lspool_cli.io.legend import attach_legend, legend_text
 from lspool_cli.options.choices import PICTURES
 from lspool_cli.options.formats import DEFAULT_OUTPUT, FORMATS, WRITTEN, Format, by_suffix, names, output_named
 

@@ -1,18 +1,34 @@
-"""Collects what a GraphML document says into lists, in one pass over its tags."""
+"""GraphML, the format that loses nothing. Several top-level graphs are a dataset; nested graphs are flattened."""
 
 import re
 from collections import defaultdict
 from itertools import count
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Index
+from lspool_cli.core.arrays import Index, offsets_of
+from lspool_cli.core.errors import LspoolError
+from lspool_cli.graph.graph import Graph
+from lspool_cli.io import declared
 from lspool_cli.io.declared import TRUTH
+from lspool_cli.io.files.render import XML_TYPES, Field, LineReader, xml_text
 from lspool_cli.io.files.source import Source
-from lspool_cli.io.files.xml import Attributes, XmlScanner
-from lspool_cli.io.formats.keyed import GUESSED, Cells, Key, Owner, Table
+from lspool_cli.io.formats.xml import (
+    GUESSED,
+    Attributes,
+    Cells,
+    Key,
+    KeyedCells,
+    Owner,
+    Values,
+    XmlScanner,
+    build_columns,
+    line_of,
+)
+from lspool_cli.io.weights import find_weight
 
 COMMON_TAGS = {"data", "node", "edge"}
 STRUCTURE = re.compile(r"id|source|target|directed|sourceport|targetport|xmlns|.*[:.].*")  # attributes that are no data
@@ -22,6 +38,54 @@ UNSUPPORTED = {
     "locator": "this graph is kept in another file, and lspool never fetches one",
 }
 
+HEAD = b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+
+
+def read(source: Source) -> Graph:
+    scanner = GraphmlScanner(source)
+    scanner.scan()
+    parts, keys = scanner.parts, scanner.keys
+    if not parts:
+        raise source.error("there is no <graph> in this file")
+    ids = [part.id for part in parts]
+    edges = _pair_with_keys(scanner.edges, keys, "edge")
+    shared = [  # what the document says of itself holds for each of its graphs
+        (key._replace(default=cells.texts[-1]), Cells())
+        for key, cells in _pair_with_keys(scanner.document, keys, "graphml")
+        if cells.texts and cells.texts[-1].strip()
+    ]
+    notes = ["nested graphs flattened"] * (scanner.graph_count > len(parts))
+    notes += [declared.ADDED_NODES] * scanner.has_added_nodes
+    graph = Graph(
+        names=pl.Series(scanner.names, dtype=pl.String),
+        source=np.concatenate([part.source for part in parts]),
+        target=np.concatenate([part.target for part in parts]),
+        weight=None,
+        directed=np.array([part.is_directed for part in parts]),
+        graph_names=pl.Series(ids if all(ids) and len(set(ids)) == len(ids) else [str(n + 1) for n in range(len(ids))]),
+        node_offsets=offsets_of([part.node_count for part in parts]),
+        edge_offsets=offsets_of([len(part.source) for part in parts]),
+        node_data=build_columns(source, _pair_with_keys(scanner.nodes, keys, "node"), len(scanner.names)),
+        edge_data=build_columns(source, edges, len(scanner.are_directed)),
+        graph_data=build_columns(source, [*_pair_with_keys(scanner.graphs, keys, "graph"), *shared], len(parts)),
+        notes=("GraphML", *notes),
+    )
+
+    def error(cause: str, row: int) -> LspoolError:
+        name = find_weight(graph.edge_data, source.options.weight_column, source.name)
+        return source.error(cause, line_of(edges, name, row))
+
+    return declared.finish_graph(graph, source, np.frombuffer(bytes(scanner.are_directed), bool), error)
+
+
+def _pair_with_keys(table: Values, keys: dict[tuple[str, str], Key], place: str) -> KeyedCells:
+    """A key that is declared for another kind of element still gives its name and type, but not its default."""
+    own = {id_: key for (where, id_), key in keys.items() if where in (place, "all")}
+    others = {id_: key._replace(default=None) for (_, id_), key in keys.items()}
+    found = [(own.get(id_) or others.get(id_) or undeclared_key(id_), cells) for id_, cells in table.by_id.items()]
+    unused = [(key, Cells()) for id_, key in own.items() if id_ not in table.by_id and key.default is not None]
+    return [*found, *unused, *table.by_key.items()]
+
 
 class OpenGraph(NamedTuple):
     """A <graph> whose end tag is still to come."""
@@ -30,7 +94,7 @@ class OpenGraph(NamedTuple):
     serial: int
 
 
-class Part(NamedTuple):
+class TopGraph(NamedTuple):
     """One top-level graph. Its ends are positions among the nodes of the whole document."""
 
     id: str | None
@@ -40,22 +104,22 @@ class Part(NamedTuple):
     target: Index
 
 
-class Scanner(XmlScanner):
+class GraphmlScanner(XmlScanner):
     """Nodes, edges and top-level graphs are numbered through the document, and each such graph has its own ids."""
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.parts: list[Part] = []
+        self.parts: list[TopGraph] = []
         self.names: list[str] = []
         self.are_directed: list[bool] = []  # for each edge
         self.keys: dict[tuple[str, str], Key] = {}  # by what they are for, and by id
-        self.nodes, self.edges, self.graphs, self.document = Table(), Table(), Table(), Table()
+        self.nodes, self.edges, self.graphs, self.document = Values(), Values(), Values(), Values()
         self.graph_count = 0  # nested ones too
         self.has_added_nodes = False
 
         self._open: list[Owner] = []  # for each open element, whom the <data> inside it describes
         self._open_graphs: list[OpenGraph] = []
-        self._unkept = Table()  # takes the data of ports and of nested graphs
+        self._unkept = Values()  # takes the data of ports and of nested graphs
         self._namespaces: dict[str, str] = {}  # by prefix; one that is never declared stands for itself
         self._own_namespace = ""
         self._key = ("", "")  # the latest <key>
@@ -195,7 +259,7 @@ class Scanner(XmlScanner):
                 for ends in (self._sources, self._targets)
             )
             self.has_added_nodes |= len(self._numbers) > len(self._homes)
-            self.parts.append(Part(self._id, graph.is_directed, len(self._numbers), source, target))
+            self.parts.append(TopGraph(self._id, graph.is_directed, len(self._numbers), source, target))
             self.names += self._numbers
 
     def _start_value(self, cells: Cells, kind: str) -> None:
@@ -235,3 +299,37 @@ class Scanner(XmlScanner):
 
 def undeclared_key(name: str) -> Key:
     return Key(name, GUESSED if name in ("x", "y") else "string")
+
+
+def _as_python_text(column: pl.Series) -> pl.Series:
+    """OSMnx loads only attributes that are text, and converts them itself."""
+    return column.cast(pl.String).str.to_titlecase() if column.dtype == pl.Boolean else column.cast(pl.String)
+
+
+def write(graph: Graph, file: IO[bytes]) -> None:
+    file.write(HEAD)
+    is_street_network = str(graph.graph_data.get("created_with", [""])[0]).startswith("OSMnx")
+    data: dict[str, list[Field]] = {}
+    for place, columns in (("graph", graph.graph_data), ("node", graph.node_data), ("edge", graph.edge_columns)):
+        data[place] = []
+        if is_street_network:
+            columns = {name: _as_python_text(column) for name, column in columns.items()}
+        titles = xml_text(pl.Series(list(columns), dtype=pl.String)) if columns else ()
+        for number, (title, column) in enumerate(zip(titles, columns.values(), strict=True)):
+            key, kind = f"{place[0]}{number}", XML_TYPES[column.dtype.base_type()]
+            file.write(f'<key id="{key}" for="{place}" attr.name="{title}" attr.type="{kind}"/>\n'.encode())
+            data[place].append(Field(f'<data key="{key}">', xml_text(column), "</data>"))
+
+    names = xml_text(graph.names)
+    default = pl.Series(["directed" if flag else "undirected" for flag in graph.directed], dtype=pl.String)
+    opening = [Field('<graph id="', xml_text(graph.graph_names)), Field('" edgedefault="', default, '">')]
+    ends = [Field('<edge source="', names, rows=graph.source), Field('" target="', names, '">', graph.target)]
+    graphs = LineReader(graph.graph_count, opening + data["graph"], "\n")
+    nodes = LineReader(graph.node_count, [Field('<node id="', names, '">'), *data["node"]], "</node>\n")
+    edges = LineReader(graph.edge_count, ends + data["edge"], "</edge>\n")
+    for node_count, edge_count in zip(graph.sizes.tolist(), np.diff(graph.edge_offsets).tolist(), strict=True):
+        graphs.copy(1, file)
+        nodes.copy(node_count, file)
+        edges.copy(edge_count, file)
+        file.write(b"</graph>\n")
+    file.write(b"</graphml>\n")
