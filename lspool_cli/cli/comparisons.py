@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lspool_cli.cli.terminal import make_table, print_notes, show
-from lspool_cli.comparing.columns import Column, cell, filled_groups, legend
+from lspool_cli.comparing.columns import ReportColumn, cell, filled_groups, legend
 from lspool_cli.comparing.rows import Comparison, FoldRow, Row
 from lspool_cli.core.text import printable
 
@@ -27,7 +27,7 @@ def show_comparisons(comparisons: Sequence[Comparison], quiet: bool | None) -> N
         show(*_lines(legend(shown, columns, BEST)), data=True)
 
 
-def _table(rows: Sequence[Row], columns: Sequence[Column]) -> Table:
+def _table(rows: Sequence[Row], columns: Sequence[ReportColumn]) -> Table:
     """The size heads its rows, which leaves room for the rest. Stars stand to the right of the digits' edge.
 
     Where one method is tried at several sizes, the method heads the sizes instead, so that they stand side by side.

@@ -8,7 +8,7 @@ from lspool_cli.comparing.rows import FoldRow, Row
 ABSENT = "n/a"
 
 
-class Column(NamedTuple):
+class ReportColumn(NamedTuple):
     key: str
     heading: str
     text: Callable[[Any], str]
@@ -26,28 +26,28 @@ def _format_short(value: float) -> str:
 
 count, percent, fine_percent, score = "{:,}".format, "{:.0%}".format, "{:.1%}".format, "{:z.3f}".format
 
-RATIO = Column("ratio", "ratio", "{:.3g}".format)
-ASKED_NODES = Column("asked_nodes", "asked nodes", count)
+RATIO = ReportColumn("ratio", "ratio", "{:.3g}".format)
+ASKED_NODES = ReportColumn("asked_nodes", "asked nodes", count)
 SHAPE = [
-    Column("nodes", "nodes", count),
-    Column("edges", "edges", count),
-    Column("coverage", "cover", percent, "nodes that a cluster holds"),
-    Column("components", "comps", count, "components"),
-    Column("largest_share", "largest", fine_percent, "nodes in the largest cluster"),
-    Column("weight_inside", "inside", percent, "weight inside clusters"),
-    Column("bits_kept", "bits", score, "bits kept of who links to whom"),
-    Column("seconds", "secs", "{:.2f}".format),
+    ReportColumn("nodes", "nodes", count),
+    ReportColumn("edges", "edges", count),
+    ReportColumn("coverage", "cover", percent, "nodes that a cluster holds"),
+    ReportColumn("components", "comps", count, "components"),
+    ReportColumn("largest_share", "largest", fine_percent, "nodes in the largest cluster"),
+    ReportColumn("weight_inside", "inside", percent, "weight inside clusters"),
+    ReportColumn("bits_kept", "bits", score, "bits kept of who links to whom"),
+    ReportColumn("seconds", "secs", "{:.2f}".format),
 ]
 QUALITY = [
-    Column("modularity", "modul", score, "modularity"),
-    Column("nmi", "NMI", score),
-    Column("purity", "purity", fine_percent),
-    Column("eigenvalue_error", "eigen", _format_short, "eigenvalue error"),
-    Column("spectral_weight_error", "spectr", _format_short, "eigenvalue error by spectral_weight"),
-    Column("feature_error", "featr", "{:.2f}".format, "feature error"),
-    Column("accuracy", "accur", fine_percent, "test accuracy on the whole graph of a GCN trained on this one"),
-    Column("detour", "detour", fine_percent),
-    Column("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
+    ReportColumn("modularity", "modul", score, "modularity"),
+    ReportColumn("nmi", "NMI", score),
+    ReportColumn("purity", "purity", fine_percent),
+    ReportColumn("eigenvalue_error", "eigen", _format_short, "eigenvalue error"),
+    ReportColumn("spectral_weight_error", "spectr", _format_short, "eigenvalue error by spectral_weight"),
+    ReportColumn("feature_error", "featr", "{:.2f}".format, "feature error"),
+    ReportColumn("accuracy", "accur", fine_percent, "test accuracy on the whole graph of a GCN trained on this one"),
+    ReportColumn("detour", "detour", fine_percent),
+    ReportColumn("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
 ]
 # A .csv report keeps these first and in this order, for those who read it by position.
 FIRST_KEYS = (
@@ -58,23 +58,23 @@ FIRST_KEYS = (
 LAST_KEYS = ("preserve", "asked_nodes", "bits_kept", "accuracy")
 
 
-def list_column_groups(row: Row) -> list[list[Column]]:
+def list_column_groups(row: Row) -> list[list[ReportColumn]]:
     """Lists the columns for this kind of row, in groups that each fit a terminal of 80 characters."""
     if not isinstance(row, FoldRow):
         return [SHAPE, QUALITY]
     figure = fine_percent if row.metric == "accuracy" else "{:.4g}".format
     return [
         [
-            Column("test", "test", figure, f"the mean {row.metric} over the folds"),
-            Column("deviation", "±", figure, "its standard deviation"),
-            Column(
+            ReportColumn("test", "test", figure, f"the mean {row.metric} over the folds"),
+            ReportColumn("deviation", "±", figure, "its standard deviation"),
+            ReportColumn(
                 "p_value", "p", _format_p_value, "corrected paired t-test against the best test score, Holm-adjusted"
             ),
-            Column("macro_f1", "F1", score, "macro F1"),
-            Column("roc_auc", "AUC", score, "ROC AUC"),
-            Column("validation", "valid", figure, f"validation {row.metric}"),
-            Column("parameters", "params", count),
-            Column("seconds_per_epoch", "s/epoch", "{:.3f}".format),
+            ReportColumn("macro_f1", "F1", score, "macro F1"),
+            ReportColumn("roc_auc", "AUC", score, "ROC AUC"),
+            ReportColumn("validation", "valid", figure, f"validation {row.metric}"),
+            ReportColumn("parameters", "params", count),
+            ReportColumn("seconds_per_epoch", "s/epoch", "{:.3f}".format),
         ]
     ]
 
@@ -83,7 +83,7 @@ def _format_p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
+def filled_groups(rows: Sequence[Row]) -> list[list[ReportColumn]]:
     """Lists the groups of columns, without those that apply to no row, and without lost trips if none were lost."""
 
     def is_filled(key: str) -> bool:
@@ -94,12 +94,12 @@ def filled_groups(rows: Sequence[Row]) -> list[list[Column]]:
     return list(filter(None, groups))
 
 
-def cell(row: Row, column: Column) -> Cell:
+def cell(row: Row, column: ReportColumn) -> Cell:
     value = getattr(row, column.key)
     return Cell(ABSENT) if value is None else Cell(column.text(value), column.key in row.best)
 
 
-def legend(rows: Sequence[Row], columns: Sequence[Column], best: str) -> list[str]:
+def legend(rows: Sequence[Row], columns: Sequence[ReportColumn], best: str) -> list[str]:
     """Returns the lines that explain a table. `best` says how the best figure is marked."""
     rivals = "" if isinstance(rows[0], FoldRow) else ", among those of its size"
     meanings = [f"{column.heading}: {column.meaning}" for column in columns if column.meaning]

@@ -15,7 +15,7 @@ from lspool_cli.comparing.columns import (
     LAST_KEYS,
     RATIO,
     Cell,
-    Column,
+    ReportColumn,
     cell,
     filled_groups,
     legend,
@@ -52,7 +52,9 @@ class TextTable(NamedTuple):
     rows: list[list[Cell]]
 
     @classmethod
-    def of(cls, rows: Sequence[Row], columns: Sequence[Column], heading: Callable[[Column], str]) -> "TextTable":
+    def of(
+        cls, rows: Sequence[Row], columns: Sequence[ReportColumn], heading: Callable[[ReportColumn], str]
+    ) -> "TextTable":
         columns = [ASKED_NODES if any(row.asked_nodes for row in rows) else RATIO, *columns]
         cells = [[Cell(printable(row.title)), *(cell(row, column) for column in columns)] for row in rows]
         return cls(["method", *map(heading, columns)], cells)

@@ -23,7 +23,7 @@ from lspool_cli.nn.architectures import settle_config
 from lspool_cli.nn.config import Config, config_of
 from lspool_cli.nn.records import FoldResult, score_baseline
 from lspool_cli.nn.targets import average_known, guess, name_guess, none_if_nan, score_predictions
-from lspool_cli.nn.task import Split, Task, find_task, make_folds, read_folds, select_labels
+from lspool_cli.nn.task import LearningTask, Split, find_task, make_folds, read_folds, select_labels
 from lspool_cli.options.choices import METHODS, NETWORKS
 from lspool_cli.options.comparing import Request
 
@@ -71,7 +71,7 @@ def _list_configs(request: Request, base: Config) -> list[Config]:
     return [replace(size, method=name) for size in sizes for name in methods]
 
 
-def _deal_folds(graph: Graph, task: Task, base: Config, request: Request) -> list[tuple[int, Split]]:
+def _deal_folds(graph: Graph, task: LearningTask, base: Config, request: Request) -> list[tuple[int, Split]]:
     """Pairs each repeat's seed with each of its folds. The seed also deals the folds, unless a file gives them."""
     given = read_folds(Source.load(request.training.splits), graph) if request.training.splits else None
     return [
@@ -145,7 +145,7 @@ def _attempt(graph: Graph, device: str, keyed: tuple[str, Trial]) -> tuple[str, 
         return key, error.cause
 
 
-def score_row(row: FoldRow, task: Task, outcomes: Sequence[FoldResult | str]) -> FoldRow:
+def score_row(row: FoldRow, task: LearningTask, outcomes: Sequence[FoldResult | str]) -> FoldRow:
     """Fills a row with the means over the folds. An outcome that is text is the cause of a failure."""
     results = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
     if causes := [outcome for outcome in outcomes if isinstance(outcome, str)]:
@@ -169,14 +169,14 @@ def score_row(row: FoldRow, task: Task, outcomes: Sequence[FoldResult | str]) ->
     )
 
 
-def score_guessing(blank: FoldRow, graph: Graph, task: Task, splits: Sequence[Split]) -> FoldRow:
+def score_guessing(blank: FoldRow, graph: Graph, task: LearningTask, splits: Sequence[Split]) -> FoldRow:
     """Scores a guess that ignores the graph: the training set's commonest class, or its median."""
     outcomes = [_guess_fold(graph, task, split) for split in splits]
     row = score_row(replace(blank, method=name_guess(task.targets)), task, outcomes)
     return replace(row, parameters=None, seconds_per_epoch=None)
 
 
-def _guess_fold(graph: Graph, task: Task, split: Split) -> FoldResult | str:
+def _guess_fold(graph: Graph, task: LearningTask, split: Split) -> FoldResult | str:
     baseline = score_baseline(graph, task, split)
     if baseline is None or len(baseline.parts) < len(split.parts):
         return f"one of a fold's three sets has no labelled {split.unit}"

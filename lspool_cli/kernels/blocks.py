@@ -1,4 +1,4 @@
-"""Loops over a block model's table, which `multilevel/block_model.py` describes. Below, f(x) = x ln x.
+"""Loops over a block model's table, which `cluster/block_model.py` describes. Below, f(x) = x ln x.
 
 A node has `width` ports, and `port ^ flip` is the port that faces `port`. `indptr` has a row for each port.
 `volumes` has each cluster's margins, and `degree` each node's; the last margin is the whole weight.

@@ -23,7 +23,7 @@ class Config:
     nodes: int | None = None
     clusters: tuple[int, ...] = ()  # the count of soft clusters at each level
     balance: bool = True  # whether their logits are standardised within each graph
-    levels: int = 0  # 0 until `models.reach` has settled it for the data
+    levels: int = 0  # 0 until `settle_config` has settled it for the data
     landmarks: int | None = None  # the channels that look far away; None until it is settled too
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ import numpy as np
 from lspool_cli.core.arrays import Index
 from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.quotas import Keep, share_quotas
-from lspool_cli.nn.ops import HOST, LAST, Array, Matrix, Structure
+from lspool_cli.nn.ops import HOST, LAST, Array, IndexOps, Matrix
 from lspool_cli.nn.views import Topology
 
 POOL_FACTOR = 2  # candidates looked at for each node that a round drops
@@ -21,7 +21,7 @@ def find_quotas(piece: Array, topology: Topology, keep: Keep) -> Index:
 
 
 def select_cover(
-    adjacency: Matrix, piece: Array, quota: Index, best_first: Array, structure: Structure = HOST
+    adjacency: Matrix, piece: Array, quota: Index, best_first: Array, structure: IndexOps = HOST
 ) -> Partition:
     """Contracts in rounds until every piece meets its quota, or no node may leave.
 
@@ -46,13 +46,13 @@ def select_cover(
     return whole or _number_homes(structure.arange(len(piece)), structure)
 
 
-def _number_homes(home: Array, structure: Structure) -> Partition:
+def _number_homes(home: Array, structure: IndexOps) -> Partition:
     """`Partition.of` for arrays that may be on a GPU."""
     stays = home == structure.arange(len(home))
     return Partition(structure.take(structure.scan(stays) - 1, home), structure.cast(structure.nonzero(stays), "index"))
 
 
-def _run_round(order: Array, choice: Array, piece: Array, leaving: Index, structure: Structure) -> Array:
+def _run_round(order: Array, choice: Array, piece: Array, leaving: Index, structure: IndexOps) -> Array:
     """Returns each node's new centre. `leaving` is the most nodes that each piece may drop.
 
     Taken in `order`, each node joins its `choice`, unless another node has joined it or its choice has left.
@@ -70,7 +70,7 @@ def _run_round(order: Array, choice: Array, piece: Array, leaving: Index, struct
     return structure.take(home, home)
 
 
-def _take_earliest(nodes: Array, piece: Array, limit: Index, structure: Structure) -> tuple[Array, Array]:
+def _take_earliest(nodes: Array, piece: Array, limit: Index, structure: IndexOps) -> tuple[Array, Array]:
     """Returns each piece's first nodes, up to the piece's limit, and each such node's place within its piece."""
     if len(limit) == 1:
         return nodes[: limit[0]], structure.arange(min(len(nodes), int(limit[0])))
@@ -80,7 +80,7 @@ def _take_earliest(nodes: Array, piece: Array, limit: Index, structure: Structur
     return nodes[early], place[early]
 
 
-def _settle_conflicts(candidates: Array, choice: Array, place: Array, structure: Structure) -> tuple[Array, Array]:
+def _settle_conflicts(candidates: Array, choice: Array, place: Array, structure: IndexOps) -> tuple[Array, Array]:
     """Marks the nodes that leave, and the nodes that they join.
 
     No node may do both. In each pass, a candidate leaves if it outranks all the candidates that it conflicts with.

@@ -15,7 +15,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.assignment import Assignment, Partition
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.nn.cover import find_quotas, select_cover
-from lspool_cli.nn.ops import HOST, Array, Matrix, Ops, Structure
+from lspool_cli.nn.ops import HOST, Array, IndexOps, Matrix, Ops
 from lspool_cli.nn.views import Topology
 
 
@@ -54,7 +54,7 @@ class Selection:
     sets: Matrix  # kept nodes × nodes: what each one collapses
 
 
-def best_first(raw: Array, structure: Structure = HOST) -> Array:
+def best_first(raw: Array, structure: IndexOps = HOST) -> Array:
     """Orders the nodes from the highest score down. Ties go to the earlier node."""
     return structure.stable_order(0.0 - raw)
 

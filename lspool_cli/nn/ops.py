@@ -1,6 +1,6 @@
 """The primitives that the formulas are written in, for NumPy and SciPy. `learning` has the versions in torch.
 
-`Structure` serves the discrete rules, on indices and sparse matrices, and `Ops` the differentiable ones. A matrix that
+`IndexOps` serves the discrete rules, on indices and sparse matrices, and `Ops` the differentiable ones. A matrix that
 stays on a GPU spells `data`, `indices`, `indptr`, `shape`, `nnz`, `+`, `@` and `[rows]` as SciPy's do. Counts with one
 entry for each graph are NumPy arrays everywhere.
 """
@@ -24,7 +24,7 @@ LAST = 2**31 - 1  # the least of no values
 TABLE_CELLS = 100_000  # fits the cache
 
 
-class Structure:
+class IndexOps:
     library: Any = np  # for the functions that both libraries spell alike
 
     inverse_of: Any = staticmethod(arrays.inverse_of)
@@ -141,14 +141,14 @@ class Structure:
         return self.matrix(self.full(total, 1, "float32"), self.arange(total), offsets, total)
 
 
-HOST = Structure()
+HOST = IndexOps()
 
 
 class Ops:
     """The differentiable primitives in NumPy. `library` serves the functions that both libraries spell alike."""
 
     library: Any = np
-    structure: Structure = HOST  # the primitives of the discrete rules
+    structure: IndexOps = HOST  # the primitives of the discrete rules
 
     def constant(self, values: Array) -> Array:
         """Converts an array of the structure, or of the host, into one that the formulas can use."""

@@ -16,7 +16,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.features import STRUCTURAL, Schema
 from lspool_cli.nn.targets import Target, guess, name_guess, none_if_nan, score_predictions
-from lspool_cli.nn.task import Split, Task, select_labels
+from lspool_cli.nn.task import LearningTask, Split, select_labels
 from lspool_cli.nn.views import Topology
 from lspool_cli.options.training import CLASS_METRICS
 
@@ -149,7 +149,7 @@ class FoldResult:
         return cls(**values | arrays)
 
 
-def score_baseline(graph: Graph, task: Task, split: Split) -> Baseline | None:
+def score_baseline(graph: Graph, task: LearningTask, split: Split) -> Baseline | None:
     if not task.targets:
         return None
     labels = {part: select_labels(graph, task, split, items) for part, items in split.parts.items()}
@@ -164,11 +164,11 @@ def score_baseline(graph: Graph, task: Task, split: Split) -> Baseline | None:
 @dataclass(frozen=True)
 class TrainingObjective:
     name: str
-    head: str  # see `models.network.Shape`
+    head: str  # see `parts.Dimensions`
     targets: tuple[Target, ...]
     outputs: int
     direct: float = 0.0  # the direct path's share of the output
-    neighbours: bool = False  # see `models.network.Shape`
+    neighbours: bool = False  # see `parts.Dimensions`
     dampings: tuple[float, ...] = ()  # likewise
 
     @property

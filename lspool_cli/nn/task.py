@@ -28,12 +28,12 @@ GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes inste
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class LearningTask:
     name: str
-    head: str  # see `models.network.Shape`
+    head: str  # see `parts.Dimensions`
     metric: str = "loss"
     targets: tuple[Target, ...] = ()
-    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # see `models.targets.Labels`
+    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # see `targets.Labels`
     notes: tuple[str, ...] = ()
 
     @property
@@ -70,7 +70,7 @@ def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
     return ("none" if ARCHITECTURES[config.method].losses else "rebuild"), None
 
 
-def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Task:
+def find_task(graph: Graph, config: Config, training: Mask | None = None) -> LearningTask:
     """Works out the objective, the targets and the metric.
 
     `training` marks the graphs or nodes whose labels may decide the classes and the metric; by default, all do.
@@ -80,12 +80,14 @@ def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Tas
             raise UsageError(f"--metric {config.metric} needs labels, and this data has none; name them with --target")
         losses = " and ".join(ARCHITECTURES[config.method].losses)
         name = f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})"
-        return Task(name, head_and_target(graph, config)[0])
+        return LearningTask(name, head_and_target(graph, config)[0])
     head, names = found
     columns = graph.node_data if head == "node" else graph.graph_data
     labels = read_labels({name: columns[name] for name in names}, head, training, bool(config.targets))
     metric = choose_metric(config.metric, labels, labels.values if training is None else labels.values[training])
-    return Task(f"{head} {'classification' if labels.targets[0].classes else 'regression'}", head, metric, *labels)
+    return LearningTask(
+        f"{head} {'classification' if labels.targets[0].classes else 'regression'}", head, metric, *labels
+    )
 
 
 def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
@@ -95,12 +97,12 @@ def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
     return mask[graph.node_graph] if by_node and split.unit == "graphs" else mask
 
 
-def select_labels(graph: Graph, task: Task, split: Split, items: Index) -> Floats:
+def select_labels(graph: Graph, task: LearningTask, split: Split, items: Index) -> Floats:
     """Returns the rows of labels that these items of the split have."""
     return task.values[mark_items(graph, split, items, task.head == "node") & task.is_labelled]
 
 
-def _shuffle_items(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
+def _shuffle_items(graph: Graph, task: LearningTask, seed: int) -> tuple[Index, str]:
     """Shuffles the labelled graphs or nodes, so that every stretch is stratified by the first target."""
     unit = "graphs" if task.head in ("graph", "none") or graph.graph_count >= GRAPHS_TO_SPLIT else "nodes"
     random, items = np.random.default_rng(seed), np.arange(graph.graph_count if unit == "graphs" else graph.node_count)
@@ -114,7 +116,7 @@ def _shuffle_items(graph: Graph, task: Task, seed: int) -> tuple[Index, str]:
     return items[np.argsort((place_in_group(group) + 0.5) / np.bincount(group)[group], kind="stable")], unit
 
 
-def make_split(graph: Graph, task: Task, config: Config) -> Split:
+def make_split(graph: Graph, task: LearningTask, config: Config) -> Split:
     items, unit = _shuffle_items(graph, task, config.seed)
     # A layer's own losses belong to whole graphs, so with very few graphs none can be held out.
     if task.head == "none" and 0 < len(items) < 3:
@@ -126,7 +128,7 @@ def make_split(graph: Graph, task: Task, config: Config) -> Split:
     return Split(np.sort(items[held:]), np.sort(items[test:held]), np.sort(items[:test]), unit)
 
 
-def make_folds(graph: Graph, task: Task, config: Config, count: int) -> list[Split]:
+def make_folds(graph: Graph, task: LearningTask, config: Config, count: int) -> list[Split]:
     """Makes folds that test each item once. In each fold, a share of the other items is the validation set."""
     items, unit = _shuffle_items(graph, task, config.seed)
     if len(items) < max(count, 6):
@@ -170,7 +172,7 @@ def _read_fold(entry: dict[str, Any], unit: str) -> Split:
 
 
 class SplitTask(NamedTuple):
-    task: Task
+    task: LearningTask
     split: Split
     notes: list[str]  # on where the split is from
 
@@ -198,7 +200,7 @@ def find_split_task(graph: Graph, config: Config, splits: str | None) -> SplitTa
     return SplitTask(task, split._replace(train=np.sort(items[held:]), validation=np.sort(items[:held])), notes)
 
 
-def _has_labels(graph: Graph, task: Task, split: Split, items: Index) -> bool:
+def _has_labels(graph: Graph, task: LearningTask, split: Split, items: Index) -> bool:
     return len(select_labels(graph, task, split, items) if task.targets else items) > 0
 
 

@@ -13,14 +13,14 @@ import scipy
 from lspool_cli.core.arrays import Index, offsets_of, pair_keys
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.sparse import Csr, link_nodes
-from lspool_cli.nn.ops import HOST, Array, Matrix, Ops, Structure
+from lspool_cli.nn.ops import HOST, Array, IndexOps, Matrix, Ops
 
 
 @dataclass(frozen=True)
 class Topology:
     adjacency: Matrix  # symmetric and loop-free, with positive weights
     offsets: Index  # where each graph's nodes start
-    structure: Structure = HOST  # whose matrix it is
+    structure: IndexOps = HOST  # whose matrix it is
 
     @classmethod
     def of(cls, graph: Graph) -> "Topology":

@@ -87,7 +87,7 @@ def test_another_report_under_the_same_name_or_another_version_is_redone():
     command = [put("g.csv", PATH_OF_4), "--out-dir", "out"]
     assert statuses(*command, "--scores", ".r.csv") + statuses(*command, "--clusters", ".r.csv") == ["ok", "ok"]
     assert "top_members" in rows("out/g.r.csv")[0]
-    newer = "import lspool_cli; lspool_cli.__version__ += '.1'; from lspool_cli.__main__ import main; main()"
+    newer = "import lspool_cli.core.version as v; v.__version__ += '.1'; from lspool_cli.__main__ import main; main()"
     arguments = ["pool", *command, "--clusters", ".r.csv", "--skip-existing", "--json"]
     assert json.loads(subprocess.check_output([sys.executable, "-c", newer, *arguments]))["status"] == "ok"
 

@@ -36,7 +36,7 @@ class Section(NamedTuple):
         return self.head[0].lower().partition(":")[0]
 
 
-class Links(NamedTuple):
+class LinkRows(NamedTuple):
     source: Index
     target: Index
     weight: Floats
@@ -155,7 +155,7 @@ def _read_node_values(section: Section, count: int) -> pl.Series:
     return section.rows.numbers(words)
 
 
-def _read_links(section: Section, count: int, first_kind: int) -> Links:
+def _read_links(section: Section, count: int, first_kind: int) -> LinkRows:
     """A head such as `*Arcs :1 "likes"` gives its links a relation."""
     rows = section.rows
     if section.kind == "*matrix":
@@ -164,10 +164,10 @@ def _read_links(section: Section, count: int, first_kind: int) -> Links:
             raise rows.error(f"the matrix has {len(words):,} numbers, not {shape[0]} × {shape[1]}", section.first)
         values = rows.numbers(words).cast(pl.Float64).to_numpy().reshape(shape)
         row, column = np.nonzero(values)
-        links = Links(row, column + first_kind, values[row, column], {})
+        links = LinkRows(row, column + first_kind, values[row, column], {})
     elif section.kind.endswith("list"):
         words, owners = rows.after(1)
-        links = Links(rows.nodes(rows.firsts, count)[owners], rows.nodes(words, count), np.ones(len(words)), {})
+        links = LinkRows(rows.nodes(rows.firsts, count)[owners], rows.nodes(words, count), np.ones(len(words)), {})
     else:
         links = _read_pairs(rows, count, has_layers=section.kind == "*intra")
     if not (relation := re.search(r":\s*(\d+)\s*(.*)", " ".join(section.head))):
@@ -177,7 +177,7 @@ def _read_links(section: Section, count: int, first_kind: int) -> Links:
     return links._replace(columns=links.columns | {RELATION: names})
 
 
-def _read_pairs(rows: Words, count: int, has_layers: bool) -> Links:
+def _read_pairs(rows: Words, count: int, has_layers: bool) -> LinkRows:
     """A row is two nodes, a weight and looks. Before them stands Infomap's layer, or may stand a relation, as `2:`."""
     is_led = np.frombuffer(rows.data, np.uint8)[rows.stops[rows.firsts] - 1] == ord(":")
     is_led |= has_layers
@@ -191,7 +191,7 @@ def _read_pairs(rows: Words, count: int, has_layers: bool) -> Links:
     weighted = longer[~rows.texts(rows.firsts[longer] + 2).str.contains(r"^[A-Za-z\[]").to_numpy()]
     weight[weighted], used[weighted] = rows.numbers(rows.firsts[weighted] + 2).to_numpy(), 3
     looks = avoid_reserved_names(_read_looks(rows, used), ["weight", *columns])
-    return Links(source, target, weight, columns | looks)
+    return LinkRows(source, target, weight, columns | looks)
 
 
 def _unquote(texts: pl.Series) -> pl.Series:

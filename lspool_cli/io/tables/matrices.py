@@ -25,7 +25,7 @@ MATRIX: Answer = {"format": "matrix"}
 OR_EDGES = "if each row is an edge, --columns names its ends"
 
 
-class Block(NamedTuple):
+class MatrixBlock(NamedTuple):
     """The numbers of a matrix, and the labels around them."""
 
     table: Table
@@ -122,7 +122,7 @@ def _read_matrix(table: Table, options: ReadOptions) -> Graph:
     return _build_graph(_find_block(table, options.header), options)
 
 
-def _find_block(table: Table, has_header: bool | None) -> Block:
+def _find_block(table: Table, has_header: bool | None) -> MatrixBlock:
     """Leaves out a spreadsheet's captions, notes and totals."""
     first = next((place for place, cells in enumerate(table.cells) if cells.count() or table.is_typed), 0)
     table = replace(table, cells=table.cells[first:])
@@ -144,7 +144,7 @@ def _find_block(table: Table, has_header: bool | None) -> Block:
     places = [n for n in places if n != place]
     rows = None if place is None else [label or "" for label in table.texts(place)]
     columns = [names[n] for n in places if n < len(names)] or None
-    return _drop_totals(Block(replace(table, cells=[*map(table.column, places)]), rows, columns, notes))
+    return _drop_totals(MatrixBlock(replace(table, cells=[*map(table.column, places)]), rows, columns, notes))
 
 
 def _find_labels(table: Table, has_header: bool | None) -> Header:
@@ -186,7 +186,7 @@ def _drop_notes(table: Table) -> Table:
     return above if is_apart or not any(cells.has_nulls() for cells in above.cells[1 : above.width]) else table
 
 
-def _drop_totals(block: Block) -> Block:
+def _drop_totals(block: MatrixBlock) -> MatrixBlock:
     """A last row that sums the others, and such a column with any that follow it, whatever they are called."""
     if not (
         block.rows
@@ -218,7 +218,7 @@ def _drop_totals(block: Block) -> Block:
         return block
     dropped = ", ".join(dict.fromkeys([*block.rows[count:], *block.columns[width:]]))
     table = replace(block.table, cells=block.table.cells[:width]).top(count)
-    return Block(
+    return MatrixBlock(
         table, block.rows[:count], block.columns[:width], [*block.notes, f"totals left out ({dropped})"], notation
     )
 
@@ -231,7 +231,7 @@ def _holds_numbers(table: Table, place: int) -> bool:
     return all(map(_is_number, set(table.sample(place))))
 
 
-def _refuse_further_labels(block: Block) -> None:
+def _refuse_further_labels(block: MatrixBlock) -> None:
     """A second row of labels, such as the groups of the columns; a key below; or a column of node attributes."""
     if block.is_numeric or min(block.shape) < 3 or not block.columns:
         return
@@ -248,7 +248,7 @@ def _refuse_further_labels(block: Block) -> None:
         raise table.error("this matrix has further columns that are not nodes; move them to a table for --node-table")
 
 
-def _looks_like_links(block: Block) -> bool:
+def _looks_like_links(block: MatrixBlock) -> bool:
     """For a small square, which could also be a few edges with their attributes."""
     values = np.nan_to_num(block.read_numbers())
     is_symmetric = np.array_equal(values, values.T) and len(set(values.diagonal())) == 1
@@ -256,7 +256,7 @@ def _looks_like_links(block: Block) -> bool:
     return bool(np.isin(values, (0, 1)).all() or has_fractions or (is_symmetric and (len(values) > 3 or block.columns)))
 
 
-def _has_no_ends(block: Block) -> bool:
+def _has_no_ends(block: MatrixBlock) -> bool:
     """Whether the first columns hold 0, 1 and fractions rather than names, but for one of ids in a wide table."""
     count, width = block.shape
     samples = [block.table.sample(number) for number in range(min(width, WIDE))]
@@ -265,7 +265,7 @@ def _has_no_ends(block: Block) -> bool:
     return width > 3 and count > 4 and all(2 * len([*filter(is_value, cells)]) >= len(cells) for cells in samples)
 
 
-def _build_graph(block: Block, options: ReadOptions) -> Graph:
+def _build_graph(block: MatrixBlock, options: ReadOptions) -> Graph:
     """Zero and an empty cell are no edge."""
     _refuse_further_labels(block)
     table, (count, width), values = block.table, block.shape, block.read_numbers(options.missing or ())
@@ -296,7 +296,7 @@ def _build_graph(block: Block, options: ReadOptions) -> Graph:
     )
 
 
-def _list_nodes(block: Block, bipartite: bool | None) -> tuple[pl.Series, Index] | None:
+def _list_nodes(block: MatrixBlock, bipartite: bool | None) -> tuple[pl.Series, Index] | None:
     """The nodes and each column's place among them, unless the rows and the columns are different things."""
     (count, width), rows, columns = block.shape, block.rows, block.columns
     if bipartite:

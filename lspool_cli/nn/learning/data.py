@@ -22,7 +22,7 @@ from lspool_cli.nn.ops import Array
 from lspool_cli.nn.parts import Dimensions
 from lspool_cli.nn.tallies import DAMPINGS, compute_tallies
 from lspool_cli.nn.targets import Target
-from lspool_cli.nn.task import Split, Task, mark_items
+from lspool_cli.nn.task import LearningTask, Split, mark_items
 from lspool_cli.nn.views import Topology
 
 
@@ -34,7 +34,7 @@ class Minibatch(NamedTuple):
 
 
 class Dataset:
-    def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
+    def __init__(self, graph: Graph, task: LearningTask, split: Split, config: Config, device: torch.device) -> None:
         self.graph, self.task, self.split, self.batch_size = graph, task, split, config.batch_size
         self.topology, self.ops = Topology.of(graph), ops_for(torch.empty(0, device=device))
         self.by_node = task.head in ("node", "rebuild")
@@ -115,7 +115,7 @@ class Dataset:
         return None if values is None else values.index_select(0, self._as_indices(rows))
 
 
-def _describe_shape(schema: Schema, task: Task) -> Dimensions:
+def _describe_shape(schema: Schema, task: LearningTask) -> Dimensions:
     outputs = schema.widths[0] if task.head == "rebuild" else sum(target.width for target in task.targets)
     shape = Dimensions(*schema.widths, task.head, outputs)
     return shape._replace(neighbours=True, dampings=DAMPINGS) if task.head == "graph" and not task.classes else shape

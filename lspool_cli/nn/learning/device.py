@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.nn.learning.ops import TorchOps
-from lspool_cli.nn.ops import LAST, Array, Structure
+from lspool_cli.nn.ops import LAST, Array, IndexOps
 
 RESIDENT = {"cuda"}  # the kinds of device that hold structure; the others lack torch's sparse product, or are slower
 GAP_CELLS = 2**24  # edges × features that are compared at once, which take about 300 MB
@@ -91,7 +91,7 @@ def ops_for(like: Tensor) -> TorchOps:
     return DeviceOps(like) if like.device.type in RESIDENT else TorchOps(like)
 
 
-class DeviceStructure(Structure):
+class DeviceStructure(IndexOps):
     library = torch
 
     def __init__(self, device: torch.device) -> None:

@@ -1,4 +1,4 @@
-"""The torch versions of the primitives in `local_sets.ops`."""
+"""The torch versions of the primitives in `nn.ops`."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lspool_cli.graph.sparse import neighbour_tables
-from lspool_cli.nn.ops import TABLE_CELLS, Array, Matrix, Ops, Structure
+from lspool_cli.nn.ops import TABLE_CELLS, Array, IndexOps, Matrix, Ops
 
 CPU = torch.device("cpu")
 
@@ -89,7 +89,7 @@ class TorchOps(Ops):
 
 class _SparseProduct(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, matrix: Matrix, transposer: Structure | None) -> Tensor:
+    def forward(context: Any, x: Tensor, matrix: Matrix, transposer: IndexOps | None) -> Tensor:
         """Multiplies `matrix` by `x`. A symmetric matrix needs no `transposer` for its gradient."""
         context.matrix, context.transposer = matrix, transposer
         if not x.numel() or not matrix.nnz:

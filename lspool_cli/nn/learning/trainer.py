@@ -30,7 +30,7 @@ from lspool_cli.nn.learning.objectives import (
 from lspool_cli.nn.learning.ops import isolate_torch, seed_torch
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.records import Card, Epoch, FoldResult, Metrics, Stop, TrainingObjective, hash_data
-from lspool_cli.nn.task import Split, Task, find_task
+from lspool_cli.nn.task import LearningTask, Split, find_task
 
 LEAST_STEPS = 4  # in an epoch; one graph, or a few, are gone through several times
 
@@ -49,7 +49,7 @@ def choose_device(name: str | None) -> torch.device:
 class Trainer:
     """Trains one network. Every epoch is seeded by its number, so a resumed run equals one that was never stopped."""
 
-    def __init__(self, graph: Graph, task: Task, split: Split, config: Config, device: torch.device) -> None:
+    def __init__(self, graph: Graph, task: LearningTask, split: Split, config: Config, device: torch.device) -> None:
         self.config = config = settle_config(config, graph, task.head)
         self.data = data = Dataset(graph, task, split, config, device)
         seed_torch(config.seed, device)
