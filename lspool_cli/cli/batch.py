@@ -25,6 +25,7 @@ from lspool_cli.cli.task import (
 )
 from lspool_cli.coarsen.result import Result
 from lspool_cli.coarsen.run import coarsen_alike
+from lspool_cli.core.arrays import no_progress
 from lspool_cli.core.errors import LspoolError, UsageError, explain_error
 from lspool_cli.core.workers import Workers
 from lspool_cli.disk.budget import find_tight_budget
@@ -64,20 +65,20 @@ def run_jobs(
         task = replace(
             task, description=describe_options([task.reading, task.pooling, task.drawing], task.large.memory)
         )
-    settled = [_settle(job, task.description if options.skip_existing else None) for job in jobs]
-    bundles, seconds = _make_bundles(task, [job for job, outcome in zip(jobs, settled, strict=True) if not outcome])
+    known = [_find_outcome_without_running(task, job, bool(options.skip_existing)) for job in jobs]
+    bundles, seconds = _make_bundles(task, [job for job, outcome in zip(jobs, known, strict=True) if not outcome])
     with ExitStack() as stack:
         stack.callback(sweep, (Path(path) for job in jobs for path in (*job.files, job.folder) if path))
         mapper = stack.enter_context((Workers(1) if stream or is_large else workers).mapper(len(bundles), seconds))
         if mapper is map:  # the jobs run here, so each may use the workers
-            run = partial(_run_bundle, task, workers, progress if task.is_alone else _ignore)
+            run = partial(_run_bundle, task, workers, progress if task.is_alone else no_progress)
         elif workers.scheduler:
-            run = partial(_run_bundle, task.absolute(), Workers(1), _ignore)
+            run = partial(_run_bundle, task.absolute(), Workers(1), no_progress)
             bundles = [[job.absolute() for job in bundle] for bundle in bundles]
         else:
-            run = partial(_run_bundle, task, Workers(1), _ignore)
+            run = partial(_run_bundle, task, Workers(1), no_progress)
         outcomes = chain.from_iterable(mapper(run, bundles))
-        for job, outcome in zip(jobs, settled, strict=True):
+        for job, outcome in zip(jobs, known, strict=True):
             yield outcome or replace(next(outcomes), input=job.input)
 
 
@@ -92,7 +93,8 @@ def _run_bundle(task: Task, workers: Workers, progress: Callable[..., None], job
                 raise
             return Outcome(job.input, Status.ERROR, error=str(explain_error(error, job.input)))
 
-    # An origin is found first, so that an input that changes during the run is pooled again by the next run.
+    # An origin is a hash of the input and the options, for --skip-existing. It is found first,
+    # so that an input that changes during the run is pooled again by the next run.
     origins = [task.description and attempt(job, find_origin, task.description, job) for job in jobs]
     states: list[Graph | Result | Outcome] = [
         origin if isinstance(origin, Outcome) else attempt(job, read_job, task, job, workers, progress)
@@ -113,15 +115,12 @@ def _run_bundle(task: Task, workers: Workers, progress: Callable[..., None], job
     return outcomes
 
 
-def _ignore(*_: object) -> None:
-    """Stands for the progress of a job among others, which is not shown."""
-
-
-def _settle(job: Job, task_description: str | None) -> Outcome | None:
-    """The outcome of a job that need not run, or cannot. Without a description, no job is skipped."""
+def _find_outcome_without_running(task: Task, job: Job, may_skip: bool) -> Outcome | None:
+    """That of a job which cannot run, or whose outputs are up to date."""
     if job.error:
         return Outcome(job.input, Status.ERROR, error=job.error)
-    return Outcome(job.input, Status.SKIPPED) if task_description and is_up_to_date(task_description, job) else None
+    is_skipped = may_skip and task.description and is_up_to_date(task.description, job)
+    return Outcome(job.input, Status.SKIPPED) if is_skipped else None
 
 
 def _make_bundles(task: Task, jobs: list[Job]) -> tuple[list[list[Job]], float]:

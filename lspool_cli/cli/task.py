@@ -78,7 +78,7 @@ class Task:
     large: LargeOptions
     extras: Extras = ALL_EXTRAS  # those that some output can hold
     strict: bool = True  # whether a reading option must apply to every input
-    is_alone: bool = False  # whether it has one job, whose error is then the command's own
+    is_alone: bool = False  # whether the run is no batch, so that its job shows progress and raises its error
     description: str | None = None  # see `describe_options`; without it, the outputs record no origin
 
     @classmethod

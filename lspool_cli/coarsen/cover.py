@@ -24,7 +24,8 @@ from lspool_cli.graph.sums import weighted_degrees
 from lspool_cli.nn.lspool import Scores, scores_of
 from lspool_cli.nn.ops import NUMPY
 
-W3, W = -1.0, np.array([1.5], np.float32)  # LSSMP's weights for the affinity; there are no node features for f1 and f2
+# Untrained weights for the score in `nn.lspool`. Its term for edges weighs the affinity; its terms for features are 0.
+W3, W = -1.0, np.array([1.5], np.float32)
 
 
 def cover_levels(stage: Stage) -> Iterator[Level]:
@@ -40,7 +41,7 @@ def cover_levels(stage: Stage) -> Iterator[Level]:
 
 
 def start_purpose(stage: Stage) -> Purpose:
-    """Signals that will be needed start on an idle core. They are kept only if more than the merges need them."""
+    """The spectrum, if it will be needed, starts on an idle core. It is kept only if more than merges need it."""
     kind, get_spectrum = stage.settings.purpose, stage.estimate_spectrum
     if kind.connects and stage.wants_spectral_weight:
         return kind(stage, in_background(get_spectrum, stage.ordered.adjacency.arc_count).result, stage.progress)
@@ -108,7 +109,7 @@ def contract_groups(stage: Stage) -> Level:
 def score_affinities(affinity: Floats, stage: Stage) -> Scores:
     """Scores without trained weights, by which a node scores low if it is cheap to merge.
 
-    This is LSSMP on a compressed standard score, within each graph, of the logarithm of the engine's `affinity`.
+    The one input is the logarithm of the engine's `affinity`, standardised within each graph and compressed.
     """
     graph, affinity = stage.graph, affinity.take(stage.ordered.place)
     is_linked = affinity > 0

@@ -151,5 +151,5 @@ def divide(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
 Progress: TypeAlias = Callable[[float], None]
 
 
-def no_progress(_: float) -> None:
+def no_progress(*_: object) -> None:
     """A progress callback that shows nothing."""

@@ -165,12 +165,14 @@ def match_column(columns: Iterable[str], name: str) -> str:
     return fitting[0] if len(fitting) == 1 else name
 
 
-def avoid_reserved_names(columns: Columns, reserved: Sequence[str], spell: Callable[[str], str] = str) -> Columns:
+def avoid_reserved_names(
+    columns: Columns, reserved: Sequence[str], spell: Callable[[str], str] = str, in_any_case: bool = True
+) -> Columns:
     """Adds underscores to the names that a format keeps for itself. `spell` first makes each one that it allows."""
     result: Columns = {}
     for name, column in columns.items():
         key = spell(name)
-        while key.lower() in reserved or key in result or (key != name and key in columns):
+        while (key.lower() if in_any_case else key) in reserved or key in result or (key != name and key in columns):
             key += "_"
         result[key] = column
     return result

@@ -58,10 +58,15 @@ def are_names(labels: pl.Series | None) -> bool:
 
 
 def rename_reserved(
-    places: Mapping[str, Columns], reserved: Mapping[str, Sequence[str]], spell: Callable[[str], str] = str
+    places: Mapping[str, Columns],
+    reserved: Mapping[str, Sequence[str]],
+    spell: Callable[[str], str] = str,
+    in_any_case: bool = True,
 ) -> tuple[dict[str, Columns], Originals]:
     """The attributes of each place under names that a format allows, and the record that `restore_names` takes."""
-    renamed = {place: avoid_reserved_names(columns, reserved[place], spell) for place, columns in places.items()}
+    renamed = {
+        place: avoid_reserved_names(columns, reserved[place], spell, in_any_case) for place, columns in places.items()
+    }
     pairs = {place: zip(renamed[place], columns, strict=True) for place, columns in places.items()}
     return renamed, {place: {key: name for key, name in pairs[place] if key != name} for place in places}
 

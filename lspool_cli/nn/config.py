@@ -85,7 +85,7 @@ SETTINGS = {
     "balance": FLAG._replace(wanted="true or false"),
     "direct": listed(BELOW_ONE, "a share below 1, or a list of them", bool),
     "ratio": number("above 0 and at most 1", lambda value: 0 < value <= 1),
-    "clusters": listed(whole(1), "a list of cluster counts"),
+    "clusters": listed(whole(1, 2**31), "a list of cluster counts"),
     "features": NAMES,
     "categorical": NAMES,
     "target": listed(TEXT, "a list of attribute names"),
@@ -98,7 +98,7 @@ SETTINGS = {
     "landmarks": whole(0, 64),
     "seed": whole(0, 2**31),
     **dict.fromkeys(("levels", "layers", "coarse_layers"), whole(1, 100)),
-    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), whole(1)),
+    **dict.fromkeys(("nodes", "epochs", "patience", "batch_size"), whole(1, 2**31)),
     **dict.fromkeys(("weight_decay", "averaging", "link_weight", "entropy_weight"), AMOUNT),
 }
 

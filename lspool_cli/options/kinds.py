@@ -25,7 +25,8 @@ class Kind(NamedTuple):
         try:
             return self.convert(value)
         except (TypeError, ValueError):
-            shown = " ".join(value) if isinstance(value, list) and set(map(type, value)) == {str} else value
+            is_repeated = self.typed in (list[str], Listed) and isinstance(value, list)
+            shown = " ".join(value) if is_repeated and set(map(type, value)) == {str} else value
             raise UsageError(f"{name} must be {self.wanted}, not {reprlib.repr(shown)}") from None
 
 
@@ -48,11 +49,13 @@ def _instance(*types: type) -> Callable[[Any], Any]:
 
 def _text(value: Any) -> str:
     """Columns, sheets and nodes may be named by a number."""
+    if isinstance(value, bool):  # YAML reads yes and no so
+        raise TypeError
     return value if isinstance(value, str) else str(operator.index(value))
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
 
 
 def _names(value: Any) -> tuple[str, ...]:

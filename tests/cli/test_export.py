@@ -207,3 +207,11 @@ def test_export_says_how_it_read_the_file_and_writes_each_output():
 def test_a_page_is_named_after_the_input(command):
     lspool(command, put("data/ferries.csv", "a,b\nb,c\n"), "-o", "page.html")
     assert '"title":"ferries"' in Path("page.html").read_text()
+
+
+def test_gml_keeps_keys_that_differ_from_its_own_only_in_case():
+    graph = nx.path_graph(2)
+    nx.set_node_attributes(graph, {0: {"Label": "first", "ID": 5}, 1: {"Label": "second", "ID": 6}})
+    nx.write_graphml(graph, "g.graphml")
+    lspool("export", "g.graphml", "-o", "g.gml")
+    assert nx.read_gml("g.gml").nodes["0"] == {"Label": "first", "ID": 5}

@@ -1,5 +1,6 @@
 """Sizes, attributes, reports, errors and outputs of `lspool pool`."""
 
+import json
 import os
 import pty
 import select
@@ -220,3 +221,16 @@ def test_several_outputs_each_take_the_format_of_their_name():
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
     piped = lspool("pool", KARATE, "--nodes", 3, "-o", "-", "-o", "b.graphml", "--to", "gml").stdout
     assert len(nx.parse_gml(piped)) == len(nx.read_graphml("b.graphml")) == 3
+
+
+def test_a_progress_bar_does_not_wrap_the_json_line():
+    ours, theirs = pty.openpty()
+    command, narrow = [LSPOOL, "pool", "-", "--json"], os.environ | {"TERM": "xterm", "COLUMNS": "40"}
+    process, screen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, env=narrow), b""
+    while b"0:00:0" not in screen:
+        assert select.select([ours], [], [], 60)[0]
+        screen += os.read(ours, 100_000)
+    process.communicate(KARATE.read_bytes(), timeout=60)
+    while select.select([ours], [], [], 0.2)[0]:
+        screen += os.read(ours, 100_000)
+    assert json.loads(screen[screen.index(b'{"input"') :])["before"]["nodes"] == 34

@@ -229,3 +229,10 @@ def test_format_1_models_still_open(method):
     collapsed = [level.graph.node_data[f"pool_x{number}"].sum() for level in levels for number in range(4)]
     assert collapsed == pytest.approx(json.loads((folder / "format-1.json").read_text())[method], rel=1e-4, abs=1e-5)
     assert set(Network.of(model).state_dict()) == set(model.tensors) and model.card.metrics.best_epoch > 0
+
+
+@pytest.mark.parametrize("line", ["categorical: no", "target: yes", "features: {a: b}", "clusters: {3: 1}"])
+def test_a_setting_takes_no_flag_or_mapping_for_a_name(line):
+    assert f"c.yaml: {line.partition(':')[0]} must be a list" in refusal(
+        "train", MOTIFS, "--config", put("c.yaml", line), status=2
+    )

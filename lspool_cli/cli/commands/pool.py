@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -67,6 +67,7 @@ def pool(
     from lspool_cli.cli.batch import PREVIOUS, run_jobs, run_snapshots
     from lspool_cli.cli.jobs import list_inputs, list_table_parts, plan_jobs, plan_one_graph
     from lspool_cli.cli.task import Task
+    from lspool_cli.core.arrays import no_progress
     from lspool_cli.core.workers import Workers
     from lspool_cli.io.files.source import STDIO
     from lspool_cli.saving import find_extras
@@ -90,20 +91,23 @@ def pool(
     for job in jobs:
         drawing.check_formats([output.format for output in job.outputs])
     extras = find_extras([output for job in jobs for output in job.outputs], reports.given())
-    is_alone = len(jobs) == 1 and not (is_series or batch.out_dir or batch.skip_existing)
-    task, run = replace(task, extras=extras, is_alone=is_alone), run_snapshots if is_series else run_jobs
-
-    name = ("stdin" if jobs[0].input == STDIO else jobs[0].input) if is_alone else None
+    is_alone = len(jobs) == 1 and not (is_series or batch.out_dir or batch.skip_existing or batch.scheduler)
+    task = replace(task, extras=extras, is_alone=is_alone)
+    if is_alone:
+        name = "stdin" if jobs[0].input == STDIO else jobs[0].input
+        with about(name), progress_bar(name, printing.quiet, logs=True) as update:
+            done = list(run_jobs(task, jobs, workers, batch, update))
+        return _report(done, 1, printing, False, no_progress)  # after the bar, which would wrap the lines
+    run = run_snapshots if is_series else run_jobs
     with (
-        about(name),
-        progress_bar(name or "pooling", printing.quiet, logs=is_alone) as update,
+        progress_bar("pooling", printing.quiet) as update,
         closing(run(task, jobs, workers, batch, update)) as outcomes,
     ):
         return _report(outcomes, len(jobs), printing, bool(batch.out_dir), update)
 
 
 def _report(
-    outcomes: "Iterator[Outcome]", count: int, printing: PrintOptions, writes_files: bool, update: Callable[..., None]
+    outcomes: "Iterable[Outcome]", count: int, printing: PrintOptions, writes_files: bool, update: Callable[..., None]
 ) -> int:
     """Returns the exit status. A closed pipe ends only a batch that has no files to write."""
     from lspool_cli.cli.summaries import show_batch_line, show_pooling

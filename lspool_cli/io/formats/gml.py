@@ -168,7 +168,7 @@ def _restore_names(graph: Graph, source: Source) -> Graph:
 
 def write(graph: Graph, file: IO[bytes]) -> None:
     places = {"graph": graph.graph_data, "node": graph.node_data, "edge": graph.edge_columns}
-    columns, renamed = declared.rename_reserved(places, RESERVED, _spell_key)
+    columns, renamed = declared.rename_reserved(places, RESERVED, _spell_key, in_any_case=False)
     fields = {place: [Field(f" {key} ", _text(column)) for key, column in columns[place].items()] for place in places}
     originals = {  # a value is listed too, or it would be read back as the weight
         place: names
