@@ -97,7 +97,7 @@ def main(data):
     proteins, nci1 = (lspool_cli.read(data / f"tu/{name}.zip") for name in ("PROTEINS", "NCI1"))
     for name, graph in (("PROTEINS", proteins), ("NCI1", nci1)):
         race(f"{name}: lspool, ASAPooling", ours(graph, Config(method="lspool")), ours(graph, Config(method="asap")))
-    reference = ours(proteins, load_config("diffpool-reference"))
+    reference = ours(proteins, Config().with_settings(load_config("diffpool-reference")))
     race("PROTEINS: DiffPool, padded to 150 without the larger graphs", reference, padded(proteins, PADDED_NODES))
     race(
         "PROTEINS: DiffPool, padded with every graph", reference, padded(proteins, int(proteins.sizes.max())), rounds=1

@@ -7,6 +7,7 @@ import os
 import reprlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -168,9 +169,11 @@ def train(
     data = as_graph(graph)[0]
     problem = find_split_task(data, config, given.splits)
     check_effects(config, data, problem.task.head)
-    from lspool_cli.nn.learning.session import train_model
+    from lspool_cli.coarsen.appraising import appraise
+    from lspool_cli.nn.learning.session import Run, train_model
 
-    return train_model(data, problem, config, given.device, path, resume, progress or (lambda *_: None))
+    run = Run(path, resume, progress or no_progress, partial(appraise, data, problem.task))
+    return train_model(data, problem, config, given.device, run)
 
 
 @fork_safe

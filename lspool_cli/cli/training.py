@@ -6,7 +6,16 @@ from lspool_cli.cli.terminal import make_table, print_line, print_notes, show
 from lspool_cli.core.text import list_names
 from lspool_cli.nn.records import Epoch, Report, Stop
 
-GUESSES = {"majority": "the commonest class", "median": "the median"}
+BASELINES = {
+    "majority": "always answering the commonest class",
+    "median": "always answering the median",
+    "untrained": "pool --nodes auto without a model",
+}
+CONTESTS = {
+    "purity": "share their cluster's commonest class",
+    "explained_variance": "of the variance is explained",
+    "weight_inside": "of the edge weight is inside clusters",
+}
 STOPS = {
     Stop.PATIENCE: "the validation score no longer improved",
     Stop.INTERRUPTED: "the run was interrupted, and --resume continues it",
@@ -38,7 +47,12 @@ def show_training(report: Report) -> None:
     print_line(f"{config.method}: {report.objective}{target}{reach}")
     show(table)
     if baseline:
-        print_line(f"To beat: {baseline.name} is the {report.metric} of always answering {GUESSES[baseline.name]}")
+        print_line(f"To beat: {baseline.name} is the {report.metric} of {BASELINES[baseline.name]}")
+    if (contest := report.clusters) and contest.measure in CONTESTS:
+        print_line(
+            f"Pooled to {contest.clusters:,} clusters, on the {contest.part} set: {contest.trained:.1%} "
+            f"{CONTESTS[contest.measure]} with this model, and {contest.untrained:.1%} without"
+        )
     print_line(f"Input features: {report.features}")
     print_line(f"Network: {report.parameters:,} parameters, trained on {report.device}")
     if report.direct:

@@ -179,7 +179,10 @@ class OrderedGraph:
 
     def adjacency_of(self, values: Floats) -> Adjacency:
         """Other values of the edges, which may be negative, in the pattern and units of `adjacency`."""
-        values = scale_weights(values, self.unit, self.graph.edge_offsets)
+        return self.sum_pairs(scale_weights(values, self.unit, self.graph.edge_offsets))
+
+    def sum_pairs(self, values: Floats) -> Adjacency:
+        """The sum of these values over the edges between each two nodes, in the pattern of `adjacency`."""
         return merge_parallel_arcs(self.arcs.weighted(values, values))
 
     def list_graphs(self, marked: Mask | bool = True) -> dict[int, slice]:

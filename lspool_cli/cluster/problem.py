@@ -1,7 +1,8 @@
 """A graph as the purposes see it. Each part is worked out on first use, and has the nodes in the engine's order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,20 @@ from lspool_cli.graph.sums import mass_of, spectral_of, weight_within_nodes
 from lspool_cli.options.pooling import PoolOptions
 
 
+class GroupOdds(NamedTuple):
+    """What a model of groups says of a graph; see `purposes.groups`."""
+
+    values: Floats  # of each edge
+    price: float
+
+
 @dataclass(frozen=True)
 class Problem:
     graph: Graph
     options: PoolOptions
     costs: tuple[str, ...]  # the edge attributes that routes can be found by, the main one first
     is_small: bool  # small graphs are pooled many at a time, so all get one effort, which each would get alone
+    odds: GroupOdds | None = field(default=None, kw_only=True)
 
     @property
     def seed(self) -> int:

@@ -1,4 +1,4 @@
-"""`lspool-cover` without trained weights: sets a purpose to work, and makes a level of each of its plans."""
+"""`lspool-cover`: sets a purpose to work, and makes a level of each of its plans."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,16 +28,21 @@ from lspool_cli.nn.ops import NUMPY
 W3, W = -1.0, np.array([1.5], np.float32)
 
 
-def cover_levels(stage: Stage) -> Iterator[Level]:
-    """One level after another, for as long as they are wanted."""
+def cover_levels(stage: Stage, guide: Stage | None = None) -> Iterator[Level]:
+    """One level after another, for as long as they are wanted.
+
+    With a `guide`, which has the same graph under other weights, the clusters are those of the guide.
+    """
     plans = list[Plan]()
     while True:
         purpose = start_purpose(stage)
-        plan, *plans = plans or plan_levels(stage, purpose, None)
-        yield (level := make_level(stage, purpose, plan, _score_plan(stage, purpose, plan)))
+        planner = start_purpose(guide) if guide else purpose
+        plan, *plans = plans or plan_levels(guide or stage, planner, None)
+        yield (level := make_level(stage, purpose, plan, None if guide else _score_plan(stage, purpose, plan)))
         before, stage = stage, stage.advance(level)
+        guide = guide and guide.advance(make_level(guide, planner, plan, None))
         plans = [carry_plan(later, before, level, stage) for later in plans]
-        del before, purpose, plan  # they hold the finer level's arrays
+        del before, purpose, planner, plan  # they hold the finer level's arrays
 
 
 def start_purpose(stage: Stage) -> Purpose:
@@ -61,7 +66,7 @@ def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
     place, found = stage.ordered.place, plan.partition
     cluster = found.cluster.take(place)
     if purpose.names_by_degree:
-        rank = stage.degree.take(place) if stage.strength is None else stage.strength
+        rank = stage.degree.take(place) if stage.standing is None else stage.standing
     else:
         rank = np.zeros(len(place), np.float32)
         rank[stage.ordered.order.take(found.centres)] = 1

@@ -21,12 +21,12 @@ def fit_to_graph(graph: Graph, settings: Settings) -> tuple[Graph, Settings, lis
     """The graph and the settings that a run goes on with, and notes on what was decided."""
     named = (None if name == NO_TYPE else name for name in (settings.options.node_type, settings.options.edge_type))
     graph = with_types(graph, *named)
-    cost, notes = None if settings.model else _find_cost_in_weights(graph, settings.options), list[str]()
+    cost, notes = None if settings.model else find_cost_in_weights(graph, settings.options), list[str]()
     if cost not in (None, WEIGHT):  # a heavy edge is a long one, whose ends must not be the first to merge
         graph = replace(graph, weight=None)
         notes.append(f"{cost} is a cost of travel, so a greater one is no stronger tie; rename it if it is")
     options, type_notes = _give_up_types(graph, settings)
-    if settings.purpose.name and not options.preserve:
+    if settings.purpose.name and not (options.preserve or settings.model):
         options = replace(options, preserve=_choose_purpose(graph, options, cost is not None))
     settings = replace(settings, options=options)
     if (name := node_type(graph)) and options.node_type != NO_TYPE:
@@ -44,7 +44,7 @@ def _choose_purpose(graph: Graph, options: PoolOptions, weights_are_costs: bool)
     return ROUTED_PURPOSE if weights_are_costs and not wants_communities else None
 
 
-def _find_cost_in_weights(graph: Graph, options: PoolOptions) -> str | None:
+def find_cost_in_weights(graph: Graph, options: PoolOptions) -> str | None:
     """The name of the cost of travel that the weights hold, if they are one."""
     if graph.weight is None:
         return None
@@ -86,7 +86,7 @@ def _note_unlinked(graph: Graph, name: str, settings: Settings) -> list[str]:
     """Where clusters must be connected, a node without a link to its own type stays alone."""
     if settings.has_groups or not settings.purpose.connects:
         return []
-    cause = f"--preserve {settings.purpose.name}" if settings.purpose.name else "--weights"
+    cause = f"--preserve {settings.options.preserve}" if settings.options.preserve else "--weights"
     kind, has_partner = codes(graph.node_data[name]), np.ones(graph.node_count, bool)
     within = (kind[graph.source] == kind[graph.target]) & (graph.source != graph.target)
     has_partner[graph.source[~within]] = has_partner[graph.target[~within]] = False

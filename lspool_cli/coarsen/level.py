@@ -11,6 +11,8 @@ from lspool_cli.core.arrays import Floats, Index
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import SCORE
+from lspool_cli.nn.lspool import Scores
 
 
 class Legs(NamedTuple):
@@ -39,6 +41,13 @@ class Level:
     def with_columns(self, columns: Columns) -> "Level":
         """Gives the clusters more attributes."""
         return replace(self, graph=replace(self.graph, node_data=self.graph.node_data | columns))
+
+    def with_scores(self, scores: Scores) -> "Level":
+        """Records the scores of the nodes that went in, and gives each cluster its centre's."""
+        assert self.assignment.centres is not None
+        terms = {f"f{number}": term for number, term in enumerate(scores.terms.T, 1)}
+        level = replace(self, scores={**terms, "score": scores.score, "raw": scores.raw})
+        return level.with_columns({SCORE: pl.Series(scores.score.take(self.assignment.centres).astype(np.float64))})
 
     def rename(self, names: pl.Series) -> "Level":
         """Gives clusters these names. One without keeps its centre's, with underscores if that is taken."""

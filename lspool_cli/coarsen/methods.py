@@ -1,6 +1,7 @@
 """Levels by a trained model, by LSPool as published, and by soft clusters. Each yields as many as are wanted."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,12 +9,15 @@ from scipy import sparse
 
 from lspool_cli.cluster.adjacency import find_parts, list_arcs
 from lspool_cli.cluster.energy import measure_affinities
+from lspool_cli.cluster.problem import GroupOdds
 from lspool_cli.coarsen import carry
 from lspool_cli.coarsen.baselines import pool_by_baseline
-from lspool_cli.coarsen.cover import make_level, score_affinities, start_purpose
+from lspool_cli.coarsen.cover import cover_levels, make_level, score_affinities, start_purpose
+from lspool_cli.coarsen.fitting import find_cost_in_weights
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.planning import plan_levels
 from lspool_cli.coarsen.preparing import separating_codes
+from lspool_cli.coarsen.settings import NO_EXTRAS
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.core.arrays import Floats, Index, owners_of, reduce_runs
 from lspool_cli.graph.assignment import Assignment, Partition, number_clusters
@@ -21,8 +25,8 @@ from lspool_cli.graph.columns import combine_codes
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.nn.architectures import ARCHITECTURES, SoftArchitecture
-from lspool_cli.nn.inference import local_set_scores, soft_level
-from lspool_cli.nn.lspool import Pooled, pool_layer, pool_partition
+from lspool_cli.nn.inference import local_set_scores, measure_ties, soft_level
+from lspool_cli.nn.lspool import Pooled, Scores, pool_layer, pool_partition
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.ops import NUMPY
 from lspool_cli.nn.parts import Step
@@ -37,6 +41,8 @@ def pool_by_method(stage: Stage) -> Iterator[Level]:
     method, model = stage.settings.method, stage.settings.model
     if method.is_baseline:
         return pool_by_baseline(stage)
+    if model and stage.settings.is_measured:
+        return pool_by_ties(stage, model)
     if method.has_centres:
         return pool_by_scores(stage, model) if model else pool_local_sets(stage)
     return pool_by_shares(stage, model) if model else fit_soft_levels(stage)
@@ -55,6 +61,26 @@ def pool_local_sets(stage: Stage) -> Iterator[Level]:
         stage = stage.advance(level)
 
 
+def pool_by_ties(stage: Stage, model: Model) -> Iterator[Level]:
+    """A model measures the edges, the engine makes the clusters, and the model's scores pick their centres."""
+    assert model.card is not None
+    graph = stage.graph
+    weights = np.ones(graph.edge_count) if find_cost_in_weights(graph, stage.options) else graph.weights
+    strength, scores, x, odds = measure_ties(model, graph, weights)
+    stage = replace(stage, standing=scores.raw)
+    guide = replace(
+        stage,
+        graph=replace(graph, weight=strength.astype(np.float64)),
+        settings=replace(stage.settings, extras=NO_EXTRAS),
+        odds=None if odds is None else GroupOdds(odds, model.card.objective.price),
+    )
+    x = scores.score[:, None] * x
+    for level in cover_levels(stage, guide):
+        x = level.assignment.shares.T @ x
+        yield _add_features(level.with_scores(scores), x)
+        scores = Scores(*(values[level.assignment.centres] for values in scores))
+
+
 def pool_by_scores(stage: Stage, model: Model) -> Iterator[Level]:
     """A model scores the nodes. They then make local sets, a cover of their own, or the clusters of a purpose."""
     before: Graph | Pooled = stage.graph
@@ -63,7 +89,7 @@ def pool_by_scores(stage: Stage, model: Model) -> Iterator[Level]:
         if stage.settings.method.squares:
             before = pool_layer(NUMPY, x, topology, scores, stage.keep, False)
             level = _link_overlaps(stage, before)
-        elif stage.options.preserve is None:
+        elif stage.settings.purpose.follows_scores:
             before = pool_layer(NUMPY, x, topology, scores, stage.keep, True, _find_alike_pieces(stage))
             assert before.cluster is not None
             connected = number_clusters(before.cluster.take(stage.ordered.order))

@@ -21,7 +21,6 @@ from lspool_cli.options.choices import (
     METHODS,
     POOLING_METHODS,
     PURPOSES,
-    STEERING,
     Method,
     find_pooling_method,
     refuse_idle_option,
@@ -40,7 +39,8 @@ class Extras(NamedTuple):
     spectral_weight: bool = True
 
 
-ALL_EXTRAS = Extras()
+ALL_EXTRAS, NO_EXTRAS = Extras(), Extras(scores=False, spectral_weight=False)
+MEASURED = "if they were trained on --groups or on labels of nodes, and if no other --preserve is given"
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,36 @@ class Settings:
         method = find_pooling_method(options.method or (model.config.method if model else DEFAULT_METHOD))
         options = replace(options, weights=model, aggregate=_normalise_rules(options))
         _check_effects(options, method, model)
-        _check_steering(options)
-        _check_purpose(options, _find_purpose(options, method))
+        purpose = _find_purpose(options, method)
+        is_measured = _is_measured(purpose, model)
+        _check_steering(options, is_measured)
+        _check_purpose(options, purpose, is_measured)
+        if model and model.head == "groups" and not (options.ratio or options.nodes or options.start_from):
+            options = replace(options, nodes=AUTO)
         _check_sizes(options)
         if options.keep_from:
             options = replace(options, keep=(*(options.keep or ()), *_read_names(options.keep_from)), keep_from=None)
         ratio, nodes = options.ratio, options.nodes if isinstance(options.nodes, tuple) else ()
-        if not (ratio or options.nodes or options.start_from):
+        is_sized = bool(ratio or options.nodes or options.start_from)
+        if not is_sized:
             nodes = (model.config.nodes,) if model and model.config.nodes else ()
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
-        levels = _count_levels(model, len(nodes) if len(nodes) > 1 else options.levels)
+        asked = len(nodes) if len(nodes) > 1 else options.levels
+        if model and is_measured:  # the engine makes the levels, so the network's depth sets no limit
+            levels = asked or (1 if is_sized else model.config.levels)
+        else:
+            levels = _count_levels(model, asked)
         return cls(options, method, model, ratio, nodes, levels, extras)
 
     @property
     def purpose(self) -> type[Purpose]:
-        """What the clusters preserve. It has no `name` where a method, weights or groups choose them instead."""
+        """What the clusters preserve. It has no `name` where a method or given groups choose them instead."""
         return _find_purpose(self.options, self.method)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether a model measures the edges, and the engine makes the clusters from that."""
+        return _is_measured(self.purpose, self.model)
 
     @property
     def takes(self) -> frozenset[str]:
@@ -107,7 +121,7 @@ class Settings:
         """By default a count of communities means that count, unless other options forbid one node for the rest."""
         options = self.options
         has_count = isinstance(options.nodes, tuple) or (options.start_from and not (options.nodes or options.ratio))
-        is_free = not (options.separate_by or options.max_size or options.weights)
+        is_free = not (options.separate_by or options.max_size or (self.model and not self.is_measured))
         return options.small_components or ("merge" if has_count and is_free and self.purpose.is_overview else "keep")
 
     def keep(self, level: int) -> Keep:
@@ -118,32 +132,39 @@ class Settings:
 
 
 def _find_purpose(options: PoolOptions, method: Method) -> type[Purpose]:
-    is_open = "preserve" in method.options and not options.weights and GROUPING.isdisjoint(options.given())
-    return load_purpose(options.preserve or (DEFAULT_PURPOSE if is_open else None))
+    if "preserve" not in method.options or not GROUPING.isdisjoint(options.given()):
+        return load_purpose(options.preserve)
+    model = options.weights
+    return load_purpose(options.preserve or (model.purpose if isinstance(model, Weights) else DEFAULT_PURPOSE))
 
 
-def _check_steering(options: PoolOptions) -> None:
+def _is_measured(purpose: type[Purpose], model: "Model | None") -> bool:
+    return model is not None and purpose.takes_ties and load_purpose(model.purpose).takes_ties
+
+
+def _check_steering(options: PoolOptions, is_measured: bool) -> None:
     """Refuses options that have an effect one by one, but not together."""
     given = options.given().keys()
     for name in sorted(GROUPING & given):
         if idle := sorted(given - {name, "distance_column", "node_type", "edge_type"} - CARRYING):
             raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
-    if options.small_components and options.weights:
-        raise UsageError("--small-components does not work with --weights")
-    if options.weights and not options.preserve and (steering := sorted(STEERING & given)):
-        raise UsageError(f"{options.flag(steering[0])} cannot steer the weights' own clusters; add --preserve")
+    for name in ("small_components", "start_from") if options.weights and not is_measured else ():
+        if name in given:
+            raise UsageError(f"{options.flag(name)} works with --weights only {MEASURED}")
     if options.small_components == "merge" and options.separate_by:
         raise UsageError("--small-components merge would join nodes that --separate-by keeps apart; use drop")
 
 
-def _check_purpose(options: PoolOptions, purpose: type[Purpose]) -> None:
+def _check_purpose(options: PoolOptions, purpose: type[Purpose], is_measured: bool) -> None:
     purpose.check_options(options)
     if options.start_from and (not purpose.is_overview or options.nodes == AUTO):
         able = " or ".join(name for name in PURPOSES if load_purpose(name).is_overview)
         raise UsageError(f"--start-from works only with --preserve {able}, and not with --nodes auto")
-    if options.nodes == AUTO and (options.weights or not purpose.has_natural_size):
+    if options.nodes == AUTO and options.weights and not is_measured:
+        raise UsageError(f"--nodes auto works with --weights only {MEASURED}")
+    if options.nodes == AUTO and not purpose.has_natural_size:
         able = " or ".join(name for name in PURPOSES if load_purpose(name).has_natural_size)
-        raise UsageError(f"--nodes auto works only with --preserve {able}, and without --weights")
+        raise UsageError(f"--nodes auto works only with --preserve {able}")
 
 
 def _check_sizes(options: PoolOptions) -> None:
@@ -190,6 +211,8 @@ def _check_effects(options: PoolOptions, method: Method, model: "Model | None") 
     """Refuses an option that the method would pass over."""
     if model and method.network != METHODS[model.config.method].network:
         raise UsageError(f"these are {model.config.method} weights, which --method {method.name} cannot use")
+    if model and model.head == "groups" and (options.preserve or method.name != model.config.method):
+        raise UsageError("these weights make groups like their examples; leave out --preserve and --method")
     for name in options.given():
         if name in method.takes(model is not None):
             continue

@@ -22,7 +22,7 @@ from lspool_cli.graph.assignment import Assignment, Partition
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.quotas import Keep
-from lspool_cli.graph.roles import SCORE, SPECTRAL
+from lspool_cli.graph.roles import SPECTRAL
 from lspool_cli.graph.sums import mass_of, spectral_of, weighted_degrees
 from lspool_cli.nn.lspool import Scores
 
@@ -38,7 +38,7 @@ class Stage(Problem):
     given: Given
     report: Progress  # takes the share of all the levels that is done
     number: int = 0  # of the level
-    strength: Floats | None = None  # after the first level: the weighted degree that each node had in the input
+    standing: Floats | None = None  # by which centres are picked: a model's score, or the weighted degree in the input
 
     @classmethod
     def of(cls, graph: Graph, settings: Settings, rules: Rules, given: Given, report: Progress = no_progress) -> Self:
@@ -50,10 +50,10 @@ class Stage(Problem):
         later = {number: names for number, names in self.given.items() if number > self.number}
         members = carry.members_of(level.assignment, mass_of(self.graph)) if later else None
         given = {number: aggregate_column(names, members, "mode") for number, names in later.items() if members}
-        strength = weighted_degrees(self.graph) if self.strength is None else self.strength
+        standing = weighted_degrees(self.graph) if self.standing is None else self.standing
         centres = level.assignment.centres
-        strength_left = None if centres is None else strength[centres]
-        return replace(self, graph=level.graph, given=given, number=self.number + 1, strength=strength_left)
+        standing_left = None if centres is None else standing[centres]
+        return replace(self, graph=level.graph, given=given, number=self.number + 1, standing=standing_left, odds=None)
 
     def progress(self, done: float) -> None:
         """Takes the share of this level that is done."""
@@ -74,11 +74,8 @@ class Stage(Problem):
         assert centres is not None
         names, owner = graph.names.gather(centres), graph.node_graph.take(centres)
         coarse = carry.coarse_graph(graph, assignment, names, owner, edges, self.rules, soft=not edges.directed)
-        if scores is None:
-            return Level(coarse, assignment, {})
-        terms = {f"f{number}": term for number, term in enumerate(scores.terms.T, 1)}
-        level = Level(coarse, assignment, {**terms, "score": scores.score, "raw": scores.raw})
-        return level.with_columns({SCORE: pl.Series(scores.score.take(centres).astype(np.float64))})
+        level = Level(coarse, assignment, {})
+        return level if scores is None else level.with_scores(scores)
 
     def contract(
         self,

@@ -200,6 +200,10 @@ def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
         each = "each connected piece of one" if settings.purpose.connects else "each"
         causes.append(f"{each} {' and '.join(dict.fromkeys(apart))} keeps a node")
     elif level.components is not None and level.components.max() > 1 and settings.small_components == "keep":
-        remedy = "" if options.weights else " (--small-components merges or drops the small ones)"
+        remedy = (
+            ""
+            if settings.model and not settings.is_measured
+            else " (--small-components merges or drops the small ones)"
+        )
         causes = [f"{BY_COMPONENT}{remedy}", *causes[: bool(options.max_size)]]
     return f"{missed}, because {', and '.join(causes or ['--keep names so many'])}"

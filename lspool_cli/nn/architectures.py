@@ -118,7 +118,7 @@ def entropy_loss(view: WeightedView, reduced: Reduced) -> Array:
 
 
 def _assign_by_gnn(assign: Encoder, x: Array, z: Array, view: WeightedView) -> Array:
-    return assign(x, view.convolve)
+    return assign(x, view)
 
 
 def _keep_adjacency(view: WeightedView, reduced: Reduced) -> Array:
@@ -156,7 +156,7 @@ def orthogonality_loss(view: WeightedView, reduced: Reduced) -> Array:
 
 
 def _assign_by_mlp(assign: Encoder, x: Array, z: Array, view: WeightedView) -> Array:
-    return assign(z, lambda rows: rows)
+    return assign(z, None)
 
 
 def _normalise_adjacency(view: WeightedView, reduced: Reduced) -> Array:
@@ -217,6 +217,8 @@ ARCHITECTURES = {  # by the method's name in `options.choices`
 
 def settle_config(config: Config, graph: Graph, head: str) -> Config:
     """Returns the configuration with its levels, landmarks and sizes settled, for training this head on this data."""
+    if head == "groups":
+        return replace(config, levels=1, landmarks=0)
     method = ARCHITECTURES[config.method]
     is_open = "landmarks" in method.config_keys and (not config.levels or config.landmarks is None)
     is_long = is_open and head in LONG and _is_long(graph, LONG[head])

@@ -28,6 +28,7 @@ class Config:
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     target: str | tuple[str, ...] | None = None  # one name, or several
+    groups: str | None = None  # the attribute that names each node's group in the examples
     metric: str | None = None  # by default, the labels decide
     hidden: int = 64
     layers: int = 2  # before the first pooling
@@ -75,6 +76,10 @@ class Config:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
 
 
+# Examples are few and each has many edges to learn from, so the network is smaller and takes more steps.
+FOR_GROUPS = Config(hidden=32, dropout=0.2, patience=15, batch_size=8, learning_rate=0.003, weight_decay=0.1)
+
+
 def _are_three_shares(shares: tuple[float, ...]) -> bool:
     return len(shares) == 3 and min(shares) > 0 and abs(sum(shares) - 1) < 1e-6
 
@@ -89,6 +94,7 @@ SETTINGS = {
     "features": NAMES,
     "categorical": NAMES,
     "target": listed(TEXT, "a list of attribute names"),
+    "groups": TEXT,
     "metric": one_of(METRICS),
     "readout": one_of(("levels", "last"))._replace(wanted="levels or last"),
     "dropout": BELOW_ONE,
@@ -129,21 +135,24 @@ def read_yaml(source: Source) -> dict[str, Any]:
     return content or {}
 
 
-def load_config(path: str | Path) -> Config:
-    """Reads the settings from a YAML file, or from the name of one that ships with lspool."""
+def load_config(path: str | Path) -> dict[str, Any]:
+    """Reads and checks the settings in a YAML file, or in the one of this name that ships with lspool."""
     shipped = SHIPPED / f"{Path(path).stem}.yaml"
     source = Source.load(
         shipped if not Path(path).exists() and Path(path).parent == Path() and shipped.exists() else path
     )
     try:
-        return Config().with_settings(read_yaml(source))
+        Config().with_settings(settings := read_yaml(source))
     except LspoolError as error:
         error.file = source.name
         raise
+    return settings
 
 
 def config_of(options: TrainOptions) -> Config:
     """Returns the settings of the `config` file, or the defaults, overridden by the other options."""
     settings = {name: value for name, value in options.given().items() if name in SETTINGS}
     settings |= {"ratio": float(options.ratio)} if options.ratio else {}
-    return (load_config(options.config) if options.config else Config()).with_settings(settings)
+    from_file = load_config(options.config) if options.config else {}
+    defaults = FOR_GROUPS if (from_file | settings).get("groups") else Config()
+    return defaults.with_settings(from_file).with_settings(settings)

@@ -13,11 +13,11 @@ import polars as pl
 import scipy
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Mask, divide, inverse_of, owners_of, reduce_runs, stable_order
+from lspool_cli.core.arrays import Floats, Index, Mask, divide, inverse_of, owners_of, reduce_runs, stable_order
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.text import list_names
 from lspool_cli.core.threads import row_blocks
-from lspool_cli.graph.columns import LABEL, Columns, as_numbers, coordinates, match_column, value_names
+from lspool_cli.graph.columns import LABEL, Columns, as_numbers, codes, coordinates, match_column, value_names
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import Role, edge_roles, node_roles
 from lspool_cli.graph.sparse import Csr
@@ -25,6 +25,7 @@ from lspool_cli.nn.packing import Packing, find_packing, unpack_matrix
 from lspool_cli.nn.views import Topology, edge_averager
 
 STRUCTURAL = "structural"
+MATCH = "match"  # the kind of an edge's feature that says whether its ends have the same text, such as a surname
 CATEGORIES = 100  # text with more values than this is a feature only if it is asked for
 MOST_CODES = 128  # of a column of an integer matrix that is taken for categories; the chemical elements fit
 NO_FEATURE = {Role.LABEL: "is a label", Role.MASK: "marks a split", Role.IDENTITY: "tells the nodes or edges apart"}
@@ -43,7 +44,7 @@ STRUCTURAL_NAMES = (
 @dataclass(frozen=True)
 class Feature:
     name: str
-    kind: str = "number"  # or category, or structural
+    kind: str = "number"  # or category, structural or match
     mean: float = 0.0
     scale: float = 1.0
     categories: tuple[str, ...] = ()
@@ -79,14 +80,15 @@ class Schema:
 
     def edge_columns(self, graph: Graph) -> Columns:
         columns = {"weight": pl.Series(np.ascontiguousarray(graph.weights)), **graph.edge_data}
-        return unpack_matrix(columns, "edge_attr", self.edge_layout, [feature.name for feature in self.edge])
+        return unpack_matrix(columns, "edge_attr", self.edge_layout, [f.name for f in self.edge if f.kind != MATCH])
 
     def check(self, graph: Graph) -> list[str]:
         """Refuses a graph that lacks a feature, and returns notes on categories that are new."""
         notes = []
         places = [
             ("node", self.node, self.node_columns(graph), graph.node_count),
-            ("edge", self.edge, self.edge_columns(graph), graph.edge_count),
+            ("node", tuple(f for f in self.edge if f.kind == MATCH), graph.node_data, graph.node_count),
+            ("edge", tuple(f for f in self.edge if f.kind != MATCH), self.edge_columns(graph), graph.edge_count),
         ]
         for place, features, columns, count in places:
             for feature in (feature for feature in features if feature.kind != STRUCTURAL and count):
@@ -102,6 +104,8 @@ class Schema:
                         notes.append(
                             f"new categories of {name}, which count as none of the trained ones: {list_names(new, 5)}"
                         )
+                elif feature.kind == MATCH:
+                    continue
                 elif (numbers := as_numbers(column)) is None:
                     raise LspoolError(f"the weights need numbers in the {place} attribute {name}, but it holds text")
                 elif self.exact and (gaps := (~np.isfinite(numbers.cast(pl.Float64).to_numpy())).sum()):
@@ -112,13 +116,32 @@ class Schema:
 
     def matrices(self, graph: Graph, topology: Topology) -> tuple[Floats, Floats | None]:
         """Returns each node's features, and the mean of its edges' features if the edges have any."""
-        structural = structural_features(topology.adjacency) if any(f.kind == STRUCTURAL for f in self.node) else {}
-        x = _encode_features(self.node, self.node_columns(graph), structural, graph.node_count)
+        x = self.encode_nodes(graph, topology.adjacency)
         if not self.edge:
             return x, None
         averager, repeats = edge_averager(graph.source, graph.target, graph.node_count)
-        columns = self.edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}  # parallel weights add up
-        return x, averager @ _encode_features(self.edge, columns, {}, graph.edge_count)
+        return x, averager @ self.encode_edges(graph, repeats)
+
+    def encode_nodes(self, graph: Graph, adjacency: Csr) -> Floats:
+        structural = structural_features(adjacency) if any(f.kind == STRUCTURAL for f in self.node) else {}
+        return _encode_features(self.node, self.node_columns(graph), structural, graph.node_count)
+
+    def encode_edges(self, graph: Graph, repeats: Index) -> Floats:
+        """`repeats` is how many edges join each edge's ends, so that parallel weights add up when they are averaged."""
+        columns = self.edge_columns(graph) | {"weight": pl.Series(graph.weights * repeats)}
+        matches = {
+            f.name: match_ends(graph, graph.node_data[f.name]) for f in self.edge if f.kind == MATCH and len(repeats)
+        }
+        return _encode_features(self.edge, columns, matches, graph.edge_count)
+
+
+def match_ends(graph: Graph, column: pl.Series) -> Floats:
+    """For each edge: 1 if its ends have the same text in any letter case, −1 if they differ, and 0 if one has none."""
+    text = value_names(column).str.strip_chars().str.to_lowercase().replace("", None)
+    code, is_known = codes(text), text.is_not_null().to_numpy()
+    return np.where(code[graph.source] == code[graph.target], 1.0, -1.0) * (
+        is_known[graph.source] & is_known[graph.target]
+    )
 
 
 def as_feature_values(name: str, column: pl.Series) -> Floats | None:
@@ -129,12 +152,12 @@ def as_feature_values(name: str, column: pl.Series) -> Floats | None:
     return numbers.cast(pl.Float64).to_numpy()
 
 
-def _encode_features(
-    features: Sequence[Feature], columns: Columns, structural: dict[str, Floats], count: int
-) -> Floats:
+def _encode_features(features: Sequence[Feature], columns: Columns, computed: dict[str, Floats], count: int) -> Floats:
     matrix, start = np.zeros((sum(feature.width for feature in features), count)), 0
     for feature in features if count else ():
-        values = structural[feature.name] if feature.kind == STRUCTURAL else feature.values(columns[feature.name])
+        values = (
+            computed[feature.name] if feature.kind in (STRUCTURAL, MATCH) else feature.values(columns[feature.name])
+        )
         if feature.kind == "category":
             known = ~np.isnan(values)
             matrix[start + values[known].astype(np.int64), known] = 1

@@ -1,12 +1,13 @@
 """Runs a trained model in NumPy: the whole network for `predict`, and one level at a time for `pool`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of
+from lspool_cli.core.arrays import Floats, Index, Progress, count_by, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.graph import Graph
@@ -14,14 +15,17 @@ from lspool_cli.nn.features import Schema
 from lspool_cli.nn.lspool import Pooled, Scores, lssmp
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.network import Inputs, Output, Stack
-from lspool_cli.nn.ops import NUMPY
+from lspool_cli.nn.ops import NUMPY, Array
+from lspool_cli.nn.pairs import describe_pairs
 from lspool_cli.nn.parts import Softened, SoftLayer, Step, round_to_trained_precision
 from lspool_cli.nn.records import Card
 from lspool_cli.nn.soft import check_size
 from lspool_cli.nn.tallies import compute_tallies
-from lspool_cli.nn.targets import split_outputs
+from lspool_cli.nn.targets import Target, split_outputs
 from lspool_cli.nn.views import SetView, SparseView, Topology, WeightedView
 
+SHARPNESS = 8  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
+LEAST_TIE = 0.001  # so that an edge between unlike nodes is still an edge
 PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
 
 
@@ -38,6 +42,8 @@ class Prediction:
 
 
 def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction:
+    if model.head == "groups":
+        raise LspoolError("these weights make groups, and predict no label; use lspool pool -w, with --members")
     if model.card is None or model.card.objective.target is None:
         raise LspoolError("these weights were not trained on labels, so they predict nothing; pool -w gives features")
     card, notes, network, outputs = model.card, model.schema.check(graph), model.network(), []
@@ -96,6 +102,44 @@ def _restore_class_type(classes: tuple[str, ...]) -> pl.Series:
     return names
 
 
+class Ties(NamedTuple):
+    """What a model says of each edge and node of a graph, for the engine to make clusters of."""
+
+    strength: Floats  # of each edge, above 0: how much its ends belong together
+    scores: Scores  # by which each cluster's centre is chosen
+    features: Floats  # of each node, which the clusters collapse; a model for groups has no columns here
+    odds: Floats | None = None  # for groups: each edge's part of the log odds, with the bias, that its ends share one
+
+
+def measure_ties(model: Model, graph: Graph, weights: Floats) -> Ties:
+    """For a model of groups or of nodes' labels. The latter scales the edges' own `weights`."""
+    assert model.card is not None
+    with np.errstate(over="ignore", invalid="ignore"):
+        if model.head == "groups":
+            inputs, place = describe_pairs(graph, model.schema)
+            judged, repeats = model.group_network()(NUMPY, inputs), count_by(place)[place]
+            odds = np.append(check_finite(judged.odds[:, 0]), 0)[place] + model.card.objective.bias
+            chance = (1 + np.tanh(odds / 2)) / 2
+            return Ties((chance + LEAST_TIE) / repeats, judged.scores, np.zeros((graph.node_count, 0)), odds / repeats)
+        outputs: Array = _run_network(graph, model, model.network()).prediction
+        likeness = _compare_ends(graph, model.card.objective.targets, check_finite(outputs))
+    x, _, scores = local_set_scores(model, 0, graph)
+    return Ties(weights * (likeness**SHARPNESS + LEAST_TIE), scores, x)
+
+
+def _compare_ends(graph: Graph, targets: Sequence[Target], outputs: Floats) -> Floats:
+    """How alike the predictions at each edge's ends are, from 0 to 1: for classes, the cosine of the probabilities."""
+    total = np.zeros(graph.edge_count)
+    for target, own in split_outputs(targets, outputs):
+        if target.classes:
+            chances = target.interpret(own)
+            for column in (chances / np.linalg.norm(chances, axis=1, keepdims=True)).T.copy():
+                total += column.take(graph.source) * column.take(graph.target)
+        else:  # the outputs are in standard deviations
+            total += np.exp(-((own[graph.source, 0] - own[graph.target, 0]) ** 2) / 2)
+    return total / len(targets)
+
+
 def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[Floats, Topology, Scores]:
     """Returns what a level selects from: the encoded features, the topology and the scores."""
     if isinstance(before, Graph):
@@ -104,7 +148,7 @@ def local_set_scores(model: Model, level: int, before: Graph | Pooled) -> tuple[
     else:
         x, topology, edge_mean = before.x, before.topology, before.topology.mean_weight()
     if not model.is_bare:
-        x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean).convolve)
+        x = model.network().tiers[level].encoder(x, SetView(NUMPY, topology, edge_mean))
     with np.errstate(over="ignore", invalid="ignore"):
         scores = lssmp(NUMPY, check_finite(x), topology.adjacency, edge_mean, model.vectors(level))
     check_finite(scores.raw)
@@ -122,7 +166,7 @@ def soft_level(model: Model, level: int, before: Graph | Step) -> tuple[Softened
         x, view = before.x, cast(WeightedView, before.view)
     encoder, layer = model.network().tiers[level]
     with np.errstate(over="ignore", invalid="ignore"):
-        s, step = cast(SoftLayer, layer).soften(x, check_finite(encoder(x, view.convolve)), view)
+        s, step = cast(SoftLayer, layer).soften(x, check_finite(encoder(x, view)), view)
     return Softened(check_finite(s), step._replace(x=round_to_trained_precision(step.x))), view.graph
 
 

@@ -22,17 +22,18 @@ from lspool_cli.io.files.source import Source, suffix_of
 from lspool_cli.nn.architectures import ARCHITECTURES
 from lspool_cli.nn.config import Config, read_yaml
 from lspool_cli.nn.features import Feature, Schema
+from lspool_cli.nn.grouping import GroupNetwork
 from lspool_cli.nn.lspool import Vectors
 from lspool_cli.nn.network import Stack
 from lspool_cli.nn.packing import ATTRIBUTE, Span
 from lspool_cli.nn.parts import Dimensions, FrozenKit, LocalSetLayer
 from lspool_cli.nn.records import Card, Report
-from lspool_cli.options.choices import TRAINED_METHODS
+from lspool_cli.options.choices import DEFAULT_PURPOSE, TRAINED_METHODS
 
 BARE_KEYS = ("method", "ratio", "levels", "node_features", "edge_features", *Vectors._fields)
 BARE_METHOD = "lspool"  # unless the file names one
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,18 +54,34 @@ class Model:
     def shape(self) -> Dimensions:
         if self.card is None:
             raise UsageError("hand-written weights are one layer and no network; make a model with lspool train")
-        objective = self.card.objective
-        shape = Dimensions(*self.schema.widths, objective.head, objective.outputs)
-        return shape._replace(direct=objective.direct, neighbours=objective.neighbours, dampings=objective.dampings)
+        objective, (nodes, edges) = self.card.objective, self.schema.widths
+        traits = objective.direct, objective.neighbours, objective.dampings, objective.context, objective.apart
+        return Dimensions(nodes, edges, objective.head, objective.outputs, *traits)
+
+    @property
+    def head(self) -> str | None:
+        """What it was trained on; see `parts.Dimensions`."""
+        return self.card.objective.head if self.card else None
+
+    @property
+    def purpose(self) -> str:
+        """What `lspool-cover` preserves with these weights, unless --preserve says otherwise."""
+        return {"groups": "groups", "node": DEFAULT_PURPOSE}.get(self.head or "", "scores")
 
     def network(self) -> Stack:
         """Builds the trained network in NumPy."""
         return Stack(FrozenKit(self.tensors), self.config, self.shape)
 
+    def group_network(self) -> GroupNetwork:
+        """Builds the network of a model for groups. It has a state for each edge, so it runs in single precision."""
+        return GroupNetwork(FrozenKit(self.tensors, np.float32), self.config, self.shape)
+
     def vectors(self, level: int) -> Vectors:
         """Returns the vectors of a level's score. Only a method that `scores_nodes` has them."""
         if self.is_bare:
             return FrozenKit(self.tensors).vectors(*self.schema.widths)()
+        if self.head == "groups":
+            return self.group_network().vectors()
         return cast(LocalSetLayer, self.network().tiers[level].pool).vectors()
 
     def description(self) -> dict[str, Any]:
@@ -109,7 +126,9 @@ def load_model(path: str | Path) -> Model:
         model = Model(config, schema, tensors, Card.from_dict(description), format=description["format"])
         if config.method not in TRAINED_METHODS:
             raise ValueError("a baseline makes no model")
-        model.network()  # checks every tensor against the description
+        (
+            model.group_network if model.head == "groups" else model.network
+        )()  # checks every tensor against the description
     except (LspoolError, ValueError, TypeError, LookupError, AttributeError, zlib.error):
         raise source.error("this model is damaged: its description is not whole; copy or train it again") from None
     return model

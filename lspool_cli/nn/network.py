@@ -4,6 +4,7 @@ A part's place in the description is the name of its tensors.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lspool_cli.nn.architectures import ARCHITECTURES, Architecture
@@ -40,19 +41,20 @@ class Stack:
         self.config, self.shape, hidden = config, shape, config.hidden
         self.method: Architecture = ARCHITECTURES[config.method]
         steps, self.tiers = self.method.dense_steps, []
+        encode = partial(Encoder, apart=shape.apart)
         for number in range(config.levels):
             inputs, edge_width = (hidden, 1) if number else (shape.features, shape.edge_features)
-            encoder = Encoder(kit.at("levels", number, "encoder"), inputs, hidden, config.depth(number), steps)
+            encoder = encode(kit.at("levels", number, "encoder"), inputs, hidden, config.depth(number), steps)
             pool = self.method.layer(kit.at("levels", number, "pool"), config, number, inputs, edge_width)
             self.tiers.append(LevelParts(encoder, pool))
         if shape.head == "none":
             return
-        self.top = Encoder(kit.at("top"), hidden, hidden, config.coarse_layers, steps)
+        self.top = encode(kit.at("top"), hidden, hidden, config.coarse_layers, steps)
         if shape.head == "graph":
             self._build_graph_head(kit)
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
             width, dropout = (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout)
-            self.decoders = [Encoder(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
+            self.decoders = [encode(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
             self.dropout = kit.at("head", 0).dropout(dropout)
             self.last = kit.at("head", 1).linear(hidden, shape.outputs)
         if config.landmarks:
@@ -81,7 +83,7 @@ class Stack:
         x, view = inputs.x, self.method.view(ops, inputs.topology, inputs.edge_mean)
         seen, steps = [(x, view)], []
         for tier in self.tiers:
-            seen.append((z := tier.encoder(x, view.convolve), view))
+            seen.append((z := tier.encoder(x, view), view))
             steps.append(step := tier.pool(x, z, view))
             x, view = step.x, step.view
         terms = [self.method.loss_weight(name, self.config) * loss for s in steps for name, loss in s.losses.items()]
@@ -89,7 +91,7 @@ class Stack:
         if self.shape.head == "none":
             return Output(None, None, penalty)
 
-        x = self.top(x, view.convolve)
+        x = self.top(x, view)
         embedding = (
             self._embed_graphs([*seen, (x, view)]) if self.shape.head == "graph" else self._embed_nodes(x, steps, seen)
         )
@@ -113,7 +115,7 @@ class Stack:
     def _embed_nodes(self, x: Array, steps: list[Step], seen: list[tuple[Array, View]]) -> Array:
         for decoder, step, (z, view) in reversed(list(zip(self.decoders, steps, seen[1:], strict=True))):
             x = step.unpool(x)
-            x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view.convolve)
+            x = decoder(x if self.shape.head == "rebuild" else view.ops.library.concatenate([x, z], 1), view)
         return x
 
 

@@ -5,6 +5,7 @@ stays on a GPU spells `data`, `indices`, `indptr`, `shape`, `nnz`, `+`, `@` and 
 entry for each graph are NumPy arrays everywhere.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ Matrix: TypeAlias = Any  # SciPy's CSR matrix, or its counterpart in torch
 
 LAST = 2**31 - 1  # the least of no values
 
+BLOCK_ROWS = 4096  # of 64 columns fit the cache
 TABLE_CELLS = 100_000  # fits the cache
 
 
@@ -160,6 +162,36 @@ class Ops:
 
     def product(self, matrix: Matrix, x: Array, symmetric: bool = False) -> Array:
         return matrix @ x
+
+    def take(self, x: Array, rows: Index) -> Array:
+        return x.take(rows, axis=0)
+
+    def sum_by(self, x: Array, group: Index, count: int) -> Array:
+        """Sums each group's rows."""
+        return sparse.one_hot(group, count).T @ x
+
+    def sum_at_ends(self, x: Array, e: Array, gate: Array, low: Index, high: Index) -> tuple[Array, Array]:
+        """For each node: the sum of its pairs' rows of `e`, and that of its neighbours' rows of `x` times the gates.
+
+        The pairs are in ascending order.
+        """
+        upward = HOST.matrix(gate, high, offsets_of(arrays.count_by(low, len(x)), np.int32), len(x))
+        ways = [(low, upward), (high, upward.T)]
+        lows, highs = in_parallel(lambda way: (self.sum_by(e, way[0], len(x)), way[1] @ x), ways, e.size > TABLE_CELLS)
+        return lows[0] + highs[0], lows[1] + highs[1]
+
+    def map_rows(self, work: Callable[[slice], Array], count: int) -> Array:
+        """Returns `work` for all the rows. It runs on blocks that fit the cache, and on every core."""
+        first = work(slice(0, BLOCK_ROWS))
+        result = np.empty((count, first.shape[1]), first.dtype)
+        result[:BLOCK_ROWS] = first
+
+        def fill(start: int) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):  # each thread has its own; the caller checks the result
+                result[start : start + BLOCK_ROWS] = work(slice(start, start + BLOCK_ROWS))
+
+        in_parallel(fill, range(BLOCK_ROWS, count, BLOCK_ROWS))
+        return result
 
     def largest_gap(self, adjacency: Matrix, x: Array) -> Array:
         """Returns the maximum over j ∈ N(i) of |xⱼ − xᵢ|, feature by feature, and 0 for an isolated node."""

@@ -12,18 +12,15 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.nn.lspool import Pooled, Scores, Vectors, lssmp, pool_layer
-from lspool_cli.nn.ops import Array
+from lspool_cli.nn.ops import NUMPY, Array
 from lspool_cli.nn.soft import Loss, Reduced, balance_logits, reduce
 from lspool_cli.nn.views import DenseView, SetView, View, WeightedView
 
 NORM_EPSILON = 1e-5  # torch's default
 Function = Callable[[Array], Array]
-
-BLOCK_ROWS = 4096  # of 64 columns fit the cache
 
 
 class Kit(Protocol):
@@ -47,18 +44,32 @@ class Kit(Protocol):
 
 
 class Encoder:
-    """A GNN whose layers propagate, and then take `steps` dense steps. With `logits`, the last has that width."""
+    """A GNN whose layers propagate, and then take `steps` dense steps. With `logits`, the last has that width.
 
-    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, steps: int, logits: int | None = None) -> None:
-        self.blocks = []
+    With `apart`, a layer also sees each node's own row, and so can weigh a node against its neighbours.
+    """
+
+    def __init__(
+        self,
+        kit: Kit,
+        inputs: int,
+        hidden: int,
+        layers: int,
+        steps: int,
+        logits: int | None = None,
+        apart: bool = False,
+    ) -> None:
+        self.blocks, self.apart = [], apart
         for layer in range(layers):
             last = logits if layer == layers - 1 else None
-            widths = [hidden if layer else inputs, *([last] if last else [hidden] * steps)]
+            widths = [(hidden if layer else inputs) * (1 + apart), *([last] if last else [hidden] * steps)]
             self.blocks.append(kit.at(layer).block(widths, logits=last is not None))
 
-    def __call__(self, x: Array, propagate: Function) -> Array:
+    def __call__(self, x: Array, view: View | None) -> Array:
+        """Without a view, nothing propagates."""
         for block in self.blocks:
-            x = block(propagate(x))
+            around = view.convolve(x) if view else x
+            x = block(view.ops.library.concatenate([x, around], 1) if view and self.apart else around)
         return x
 
 
@@ -82,11 +93,13 @@ class Dimensions(NamedTuple):
 
     features: int
     edge_features: int
-    head: str  # "graph" or "node" for a value for each, "rebuild" for the features, or "none"
+    head: str  # "graph" or "node" for a value for each, "groups", "rebuild" for the features, or "none"
     outputs: int
     direct: float = 0.0  # the direct path's share of the output
     neighbours: bool = False  # whether the tallies include the neighbours': for a graph's quantity, from format 3
     dampings: tuple[float, ...] = ()  # the powers of the size by which further copies of those sums are divided
+    context: bool = False  # whether a node sees its whole graph's mean: for groups, if there are many example graphs
+    apart: bool = False  # whether a node is weighed apart from its neighbours: for labels of nodes, from format 4
 
     @property
     def tally_epsilon(self) -> float:
@@ -155,6 +168,7 @@ class FrozenKit:
     """Makes the parts from a model's tensors. It raises KeyError or ValueError where they do not fit the network."""
 
     tensors: Mapping[str, np.ndarray]
+    precision: type[np.floating] = np.float64
     place: tuple[str | int, ...] = ()
 
     def at(self, *place: str | int) -> Self:
@@ -197,23 +211,21 @@ class FrozenKit:
         values = self.tensors[".".join(map(str, (*self.place, name)))]
         if values.shape != shape:
             raise ValueError(f"expected {name} of shape {shape}, got {values.shape}")
-        return values.astype(np.float64)
+        return values.astype(self.precision)
 
 
 def _run_block(maps: Sequence[tuple[Floats, Floats]], logits: bool, x: Floats) -> Floats:
-    def rows(start: int) -> None:
-        part = x[start : start + BLOCK_ROWS]
+    def run(rows: slice) -> Floats:
+        part = x[rows]
         for matrix, shift in maps:
             part = part @ matrix + shift
             part = part if logits else np.maximum(part, 0, out=part)
-        result[start : start + BLOCK_ROWS] = round_to_trained_precision(part)
+        return round_to_trained_precision(part)
 
-    result = np.empty((len(x), len(maps[-1][1])))
-    in_parallel(rows, range(0, len(x), BLOCK_ROWS))
-    return result
+    return NUMPY.map_rows(run, len(x))
 
 
 def round_to_trained_precision(x: Floats) -> Floats:
     """Rounds to single precision. That sheds the noise that BLAS adds by position, so that like nodes tie exactly."""
     with np.errstate(over="ignore"):
-        return x.astype(np.float32).astype(np.float64)
+        return x.astype(np.float32, copy=False).astype(x.dtype, copy=False)

@@ -18,7 +18,7 @@ from lspool_cli.nn.features import STRUCTURAL, Schema
 from lspool_cli.nn.targets import Target, guess, name_guess, none_if_nan, score_predictions
 from lspool_cli.nn.task import LearningTask, Split, select_labels
 from lspool_cli.nn.views import Topology
-from lspool_cli.options.training import CLASS_METRICS
+from lspool_cli.options.training import QUANTITY_METRICS
 
 LISTED_ITEMS = 100_000  # a longer part of a split is stored as bits, because safetensors limits its header
 
@@ -47,7 +47,7 @@ class Performance(NamedTuple):
     def standing(self) -> tuple[float, float]:
         """A sort key in which lower is better: the metric decides, and the loss breaks ties."""
         value = 0.0 if math.isnan(self.value) else self.value
-        return -value if self.metric in CLASS_METRICS else value, self.loss
+        return value if self.metric in (*QUANTITY_METRICS, "loss") else -value, self.loss
 
     def as_dict(self) -> dict[str, float | None]:
         return {self.metric: none_if_nan(self.value), "loss": self.loss}
@@ -87,13 +87,23 @@ class Metrics(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    """The metric of a guess that ignores the graph."""
+    """The metric of a guess that ignores the graph, or for groups that of clusters without training."""
 
-    name: str  # majority or median
+    name: str  # majority, median or untrained
     parts: dict[str, float]  # train, validation and test, where they have labels
 
     def as_dict(self) -> dict[str, Any]:
         return {"name": self.name, **{part: none_if_nan(value) for part, value in self.parts.items()}}
+
+
+class Contest(NamedTuple):
+    """A model's clusters beside those of the untrained engine, on data that the model was not trained on."""
+
+    measure: str  # ari, purity, explained_variance or weight_inside
+    part: str  # test, or validation if there is no test set
+    clusters: int  # in all the graphs that were pooled with the model
+    trained: float
+    untrained: float
 
 
 @dataclass(frozen=True)
@@ -115,12 +125,14 @@ class Report:
     history: list[Epoch]
     config: Config
     notes: list[str]
+    clusters: Contest | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return {"output": self.output, "method": self.config.method, **vars(self)} | {
             "split": {"unit": self.split.unit, **{name: len(items) for name, items in self.split.parts.items()}},
             "metrics": self.metrics.as_dict(),
             "baseline": self.baseline and self.baseline.as_dict(),
+            "clusters": self.clusters and self.clusters._asdict(),
             "history": [epoch.as_dict() for epoch in self.history],
             "config": self.config.as_dict(),
         }
@@ -169,7 +181,12 @@ class TrainingObjective:
     outputs: int
     direct: float = 0.0  # the direct path's share of the output
     neighbours: bool = False  # see `parts.Dimensions`
-    dampings: tuple[float, ...] = ()  # likewise
+    dampings: tuple[float, ...] = ()  # likewise, as are the next two
+    context: bool = False
+    apart: bool = False
+    # Groups are the clusters with the greatest sum of (log odds + bias) over their inner pairs, less price · size² / 2.
+    bias: float = 0.0
+    price: float = 0.0
 
     @property
     def target(self) -> str | None:
@@ -184,9 +201,11 @@ class TrainingObjective:
         targets = tuple(Target(**entry | {"classes": tuple(entry["classes"])}) for entry in values["targets"])
         if targets and sum(target.width for target in targets) != values["outputs"]:
             raise ValueError("the targets do not fit the outputs")
-        direct = {key: values[key] for key in ("direct", "neighbours") if key in values}
+        later = {
+            key: values[key] for key in ("direct", "neighbours", "context", "apart", "bias", "price") if key in values
+        }
         dampings = tuple(map(float, values.get("dampings", ())))
-        return cls(values["name"], values["head"], targets, values["outputs"], **direct, dampings=dampings)
+        return cls(values["name"], values["head"], targets, values["outputs"], **later, dampings=dampings)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,10 @@ from lspool_cli.nn.architectures import ARCHITECTURES
 from lspool_cli.nn.config import Config, config_of
 from lspool_cli.nn.model import Model
 from lspool_cli.options.choices import NETWORKS, TRAINED_METHODS, UNPOOLED
-from lspool_cli.options.training import TrainOptions
+from lspool_cli.options.training import GROUP_METRIC, TrainOptions
+
+SIZES = ("ratio", "nodes", "levels")
+NOT_FOR_GROUPS = (*SIZES, "method", "target", "landmarks", "readout", "direct")
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -34,6 +37,11 @@ def training_config(options: TrainOptions) -> Config:
         raise UsageError(f"{config.method} is a baseline for lspool compare; train one of {', '.join(TRAINED_METHODS)}")
     if config.method == UNPOOLED and (config.ratio or config.nodes):
         raise UsageError(f"--method {UNPOOLED} pools nothing, so a ratio or a count of nodes has no effect")
+    for key in NOT_FOR_GROUPS if config.groups else ():
+        if getattr(config, key) != getattr(Config, key):
+            raise UsageError(f"{key} has no effect with --groups" + "; give a size to pool -w" * (key in SIZES))
+    if config.metric and (config.metric == GROUP_METRIC) != bool(config.groups):
+        raise UsageError(f"--metric {GROUP_METRIC} is the one metric of --groups, and fits no labels")
     others = frozenset().union(*(ARCHITECTURES[name].config_keys for name in NETWORKS))
     for key in sorted(others - ARCHITECTURES[config.method].config_keys):
         if getattr(config, key) != getattr(Config, key):

@@ -8,6 +8,7 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
 from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.graph.columns import match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.splits import (
     SPLIT_NAMES,
@@ -22,8 +23,11 @@ from lspool_cli.graph.splits import (
 from lspool_cli.io.files.source import Source
 from lspool_cli.nn.architectures import ARCHITECTURES
 from lspool_cli.nn.config import Config
+from lspool_cli.nn.examples import read_groups
 from lspool_cli.nn.targets import Target, choose_metric, find_targets, read_labels
+from lspool_cli.options.training import GROUP_METRIC
 
+BY_NODE = ("node", "groups", "rebuild")  # the heads that learn from nodes
 GRAPHS_TO_SPLIT = 10  # with fewer graphs, node objectives split the nodes instead
 
 
@@ -35,11 +39,12 @@ class LearningTask:
     targets: tuple[Target, ...] = ()
     values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # see `targets.Labels`
     notes: tuple[str, ...] = ()
+    groups: str | None = None  # the attribute of the example groups, whose numbers are then the one column of `values`
 
     @property
     def target(self) -> str | None:
         """The targets' names, with commas between them."""
-        return ",".join(target.name for target in self.targets) or None
+        return ",".join(target.name for target in self.targets) or self.groups
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -65,6 +70,8 @@ class Split(NamedTuple):
 
 def head_and_target(graph: Graph, config: Config) -> tuple[str, str | None]:
     """Returns the kind of head that the data asks for, and the first target if there are labels."""
+    if config.groups:
+        return "groups", None
     if found := find_targets(graph, config.targets):
         return found[0], found[1][0]
     return ("none" if ARCHITECTURES[config.method].losses else "rebuild"), None
@@ -75,6 +82,10 @@ def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Lea
 
     `training` marks the graphs or nodes whose labels may decide the classes and the metric; by default, all do.
     """
+    if config.groups:
+        name = match_column(graph.node_data, config.groups)
+        group, notes = read_groups(graph, name)
+        return LearningTask("grouping", "groups", GROUP_METRIC, (), group[:, None], tuple(notes), name)
     if (found := find_targets(graph, config.targets)) is None:
         if config.metric:
             raise UsageError(f"--metric {config.metric} needs labels, and this data has none; name them with --target")
@@ -99,7 +110,7 @@ def mark_items(graph: Graph, split: Split, items: Index, by_node: bool) -> Mask:
 
 def select_labels(graph: Graph, task: LearningTask, split: Split, items: Index) -> Floats:
     """Returns the rows of labels that these items of the split have."""
-    return task.values[mark_items(graph, split, items, task.head == "node") & task.is_labelled]
+    return task.values[mark_items(graph, split, items, task.head != "graph") & task.is_labelled]
 
 
 def _shuffle_items(graph: Graph, task: LearningTask, seed: int) -> tuple[Index, str]:
@@ -107,9 +118,9 @@ def _shuffle_items(graph: Graph, task: LearningTask, seed: int) -> tuple[Index, 
     unit = "graphs" if task.head in ("graph", "none") or graph.graph_count >= GRAPHS_TO_SPLIT else "nodes"
     random, items = np.random.default_rng(seed), np.arange(graph.graph_count if unit == "graphs" else graph.node_count)
     if not task.targets or (task.head, unit) == ("node", "graphs"):
-        known = task.is_labelled if task.targets else np.ones(graph.node_count)
+        known = task.is_labelled if task.target else np.ones(graph.node_count, bool)
         filled = np.bincount(graph.node_graph, known, graph.graph_count) > 0
-        return random.permutation(items[filled] if unit == "graphs" else items), unit
+        return random.permutation(items[filled if unit == "graphs" else known]), unit
     items = random.permutation(items[task.is_labelled])
     first = np.nan_to_num(task.values[items, 0], nan=len(task.classes)) if task.classes else np.zeros(len(items))
     group = first.astype(np.int64)
@@ -201,7 +212,7 @@ def find_split_task(graph: Graph, config: Config, splits: str | None) -> SplitTa
 
 
 def _has_labels(graph: Graph, task: LearningTask, split: Split, items: Index) -> bool:
-    return len(select_labels(graph, task, split, items) if task.targets else items) > 0
+    return len(select_labels(graph, task, split, items) if task.target else items) > 0
 
 
 def _read_split_file(graph: Graph, path: str, head: str) -> tuple[Split, list[str]]:
@@ -212,7 +223,7 @@ def _read_split_file(graph: Graph, path: str, head: str) -> tuple[Split, list[st
 
 
 def _read_split_masks(graph: Graph, head: str) -> tuple[Split | None, list[str]]:
-    places = [("nodes", graph.node_data)] if head in ("node", "rebuild") else []
+    places = [("nodes", graph.node_data)] if head in BY_NODE else []
     for unit, columns in places + ([("graphs", graph.graph_data)] if graph.graph_count > 1 else []):
         if (parts := find_subsets(columns)) is None:
             continue

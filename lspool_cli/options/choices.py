@@ -34,7 +34,12 @@ class Method(NamedTuple):
 METHODS = {
     method.name: method
     for method in [
-        Method("lspool-cover", COVERING | GROUPING | {"features", "start_from"}, COVERING | {"weights"}, "local sets"),
+        Method(
+            "lspool-cover",
+            COVERING | GROUPING | {"features", "start_from"},
+            COVERING | {"weights", "start_from"},
+            "local sets",
+        ),
         Method("lspool", SIZED | {"features", "seed"}, SIZED | {"weights"}, "local sets", squares=True),
         Method("diffpool", FITTED, TRAINED, "diffpool", has_centres=False),
         Method("mincut", FITTED, TRAINED, "mincut", has_centres=False),
@@ -58,6 +63,7 @@ PURPOSES = {  # each has a module in `cluster.purposes`; the text is its line in
     "distances": "shortest routes, for a road network",
     "features": "features and labels, for training a GNN",
     "roles": "who links to whom, for ratings or flows",
+    "scores": "the nodes that score best under --weights",
 }
 DEFAULT_PURPOSE = "structure"
 TYPED_PURPOSE = "roles"  # the default for nodes with types, because nodes of one type are seldom linked

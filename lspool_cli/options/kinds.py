@@ -37,6 +37,9 @@ class Weights(Protocol):
     @property
     def tensors(self) -> Any: ...
 
+    @property
+    def purpose(self) -> str: ...
+
 
 def _instance(*types: type) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:

@@ -10,7 +10,8 @@ from lspool_cli.options.kinds import NAMES, PATH, TEXT, one_of, whole
 from lspool_cli.options.pooling import PoolOptions
 
 CLASS_METRICS, QUANTITY_METRICS = ("accuracy", "auc", "ap", "f1"), ("mae", "rmse")
-METRICS = CLASS_METRICS + QUANTITY_METRICS
+GROUP_METRIC = "ari"  # the adjusted Rand index
+METRICS = (*CLASS_METRICS, *QUANTITY_METRICS, GROUP_METRIC)
 METHOD_HELP = f"The network's pooling layer: {', '.join(TRAINED_METHODS)}. Default: {DEFAULT_METHOD}."
 METRIC_HELP = (
     f"The score to report, and to pick the best epoch by: {', '.join(METRICS)}. Default: one that suits the labels."
@@ -35,6 +36,12 @@ class TrainOptions(Options):
         NAMES,
         "A,B",
         "The graph or node attributes to predict. Default: one called label, y, target or class.",
+        panel="Attributes",
+    )
+    groups: str | None = option(
+        TEXT,
+        "ATTR",
+        "Learn to group nodes as this node attribute does in the examples, so that pool -w groups new graphs alike.",
         panel="Attributes",
     )
     categorical: tuple[str, ...] | None = option(

@@ -226,7 +226,7 @@ def test_pool_agrees_with_the_trained_torch_network(method, trained):
     x = torch.tensor(model.schema.matrices(result.source, topology)[0])
     view = ARCHITECTURES[method].view(TorchOps(x), topology, None)
     for tier, ours in zip(Network.of(model).double().architecture.tiers, result.levels, strict=True):
-        step = tier.pool(x, tier.encoder(x, view.convolve), view)
+        step = tier.pool(x, tier.encoder(x, view), view)
         x, view = step.x.detach(), step.view
         assert np.allclose(
             np.stack([ours.graph.node_data[f"pool_x{n}"] for n in range(64)], 1), x, rtol=1e-4, atol=1e-4

@@ -30,6 +30,9 @@ def train(
 
     \b
     Examples:
+      # Learn how examples group their nodes, and group a new graph alike
+      lspool train mapped/ --groups bead -o beads.safetensors
+      lspool pool new.graphml -w beads.safetensors -o out.graphml
       # Learn the class of each graph in a dataset
       lspool train PROTEINS.zip -o model.safetensors
       # Learn the topic of each node in one graph

@@ -34,7 +34,7 @@ class Purpose:
 
     name: ClassVar[str | None] = None
     connects: ClassVar[bool] = True  # whether only linked nodes merge, so that every cluster is connected
-    names_by_degree: ClassVar[bool] = False  # whether a centre is the member of greatest degree, wherever merges ended
+    names_by_degree: ClassVar[bool] = False  # whether degree, or a model's score, picks a centre; or else the merges
     # Whether it decides how many clusters each type gets. A piece then holds all types, and only the constraints'
     # groups keep them apart. Otherwise each type has its own pieces, and a share in proportion to its nodes.
     shares_count: ClassVar[bool] = False
@@ -43,6 +43,8 @@ class Purpose:
     is_for_training: ClassVar[bool] = False  # whether its coarse graph is the input of a GNN
     follows_routes: ClassVar[bool] = False  # whether every cost of travel is routed, whatever else the input suggests
     mixes_sides: ClassVar[bool] = False  # whether it merges the types that a two-mode graph or a HeteroData comes with
+    takes_ties: ClassVar[bool] = False  # whether a model's measure of the edges can stand in for their weights
+    follows_scores: ClassVar[bool] = False  # whether a model's scores choose its clusters, without the engine
     treats_graphs_apart: ClassVar[bool] = True  # whether a graph gets the same clusters alone and in a dataset
     barrier: ClassVar[str | None] = None  # what can keep it from reaching a count, in the words of a note
     view: ClassVar[str] = MAP  # of its pictures

@@ -13,39 +13,35 @@ from torch import Tensor
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import describe_label_copies
 from lspool_cli.nn.architectures import ARCHITECTURES
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.features import STRUCTURAL, Schema, fit_schema, moments, standardise
 from lspool_cli.nn.learning.device import ops_for
 from lspool_cli.nn.network import Inputs
 from lspool_cli.nn.ops import Array
+from lspool_cli.nn.pairs import PairInputs
 from lspool_cli.nn.parts import Dimensions
 from lspool_cli.nn.tallies import DAMPINGS, compute_tallies
 from lspool_cli.nn.targets import Target
-from lspool_cli.nn.task import LearningTask, Split, mark_items
+from lspool_cli.nn.task import BY_NODE, LearningTask, Split, mark_items
 from lspool_cli.nn.views import Topology
 
 
 class Minibatch(NamedTuple):
-    inputs: Inputs
-    scored: Tensor  # the graphs or nodes that the loss counts
-    rows: Tensor  # the numbers of those graphs or nodes in the dataset
+    inputs: Inputs | PairInputs
+    scored: Tensor  # the graphs, nodes or pairs that the loss counts
+    rows: Tensor  # their numbers in the dataset
     target: Tensor | None  # their labels
+    centrality: Tensor | None = None  # for groups: what each node's score should be, or NaN if it does not count
 
 
 class Dataset:
     def __init__(self, graph: Graph, task: LearningTask, split: Split, config: Config, device: torch.device) -> None:
         self.graph, self.task, self.split, self.batch_size = graph, task, split, config.batch_size
         self.topology, self.ops = Topology.of(graph), ops_for(torch.empty(0, device=device))
-        self.by_node = task.head in ("node", "rebuild")
-        if task.head == "graph":  # under its own name, the target could be taken for an attribute of the nodes
-            graph = replace(graph, graph_data={"label": graph.graph_data[task.targets[0].name]})
-        training = mark_items(graph, split, split.train, by_node=True)
-        hidden = [target.name for target in task.targets if self.by_node]
-        schema = fit_schema(
-            graph, self.topology, config.features, next(iter(hidden), None), training, hidden, config.categorical
-        )
-        schema = schema if ARCHITECTURES[config.method].scores_nodes else replace(schema, edge=())
+        self.by_node = task.head in BY_NODE
+        schema = self.fit_schema(config, mark_items(graph, split, split.train, by_node=True))
         x, edge_mean = schema.matrices(graph, self.topology)
         self.schema, x = _drop_blank_features(schema, x, np.isin(graph.node_graph, self.list_graphs("train")))
         kept = set(self.schema.node)
@@ -66,6 +62,21 @@ class Dataset:
         )
         self.counted = {part: put(self.mark_scored(part)) for part in split.parts}
 
+    def fit_schema(self, config: Config, training: Mask) -> Schema:
+        """Chooses and scales the features by the `training` nodes."""
+        graph, task = self.graph, self.task
+        if task.head == "graph":  # under its own name, the target could be taken for an attribute of the nodes
+            graph = replace(graph, graph_data={"label": graph.graph_data[task.targets[0].name]})
+        hidden = [target.name for target in task.targets if self.by_node]
+        schema = fit_schema(
+            graph, self.topology, config.features, next(iter(hidden), None), training, hidden, config.categorical
+        )
+        return schema if ARCHITECTURES[config.method].scores_nodes else replace(schema, edge=())
+
+    def describe_hidden(self, config: Config) -> list[str]:
+        """Notes on the attributes that are no features because they would give the answer away."""
+        return describe_label_copies(self.graph, next(iter(config.targets), None))
+
     @cached_property
     def digest(self) -> str:
         """A hash of everything that a resumed run must find unchanged."""
@@ -78,7 +89,7 @@ class Dataset:
     def mark_scored(self, part: str) -> np.ndarray:
         """Marks the graphs or nodes that a part's loss counts."""
         mask = mark_items(self.graph, self.split, self.split.parts[part], self.by_node)
-        return mask & self.task.is_labelled if self.task.targets else mask
+        return mask & self.task.is_labelled if self.task.target else mask
 
     def list_graphs(self, part: str) -> Index:
         """Lists the graphs that are in a part of the split, or that have nodes in it."""
@@ -89,9 +100,9 @@ class Dataset:
         """Yields batches of nearly equal size, so that batch norm never meets a tiny last one."""
         graphs = self.list_graphs(part) if random is None else random.permutation(self.list_graphs(part))
         for chosen in np.array_split(graphs, -(-len(graphs) // self.batch_size)):
-            yield self._cut_batch(chosen, self.counted[part])
+            yield self.cut_batch(chosen, part)
 
-    def _cut_batch(self, graphs: Index, counted: Array) -> Minibatch:
+    def cut_batch(self, graphs: Index, part: str) -> Minibatch:
         structure, offsets, indptr = self.ops.structure, self.topology.offsets, self.topology.adjacency.indptr
         starts, sizes = offsets[graphs], offsets[graphs + 1] - offsets[graphs]
         arc_counts, new_offsets = indptr[starts + sizes] - indptr[starts], offsets_of(sizes)
@@ -102,22 +113,22 @@ class Dataset:
             self.weights[arcs], structure.cast(self.indices[arcs] + shift, "index"), ends, len(nodes)
         )
         rows = nodes if self.by_node else structure.put(graphs)
-        scored = structure.nonzero(counted[rows])
+        scored = structure.nonzero(self.counted[part][rows])
         x, edge_mean = self._take_rows(self.x, nodes), self._take_rows(self.edge_mean, nodes)
         inputs = Inputs(x, Topology(adjacency, new_offsets, structure), edge_mean, self._take_rows(self.tallies, rows))
         rows = rows[scored]
-        return Minibatch(inputs, self._as_indices(scored), self._as_indices(rows), self._take_rows(self.target, rows))
+        return Minibatch(inputs, self.as_indices(scored), self.as_indices(rows), self._take_rows(self.target, rows))
 
-    def _as_indices(self, rows: Array) -> Tensor:
+    def as_indices(self, rows: Array) -> Tensor:
         return torch.as_tensor(rows, device=self.x.device)
 
     def _take_rows(self, values: Tensor | None, rows: Array) -> Tensor | None:
-        return None if values is None else values.index_select(0, self._as_indices(rows))
+        return None if values is None else values.index_select(0, self.as_indices(rows))
 
 
 def _describe_shape(schema: Schema, task: LearningTask) -> Dimensions:
     outputs = schema.widths[0] if task.head == "rebuild" else sum(target.width for target in task.targets)
-    shape = Dimensions(*schema.widths, task.head, outputs)
+    shape = Dimensions(*schema.widths, task.head, outputs, apart=task.head == "node")
     return shape._replace(neighbours=True, dampings=DAMPINGS) if task.head == "graph" and not task.classes else shape
 
 

@@ -13,10 +13,12 @@ from lspool_cli.core.arrays import offsets_of
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.nn.config import Config
+from lspool_cli.nn.grouping import GroupNetwork, Judgement
 from lspool_cli.nn.learning.device import ops_for
 from lspool_cli.nn.lspool import Vectors
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.network import Inputs, Output, Stack
+from lspool_cli.nn.pairs import PairInputs
 from lspool_cli.nn.parts import NORM_EPSILON, Dimensions, Step
 from lspool_cli.nn.soft import LOGIT_SPREAD
 from lspool_cli.nn.views import SetView, Topology
@@ -150,7 +152,7 @@ class PygLayer(nn.Module):
 class Network(nn.Module):
     def __init__(self, config: Config, shape: Dimensions) -> None:
         super().__init__()
-        self.architecture = Stack(TorchKit(self), config, shape)
+        self.architecture: Any = (GroupNetwork if shape.head == "groups" else Stack)(TorchKit(self), config, shape)
 
     @classmethod
     def of(cls, model: Model) -> "Network":
@@ -161,7 +163,7 @@ class Network(nn.Module):
         network.load_state_dict({name: torch.tensor(values) for name, values in model.tensors.items()})
         return network.eval()
 
-    def forward(self, inputs: Inputs) -> Output:
+    def forward(self, inputs: Inputs | PairInputs) -> Output | Judgement:
         return self.architecture(ops_for(inputs.x), inputs)
 
     @property

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from lspool_cli.core.arrays import Floats
+from lspool_cli.nn.grouping import Judgement
 from lspool_cli.nn.learning.data import Dataset, Minibatch
 from lspool_cli.nn.learning.modules import Network
+from lspool_cli.nn.pairs import PairInputs
 from lspool_cli.nn.records import Performance
 from lspool_cli.nn.targets import Target, interpret_outputs, score_predictions, split_outputs
 
@@ -38,7 +41,19 @@ def compute_loss(prediction: Tensor, truth: Tensor, targets: Sequence[Target]) -
     return -torch.where(truth >= 0, chosen, 0).sum() / is_known.sum()
 
 
+def _compute_group_loss(judged: Judgement, batch: Minibatch) -> Tensor:
+    """The cross-entropy of the pairs' odds at both levels, plus the squared error of the centres' scores."""
+    assert batch.target is not None and batch.centrality is not None
+    odds = torch.cat([judged.odds, judged.first_odds], 1)[batch.scored]
+    errors = functional.binary_cross_entropy_with_logits(odds, batch.target[:, None].expand(-1, 2), reduction="sum")
+    is_rated = ~batch.centrality.isnan()
+    misses = torch.where(is_rated, judged.scores.score - batch.centrality.nan_to_num(), 0)
+    return errors / max(odds.numel(), 1) + misses.square().sum() / is_rated.sum().clamp(min=1)
+
+
 def measure(network: Network, batch: Minibatch, targets: Sequence[Target]) -> Measure:
+    if isinstance(batch.inputs, PairInputs):
+        return Measure(_compute_group_loss(network(batch.inputs), batch), batch.rows)
     prediction, _, penalty = network(batch.inputs)
     loss = batch.inputs.x.new_zeros(()) if penalty is None else penalty.mean()
     if prediction is None or batch.target is None or not len(batch.scored):
@@ -48,11 +63,12 @@ def measure(network: Network, batch: Minibatch, targets: Sequence[Target]) -> Me
 
 
 def average_measures(measures: Iterable[Measure], data: Dataset) -> Performance:
-    done, metric = [item.detach() for item in measures], data.task.metric
+    done = [item.detach() for item in measures]
     means, counts = torch.stack([item.loss for item in done]).tolist(), [len(item.rows) for item in done]
     loss = sum(mean * count for mean, count in zip(means, counts, strict=True)) / max(sum(counts), 1)
     if not data.targets:
-        return Performance(metric, loss, loss)
+        return Performance("loss", loss, loss)
+    metric = data.task.metric
     return Performance(metric, score_predictions(metric, data.targets, *pair_with_truth(done, data)), loss)
 
 

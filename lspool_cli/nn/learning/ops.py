@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lspool_cli.core.arrays import Index
 from lspool_cli.graph.sparse import neighbour_tables
 from lspool_cli.nn.ops import TABLE_CELLS, Array, IndexOps, Matrix, Ops
 
@@ -63,6 +64,21 @@ class TorchOps(Ops):
 
     def product(self, matrix: Matrix, x: Tensor, symmetric: bool = False) -> Tensor:
         return _SparseProduct.apply(x, matrix, None if symmetric else self.structure)
+
+    def take(self, x: Tensor, rows: Index) -> Tensor:
+        return x.index_select(0, torch.as_tensor(rows, device=self.device))
+
+    def sum_by(self, x: Tensor, group: Index, count: int) -> Tensor:
+        places = torch.as_tensor(group, dtype=torch.int64, device=self.device)
+        return x.new_zeros(count, x.shape[1]).index_add(0, places, x)
+
+    def sum_at_ends(self, x: Tensor, e: Tensor, gate: Tensor, low: Index, high: Index) -> tuple[Tensor, Tensor]:
+        up, down = (self.take(x, ends) * gate[:, None] for ends in (low, high))
+        of_pairs = self.sum_by(e, low, len(x)) + self.sum_by(e, high, len(x))
+        return of_pairs, self.sum_by(down, low, len(x)) + self.sum_by(up, high, len(x))
+
+    def map_rows(self, work: Callable[[slice], Tensor], count: int) -> Tensor:
+        return work(slice(None))
 
     def largest_gap(self, adjacency: Matrix, x: Tensor) -> Tensor:
         """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded."""

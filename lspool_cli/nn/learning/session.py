@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,6 @@ from torch import Tensor
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import describe_label_copies
 from lspool_cli.io.files.outputs import write_bytes
 from lspool_cli.io.files.paths import sweep
 from lspool_cli.io.files.source import Source
@@ -30,20 +30,19 @@ from lspool_cli.nn.task import SplitTask
 MAY_CHANGE = ("epochs", "patience")
 
 
-def train_model(
-    graph: Graph,
-    problem: SplitTask,
-    config: Config,
-    device: str | None,
-    path: Path | None,
-    resume: bool,
-    progress: Callable[[float, Epoch], None],
-) -> Model:
+class Run(NamedTuple):
+    """What a run does beside training."""
+
+    path: Path | None  # of the model's file
+    resume: bool
+    progress: Callable[[float, Epoch], None]
+    appraise: Callable[[Model], Model]  # pools with the trained model, and completes its card and report
+
+
+def train_model(graph: Graph, problem: SplitTask, config: Config, device: str | None, run: Run) -> Model:
     """Returns the model with the run's report. A run that stops early raises an error that holds its model."""
     with isolate_torch(chosen := choose_device(device)):
-        model = _run_training(
-            Trainer(graph, problem.task, problem.split, config, chosen), problem, path, resume, progress
-        )
+        model = _run_training(Trainer(graph, problem.task, problem.split, config, chosen), problem, run)
     assert model.report is not None
     if model.report.stopped.is_complete:
         return model
@@ -53,16 +52,14 @@ def train_model(
     raise error
 
 
-def _run_training(
-    trainer: Trainer, problem: SplitTask, path: Path | None, resume: bool, progress: Callable[[float, Epoch], None]
-) -> Model:
-    graph, config = trainer.data.graph, trainer.config
+def _run_training(trainer: Trainer, problem: SplitTask, run: Run) -> Model:
+    graph, config, (path, resume, progress, appraise) = trainer.data.graph, trainer.config, run
     checkpoint, notes = path and path.with_name(f"{path.name}.checkpoint"), [*problem.notes, *problem.task.notes]
     if checkpoint:
         check_checkpoint(checkpoint)
     if trainer.data.left_out:
         notes.append(f"left out what never varies in the training set: {list_names(trainer.data.left_out)}")
-    notes += trainer.data.schema.check(graph) + describe_label_copies(graph, next(iter(config.targets), None))
+    notes += trainer.data.schema.check(graph) + trainer.data.describe_hidden(config)
     if not config.metric and problem.task.metric in ("auc", "f1"):
         notes.append(f"the classes are unbalanced, so the metric is {problem.task.metric}; --metric changes that")
     if checkpoint and resume and checkpoint.exists():
@@ -79,22 +76,12 @@ def _run_training(
     stopped = trainer.run(after_epoch)
     model, network = trainer.finish(stopped)
     assert model.card is not None
-    written = None
-    if path and checkpoint:
-        written = _save_model(model, path, stopped)
-        if written != path:
-            notes.append(f"this run did not finish, so {path} is as it was")
-        if stopped == Stop.INTERRUPTED:
-            notes.append("run the same command with --resume to go on")
-        else:
-            checkpoint.unlink(missing_ok=True)
-        sweep([path, checkpoint])
     if undefined := [name for name, part in model.card.metrics.parts.items() if math.isnan(part.value)]:
         instead = ", and the loss picked the epoch" if "validation" in undefined else ""
         notes.append(f"{problem.task.metric} needs both classes, which the {undefined[0]} set lacks{instead}")
     features = (*model.schema.node, *model.schema.edge)
     report = Report(
-        output=str(written) if written else None,
+        output=None,
         objective=problem.task.name,
         target=problem.task.target,
         metric=problem.task.metric,
@@ -110,7 +97,23 @@ def _run_training(
         config=trainer.config,
         notes=notes,
     )
-    return replace(model, report=report)
+    model = appraise(replace(model, report=report))
+    return _finish_files(model, path, checkpoint) if path and checkpoint else model
+
+
+def _finish_files(model: Model, path: Path, checkpoint: Path) -> Model:
+    """Saves the model, keeps the checkpoint only if the run can go on, and says so in the report."""
+    assert model.report is not None
+    stopped, notes = model.report.stopped, list(model.report.notes)
+    written = _save_model(model, path, stopped)
+    if written != path:
+        notes.append(f"this run did not finish, so {path} is as it was")
+    if stopped == Stop.INTERRUPTED:
+        notes.append("run the same command with --resume to go on")
+    else:
+        checkpoint.unlink(missing_ok=True)
+    sweep([path, checkpoint])
+    return replace(model, report=replace(model.report, output=str(written), notes=notes))
 
 
 def _save_model(model: Model, path: Path, stopped: Stop) -> Path:

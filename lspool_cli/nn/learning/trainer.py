@@ -18,6 +18,7 @@ from lspool_cli.nn.architectures import settle_config
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.data import Dataset
 from lspool_cli.nn.learning.direct import add_direct_path
+from lspool_cli.nn.learning.groups import GroupDataset
 from lspool_cli.nn.learning.modules import Network
 from lspool_cli.nn.learning.objectives import (
     Measure,
@@ -51,7 +52,7 @@ class Trainer:
 
     def __init__(self, graph: Graph, task: LearningTask, split: Split, config: Config, device: torch.device) -> None:
         self.config = config = settle_config(config, graph, task.head)
-        self.data = data = Dataset(graph, task, split, config, device)
+        self.data = data = (GroupDataset if task.groups else Dataset)(graph, task, split, config, device)
         seed_torch(config.seed, device)
         self.network = Network(config, data.shape).to(device)
         self.average = copy.deepcopy(self.network)
@@ -119,9 +120,8 @@ class Trainer:
         network = add_direct_path(network, data, self.validation)
         parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.mark_scored(p).any()}
         shape = network.architecture.shape
-        objective = TrainingObjective(
-            task.name, task.head, data.targets, shape.outputs, shape.direct, shape.neighbours, shape.dampings
-        )
+        traits = shape.direct, shape.neighbours, shape.dampings, shape.context, shape.apart
+        objective = TrainingObjective(task.name, task.head, data.targets, shape.outputs, *traits)
         metrics = Metrics(self.best.epoch, parts)
         card = Card(objective, data.split, metrics, stopped, hash_data(data.graph, data.schema))
         tensors = {name: values.cpu().numpy() for name, values in network.state_dict().items()}
