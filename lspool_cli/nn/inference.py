@@ -24,7 +24,7 @@ from lspool_cli.nn.tallies import compute_tallies
 from lspool_cli.nn.targets import Target, split_outputs
 from lspool_cli.nn.views import SetView, SparseView, Topology, WeightedView
 
-SHARPNESS = 8  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
+SHARPNESS = 32  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
 LEAST_TIE = 0.001  # so that an edge between unlike nodes is still an edge
 PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
 

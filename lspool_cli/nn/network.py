@@ -4,14 +4,13 @@ A part's place in the description is the name of its tensors.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from lspool_cli.nn.architectures import ARCHITECTURES, Architecture
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.landmarks import LandmarkLayer
 from lspool_cli.nn.ops import Array, Ops
-from lspool_cli.nn.parts import Dimensions, Encoder, Function, Kit, Layer, Step
+from lspool_cli.nn.parts import Dimensions, Encoder, Function, Kit, Layer, SageEncoder, Step
 from lspool_cli.nn.tallies import count_tallies
 from lspool_cli.nn.views import Topology, View
 
@@ -32,7 +31,7 @@ class Output(NamedTuple):
 class LevelParts(NamedTuple):
     """The parts that make one level."""
 
-    encoder: Encoder
+    encoder: Encoder | SageEncoder
     pool: Layer
 
 
@@ -40,21 +39,28 @@ class Stack:
     def __init__(self, kit: Kit, config: Config, shape: Dimensions) -> None:
         self.config, self.shape, hidden = config, shape, config.hidden
         self.method: Architecture = ARCHITECTURES[config.method]
-        steps, self.tiers = self.method.dense_steps, []
-        encode = partial(Encoder, apart=shape.apart)
+        self.tiers = []
+
+        def make_encoder(place: Kit, inputs: int, layers: int) -> Encoder | SageEncoder:
+            if shape.apart:
+                return SageEncoder(place, inputs, hidden, layers, config.dropout)
+            return Encoder(place, inputs, hidden, layers, self.method.dense_steps)
+
         for number in range(config.levels):
             inputs, edge_width = (hidden, 1) if number else (shape.features, shape.edge_features)
-            encoder = encode(kit.at("levels", number, "encoder"), inputs, hidden, config.depth(number), steps)
+            encoder = make_encoder(kit.at("levels", number, "encoder"), inputs, config.depth(number))
             pool = self.method.layer(kit.at("levels", number, "pool"), config, number, inputs, edge_width)
             self.tiers.append(LevelParts(encoder, pool))
         if shape.head == "none":
             return
-        self.top = encode(kit.at("top"), hidden, hidden, config.coarse_layers, steps)
+        self.top = make_encoder(kit.at("top"), hidden, config.coarse_layers)
         if shape.head == "graph":
             self._build_graph_head(kit)
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
-            width, dropout = (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout)
-            self.decoders = [encode(kit.at("decoders", n), width, hidden, 1, steps) for n in range(config.levels)]
+            width, dropout = (
+                (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout * (not shape.apart))
+            )
+            self.decoders = [make_encoder(kit.at("decoders", n), width, 1) for n in range(config.levels)]
             self.dropout = kit.at("head", 0).dropout(dropout)
             self.last = kit.at("head", 1).linear(hidden, shape.outputs)
         if config.landmarks:

@@ -44,32 +44,36 @@ class Kit(Protocol):
 
 
 class Encoder:
-    """A GNN whose layers propagate, and then take `steps` dense steps. With `logits`, the last has that width.
+    """A GNN whose layers propagate, and then take `steps` dense steps. With `logits`, the last has that width."""
 
-    With `apart`, a layer also sees each node's own row, and so can weigh a node against its neighbours.
-    """
-
-    def __init__(
-        self,
-        kit: Kit,
-        inputs: int,
-        hidden: int,
-        layers: int,
-        steps: int,
-        logits: int | None = None,
-        apart: bool = False,
-    ) -> None:
-        self.blocks, self.apart = [], apart
+    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, steps: int, logits: int | None = None) -> None:
+        self.blocks = []
         for layer in range(layers):
             last = logits if layer == layers - 1 else None
-            widths = [(hidden if layer else inputs) * (1 + apart), *([last] if last else [hidden] * steps)]
+            widths = [hidden if layer else inputs, *([last] if last else [hidden] * steps)]
             self.blocks.append(kit.at(layer).block(widths, logits=last is not None))
 
     def __call__(self, x: Array, view: View | None) -> Array:
         """Without a view, nothing propagates."""
         for block in self.blocks:
-            around = view.convolve(x) if view else x
-            x = block(view.ops.library.concatenate([x, around], 1) if view and self.apart else around)
+            x = block(view.convolve(x) if view else x)
+        return x
+
+
+class SageEncoder:
+    """A GNN that weighs each node apart from the mean around it, as GraphSAGE does, for where neighbours differ."""
+
+    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, dropout: float) -> None:
+        self.hidden, self.dropout = hidden, kit.at("dropout").dropout(dropout)
+        self.layers = [
+            (kit.at(n, "linear").linear(hidden if n else inputs, 2 * hidden), kit.at(n, "norm").norm(hidden))
+            for n in range(layers)
+        ]
+
+    def __call__(self, x: Array, view: View) -> Array:
+        for linear, norm in self.layers:
+            both = linear(x)  # before the propagation, which is then narrow however many features there are
+            x = self.dropout(view.ops.relu(norm(both[:, : self.hidden] + view.average(both[:, self.hidden :]))))
         return x
 
 

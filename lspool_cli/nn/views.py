@@ -90,6 +90,10 @@ class View:
         """Propagates `x` along the edges, as a layer of the encoder does."""
         raise NotImplementedError
 
+    def average(self, x: Array) -> Array:
+        """Propagates `x` without letting it grow with the degree."""
+        return self.convolve(x)
+
 
 class SetView(View):
     """The graphs as a GIN sees them: it sums over each local set."""
@@ -100,6 +104,9 @@ class SetView(View):
 
     def convolve(self, x: Array) -> Array:
         return self.ops.product(self.topology.local_sets, x, symmetric=True)
+
+    def average(self, x: Array) -> Array:
+        return self.convolve(x) / self.ops.constant(self.ops.structure.lengths(self.topology.local_sets))[:, None]
 
 
 class Tiling(NamedTuple):
