@@ -9,7 +9,7 @@ from lspool_cli.coarsen.cover import restore_order
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, leave_free
-from lspool_cli.core.arrays import Index, owners_of, place_in_group, rank_highest_first
+from lspool_cli.core.arrays import Floats, Index, owners_of, place_in_group, rank_highest_first
 from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.graph.sparse import Csr, components, contract, degrees
 from lspool_cli.nn.cover import find_quotas, select_cover
@@ -46,33 +46,37 @@ def _share_among_components(stage: Stage) -> tuple[Csr, Index, Index]:
 
 
 def _match_heavy_edges(stage: Stage, random: np.random.Generator) -> Partition:
-    """Contracts greedy matchings. Around hubs, where a matching drops few nodes, leaves join the hub instead."""
+    """Contracts greedy matchings, as Graclus does (Dhillon et al., 2007), whose score favours small clusters.
+
+    Around hubs, where a matching drops few nodes, the smallest nodes join their best neighbour instead.
+    """
     adjacency, piece, quota = _share_among_components(stage)
-    whole = Partition.of_singletons(len(piece))
+    whole, volume = Partition.of_singletons(len(piece)), degrees(adjacency)
     while (surplus := np.bincount(piece, minlength=len(quota)) - quota).any():
-        stays, leaves = _match_greedily(adjacency, random)
+        rows = owners_of(adjacency.indptr)
+        gain = adjacency.data * (1 / volume[rows] + 1 / volume[adjacency.indices])
+        stays, leaves = _match_greedily(adjacency, gain, random)
         wanted = place_in_group(piece[leaves]) < surplus[piece[leaves]]
-        if wanted.sum() < STALLED * surplus.sum():
-            return whole.then(select_cover(adjacency, piece, quota, rank_highest_first(degrees(adjacency))))
         home = np.arange(len(piece), dtype=np.int32)
         home[leaves[wanted]] = stays[wanted]
         step = Partition.of(home)
-        whole, piece = whole.then(step), piece[step.centres]
+        if wanted.sum() < STALLED * surplus.sum():
+            left = quota + (surplus * (1 - STALLED)).astype(np.int64)
+            step = select_cover(adjacency, piece, left, rank_highest_first(volume))
+        whole, piece, volume = whole.then(step), piece[step.centres], step.sum(volume)
         adjacency = contract(adjacency, step.cluster, len(step.centres))
     return whole
 
 
-def _match_greedily(adjacency: Csr, random: np.random.Generator) -> tuple[Index, Index]:
-    """Returns both ends of the matched edges, in order of weight over the larger degree. Ties are broken at random."""
-    rows, degree = owners_of(adjacency.indptr), degrees(adjacency)
+def _match_greedily(adjacency: Csr, gain: Floats, random: np.random.Generator) -> tuple[Index, Index]:
+    """Returns both ends of the matched edges, in order of their arcs' `gain`. Ties are broken at random."""
+    rows = owners_of(adjacency.indptr)
     arcs = random.permutation(np.flatnonzero(rows < adjacency.indices))
-    arcs = arcs[
-        rank_highest_first(adjacency.data[arcs] / np.maximum(degree[rows[arcs]], degree[adjacency.indices[arcs]]))
-    ]
+    arcs = arcs[rank_highest_first(gain[arcs])]
     low, high = rows[arcs], adjacency.indices[arcs]
-    matched, taken, waiting = np.zeros(len(degree), bool), np.zeros(len(arcs), bool), np.arange(len(arcs))
+    matched, taken, waiting = np.zeros(adjacency.shape[0], bool), np.zeros(len(arcs), bool), np.arange(len(arcs))
     for _ in range(32):
-        best = np.full(len(degree), len(arcs))
+        best = np.full(adjacency.shape[0], len(arcs))
         for end in (low, high):
             np.minimum.at(best, end[waiting], waiting)
         wins = waiting[(best[low[waiting]] == waiting) & (best[high[waiting]] == waiting)]

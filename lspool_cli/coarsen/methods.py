@@ -76,7 +76,7 @@ def pool_by_ties(stage: Stage, model: Model) -> Iterator[Level]:
     )
     x = scores.score[:, None] * x
     for level in cover_levels(stage, guide):
-        x = level.assignment.shares.T @ x
+        x = level.assignment.shares.T.astype(x.dtype) @ x
         yield _add_features(level.with_scores(scores), x)
         scores = Scores(*(values[level.assignment.centres] for values in scores))
 
@@ -118,7 +118,9 @@ def _find_alike_pieces(stage: Stage) -> Index | None:
 
 
 def _add_features(level: Level, x: Floats) -> Level:
-    return level.with_columns({f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.copy())})
+    return level.with_columns(
+        {f"pool_x{n}": pl.Series(column) for n, column in enumerate(x.T.astype(np.float64, order="C"))}
+    )
 
 
 def pool_by_shares(stage: Stage, model: Model) -> Iterator[Level]:

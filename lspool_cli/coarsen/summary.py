@@ -21,6 +21,7 @@ from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.options.choices import DEFAULT_METHOD
 
 LARGEST = 5
+UNIFORM = 0.9  # of the entropy of equal shares
 BY_COMPONENT = "each connected component keeps at least one node"
 
 
@@ -163,6 +164,11 @@ def _size_notes(result: Result) -> list[str]:
     for number, level in enumerate(result.levels):
         if note := _explain_size(settings, level, int(settings.keep(number).counts(sizes).sum())):
             notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
+        if not settings.method.has_centres and _has_collapsed(level):
+            notes.append(
+                f"the clusters of level {number + 1} have collapsed: each node is shared almost evenly among them, "
+                f"so they say nothing about the graph; use --method {DEFAULT_METHOD}"
+            )
         sizes = level.graph.sizes
     before, after = result.source.edge_count, result.graph.edge_count
     if after > before and not result.assignments[-1].is_partition:
@@ -176,6 +182,12 @@ def _size_notes(result: Result) -> list[str]:
     if is_unchanged and settings.nodes and settings.nodes[-1] > result.source.node_count:
         notes.append(f"no nodes were merged, because the graph already has fewer than {settings.nodes[-1]:,}")
     return notes
+
+
+def _has_collapsed(level: Level) -> bool:
+    """Whether a level's soft shares are close to uniform."""
+    offered = level.offered / max(int(np.count_nonzero(level.graph.sizes)), 1)
+    return bool(offered > 1 and level.scores["entropy"].mean() > UNIFORM * np.log(offered))
 
 
 def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:

@@ -46,6 +46,7 @@ QUALITY = [
     ReportColumn("spectral_weight_error", "spectr", _format_short, "eigenvalue error by spectral_weight"),
     ReportColumn("feature_error", "featr", "{:.2f}".format, "feature error"),
     ReportColumn("accuracy", "accur", fine_percent, "test accuracy on the whole graph of a GCN trained on this one"),
+    ReportColumn("model_score", "test", "{:.4g}".format, "test score of the model's own predictions"),
     ReportColumn("detour", "detour", fine_percent),
     ReportColumn("lost_trips", "lost", percent, "trips that the coarse graph does not allow"),
 ]
@@ -55,13 +56,14 @@ FIRST_KEYS = (
     *("spectral_weight_error", "feature_error", "purity", "seconds"),
     *("test", "deviation", "validation", "parameters", "seconds_per_epoch"),
 )
-LAST_KEYS = ("preserve", "asked_nodes", "bits_kept", "accuracy")
+LAST_KEYS = ("preserve", "asked_nodes", "bits_kept", "accuracy", "gnn_score", "model_score", "with_linear")
 
 
 def list_column_groups(row: Row) -> list[list[ReportColumn]]:
     """Lists the columns for this kind of row, in groups that each fit a terminal of 80 characters."""
     if not isinstance(row, FoldRow):
-        return [SHAPE, QUALITY]
+        meaning = f"test {getattr(row, 'gnn_metric', None)} on the whole graph of a GCN trained on this one"
+        return [SHAPE, [*QUALITY, ReportColumn("gnn_score", "GCN", score, meaning)]]
     figure = fine_percent if row.metric == "accuracy" else "{:.4g}".format
     return [
         [
@@ -70,12 +72,17 @@ def list_column_groups(row: Row) -> list[list[ReportColumn]]:
             ReportColumn(
                 "p_value", "p", _format_p_value, "corrected paired t-test against the best test score, Holm-adjusted"
             ),
+            ReportColumn(
+                "with_linear", "+linear", figure, "test score when mixed with the linear model, as train does"
+            ),
             ReportColumn("macro_f1", "F1", score, "macro F1"),
             ReportColumn("roc_auc", "AUC", score, "ROC AUC"),
+        ],
+        [
             ReportColumn("validation", "valid", figure, f"validation {row.metric}"),
             ReportColumn("parameters", "params", count),
             ReportColumn("seconds_per_epoch", "s/epoch", "{:.3f}".format),
-        ]
+        ],
     ]
 
 
@@ -88,6 +95,8 @@ def filled_groups(rows: Sequence[Row]) -> list[list[ReportColumn]]:
 
     def is_filled(key: str) -> bool:
         values = [value for row in rows if (value := getattr(row, key)) is not None]
+        if key == "accuracy" and is_filled("gnn_score"):  # with unbalanced classes it would look like success
+            return False
         return any(values) if key == "lost_trips" else bool(values)
 
     groups = [[column for column in group if is_filled(column.key)] for group in list_column_groups(rows[0])]

@@ -48,6 +48,10 @@ class Entrant(NamedTuple):
     def takes(self) -> frozenset[str]:
         return METHODS[self.method].takes(self.model is not None)
 
+    @property
+    def makes_groups(self) -> bool:
+        return self.model is not None and self.model.head == "groups"
+
     def settings(self, options: Mapping[str, Any]) -> Settings:
         taken = {name: value for name, value in options.items() if name in self.takes}
         return Settings.of(PoolOptions(method=self.method, weights=self.model, **taken))
@@ -57,10 +61,11 @@ def list_contenders(request: Request, graph: Graph) -> tuple[list[Contender], li
     """Lists each entrant at each size and purpose that it takes, and notes on the options that only some take."""
     entrants, given = _list_entrants(request), request.pooling.given()
     notes = _check_effects([*given, *(name for name in ("ratio", "preserve") if name in request.own.given())], entrants)
-    sized = [entrant for entrant in entrants if "ratio" in entrant.takes]
-    sizes = _list_sizes(request, [entrant.model for entrant in sized if entrant.model])
+    is_open = not (request.own.ratio or request.own.nodes)
+    sized = [each for each in entrants if "ratio" in each.takes and not (is_open and each.makes_groups)]
+    sizes = _list_sizes(request, [each.model for each in entrants if each.model and not each.makes_groups])
     entries = [(entrant, size) for size in sizes for entrant in sized]
-    entries += [(entrant, {}) for entrant in entrants if "ratio" not in entrant.takes]  # these have their own size
+    entries += [(entrant, {}) for entrant in entrants if entrant not in sized]  # these have their own size
     return [
         Contender(
             entrant.name,
@@ -74,7 +79,7 @@ def list_contenders(request: Request, graph: Graph) -> tuple[list[Contender], li
 
 def _list_purposes(request: Request, entrant: Entrant, graph: Graph) -> Sequence[str | None]:
     """Lists the purposes to run an entrant with. None is its own default, which for a two-mode graph is `roles`."""
-    if "preserve" not in entrant.takes:
+    if "preserve" not in entrant.takes or entrant.makes_groups:
         return [None]
     if request.own.preserve or request.own.method or entrant.model:
         return request.own.preserve or [None]
@@ -117,14 +122,17 @@ def _check_effects(options: Sequence[str], entrants: Sequence[Entrant]) -> list[
 
 
 def _list_sizes(request: Request, models: Sequence[Model]) -> list[dict[str, Any]]:
-    """Lists the size options to compare at. By default they are those that the weights were trained with."""
-    levels = {"levels": request.pooling.levels or min((model.config.levels for model in models), default=None)}
+    """Lists the size options to compare at. By default there is one: a soft model's, or else the first model's."""
+    free = [model for model in models if not model.config.clusters]
+    levels = {"levels": request.pooling.levels or min((model.config.levels for model in free), default=None)}
     if request.own.nodes:
         return [{"nodes": nodes, **levels} for nodes in request.own.nodes]
     if request.own.ratio or not models:
         return [{"ratio": ratio, **levels} for ratio in request.own.ratio or [None]]
-    trained = dict.fromkeys((own.ratio, own.nodes) for own in (Settings.of(PoolOptions(weights=m)) for m in models))
-    return [{"ratio": ratio, "nodes": nodes or None, **levels} for ratio, nodes in trained]
+    if fixed := [model.config.clusters[: request.pooling.levels][-1] for model in models if model.config.clusters]:
+        return [{"nodes": fixed[0], **levels}]
+    own = Settings.of(PoolOptions(weights=models[0]))
+    return [{"ratio": own.ratio, "nodes": own.nodes or None, **levels}]
 
 
 def find_reason_to_skip(method: str, graph: Graph, keeps: list[Keep]) -> str | None:

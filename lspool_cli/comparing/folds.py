@@ -40,7 +40,7 @@ class Trial(NamedTuple):
 def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[FoldRow]:
     base, repeats = config_of(request.training), request.own.repeats or 1
     configs, task = _list_configs(request, base), find_task(graph, base)
-    if not task.targets:
+    if not task.targets:  # nor are groups labels
         raise LspoolError("folds need labels: a dataset with graph labels, or a node attribute named by --target")
     folds = _deal_folds(graph, task, base, request)
     blank = FoldRow(input=name, method="", metric=task.metric, repeats=repeats)
@@ -52,8 +52,9 @@ def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progre
     ]
     outcomes, notes = _run_trials(graph, trials, request, progress)
     in_order = iter(outcomes)
-    rows = [score_row(row, task, list(islice(in_order, len(folds)))) if row.ran else row for row in entries.values()]
-    rows = [*sorted(rows, key=lambda row: not row.is_sized), guessing]
+    found = [(row, list(islice(in_order, len(folds) * row.ran))) for row in entries.values()]
+    rows = [score_row(row, task, own) if row.ran else row for row, own in found]
+    rows = [*sorted(rows, key=lambda row: not row.is_sized), *_score_linear(blank, task, found), guessing]
     rows = rank_fold_rows(add_p_values(rows, splits, are_fixed=bool(request.training.splits)))
     if base.clusters and not request.own.ratio:
         notes += [f"{config.method} keeps the cluster counts of --config" for config in entries if config.clusters]
@@ -161,12 +162,24 @@ def score_row(row: FoldRow, task: LearningTask, outcomes: Sequence[FoldResult | 
         test=statistics.mean(tests),
         deviation=statistics.pstdev(tests),
         validation=none_if_nan(average_known(result.validation for result in results)),
+        with_linear=none_if_nan(average_known(each.mixed for each in results if each.mixed is not None)),
         macro_f1=average("f1"),
         roc_auc=average("auc"),
         parameters=round(statistics.mean(result.parameters for result in results)),
         seconds_per_epoch=statistics.median(result.seconds_per_epoch for result in results),
         folds=tuple(tests),
     )
+
+
+def _score_linear(
+    blank: FoldRow, task: LearningTask, found: Sequence[tuple[FoldRow, Sequence[FoldResult | str]]]
+) -> list[FoldRow]:
+    """The row of the direct path by itself, if there is one. Every method fits the same one."""
+    for _, outcomes in found:
+        fits = [each.linear for each in outcomes if isinstance(each, FoldResult) and each.linear]
+        if fits and len(fits) == len(outcomes):
+            return [replace(score_row(replace(blank, method="linear"), task, fits), seconds_per_epoch=None)]
+    return []
 
 
 def score_guessing(blank: FoldRow, graph: Graph, task: LearningTask, splits: Sequence[Split]) -> FoldRow:
@@ -185,17 +198,7 @@ def _guess_fold(graph: Graph, task: LearningTask, split: Split) -> FoldResult | 
             f"{task.metric} needs both classes, which a fold's test set lacks; use fewer folds or another --metric"
         )
     train, test = (select_labels(graph, task, split, items) for items in (split.train, split.test))
-    return FoldResult(
-        baseline.parts["test"],
-        baseline.parts["validation"],
-        ratio=None,
-        parameters=0,
-        epochs=0,
-        best_epoch=0,
-        seconds_per_epoch=0,
-        truth=test,
-        predicted=guess(task.targets, train, len(test)),
-    )
+    return FoldResult(baseline.parts["test"], baseline.parts["validation"], test, guess(task.targets, train, len(test)))
 
 
 def add_p_values(rows: Sequence[FoldRow], splits: Sequence[Split], are_fixed: bool) -> list[FoldRow]:

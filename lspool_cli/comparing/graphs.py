@@ -20,6 +20,8 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, Partition
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.tables.assignments import AssignmentFile, Clustering, named_centres
+from lspool_cli.nn.inference import score_model
+from lspool_cli.nn.targets import none_if_nan
 from lspool_cli.options.comparing import EIGENVALUES, Request
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
         method="",
         label=judge.label,
         cost=judge.cost,
+        gnn_metric=examiner.metric if examiner else None,
         original_nodes=graph.node_count,
         original_components=judge.component_count,
     )
@@ -45,35 +48,52 @@ def compare_on_graph(graph: Graph, name: str, request: Request, progress: Progre
     for contender in field:
         rows.append(_run_contender(contender, graph, judge, examiner, blank))
         progress(len(rows) / (len(field) + len(paths)))
-    rows = _add_subgraphs(rows, examiner, blank) if examiner else rows
+    rows, tested = _add_model_scores(rows, field, graph)
+    rows = _add_baselines(rows, examiner, blank) if examiner else rows
     for title, clustering in zip(shorten_names(paths), partitions, strict=True):
         measures = judge.measure(*_contract_clustering(ready, clustering, judge.cost))
         rows.append(replace(blank, method=title, **vars(measures)))
     rows, unrivalled = rank_graph_rows(rows)
-    rows += [examiner.examine_whole(blank)] if examiner else []
-    return Comparison(name, rows, [*_list_notes(rows), *examined, *notes, *unrivalled])
+    rows += [examiner.examine_whole(blank), examiner.examine_majority(blank)] if examiner else []
+    return Comparison(name, rows, [*_list_notes(rows), *tested, *examined, *notes, *unrivalled])
 
 
 def _find_examiner(graph: Graph, request: Request) -> "tuple[Examiner | None, list[str]]":
     """For a graph to train on, returns what measures a GNN's accuracy, and a note on it or on why there is none."""
     if not any(load_purpose(name).is_for_training for name in request.own.preserve or ()):
+        if request.training.metric:
+            raise UsageError("--metric needs --folds, --splits or --preserve features")
         return None, []
     from lspool_cli.comparing.accuracy import Examiner
 
     try:
-        examiner = Examiner.of(graph, request.pooling)
+        examiner = Examiner.of(graph, request.pooling, request.training.metric)
+    except UsageError:
+        raise
     except LspoolError as error:
         return None, [f"no GNN's accuracy was measured: {error.cause}"]
     return examiner, examiner.notes
 
 
-def _add_subgraphs(rows: list[GraphRow], examiner: "Examiner", blank: GraphRow) -> list[GraphRow]:
-    """Follows the rows of each size with a random subgraph that is as large as the first of them."""
+def _add_model_scores(rows: list[GraphRow], field: list[Contender], graph: Graph) -> tuple[list[GraphRow], list[str]]:
+    """Gives the row of each model that ran the score of its predictions, and returns notes on what they are."""
+    models = {each.name: each.settings.model for each, row in zip(field, rows, strict=True) if row.ran}
+    scores = {name: found for name, model in models.items() if model and (found := score_model(graph, model))}
+    for number, row in enumerate(rows := list(rows)):
+        if row.method in scores:
+            metric, value, _ = scores[row.method][0]
+            rows[number] = replace(row, model_score=none_if_nan(value), model_metric=metric)
+    return rows, [f"the test score of {name} is the {score.metric} on {on}" for name, (score, on) in scores.items()]
+
+
+def _add_baselines(rows: list[GraphRow], examiner: "Examiner", blank: GraphRow) -> list[GraphRow]:
+    """Follows the rows of each size with a random subgraph and class-wise k-means, as large as the first of them."""
     result: list[GraphRow] = []
     for (ratio, asked), group in groupby(rows, attrgetter("ratio", "asked_nodes")):
         result += (rivals := list(group))
         if (ratio or asked) and (count := next((row.nodes for row in rivals if row.nodes), None)):
-            result.append(examiner.examine_subgraph(replace(blank, ratio=ratio, asked_nodes=asked), count))
+            sized = replace(blank, ratio=ratio, asked_nodes=asked)
+            result += [examiner.examine_subgraph(sized, count), examiner.examine_class_means(sized, count)]
     return result
 
 
@@ -100,8 +120,8 @@ def _run_contender(
     except LspoolError as error:
         return replace(row, skipped=error.cause) if is_spare else replace(row, error=f"{row.title}: {error}")
     seconds = time.perf_counter() - started
-    accuracy = examiner.examine(result.to_pyg()) if examiner else None
-    return replace(row, seconds=seconds, accuracy=accuracy, **vars(judge.measure(result.assignments[-1], result.graph)))
+    row = examiner.examine(row, result.to_pyg()) if examiner else row
+    return replace(row, seconds=seconds, **vars(judge.measure(result.assignments[-1], result.graph)))
 
 
 def _contract_clustering(graph: Graph, clustering: Clustering, cost: str | None) -> tuple[Assignment, Graph]:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from lspool_cli.comparing.measures import Measures
+from lspool_cli.nn.records import Performance
 from lspool_cli.options.training import CLASS_METRICS
 
 Badness = Mapping[str, Callable[[Any], float]]  # of a row that has the figure
@@ -60,6 +61,10 @@ class GraphRow(Measures, Row):
     levels: int | None = None
     seconds: float | None = None
     accuracy: float | None = None  # on the whole graph, of a GCN that was trained on this one
+    gnn_score: float | None = None  # of the same GCN by `gnn_metric`, where accuracy is not the metric that suits
+    gnn_metric: str | None = None
+    model_score: float | None = None  # of a model's own predictions, by `model_metric`
+    model_metric: str | None = None
     label: str | None = None  # the attribute behind purity and NMI
     cost: str | None = None  # and that behind the detour
     original_nodes: int
@@ -72,6 +77,7 @@ class FoldRow(Row):
     test: float | None = None  # the mean over the folds of every repeat
     deviation: float | None = None
     validation: float | None = None
+    with_linear: float | None = None  # the mean test score with the direct path, which `train` adds
     macro_f1: float | None = None
     roc_auc: float | None = None
     p_value: float | None = None  # that this row and the best are equally good, adjusted for the number of rows
@@ -109,7 +115,8 @@ def _prefer_high(*keys: str) -> Badness:
 
 # The weight inside clusters and the count of edges are not ranked: one huge cluster beside tiny ones would win both.
 ON_GRAPHS: Badness = {
-    **_prefer_high("coverage", "modularity", "bits_kept", "purity", "nmi", "accuracy"),
+    **_prefer_high("coverage", "modularity", "bits_kept", "purity", "nmi", "accuracy", "gnn_score"),
+    "model_score": lambda row: Performance(row.model_metric, row.model_score, 0).standing[0],
     **_prefer_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
     # A graph that falls apart has eigenvalues of 0, whose error never passes 1.
@@ -119,7 +126,7 @@ ON_GRAPHS: Badness = {
 
 
 def choose_fold_criteria(metric: str) -> Badness:
-    scores = (_prefer_high if metric in CLASS_METRICS else _prefer_low)("test", "validation")
+    scores = (_prefer_high if metric in CLASS_METRICS else _prefer_low)("test", "validation", "with_linear")
     return {**scores, **_prefer_high("macro_f1", "roc_auc"), **_prefer_low("parameters", "seconds_per_epoch")}
 
 

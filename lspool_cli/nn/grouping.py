@@ -55,7 +55,7 @@ class PairLayer:
 
         e = ops.map_rows(update, len(pairs))
         gate = (1 + ops.library.tanh(self.gate(e)[:, 0])) / 2  # how much of a neighbour comes through
-        degree = ops.constant(pairs.degree.clip(1).astype(np.float32)[:, None])
+        degree = ops.constant(pairs.degree.clip(1)[:, None])
         seen = [x, *(total / degree for total in ops.sum_at_ends(x, e, gate, pairs.low, pairs.high))]
         if self.context:
             owner = np.repeat(np.arange(len(pairs.sizes)), pairs.sizes)
@@ -106,7 +106,7 @@ class GroupNetwork:
         x, first = self.fine(ops, inputs)
         fixed = ops.structure.get(ops.detach(first))  # the second look does not train the first
         coarse, place = _pool_pairs(ops, inputs, fixed)
-        changes = [self.coarse(ops, coarse)[1], ops.constant(np.zeros((1, 1), np.float32))]  # none inside a patch
+        changes = [self.coarse(ops, coarse)[1], ops.constant(np.zeros((1, 1)))]  # none inside a patch
         odds = ops.constant(fixed) + ops.take(ops.library.concatenate(changes), place)
         links, put = inputs.pairs.adjacency, ops.structure.put
         adjacency = ops.structure.matrix(put(links.data), put(links.indices), put(links.indptr), len(x))
@@ -120,7 +120,7 @@ def _pool_pairs(ops: Ops, inputs: PairInputs, odds: Floats) -> tuple[PairInputs,
     coarse, place = Pairs.of(patch.take(pairs.low), patch.take(pairs.high), count_by(owner, len(pairs.sizes)))
 
     def summarise(rows: Array, group: Index, count: int) -> Array:
-        members = np.log(count_by(group, count).clip(1), dtype=np.float32)[:, None]
+        members = np.log(count_by(group, count).clip(1))[:, None]
         return ops.library.concatenate([average_by(ops, rows, group, count), ops.constant(members)], 1)
 
     e = summarise(ops.library.concatenate([inputs.e, ops.constant(odds)], 1), place, len(coarse) + 1)[:-1]

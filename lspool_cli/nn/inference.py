@@ -1,5 +1,6 @@
 """Runs a trained model in NumPy: the whole network for `predict`, and one level at a time for `pool`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -7,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index, Progress, count_by, offsets_of
+from lspool_cli.core.arrays import Floats, Index, Progress, count_by, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.graph import Graph
@@ -15,13 +16,13 @@ from lspool_cli.nn.features import Schema
 from lspool_cli.nn.lspool import Pooled, Scores, lssmp
 from lspool_cli.nn.model import Model
 from lspool_cli.nn.network import Inputs, Output, Stack
-from lspool_cli.nn.ops import NUMPY, Array
+from lspool_cli.nn.ops import NUMPY, SINGLE, Ops
 from lspool_cli.nn.pairs import describe_pairs
 from lspool_cli.nn.parts import Softened, SoftLayer, Step, round_to_trained_precision
-from lspool_cli.nn.records import Card
+from lspool_cli.nn.records import Card, Performance
 from lspool_cli.nn.soft import check_size
 from lspool_cli.nn.tallies import compute_tallies
-from lspool_cli.nn.targets import Target, split_outputs
+from lspool_cli.nn.targets import Target, interpret_outputs, read_values, score_predictions, split_outputs
 from lspool_cli.nn.views import SetView, SparseView, Topology, WeightedView
 
 SHARPNESS = 32  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
@@ -46,7 +47,13 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
         raise LspoolError("these weights make groups, and predict no label; use lspool pool -w, with --members")
     if model.card is None or model.card.objective.target is None:
         raise LspoolError("these weights were not trained on labels, so they predict nothing; pool -w gives features")
-    card, notes, network, outputs = model.card, model.schema.check(graph), model.network(), []
+    notes, (values, embeddings) = model.schema.check(graph), _predict_in_parts(graph, model, progress)
+    return Prediction(_make_table(graph, model.card, model.schema, values), embeddings, tuple(notes))
+
+
+def _predict_in_parts(graph: Graph, model: Model, progress: Progress = no_progress) -> tuple[Floats, Floats]:
+    """Returns the network's outputs and embeddings."""
+    network, outputs = model.network(), []
     network.method.settle_sizes(model.config, graph)  # refuses a graph that is past the method's limit
     run = offsets_of(graph.sizes)[:-1] // PART_NODES
     parts = np.split(np.arange(graph.graph_count), 1 + np.flatnonzero(np.diff(run)))
@@ -55,15 +62,40 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
             outputs.append(_run_network(graph.subset(part) if len(parts) > 1 else graph, model, network))
             progress(len(outputs) / len(parts))
     values = check_finite(np.concatenate([output.prediction for output in outputs]))
-    embeddings = np.concatenate([output.embedding for output in outputs]).astype(np.float32)
-    return Prediction(_make_table(graph, card, model.schema, values), embeddings, tuple(notes))
+    return values, np.concatenate([output.embedding for output in outputs]).astype(np.float32)
 
 
-def _run_network(graph: Graph, model: Model, network: Stack) -> Output:
+def _run_network(graph: Graph, model: Model, network: Stack, ops: Ops = NUMPY) -> Output:
     topology = Topology.of(graph)
     x, edge_mean = model.schema.matrices(graph, topology)
     tallies = compute_tallies(x, topology, network.shape) if network.shape.direct else None
-    return network(NUMPY, Inputs(x, topology, edge_mean, tallies))
+    return network(ops, Inputs(ops.constant(x), topology, edge_mean, tallies))
+
+
+def score_model(graph: Graph, model: Model) -> tuple[Performance, str] | None:
+    """How well a model predicts the graph's labels, and on what; or None if there are none.
+
+    On the data that it was trained on, only its test set counts.
+    """
+    card = model.card
+    if card is None or (card.parts(graph, model.schema) is None and not card.objective.targets):
+        return None
+    if card.parts(graph, model.schema) is not None:
+        test = card.metrics.parts.get("test")
+        return (
+            (test, f"its {len(card.split.test):,} test {card.split.unit}") if test and test.metric != "loss" else None
+        )
+    targets, by_node = card.objective.targets, card.objective.head == "node"
+    columns = graph.node_data if by_node else graph.graph_data
+    if any(target.name not in columns for target in targets):
+        return None
+    truth = np.stack([read_values(columns[target.name], target, card.objective.head) for target in targets], 1)
+    predicted, metric = (
+        interpret_outputs(targets, _predict_in_parts(graph, model)[0]),
+        card.metrics.parts["train"].metric,
+    )
+    found = Performance(metric, score_predictions(metric, targets, truth, predicted), 0.0)
+    return None if math.isnan(found.value) else (found, f"all the labelled {'nodes' if by_node else 'graphs'}")
 
 
 def _make_table(graph: Graph, card: Card, schema: Schema, outputs: Floats) -> pl.DataFrame:
@@ -117,14 +149,14 @@ def measure_ties(model: Model, graph: Graph, weights: Floats) -> Ties:
     with np.errstate(over="ignore", invalid="ignore"):
         if model.head == "groups":
             inputs, place = describe_pairs(graph, model.schema)
-            judged, repeats = model.group_network()(NUMPY, inputs), count_by(place)[place]
+            judged, repeats = model.group_network()(SINGLE, inputs), count_by(place)[place]
             odds = np.append(check_finite(judged.odds[:, 0]), 0)[place] + model.card.objective.bias
             chance = (1 + np.tanh(odds / 2)) / 2
             return Ties((chance + LEAST_TIE) / repeats, judged.scores, np.zeros((graph.node_count, 0)), odds / repeats)
-        outputs: Array = _run_network(graph, model, model.network()).prediction
+        outputs, _, _, encoded, scores = _run_network(graph, model, model.network(np.float32), SINGLE)
+        assert outputs is not None and encoded is not None and scores is not None
         likeness = _compare_ends(graph, model.card.objective.targets, check_finite(outputs))
-    x, _, scores = local_set_scores(model, 0, graph)
-    return Ties(weights * (likeness**SHARPNESS + LEAST_TIE), scores, x)
+    return Ties(weights * (likeness**SHARPNESS + LEAST_TIE), scores, encoded)
 
 
 def _compare_ends(graph: Graph, targets: Sequence[Target], outputs: Floats) -> Floats:

@@ -68,9 +68,9 @@ class Model:
         """What `lspool-cover` preserves with these weights, unless --preserve says otherwise."""
         return {"groups": "groups", "node": DEFAULT_PURPOSE}.get(self.head or "", "scores")
 
-    def network(self) -> Stack:
+    def network(self, precision: type[np.floating] = np.float64) -> Stack:
         """Builds the trained network in NumPy."""
-        return Stack(FrozenKit(self.tensors), self.config, self.shape)
+        return Stack(FrozenKit(self.tensors, precision), self.config, self.shape)
 
     def group_network(self) -> GroupNetwork:
         """Builds the network of a model for groups. It has a state for each edge, so it runs in single precision."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lspool_cli.nn.architectures import ARCHITECTURES, Architecture
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.landmarks import LandmarkLayer
+from lspool_cli.nn.lspool import Scores
 from lspool_cli.nn.ops import Array, Ops
 from lspool_cli.nn.parts import Dimensions, Encoder, Function, Kit, Layer, SageEncoder, Step
 from lspool_cli.nn.tallies import count_tallies
@@ -26,6 +27,8 @@ class Output(NamedTuple):
     prediction: Array | None
     embedding: Array | None  # what the head's last linear map is given
     penalty: Array | None  # the method's weighted losses, for each graph
+    encoded: Array | None = None  # the nodes' features before the first pooling
+    scores: Scores | None = None  # LSPool's, at that pooling
 
 
 class LevelParts(NamedTuple):
@@ -109,7 +112,7 @@ class Stack:
             prediction, embedding = prediction + self.far_last(far), ops.library.concatenate([embedding, far], 1)
         if share := self.shape.direct:
             prediction = (1 - share) * prediction + share * _apply_in_order(self.direct, inputs.tallies)
-        return Output(prediction, embedding, penalty)
+        return Output(prediction, embedding, penalty, seen[1][0], steps[0].scores)
 
     def _embed_graphs(self, seen: list[tuple[Array, View]]) -> Array:
         if self.config.readout == "last":

@@ -161,7 +161,10 @@ class Ops:
         return values
 
     def product(self, matrix: Matrix, x: Array, symmetric: bool = False) -> Array:
-        return matrix @ x
+        if matrix.shape[0] <= BLOCK_ROWS:
+            return matrix @ x
+        x = np.ascontiguousarray(x)  # or SciPy would copy it for each block
+        return self.map_rows(lambda rows: matrix[rows] @ x, matrix.shape[0])
 
     def take(self, x: Array, rows: Index) -> Array:
         return x.take(rows, axis=0)
@@ -217,4 +220,11 @@ class Ops:
         return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
 
 
-NUMPY = Ops()
+class SingleOps(Ops):
+    """For inputs and weights in single precision, which halves the time and the memory."""
+
+    def constant(self, values: Array) -> Array:
+        return values.astype(np.float32, copy=False)
+
+
+NUMPY, SINGLE = Ops(), SingleOps()

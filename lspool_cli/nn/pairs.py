@@ -89,4 +89,4 @@ def _describe_links(pairs: Pairs) -> Floats:
 
 def average_by(ops: Ops, x: Array, group: Index, count: int) -> Array:
     """The mean of each group's rows, or 0 for a group without any."""
-    return ops.sum_by(x, group, count) / ops.constant(count_by(group, count).clip(1).astype(np.float32)[:, None])
+    return ops.sum_by(x, group, count) / ops.constant(count_by(group, count).clip(1)[:, None])

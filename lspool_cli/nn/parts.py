@@ -64,16 +64,12 @@ class SageEncoder:
     """A GNN that weighs each node apart from the mean around it, as GraphSAGE does, for where neighbours differ."""
 
     def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, dropout: float) -> None:
-        self.hidden, self.dropout = hidden, kit.at("dropout").dropout(dropout)
-        self.layers = [
-            (kit.at(n, "linear").linear(hidden if n else inputs, 2 * hidden), kit.at(n, "norm").norm(hidden))
-            for n in range(layers)
-        ]
+        self.blocks = [kit.at(n).block([2 * (hidden if n else inputs), hidden], logits=False) for n in range(layers)]
+        self.dropout = kit.at("dropout").dropout(dropout)
 
     def __call__(self, x: Array, view: View) -> Array:
-        for linear, norm in self.layers:
-            both = linear(x)  # before the propagation, which is then narrow however many features there are
-            x = self.dropout(view.ops.relu(norm(both[:, : self.hidden] + view.average(both[:, self.hidden :]))))
+        for block in self.blocks:
+            x = self.dropout(block(view.ops.library.concatenate([x, view.average(x)], 1)))
         return x
 
 
@@ -85,6 +81,7 @@ class Step(NamedTuple):
     unpool: Function
     losses: Mapping[str, Array] = {}  # by name, with a value for each graph
     partition: Partition | None = None  # where the clusters are disjoint
+    scores: Scores | None = None  # LSPool's, of the nodes that went in
 
 
 class Layer(Protocol):
@@ -130,7 +127,9 @@ class LocalSetLayer:
         pooled, ops = self.pool(z, view), view.ops
         coarse = SetView(ops, pooled.topology, ops.constant(pooled.topology.mean_weight()))
         partition = None if pooled.cluster is None else Partition(pooled.cluster, pooled.selection.centres)
-        return Step(pooled.x, coarse, lambda x: ops.product(pooled.shares(), x), partition=partition)
+        return Step(
+            pooled.x, coarse, lambda x: ops.product(pooled.shares(), x), partition=partition, scores=pooled.scores
+        )
 
 
 class SoftShape(NamedTuple):

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import math
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
@@ -144,20 +144,24 @@ class FoldResult:
 
     test: float  # the task's metric
     validation: float
-    ratio: float | None
-    parameters: int
-    epochs: int
-    best_epoch: int
-    seconds_per_epoch: float
     truth: np.ndarray  # labelled test items × targets: a class's number, or a quantity. Empty without labels
     predicted: np.ndarray  # for the same items, each target's probabilities or quantity side by side
+    parameters: int = 0
+    ratio: float | None = None
+    epochs: int = 0
+    best_epoch: int = 0
+    seconds_per_epoch: float = 0.0
+    mixed: float | None = None  # the test metric with the direct path, as `train` would give it; the rest are without
+    linear: "FoldResult | None" = None  # the direct path by itself
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"truth": self.truth.tolist(), "predicted": self.predicted.tolist()}
+        arrays = {"truth": self.truth.tolist(), "predicted": self.predicted.tolist()}
+        return vars(self) | arrays | {"linear": self.linear and self.linear.as_dict()}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         arrays: dict[str, Any] = {name: np.array(values[name]) for name in ("truth", "predicted")}
+        arrays["linear"] = values["linear"] and cls.from_dict(values["linear"])
         return cls(**values | arrays)
 
 

@@ -132,6 +132,12 @@ def read_labels(columns: Columns, head: str, training: Mask | None, were_named: 
     return Labels(targets, np.stack([_number_classes(columns[t.name], t.classes) for t in targets], 1), notes)
 
 
+def read_values(column: pl.Series, target: Target, head: str) -> Floats:
+    """Reads a column as a column of `Labels.values` for a target that is known."""
+    column = _blank_missing(column, head)
+    return _number_classes(column, target.classes) if target.classes else _read_quantities(column)
+
+
 def _blank_missing(column: pl.Series, head: str) -> pl.Series:
     column = column.fill_nan(None) if column.dtype.is_float() else column
     return blank_missing_class(column) if head == "node" else column

@@ -81,7 +81,7 @@ class CompareOptions(Options):
 
 
 # No measure reads what --aggregate sets, and --assignment does the work of the options that give clusters.
-NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition", "start_from")
+NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition", "start_from", "groups")
 FOR_GRAPHS = {"preserve", "weights", "assignment", "encoding", "eigenvalues"}
 FOR_FOLDS = {"repeats", "jobs", "scheduler"}
 
@@ -108,7 +108,7 @@ class Request(NamedTuple):
             raise UsageError("give --folds or --splits, not both")
         if request.own.ratio and request.own.nodes:
             raise UsageError("give --ratio or --nodes, not both")
-        idle = FOR_GRAPHS | (pooling - training) if request.on_folds else FOR_FOLDS | (training - pooling)
+        idle = FOR_GRAPHS | (pooling - training) if request.on_folds else FOR_FOLDS | (training - pooling - {"metric"})
         if flags := [group.flag(name) for group in request for name in group.given() if name in idle]:
             where = "on folds (--folds or --splits)" if request.on_folds else "without --folds or --splits"
             raise UsageError(f"{flags[0]} does not apply {where}")

@@ -67,7 +67,7 @@ def test_a_model_learns_distances_on_rings_and_predicts_them_without_torch():
         return as_graph(graph)[0]
 
     rings = lspool_cli.Graph.join([ring(size) for size in range(100, 120)])
-    model = lspool_cli.train(rings, target="hops", config=put("c.yaml", "hidden: 16\nepochs: 15\nlearning_rate: 0.01"))
+    model = lspool_cli.train(rings, target="hops", config=put("c.yaml", "hidden: 16\nepochs: 30\nlearning_rate: 0.01"))
     table = lspool_cli.predict(rings, put("m.safetensors", model.to_bytes())).table.filter(split="test")
     error = (table["prediction"] - table["truth"]).abs().mean()
     assert error == pytest.approx(model.report.metrics.parts["test"].value, abs=0.05)

@@ -85,7 +85,7 @@ def test_numpy_gives_the_torch_networks_outputs(method, target):
     graph = lspool_cli.read(molecules())
     config = put("c.yaml", SMALL + "direct: 0.5")
     model = lspool_cli.train(graph, method=method, target=target, config=config)
-    ours, (outputs, embeddings, _) = lspool_cli.predict(graph, model), in_torch(model, graph)
+    ours, (outputs, embeddings, *_) = lspool_cli.predict(graph, model), in_torch(model, graph)
     assert ours.table.height == (graph.node_count if target else graph.graph_count)
     assert np.allclose(ours.embeddings, embeddings, atol=1e-3)
     if target == "attribute_1":

@@ -43,7 +43,7 @@ def coloured(colours, size=12, **graph_data):
 @pytest.mark.parametrize("method", ["lspool", "lspool-cover", "diffpool", "mincut"])
 def test_learns_a_dataset_without_features(method, trained):
     card = metadata(trained(method))
-    assert (card["format"], card["classes"], card["objective"]["name"]) == (3, ["0", "1"], "graph classification")
+    assert (card["format"], card["classes"], card["objective"]["name"]) == (4, ["0", "1"], "graph classification")
     assert {feature["kind"] for feature in card["features"]["node"]} == {"structural"}
     assert card["metrics"]["test"]["accuracy"] >= 0.9
     parts = [card["split"][part] for part in ("train", "validation", "test")]
@@ -204,7 +204,7 @@ def test_damaged_and_foreign_models(trained):
         "damaged": good[:-100],
         "checksum": good[:-9] + bytes([good[-9] ^ 1]) + good[-8:],
         "not an lspool model": Path("foreign.safetensors").read_bytes(),
-        "upgrade lspool": good.replace(b'"format":"3"', b'"format":"4"'),
+        "upgrade lspool": good.replace(b'"format":"4"', b'"format":"5"'),
         "or it is damaged": b"\x80\x04a pickle",
     }
     for cause, data in files.items():

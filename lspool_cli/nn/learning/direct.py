@@ -6,7 +6,7 @@ and its scores, which are what `pool` uses, would say little.
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +22,31 @@ MOST_ITERATIONS = 100  # for each penalty; a fit starts where the one before it 
 NEARLY_AS_GOOD = 2  # times the least validation loss; chosen by cross-validation over the scaffolds of molecules
 
 
-def add_direct_path(network: Network, data: Dataset, validation: Sequence[Minibatch]) -> Network:
-    """Returns the network with a direct path at the share that validates best, or unchanged if no share helps."""
+class DirectPath(NamedTuple):
+    """A linear model of the tallies, on the CPU."""
+
+    norm: Norm
+    linear: nn.Linear
+
+    def measure(self, data: Dataset, part: str) -> Measure:
+        assert data.tallies is not None and data.target is not None
+        rows = torch.from_numpy(data.mark_scored(part).nonzero()[0])
+        outputs = self.linear(self.norm(data.tallies.cpu().double()[rows])).detach()
+        return Measure(compute_loss(outputs, data.target.cpu().double()[rows], data.targets), rows, outputs)
+
+
+def fit_direct_path(data: Dataset) -> DirectPath | None:
+    """Returns None without labels, or if the settings leave it out."""
     if data.tallies is None or data.target is None:
-        return network
-    config, shape = network.architecture.config, network.architecture.shape
+        return None
+    return DirectPath(*_fit_linear_model(data, data.tallies.cpu().double(), data.target.cpu().double()))
+
+
+def add_direct_path(network: Network, path: DirectPath, data: Dataset, validation: Sequence[Minibatch]) -> Network:
+    """Returns the network with the direct path at the share that validates best, or unchanged if no share helps."""
+    assert data.tallies is not None and data.target is not None
+    config, shape, (norm, linear) = network.architecture.config, network.architecture.shape, path
     tallies, truth = data.tallies.cpu().double(), data.target.cpu().double()
-    norm, linear = _fit_linear_model(data, tallies, truth)
     rows, deep = join_outputs(measure_batches(network, validation, data))
     direct = linear(norm(tallies[rows])).detach()
     # By the loss alone, a weak direct path would win a large share merely by tempering an overconfident network.

@@ -54,7 +54,7 @@ def _compute_group_loss(judged: Judgement, batch: Minibatch) -> Tensor:
 def measure(network: Network, batch: Minibatch, targets: Sequence[Target]) -> Measure:
     if isinstance(batch.inputs, PairInputs):
         return Measure(_compute_group_loss(network(batch.inputs), batch), batch.rows)
-    prediction, _, penalty = network(batch.inputs)
+    prediction, _, penalty, *_ = network(batch.inputs)
     loss = batch.inputs.x.new_zeros(()) if penalty is None else penalty.mean()
     if prediction is None or batch.target is None or not len(batch.scored):
         return Measure(loss, batch.rows)

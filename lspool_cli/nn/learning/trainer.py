@@ -5,6 +5,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from lspool_cli.graph.graph import Graph
 from lspool_cli.nn.architectures import settle_config
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.data import Dataset
-from lspool_cli.nn.learning.direct import add_direct_path
+from lspool_cli.nn.learning.direct import add_direct_path, fit_direct_path
 from lspool_cli.nn.learning.groups import GroupDataset
 from lspool_cli.nn.learning.modules import Network
 from lspool_cli.nn.learning.objectives import (
@@ -109,15 +110,20 @@ class Trainer:
             torch.optim.swa_utils.get_ema_multi_avg_fn(1 - pull)(average, current, None)
             yield result
 
-    def finish(self, stopped: Stop) -> tuple[Model, Network]:
-        """Returns the best epoch's model and network, with the direct path added, and measured on all three sets."""
+    def load_best(self, stopped: Stop) -> Network:
+        """Returns the best epoch's network."""
         if not self.best.epoch:
             if stopped == Stop.INTERRUPTED:
                 raise KeyboardInterrupt
             raise LspoolError(f"{self.config.method} had a non-finite loss in its first epoch; lower the learning_rate")
-        data, task, network = self.data, self.data.task, copy.deepcopy(self.average)
+        network = copy.deepcopy(self.average)
         network.load_state_dict(self.best.weights)
-        network = add_direct_path(network, data, self.validation)
+        return network
+
+    def finish(self, stopped: Stop) -> tuple[Model, Network]:
+        """Returns the best epoch's model and network, with the direct path added, and measured on all three sets."""
+        data, task, network = self.data, self.data.task, self.load_best(stopped)
+        network = add_direct_path(network, path, data, self.validation) if (path := fit_direct_path(data)) else network
         parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.mark_scored(p).any()}
         shape = network.architecture.shape
         traits = shape.direct, shape.neighbours, shape.dampings, shape.context, shape.apart
@@ -140,24 +146,26 @@ def _train_and_test(graph: Graph, config: Config, split: Split, device: torch.de
     trainer = Trainer(graph, task, split._replace(test=np.sort(split.test)), config, device)
     if (stopped := trainer.run()) == Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    model, network = trainer.finish(stopped)
-    assert model.card is not None
-    if "test" not in model.card.metrics.parts:
+    data, network = trainer.data, trainer.load_best(stopped)
+    if not data.mark_scored("test").any():
         raise LspoolError(f"a fold has no labelled test {split.unit}")
-    truth: np.ndarray = np.zeros(0)
-    predicted: np.ndarray = np.zeros(0)
-    if task.targets:
-        truth, predicted = pair_with_truth(
-            measure_batches(network, trainer.data.batches("test"), trainer.data), trainer.data
-        )
-    return FoldResult(
-        test=model.card.metrics.parts["test"].value,
-        validation=model.card.metrics.parts["validation"].value,
+    tested, validated = (measure_batches(network, data.batches(part), data) for part in ("test", "validation"))
+    result = replace(
+        _score_fold(data, tested, validated, network.parameter_count),
         ratio=trainer.config.ratio,
-        parameters=network.parameter_count,
         epochs=len(trainer.history),
         best_epoch=trainer.best.epoch,
         seconds_per_epoch=statistics.median(epoch.seconds for epoch in trainer.history),
-        truth=truth,
-        predicted=predicted,
     )
+    if (path := fit_direct_path(data)) is None:
+        return result
+    mixed = evaluate(add_direct_path(network, path, data, trainer.validation), data.batches("test"), data)
+    weights = sum(parameter.numel() for parameter in path.linear.parameters())
+    linear = _score_fold(data, [path.measure(data, "test")], [path.measure(data, "validation")], weights)
+    return replace(result, mixed=mixed.value, linear=linear)
+
+
+def _score_fold(data: Dataset, tested: list[Measure], validated: list[Measure], parameters: int) -> FoldResult:
+    test, validation = (average_measures(measures, data).value for measures in (tested, validated))
+    truth, predicted = pair_with_truth(tested, data) if data.targets else (np.zeros(0), np.zeros(0))
+    return FoldResult(test, validation, truth, predicted, parameters)
