@@ -124,8 +124,9 @@ def _add_clusters(assigned: Assigned, level: int | None) -> Graph:
     return replace(graph, node_data=avoid_reserved_names(graph.node_data, ["cluster"]) | {"cluster": cluster})
 
 
-def find_extras(destinations: Sequence[Destination], reports: Collection[str]) -> Extras:
-    """The attributes that some output can hold. A picture shows neither."""
+def find_extras(destinations: Sequence[Destination], reports: Collection[str], drawing: DrawOptions) -> Extras:
+    """The attributes that some output can hold. A picture shows the scores only as its colours."""
     formats = [FORMATS.get(destination.format or "graphml") for destination in destinations]
     nodes, edges = (any(format and format.can_hold(what) for format in formats) for what in ("node", "edge"))
-    return Extras(scores=nodes or "scores" in reports or "clusters" in reports, spectral_weight=edges)
+    is_reported = "scores" in reports or "clusters" in reports or drawing.color_by in ("score", "raw")
+    return Extras(scores=nodes or is_reported, spectral_weight=edges)

@@ -1,6 +1,6 @@
 """Writes the sample graphs again: python sample_graphs/generate.py"""
 
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
 import networkx as nx
@@ -114,6 +114,33 @@ def write_tu(graphs, folder):
         (folder / f"{folder.name}_{part}.txt").write_text("".join(f"{row}\n" for row in rows))
 
 
+def offers(random):
+    """Shops' offers of invented lamps, linked where a search found them alike. Half of them name their product.
+
+    Products come in families that look alike, so the links alone cannot tell them apart.
+    """
+    graph = nx.Graph()
+    for family in range(60):
+        first, base = len(graph), random.uniform(3, 5)
+        for model in range(random.integers(2, 5)):
+            price, height = base + random.normal(0, 0.25), random.integers(20, 70)
+            for shop in random.choice(8, random.integers(2, 6), replace=False):
+                graph.add_node(
+                    f"offer {len(graph) + 1}",
+                    shop=f"shop {'ABCDEFGH'[shop]}",
+                    price=round(float(np.exp(price + random.normal(0, 0.08))), 2),
+                    height=float(height + random.integers(-1, 2)),
+                    product=f"lamp {family + 1}{'abcd'[model]}",
+                )
+        for one, other in combinations(list(graph)[first:], 2):
+            is_same = graph.nodes[one]["product"] == graph.nodes[other]["product"]
+            if random.random() < (0.9 if is_same else 0.5):
+                graph.add_edge(one, other, similarity=round(float(random.beta(7, 3 if is_same else 4)), 2))
+        for name in list(graph)[first:] if family % 2 else ():
+            del graph.nodes[name]["product"]
+    return graph
+
+
 def main():
     random = np.random.default_rng(7)
     nx.write_graphml(town(random), HERE / "town.graphml")
@@ -128,6 +155,7 @@ def main():
     write_table("films.csv", ("film", "title", "genre"), films())
     write_table("ratings.csv", ("user", "film", "rating"), ratings(random))
     write_table("food-web.csv", ("predator", "prey"), food_web(random))
+    nx.write_graphml(offers(random), HERE / "offers.graphml")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lspool_cli import api
 from lspool_cli.cli.jobs import Job
 from lspool_cli.coarsen.result import Result
@@ -22,6 +24,7 @@ from lspool_cli.disk.budget import Budget, find_tight_budget
 from lspool_cli.disk.reports import keep_top_members, write_report
 from lspool_cli.disk.scratch import spool_stream
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import settle_roles
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.files.paths import is_stream
 from lspool_cli.io.files.walking import edges_with_nodes, node_table_beside
@@ -117,7 +120,7 @@ def read_job(task: Task, job: Job, workers: Workers, progress: Callable[..., Non
         if edges := not job.parts and edges_with_nodes(Path(path)):  # a folder of an edge table and its node table
             reading = replace(reading, node_table=reading.node_table or (str(node_table_beside(edges)),))
             paths = (str(edges),)
-        if budget := find_tight_budget(paths, memory):
+        if task.drawing.graph is None and (budget := find_tight_budget(paths, memory)):
             from lspool_cli.disk.deciding import DiskRequest
             from lspool_cli.disk.pooling import pool_if_large
 
@@ -127,7 +130,10 @@ def read_job(task: Task, job: Job, workers: Workers, progress: Callable[..., Non
         with limits.allow_nodes(Budget(memory).most_nodes if memory else limits.DECLARED_ITEMS):
             if job.parts:
                 return read_parts(job.parts, task.reading)
-            return api.read(path, strict=task.strict, **task.reading.given())
+            graph = api.read(path, strict=task.strict, **task.reading.given())
+    if task.drawing.graph is None:
+        return graph
+    return settle_roles(graph).subset(np.array([graph.number_of(task.drawing.graph)]))
 
 
 def pool_graph(task: Task, graph: Graph, workers: Workers, progress: Progress) -> Result:

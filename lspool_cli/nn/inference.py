@@ -51,6 +51,17 @@ def run_prediction(graph: Graph, model: Model, progress: Progress) -> Prediction
     return Prediction(_make_table(graph, model.card, model.schema, values), embeddings, tuple(notes))
 
 
+def describe_prediction(graph: Graph, model: Model) -> str:
+    """A model's prediction of one graph's first target in words, with the truth if the graph has it."""
+    assert model.card is not None
+    target, outputs = next(split_outputs(model.card.objective.targets, _predict_in_parts(graph, model)[0]))
+    values, column = target.interpret(outputs)[0], graph.graph_data.get(target.name)
+    guessed = f"{target.classes[values.argmax()]} ({values.max():.0%})" if target.classes else f"{values[0]:.4g}"
+    truth = None if column is None else column[0] if column.dtype.is_float() else column.cast(pl.String)[0]
+    known = "" if truth is None else f", truly {truth:.4g}" if isinstance(truth, float) else f", truly {truth}"
+    return f"{target.name} is predicted as {guessed}{known}"
+
+
 def _predict_in_parts(graph: Graph, model: Model, progress: Progress = no_progress) -> tuple[Floats, Floats]:
     """Returns the network's outputs and embeddings."""
     network, outputs = model.network(), []

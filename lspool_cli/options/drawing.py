@@ -35,8 +35,12 @@ class DrawOptions(Options):
     cluster: str | None = output(
         TEXT, "NAME", "Write only the members of this cluster of the assignment, and the edges among them."
     )
-    graph: str | None = output(TEXT, "NAME", "Write only this graph of a dataset.")
-    color_by: str | None = output(TEXT, "ATTR", "Colour a picture by this node attribute instead of by cluster.")
+    graph: str | None = output(TEXT, "NAME", "Take only this graph of a dataset.")
+    color_by: str | None = output(
+        TEXT,
+        "ATTR",
+        "Colour a picture by this node attribute instead of by cluster. In pool, score colours by the nodes' scores.",
+    )
     view: str | None = output(
         one_of((MAP, MATRIX)),
         "VIEW",

@@ -8,6 +8,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Polygon
 
 from lspool_cli.core.arrays import Floats, Mask
+from lspool_cli.core.text import printable
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.pictures.edges import draw_lines
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
@@ -31,8 +32,8 @@ COVERING = 2  # dots with this many times the radius that they have to themselve
 TURN = 2 * np.pi
 
 
-def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
-    """The scene's one or two panels beside each other, and notes for the user."""
+def render_still(scene: Scene, kind: str, heading: str = "") -> tuple[bytes, list[str]]:
+    """The scene's one or two panels beside each other under any `heading`, and notes for the user."""
     panels = scene.panels
     stacked = scene.extent.imag < WIDE * scene.extent.real
     scale = WIDE_SIDE if stacked else SIDE
@@ -42,7 +43,9 @@ def render_still(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
     with STYLED, NO_WARNINGS:  # Matplotlib warns of letters that its font lacks
         rows = key_rows(scene, scale, whole.real - 2 * BORDER.real)
         below = sum(map(row_height, rows)) + 8 * bool(rows)
-        figure, axes = make_canvas(whole, below)
+        figure, axes = make_canvas(whole + 1j * HEADING * bool(heading), below)
+        if heading:
+            axes.text(whole.real / 2, whole.imag + 2, printable(heading), ha="center", va="bottom", size=12, color=TEXT)
         for number, panel in enumerate(panels):
             corner = 1j * (whole.imag - HEADING - frame.imag) + number * step
             _draw_panel(axes, scene, panel, corner, frame, scale)

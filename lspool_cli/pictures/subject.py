@@ -47,6 +47,10 @@ def choose_subject(drawn: Result | Assigned, options: DrawOptions, with_finer: b
     source = drawn.source
     if isinstance(drawn, Result) and (kind := node_type(drawn.graph)):  # it may have come from --node-type
         source = replace(source, legend=replace(source.legend, node_type=kind))
+    if isinstance(drawn, Result) and (name := options.color_by or "") in drawn.levels[0].scores:
+        source = replace(
+            source, node_data={name: pl.Series(drawn.levels[0].scores[name]).cast(pl.Float64)} | source.node_data
+        )
     if options.cluster is not None and options.graph is None and source.graph_count > 1:
         raise LspoolError(f"--cluster needs --graph, to pick one of the {source.graph_count:,} graphs")
     number = 0 if options.graph is None else source.number_of(options.graph)

@@ -40,17 +40,22 @@ def write_picture(
         scene = make_scene(
             subject.graph, subject.groupings[-1:] if is_still_matrix else subject.groupings, options.color_by
         )
+        prediction = _describe_prediction(drawn, options)
         if kind == "html":
-            data = render_page(scene, _name_page(subject, default_title or Path(path).stem, graph_count > 1), view)
+            title = _name_page(subject, default_title or Path(path).stem, graph_count > 1 or options.graph is not None)
+            data = render_page(scene, f"{title}: {prediction}" if prediction else title, view)
         else:
             from lspool_cli.pictures import heatmap, still
 
-            data, more = (heatmap.render_heatmap if is_still_matrix else still.render_still)(scene, kind)
+            heading = prediction and f"{subject.graph.graph_names[0]}: {prediction}"
+            data, more = (
+                heatmap.render_heatmap(scene, kind) if is_still_matrix else still.render_still(scene, kind, heading)
+            )
             notes += more
     with outputs.file(path) as file:
         file.write(data)
     if options.graph is None and graph_count > 1:
-        notes.append(f"drew the first of {graph_count:,} graphs; export --graph NAME picks another")
+        notes.append(f"drew the first of {graph_count:,} graphs; --graph NAME picks another")
     return [f"in the picture, {note}" for note in scene.notes] + notes
 
 
@@ -67,6 +72,16 @@ def _choose_view(drawn: Result | Assigned, subject: Subject, options: DrawOption
     if options.view:
         raise LspoolError(f"{cause}; pool it with --nodes 50, or leave out --view")
     return MAP, [f"drew a map, because {cause}"]
+
+
+def _describe_prediction(drawn: Result | Assigned, options: DrawOptions) -> str:
+    """What the model that pooled a graph predicts for it, if it was trained on labels of graphs."""
+    if not (isinstance(drawn, Result) and (model := drawn.settings.model) and model.head == "graph"):
+        return ""
+    from lspool_cli.nn.inference import describe_prediction
+
+    number = 0 if options.graph is None else drawn.source.number_of(options.graph)
+    return describe_prediction(drawn.source.subset(np.array([number])), model)
 
 
 def _name_page(subject: Subject, default: str, is_of_dataset: bool) -> str:

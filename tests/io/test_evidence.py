@@ -126,14 +126,12 @@ def test_a_suggestion_that_would_fail_is_completed_or_left_out():
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
-        ("g.csv", "toxic,smiles\n0,CCO\n1,CCN\n", "molecules"),
         ("g.csv", "spam,text\n" + "".join(f"{n % 2},{name(n)} {name(n + 1)}\n" for n in range(9)), "list of labels"),
         ("g.tsv", "".join(f"{'ham' if n % 3 else 'spam'}\t{name(n)} now\n" for n in range(50)), "list of labels"),
         ("g.off", "OFF\n# a cube\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n", "a mesh"),
         ("g.off", "# a cube\nOFF\n3 1 0\n0 0 0\n", "a mesh"),
         ("g.npy", b"\x93NUMPY\x01\x00v\x00", "one NumPy array"),
         ("g.h5ad", b"\x89HDF\r\n\x1a\n\x00", "HDF5"),
-        ("g.sdf", "water\n  RDKit\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n", "molecules"),
     ],
 )
 def test_what_is_no_graph_is_refused_as_what_it_is(file, content, cause):

@@ -35,7 +35,7 @@ def pool(
     pooling: PoolOptions,
     own: PoolOutputs,
     reports: ReportOptions,
-    drawing: Annotated[DrawOptions, Without("assignment", "level", "graph", "encoding", "cluster")],
+    drawing: Annotated[DrawOptions, Without("assignment", "level", "encoding", "cluster")],
     batch: BatchOptions,
     large: LargeOptions,
     reading: ReadOptions,
@@ -90,7 +90,7 @@ def pool(
         jobs = plan_jobs(list_inputs(inputs, batch), own, reports, batch.out_dir, others)
     for job in jobs:
         drawing.check_formats([output.format for output in job.outputs])
-    extras = find_extras([output for job in jobs for output in job.outputs], reports.given())
+    extras = find_extras([output for job in jobs for output in job.outputs], reports.given(), drawing)
     is_alone = len(jobs) == 1 and not (is_series or batch.out_dir or batch.skip_existing or batch.scheduler)
     task = replace(task, extras=extras, is_alone=is_alone)
     if is_alone:

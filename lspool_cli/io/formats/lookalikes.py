@@ -7,7 +7,6 @@ from lspool_cli.io.files.source import Source, suffix_of
 
 CONVERT = "which lspool does not read; save it as GraphML or CSV"
 HYPERGRAPH = "this is a hypergraph, which lspool does not read; list each member with its group, and add --bipartite"
-MOLECULES = "these are molecules, which lspool does not read; convert them to a TU dataset or to PyG data"
 FAILURES = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST)
 BY_CONTENT = {
     r"(?s)(?=<[a-z][\w:-]*[\s>]).*</[a-z][\w:-]*>|<html": "this is a web page or other markup; fetch the file again",
@@ -22,10 +21,8 @@ BY_CONTENT = {
     r"<NUMBER OF ": "this is a TNTP file; remove the lines above its header, and the ~ and ; around its rows",
     r"(?:#.*\s+)*+@?(?:prefix\s+[\w-]*:|base)\s*<": "this is Turtle, which lspool does not read; save it as N-Triples",
     r"(?:#.*\s+)*+(?:(?:ST)?C?N?OFF\s+(?:#.*\s+)*+\d|ply\s+format )": f"this is a mesh, {CONVERT}",
-    r"(?:.*\n){3}.*V[23]000\s": MOLECULES,
-    r"(?:.*[,;\t])?\W?smiles\W?(?:[,;\t].*)?\n": MOLECULES,
 }
-BY_SUFFIX = {".hgr": HYPERGRAPH, ".sdf": MOLECULES, ".smi": MOLECULES} | {
+BY_SUFFIX = {".hgr": HYPERGRAPH} | {
     suffix: f"this is a {suffix} file, {CONVERT}" for suffix in (".tgf", ".lgl", ".lgf", ".obj", ".vna", ".cnf")
 }
 FOREIGN_SUFFIXES = (".gdf", ".xls", ".ods", ".dl", ".tlp", ".gt", ".rds", ".rdata", ".mat", ".pkl", ".gpickle")

@@ -18,6 +18,7 @@ from lspool_cli.io.direction import Direction, settle_direction
 from lspool_cli.io.tables.edges import EdgeRows, Tally, take_edges
 from lspool_cli.io.tables.layout import Layout, find_layout
 from lspool_cli.io.tables.matrices import as_matrix
+from lspool_cli.io.tables.molecules import as_molecules
 from lspool_cli.io.tables.pairs import pairs_in
 from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import Answer, Question, join_cells
@@ -34,7 +35,7 @@ LEAST_RANGE_RATIO = 1.2  # between the greatest numbers of two columns that are 
 
 def read_rows(rows: Rows, options: ReadOptions) -> Graph:
     try:
-        if graph := as_matrix(rows, options):
+        if graph := as_molecules(rows, options) or as_matrix(rows, options):
             return graph
         layout = find_layout(rows, options)
         return _build_graph(in_parallel(lambda piece: take_edges(piece, layout), list(rows.read())), layout, rows)
