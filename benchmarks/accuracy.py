@@ -48,9 +48,10 @@ def main():
     for name in arguments.datasets:
         for method in arguments.methods or METHODS.get(name, TRAINED_METHODS):
             folds = list(fold_results(arguments.data, name, method))
-            test, validation = ([100 * fold[part] for fold in folds] for part in ("test", "validation"))
+            test = [100 * (fold["test"] if fold["mixed"] is None else fold["mixed"]) for fold in folds]
+            alone = statistics.mean(100 * fold["test"] for fold in folds)
             figures = f"{statistics.mean(test):.1f} ± {statistics.pstdev(test):.1f}"
-            print(f"{name:12} {method:13} test {figures}, validation {statistics.mean(validation):.1f}", flush=True)
+            print(f"{name:12} {method:13} test {figures}, without the direct path {alone:.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def main():
         for name, settings in VARIANTS.items():
             result = fold_result(graph, base.with_settings(settings), problem.split)
             cost = f"{result.seconds_per_epoch:.2f} s for the median epoch"
-            print(f"{task}, {name:25} test {problem.task.metric} {result.test:.3f}, {cost}", flush=True)
+            print(f"{task}, {name:25} test {problem.task.metric} {result.mixed:.3f}, {cost}", flush=True)
 
 
 if __name__ == "__main__":

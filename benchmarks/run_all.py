@@ -21,6 +21,7 @@ RUNS = {  # the arguments of each run of a script
     "trips": [""],
     "wide": [""],
     "readers": [""],
+    "groups": ["DATA", ""],
     "accuracy": ["DATA"],
     "training": ["DATA"],
     "reach": ["DATA", "DATA --nodes 3000 --patches 60 --epochs 25 --tasks field"],

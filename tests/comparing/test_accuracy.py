@@ -26,7 +26,8 @@ def test_a_gnn_is_trained_on_each_coarse_graph_beside_the_whole_and_a_subgraph(m
     options = {"preserve": "features", "method": "lspool-cover", "target": "topic", "report": "r.html"}
     found = lspool_cli.compare(topics(masked, names), nodes=[2, 12], **options)
     rows = {(row.method, row.nodes): row.accuracy for row in found.rows}
-    assert [method for method, _ in rows] == ["lspool-cover", "random subgraph"] * 2 + ["whole graph"]
+    sized = ["lspool-cover", "random subgraph", "class-wise k-means"]
+    assert [method for method, _ in rows] == [*sized, *sized, "whole graph", "majority"]
     assert min(rows["whole graph", 180], rows["lspool-cover", 12]) > 0.9
     assert rows["random subgraph", 2] <= 2 / 3  # two nodes cannot show three classes
     assert any(f"{60 if masked else 36} test nodes" in note for note in found.notes)

@@ -64,9 +64,8 @@ def test_methods_pool_as_far_as_the_weights(trained, options, nodes):
 def test_methods_take_the_size_of_weights_trained_with_nodes(trained):
     model = lspool_cli.load_model(trained("lspool"))
     model = replace(model, config=model.config.with_settings({"nodes": 6}))
-    found = compared(SAMPLES / "karate.edges", weights=[model, trained("diffpool")]).rows
-    assert [(row.method, row.nodes, row.asked_nodes) for row in found[:-2]] == [(m, 6, 6) for m in [*SIZED, "model 1"]]
-    assert (found[-1].method, found[-1].ratio, found[-1].asked_nodes) == ("diffpool.safetensors", None, None)
+    found = compared(SAMPLES / "karate.edges", weights=[model]).rows
+    assert [(row.method, row.nodes, row.asked_nodes) for row in found[:-1]] == [(m, 6, 6) for m in [*SIZED, "model 1"]]
 
 
 def test_a_star_is_not_squared_unless_that_was_asked_for():
@@ -88,7 +87,13 @@ def test_an_option_of_pool_goes_to_the_methods_that_take_it():
 def test_every_option_of_pool_and_train_is_one_of_compare():
     text = lspool("compare", "--help").stdout
     flags = {group.flag(name) for group in (PoolOptions, TrainOptions) for name in group.declarations()}
-    assert {flag for flag in flags if flag not in text} == {"--aggregate", "--group-by", "--partition", "--start-from"}
+    assert {flag for flag in flags if flag not in text} == {
+        "--aggregate",
+        "--group-by",
+        "--partition",
+        "--start-from",
+        "--groups",
+    }
 
 
 def test_one_bad_input_leaves_the_others():

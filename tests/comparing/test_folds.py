@@ -51,6 +51,7 @@ def test_folds_train_every_method_at_one_ratio_and_survive_an_interruption():
     pooling = ["lspool-cover", "lspool", "diffpool", "mincut", "topk", "sag", "asap"]
     assert {name: row["ratio"] for name, row in found.items()} == dict.fromkeys(pooling, 0.5) | {
         "none": None,
+        "linear": None,
         "majority": None,
     }
     assert found["lspool"]["parameters"] > found["none"]["parameters"]
@@ -60,7 +61,15 @@ def test_folds_train_every_method_at_one_ratio_and_survive_an_interruption():
 
 def test_repeats_scores_and_the_test_against_the_best(trainings):
     found = lspool_cli.compare(
-        MOTIFS, method="none", epochs=2, folds=3, repeats=2, seed=4, ratio=[0.5, 0.2], report="r.tex"
+        MOTIFS,
+        method="none",
+        epochs=2,
+        folds=3,
+        repeats=2,
+        seed=4,
+        ratio=[0.5, 0.2],
+        report="r.tex",
+        config=put("c.yaml", "direct: 0"),
     )
     network, majority = found.rows
     assert [config.seed for config, _, _ in trainings] == [4, 4, 4, 5, 5, 5]
@@ -106,7 +115,7 @@ def test_latex_reports_compile():
 def test_repeats_on_one_fixed_split_get_no_p_value():
     fold = {"test": list(range(7)), "model_selection": [{"train": list(range(20, 200)), "validation": [7, 8]}]}
     options = {"method": "none", "epochs": 1, "splits": put("s.json", json.dumps([fold]))}
-    network, majority = lspool_cli.compare(MOTIFS, repeats=2, **options).rows
+    network, _, majority = lspool_cli.compare(MOTIFS, repeats=2, **options).rows
     assert [score * 7 for score in network.folds] == pytest.approx([round(score * 7) for score in network.folds])
     assert len(network.folds) == 2 and network.p_value is majority.p_value is None
     put("s.json", json.dumps([fold | {"test": [8]}]))
@@ -117,7 +126,7 @@ def test_repeats_on_one_fixed_split_get_no_p_value():
 def test_a_quantity_is_compared_with_its_median(trainings):
     graph = nx.path_graph(40)
     nx.set_node_attributes(graph, {node: node**2 / 10 for node in graph}, "height")
-    _, median = lspool_cli.compare(graph, target="height", **QUICK).rows
+    *_, median = lspool_cli.compare(graph, target="height", **QUICK).rows
     errors = [np.mean(abs(split.test**2 / 10 - np.median(split.train**2 / 10))) for _, split, _ in trainings]
     assert (median.method, median.metric, median.folds) == ("median", "mae", pytest.approx(errors))
     assert median.macro_f1 is median.roc_auc is None
@@ -130,7 +139,7 @@ def test_methods_that_square_a_star_are_skipped(monkeypatch):
     graph = nx.star_graph(5000)
     nx.set_node_attributes(graph, {node: "ab"[node % 2] for node in graph}, "side")
     found = lspool_cli.compare(graph, target="side", folds=2, epochs=1)
-    assert [row.method for row in found.rows if row.skipped] == ["lspool", "asap"] and len(found.table()) == 2
+    assert [row.method for row in found.rows if row.skipped] == ["lspool", "asap"] and len(found.table()) == 3
 
 
 def interrupted():

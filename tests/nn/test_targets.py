@@ -166,7 +166,7 @@ def test_a_target_that_is_all_missing_is_refused():
 
 
 def test_folds_take_several_targets_and_a_metric():
-    network, majority = lspool_cli.compare(molecules(two_flags), folds=2, epochs=1, method="none").rows
+    network, _, majority = lspool_cli.compare(molecules(two_flags), folds=2, epochs=1, method="none").rows
     assert (network.metric, majority.test) == ("auc", 0.5) and network.roc_auc == pytest.approx(network.test)
     options = ["--target", "a,b", "--categorical", "kind", "--metric", "f1", "--method", "lspool-cover", "-j", 1]
     table = lspool("compare", saved(painted()), "--folds", 2, "--epochs", 1, "--nodes", "5,10", *options).stdout
