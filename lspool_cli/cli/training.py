@@ -47,7 +47,7 @@ def show_training(report: Report) -> None:
     print_line(f"{config.method}: {report.objective}{target}{reach}")
     show(table)
     if baseline:
-        print_line(f"To beat: {baseline.name} is the {report.metric} of {BASELINES[baseline.name]}")
+        print_line(f"To beat: the column {baseline.name} is the {report.metric} of {BASELINES[baseline.name]}")
     if (contest := report.clusters) and contest.measure in CONTESTS:
         print_line(
             f"Pooled to {contest.clusters:,} clusters, on the {contest.part} set: {contest.trained:.1%} "

@@ -100,7 +100,7 @@ def _hold_contest(graph: Graph, task: LearningTask, model: Model, scored: Mask, 
         return Contest("weight_inside", part, result.graph.node_count, *inside)
     truth = np.where(scored, task.values[:, 0], np.nan)[nodes]
     known = ~np.isnan(truth)
-    count = max(len(task.classes), 2, round(known.sum() / pooled.graph_count / SCORED_IN_CLUSTER))
+    count = max(2, round(known.sum() / pooled.graph_count / SCORED_IN_CLUSTER))
     trained, untrained = _find_clusters(pooled, nodes=count, weights=model), _find_clusters(_strip(pooled), nodes=count)
     name, judge = ("purity", _measure_purity) if task.classes else ("explained_variance", _explain_variance)
     figures = (judge(truth[known], np.unique(each[known], return_inverse=True)[1]) for each in (trained, untrained))

@@ -66,7 +66,7 @@ def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
     place, found = stage.ordered.place, plan.partition
     cluster = found.cluster.take(place)
     if purpose.names_by_degree:
-        rank = stage.degree.take(place) if stage.standing is None else stage.standing
+        rank = stage.degree.take(place) if stage.centre_rank is None else stage.centre_rank
     else:
         rank = np.zeros(len(place), np.float32)
         rank[stage.ordered.order.take(found.centres)] = 1

@@ -95,5 +95,5 @@ def _note_unlinked(graph: Graph, name: str, settings: Settings) -> list[str]:
         return []
     return [
         f"{cause} merges only linked nodes, and {np.count_nonzero(~has_partner):,} have no link within their {name};"
-        f" use --preserve {TYPED_PURPOSE}, or --node-type {NO_TYPE} to mix the types"
+        f" use {'' if settings.model else f'--preserve {TYPED_PURPOSE}, or '}--node-type {NO_TYPE} to mix the types"
     ]

@@ -30,7 +30,7 @@ def _name_combinations(columns: list[pl.Series]) -> pl.Series:
     return pl.select(pl.concat_str(texts, separator="/")).to_series()
 
 
-def find_groups(graph: Graph, options: PoolOptions) -> tuple[pl.Series, list[str]]:
+def find_given_groups(graph: Graph, options: PoolOptions) -> tuple[pl.Series, list[str]]:
     """Each node's group under --group-by or --partition, as text or null, and notes on what does not match."""
     partition, notes = options.partition, list[str]()
     if partition is None:

@@ -41,7 +41,7 @@ def pool_by_method(stage: Stage) -> Iterator[Level]:
     method, model = stage.settings.method, stage.settings.model
     if method.is_baseline:
         return pool_by_baseline(stage)
-    if model and stage.settings.is_measured:
+    if model and stage.settings.uses_ties:
         return pool_by_ties(stage, model)
     if method.has_centres:
         return pool_by_scores(stage, model) if model else pool_local_sets(stage)
@@ -67,7 +67,7 @@ def pool_by_ties(stage: Stage, model: Model) -> Iterator[Level]:
     graph = stage.graph
     weights = np.ones(graph.edge_count) if find_cost_in_weights(graph, stage.options) else graph.weights
     strength, scores, x, odds = measure_ties(model, graph, weights)
-    stage = replace(stage, standing=scores.raw)
+    stage = replace(stage, centre_rank=scores.raw)
     guide = replace(
         stage,
         graph=replace(graph, weight=strength.astype(np.float64)),

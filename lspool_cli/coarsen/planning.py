@@ -32,12 +32,19 @@ def plan_levels(stage: Stage, purpose: Purpose, scores: Scores | None) -> list[P
 
     With a model's `scores`, its best nodes are among the centres.
     """
-    graph, settings, order = stage.graph, stage.settings, stage.ordered.order
+    graph, order = stage.graph, stage.ordered.order
     separating = separating_codes(graph, stage.options)
     separating = None if separating is None else separating.take(order)
     piece = purpose.find_pieces(combine_codes(separating, None if purpose.shares_count else stage.types))
-    if stage.number in stage.given and graph.node_count:
+    if stage.number not in stage.given or not graph.node_count:
+        return _plan_afresh(stage, purpose, piece, scores)
+    if purpose.updates:
         return [_plan_update(stage, purpose, piece)]
+    return [_inherit_names(stage, _plan_afresh(stage, purpose, piece, scores)[0])]
+
+
+def _plan_afresh(stage: Stage, purpose: Purpose, piece: Index, scores: Scores | None) -> list[Plan]:
+    graph, settings = stage.graph, stage.settings
     if settings.is_natural:
         constraints, spare = constrain(stage, np.minimum(graph.sizes, NATURAL_COUNT), piece, False)
         constraints = replace(constraints, quota=np.ones_like(constraints.quota))
@@ -119,6 +126,17 @@ def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
         plan = fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
     heir = best_in_groups(plan.partition.cluster, np.where(is_anchor, strength, -1.0))
     return plan._replace(names=gather_or_null(earlier, np.where(is_anchor[heir], heir, -1)))
+
+
+def _inherit_names(stage: Stage, plan: Plan) -> Plan:
+    """For --start-from: a cluster takes an earlier one's name if each holds the most of the other's members."""
+    earlier, cluster = stage.given[stage.number].gather(stage.ordered.order), plan.partition.cluster
+    label = number_pairs(stage.graph.node_graph, codes(earlier))
+    cell = number_pairs(cluster, label)
+    shared = np.where(earlier.is_null().to_numpy(), -1, count_by(cell)[cell])
+    heir = best_in_groups(cluster, shared)
+    is_mutual = cell[best_in_groups(label, shared)[label[heir]]] == cell[heir]
+    return plan._replace(names=gather_or_null(earlier, np.where(is_mutual, heir, -1)))
 
 
 def _loosen(parts: Partition, constraints: Constraints, alone: Mask) -> Partition:

@@ -292,7 +292,13 @@ def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
     merges_unlinked = (
         load_purpose(options.preserve).is_for_training or options.group_by or options.partition is not None
     )
-    if graph.edge_count or graph.node_count <= graph.graph_count or merges_unlinked or not feature_columns(graph):
+    if (
+        graph.edge_count
+        or graph.node_count <= graph.graph_count
+        or merges_unlinked
+        or options.weights
+        or not feature_columns(graph)
+    ):
         return []
     return ['the graph has no edges to merge along; to merge like nodes, use preserve="features" (--preserve features)']
 

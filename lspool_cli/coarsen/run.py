@@ -11,7 +11,7 @@ import polars as pl
 from lspool_cli.cluster.signals import SMALL_GRAPH
 from lspool_cli.coarsen.cover import contract_groups, cover_levels
 from lspool_cli.coarsen.fitting import fit_to_graph
-from lspool_cli.coarsen.given import Earlier, find_groups
+from lspool_cli.coarsen.given import Earlier, find_given_groups
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.preparing import kept_nodes, match_options, prepare_graph, weigh_nodes
 from lspool_cli.coarsen.result import Result
@@ -50,10 +50,12 @@ class Ready(NamedTuple):
         settings.purpose.check_graph(graph, matched)
         rules = choose_rules(graph, matched, settings.method)
         if settings.has_groups:  # by the attributes as they were read
-            given[0], group_notes = find_groups(replace(graph, node_data=source.node_data), matched)
+            given[0], group_notes = find_given_groups(replace(graph, node_data=source.node_data), matched)
         if options.start_from:
             earlier = Earlier.of(AssignmentFile.load(options.start_from), graph)
-            if not (settings.ratio or settings.nodes):  # the run then has the earlier levels and counts
+            if not (
+                settings.ratio or settings.nodes or settings.is_natural
+            ):  # the run then has the earlier levels and counts
                 counts = earlier.counts if graph.graph_count == 1 else ()
                 settings = replace(settings, levels=len(earlier.counts), nodes=counts)
             given = dict(zip(reversed(range(settings.levels)), reversed(earlier.clusters), strict=False))

@@ -40,7 +40,7 @@ class Extras(NamedTuple):
 
 
 ALL_EXTRAS, NO_EXTRAS = Extras(), Extras(scores=False, spectral_weight=False)
-MEASURED = "if they were trained on --groups or on labels of nodes, and if no other --preserve is given"
+WITH_TIES = "if they were trained on --groups or on labels of nodes, and if no other --preserve is given"
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,10 @@ class Settings:
         options = replace(options, weights=model, aggregate=_normalise_rules(options))
         _check_effects(options, method, model)
         purpose = _find_purpose(options, method)
-        is_measured = _is_measured(purpose, model)
-        _check_steering(options, is_measured)
-        _check_purpose(options, purpose, is_measured)
-        if model and model.head == "groups" and not (options.ratio or options.nodes or options.start_from):
+        uses_ties = _uses_ties(purpose, model)
+        _check_steering(options, uses_ties)
+        _check_purpose(options, purpose, uses_ties)
+        if model and model.head == "groups" and not (options.ratio or options.nodes):
             options = replace(options, nodes=AUTO)
         _check_sizes(options)
         if options.keep_from:
@@ -75,7 +75,7 @@ class Settings:
             nodes = (model.config.nodes,) if model and model.config.nodes else ()
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
         asked = len(nodes) if len(nodes) > 1 else options.levels
-        if model and is_measured:  # the engine makes the levels, so the network's depth sets no limit
+        if model and uses_ties:  # the engine makes the levels, so the network's depth sets no limit
             levels = asked or (1 if is_sized else model.config.levels)
         else:
             levels = _count_levels(model, asked)
@@ -87,9 +87,9 @@ class Settings:
         return _find_purpose(self.options, self.method)
 
     @property
-    def is_measured(self) -> bool:
+    def uses_ties(self) -> bool:
         """Whether a model measures the edges, and the engine makes the clusters from that."""
-        return _is_measured(self.purpose, self.model)
+        return _uses_ties(self.purpose, self.model)
 
     @property
     def takes(self) -> frozenset[str]:
@@ -121,8 +121,10 @@ class Settings:
         """By default a count of communities means that count, unless other options forbid one node for the rest."""
         options = self.options
         has_count = isinstance(options.nodes, tuple) or (options.start_from and not (options.nodes or options.ratio))
-        is_free = not (options.separate_by or options.max_size or (self.model and not self.is_measured))
-        return options.small_components or ("merge" if has_count and is_free and self.purpose.is_overview else "keep")
+        is_free = not (options.separate_by or options.max_size or (self.model and not self.uses_ties))
+        return options.small_components or (
+            "merge" if has_count and is_free and self.purpose.merges_small_components else "keep"
+        )
 
     def keep(self, level: int) -> Keep:
         """How many nodes a level keeps. Levels are counted from 0."""
@@ -138,30 +140,30 @@ def _find_purpose(options: PoolOptions, method: Method) -> type[Purpose]:
     return load_purpose(options.preserve or (model.purpose if isinstance(model, Weights) else DEFAULT_PURPOSE))
 
 
-def _is_measured(purpose: type[Purpose], model: "Model | None") -> bool:
+def _uses_ties(purpose: type[Purpose], model: "Model | None") -> bool:
     return model is not None and purpose.takes_ties and load_purpose(model.purpose).takes_ties
 
 
-def _check_steering(options: PoolOptions, is_measured: bool) -> None:
+def _check_steering(options: PoolOptions, uses_ties: bool) -> None:
     """Refuses options that have an effect one by one, but not together."""
     given = options.given().keys()
     for name in sorted(GROUPING & given):
         if idle := sorted(given - {name, "distance_column", "node_type", "edge_type"} - CARRYING):
             raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")
-    for name in ("small_components", "start_from") if options.weights and not is_measured else ():
+    for name in ("small_components", "start_from") if options.weights and not uses_ties else ():
         if name in given:
-            raise UsageError(f"{options.flag(name)} works with --weights only {MEASURED}")
+            raise UsageError(f"{options.flag(name)} works with --weights only {WITH_TIES}")
     if options.small_components == "merge" and options.separate_by:
         raise UsageError("--small-components merge would join nodes that --separate-by keeps apart; use drop")
 
 
-def _check_purpose(options: PoolOptions, purpose: type[Purpose], is_measured: bool) -> None:
+def _check_purpose(options: PoolOptions, purpose: type[Purpose], uses_ties: bool) -> None:
     purpose.check_options(options)
-    if options.start_from and (not purpose.is_overview or options.nodes == AUTO):
+    if options.start_from and (not purpose.is_overview or (options.nodes == AUTO and purpose.updates)):
         able = " or ".join(name for name in PURPOSES if load_purpose(name).is_overview)
         raise UsageError(f"--start-from works only with --preserve {able}, and not with --nodes auto")
-    if options.nodes == AUTO and options.weights and not is_measured:
-        raise UsageError(f"--nodes auto works with --weights only {MEASURED}")
+    if options.nodes == AUTO and options.weights and not uses_ties:
+        raise UsageError(f"--nodes auto works with --weights only {WITH_TIES}")
     if options.nodes == AUTO and not purpose.has_natural_size:
         able = " or ".join(name for name in PURPOSES if load_purpose(name).has_natural_size)
         raise UsageError(f"--nodes auto works only with --preserve {able}")

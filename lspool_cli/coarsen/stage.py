@@ -38,7 +38,9 @@ class Stage(Problem):
     given: Given
     report: Progress  # takes the share of all the levels that is done
     number: int = 0  # of the level
-    standing: Floats | None = None  # by which centres are picked: a model's score, or the weighted degree in the input
+    centre_rank: Floats | None = (
+        None  # by which centres are picked: a model's score, or the weighted degree in the input
+    )
 
     @classmethod
     def of(cls, graph: Graph, settings: Settings, rules: Rules, given: Given, report: Progress = no_progress) -> Self:
@@ -50,10 +52,10 @@ class Stage(Problem):
         later = {number: names for number, names in self.given.items() if number > self.number}
         members = carry.members_of(level.assignment, mass_of(self.graph)) if later else None
         given = {number: aggregate_column(names, members, "mode") for number, names in later.items() if members}
-        standing = weighted_degrees(self.graph) if self.standing is None else self.standing
+        centre_rank = weighted_degrees(self.graph) if self.centre_rank is None else self.centre_rank
         centres = level.assignment.centres
-        standing_left = None if centres is None else standing[centres]
-        return replace(self, graph=level.graph, given=given, number=self.number + 1, standing=standing_left, odds=None)
+        rank_left = None if centres is None else centre_rank[centres]
+        return replace(self, graph=level.graph, given=given, number=self.number + 1, centre_rank=rank_left, odds=None)
 
     def progress(self, done: float) -> None:
         """Takes the share of this level that is done."""

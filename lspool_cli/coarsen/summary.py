@@ -187,7 +187,7 @@ def _size_notes(result: Result) -> list[str]:
 def _has_collapsed(level: Level) -> bool:
     """Whether a level's soft shares are close to uniform."""
     offered = level.offered / max(int(np.count_nonzero(level.graph.sizes)), 1)
-    return bool(offered > 1 and level.scores["entropy"].mean() > UNIFORM * np.log(offered))
+    return bool(offered > 1 and np.median(level.scores["entropy"]) > UNIFORM * np.log(offered))
 
 
 def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
@@ -213,9 +213,7 @@ def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
         causes.append(f"{each} {' and '.join(dict.fromkeys(apart))} keeps a node")
     elif level.components is not None and level.components.max() > 1 and settings.small_components == "keep":
         remedy = (
-            ""
-            if settings.model and not settings.is_measured
-            else " (--small-components merges or drops the small ones)"
+            "" if settings.model and not settings.uses_ties else " (--small-components merges or drops the small ones)"
         )
         causes = [f"{BY_COMPONENT}{remedy}", *causes[: bool(options.max_size)]]
-    return f"{missed}, because {', and '.join(causes or ['--keep names so many'])}"
+    return f"{missed}, because {', and '.join(causes or ['--keep names so many' if options.keep else BY_COMPONENT])}"

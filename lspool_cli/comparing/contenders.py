@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lspool_cli.cluster.purposes import load_purpose
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.core.arrays import divide, sum_by
 from lspool_cli.core.errors import UsageError
@@ -35,6 +36,7 @@ class Contender:
     name: str
     settings: Settings
     was_asked_for: bool
+    count: int | None = None  # of the clusters that a soft model offers, if the others were asked for as many
 
 
 class Entrant(NamedTuple):
@@ -51,6 +53,11 @@ class Entrant(NamedTuple):
     @property
     def makes_groups(self) -> bool:
         return self.model is not None and self.model.head == "groups"
+
+    def count_offered(self, request: Request) -> int | None:
+        """The clusters of a soft model's last level."""
+        counts = self.model.config.clusters[: request.pooling.levels] if self.model else ()
+        return counts[-1] if counts else None
 
     def settings(self, options: Mapping[str, Any]) -> Settings:
         taken = {name: value for name, value in options.items() if name in self.takes}
@@ -71,6 +78,9 @@ def list_contenders(request: Request, graph: Graph) -> tuple[list[Contender], li
             entrant.name,
             entrant.settings(given | size | {"preserve": purpose}),
             bool(request.own.method or entrant.model),
+            entrant.count_offered(request)
+            if is_open and entrant.count_offered(request) == sizes[0].get("nodes")
+            else None,
         )
         for entrant, size in entries
         for purpose in _list_purposes(request, entrant, graph)
@@ -82,7 +92,9 @@ def _list_purposes(request: Request, entrant: Entrant, graph: Graph) -> Sequence
     if "preserve" not in entrant.takes or entrant.makes_groups:
         return [None]
     if request.own.preserve or request.own.method or entrant.model:
-        return request.own.preserve or [None]
+        is_spared = request.own.weights and not entrant.model  # then only the models follow their scores
+        purposes: Sequence[str | None] = request.own.preserve or [None]
+        return [name for name in purposes if not (is_spared and load_purpose(name).follows_scores)]
     return (
         [TYPED_PURPOSE, DEFAULT_PURPOSE]
         if is_two_mode(graph)

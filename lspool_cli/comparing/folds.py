@@ -40,7 +40,7 @@ class Trial(NamedTuple):
 def compare_on_folds(graph: Graph, name: str, request: Request, progress: Progress) -> Comparison[FoldRow]:
     base, repeats = config_of(request.training), request.own.repeats or 1
     configs, task = _list_configs(request, base), find_task(graph, base)
-    if not task.targets:  # nor are groups labels
+    if not task.targets:
         raise LspoolError("folds need labels: a dataset with graph labels, or a node attribute named by --target")
     folds = _deal_folds(graph, task, base, request)
     blank = FoldRow(input=name, method="", metric=task.metric, repeats=repeats)

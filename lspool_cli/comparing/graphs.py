@@ -108,6 +108,7 @@ def _run_contender(
             ratio=float(settings.ratio) if settings.ratio else None,
             asked_nodes=settings.nodes[-1] if settings.nodes else None,
         )
+    row = replace(row, asked_nodes=contender.count or row.asked_nodes)
     keeps = list(map(settings.keep, range(settings.levels)))
     is_spare = settings.method.squares and not contender.was_asked_for
     if is_spare and (reason := find_reason_to_skip(settings.method.name, graph, keeps)):

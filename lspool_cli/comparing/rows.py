@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from lspool_cli.comparing.measures import Measures
-from lspool_cli.nn.records import Performance
 from lspool_cli.options.training import CLASS_METRICS
 
 Badness = Mapping[str, Callable[[Any], float]]  # of a row that has the figure
@@ -114,9 +113,9 @@ def _prefer_high(*keys: str) -> Badness:
 
 
 # The weight inside clusters and the count of edges are not ranked: one huge cluster beside tiny ones would win both.
+# Nor is a model's own score, because two models seldom have the same test set.
 ON_GRAPHS: Badness = {
     **_prefer_high("coverage", "modularity", "bits_kept", "purity", "nmi", "accuracy", "gnn_score"),
-    "model_score": lambda row: Performance(row.model_metric, row.model_score, 0).standing[0],
     **_prefer_low("largest_share", "spectral_weight_error", "feature_error", "seconds"),
     "components": lambda row: abs(row.components - row.original_components),
     # A graph that falls apart has eigenvalues of 0, whose error never passes 1.

@@ -80,7 +80,7 @@ def pool_on_disk(passes: Passes, plan: DiskRun, reading: ReadOptions, settings: 
     if settings.levels > 1:
         strength = found.degree[levels[0].assignment.centres]
         stage = Stage.of(levels[0].graph, ready.settings, ready.rules, {})
-        levels += make_levels(replace(stage, number=1, standing=strength))
+        levels += make_levels(replace(stage, number=1, centre_rank=strength))
     return ready.make_result(levels)
 
 

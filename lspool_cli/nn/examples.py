@@ -60,18 +60,17 @@ def _count_disconnected(graph: Graph, group: Index, is_inside: Mask) -> int:
 
 
 def list_group_names(graph: Graph, name: str, group: Floats) -> list[str]:
-    """The attribute of the groups, and those that divide the nodes just as it does, under whatever names."""
-    known = ~np.isnan(group)
-    numbers = group[known].astype(np.int64)
+    """The attribute of the groups, and those that divide the nodes just as it does wherever they have a value."""
 
     def repeats_groups(column: pl.Series) -> bool:
-        own = _number_within_graphs(graph, column)[known]
-        return len(np.unique(own)) == numbers.max() + 1 == number_pairs(numbers, own + 1).max() + 1
+        own = _number_within_graphs(graph, _blank_missing_group(column))
+        known = (own >= 0) & ~np.isnan(group)
+        own, numbers = own[known], group[known].astype(np.int64)
+        count = len(np.unique(numbers))
+        is_telling = len(own) >= FEWEST_NODES and 1 < count < len(own)
+        return is_telling and count == len(np.unique(own)) == number_pairs(numbers, own).max() + 1
 
-    is_large = known.sum() >= FEWEST_NODES
-    return [
-        other for other, column in graph.node_data.items() if other == name or (is_large and repeats_groups(column))
-    ]
+    return [other for other, column in graph.node_data.items() if other == name or repeats_groups(column)]
 
 
 def measure_agreement(owner: Index, group: Floats, cluster: Index, scored: Mask) -> float:

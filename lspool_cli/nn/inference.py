@@ -106,7 +106,8 @@ def score_model(graph: Graph, model: Model) -> tuple[Performance, str] | None:
         card.metrics.parts["train"].metric,
     )
     found = Performance(metric, score_predictions(metric, targets, truth, predicted), 0.0)
-    return None if math.isnan(found.value) else (found, f"all the labelled {'nodes' if by_node else 'graphs'}")
+    on = f"all the labelled {'nodes' if by_node else 'graphs'}, which holds only if it was trained on none of them"
+    return None if math.isnan(found.value) else (found, on)
 
 
 def _make_table(graph: Graph, card: Card, schema: Schema, outputs: Floats) -> pl.DataFrame:

@@ -22,7 +22,7 @@ from lspool_cli.io.files.source import Source, suffix_of
 from lspool_cli.nn.architectures import ARCHITECTURES
 from lspool_cli.nn.config import Config, read_yaml
 from lspool_cli.nn.features import Feature, Schema
-from lspool_cli.nn.grouping import GroupNetwork
+from lspool_cli.nn.group_network import GroupNetwork
 from lspool_cli.nn.lspool import Vectors
 from lspool_cli.nn.network import Stack
 from lspool_cli.nn.packing import ATTRIBUTE, Span
@@ -54,9 +54,9 @@ class Model:
     def shape(self) -> Dimensions:
         if self.card is None:
             raise UsageError("hand-written weights are one layer and no network; make a model with lspool train")
-        objective, (nodes, edges) = self.card.objective, self.schema.widths
-        traits = objective.direct, objective.neighbours, objective.dampings, objective.context, objective.apart
-        return Dimensions(nodes, edges, objective.head, objective.outputs, *traits)
+        objective = self.card.objective
+        traits = {name: getattr(objective, name) for name in Dimensions._field_defaults}
+        return Dimensions(*self.schema.widths, objective.head, objective.outputs, **traits)
 
     @property
     def head(self) -> str | None:

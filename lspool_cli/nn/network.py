@@ -45,7 +45,7 @@ class Stack:
         self.tiers = []
 
         def make_encoder(place: Kit, inputs: int, layers: int) -> Encoder | SageEncoder:
-            if shape.apart:
+            if shape.weighs_self:
                 return SageEncoder(place, inputs, hidden, layers, config.dropout)
             return Encoder(place, inputs, hidden, layers, self.method.dense_steps)
 
@@ -60,9 +60,10 @@ class Stack:
         if shape.head == "graph":
             self._build_graph_head(kit)
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
-            width, dropout = (
-                (hidden, 0.0) if shape.head == "rebuild" else (2 * hidden, config.dropout * (not shape.apart))
-            )
+            width = hidden if shape.head == "rebuild" else 2 * hidden
+            dropout = (
+                0.0 if shape.head == "rebuild" or shape.weighs_self else config.dropout
+            )  # a SageEncoder has its own
             self.decoders = [make_encoder(kit.at("decoders", n), width, 1) for n in range(config.levels)]
             self.dropout = kit.at("head", 0).dropout(dropout)
             self.last = kit.at("head", 1).linear(hidden, shape.outputs)

@@ -99,8 +99,8 @@ class Dimensions(NamedTuple):
     direct: float = 0.0  # the direct path's share of the output
     neighbours: bool = False  # whether the tallies include the neighbours': for a graph's quantity, from format 3
     dampings: tuple[float, ...] = ()  # the powers of the size by which further copies of those sums are divided
-    context: bool = False  # whether a node sees its whole graph's mean: for groups, if there are many example graphs
-    apart: bool = False  # whether a node is weighed apart from its neighbours: for labels of nodes, from format 4
+    sees_whole_graph: bool = False  # whether a node sees its graph's mean: for groups with many example graphs
+    weighs_self: bool = False  # whether a node is weighed apart from its neighbours: for labels of nodes, from format 4
 
     @property
     def tally_epsilon(self) -> float:

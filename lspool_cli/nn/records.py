@@ -186,8 +186,8 @@ class TrainingObjective:
     direct: float = 0.0  # the direct path's share of the output
     neighbours: bool = False  # see `parts.Dimensions`
     dampings: tuple[float, ...] = ()  # likewise, as are the next two
-    context: bool = False
-    apart: bool = False
+    sees_whole_graph: bool = False
+    weighs_self: bool = False
     # Groups are the clusters with the greatest sum of (log odds + bias) over their inner pairs, less price · size² / 2.
     bias: float = 0.0
     price: float = 0.0
@@ -206,7 +206,9 @@ class TrainingObjective:
         if targets and sum(target.width for target in targets) != values["outputs"]:
             raise ValueError("the targets do not fit the outputs")
         later = {
-            key: values[key] for key in ("direct", "neighbours", "context", "apart", "bias", "price") if key in values
+            key: values[key]
+            for key in ("direct", "neighbours", "sees_whole_graph", "weighs_self", "bias", "price")
+            if key in values
         }
         dampings = tuple(map(float, values.get("dampings", ())))
         return cls(values["name"], values["head"], targets, values["outputs"], **later, dampings=dampings)

@@ -39,7 +39,9 @@ def training_config(options: TrainOptions) -> Config:
         raise UsageError(f"--method {UNPOOLED} pools nothing, so a ratio or a count of nodes has no effect")
     for key in NOT_FOR_GROUPS if config.groups else ():
         if getattr(config, key) != getattr(Config, key):
-            raise UsageError(f"{key} has no effect with --groups" + "; give a size to pool -w" * (key in SIZES))
+            raise UsageError(
+                f"the setting {key} has no effect with --groups" + "; give a size to pool -w" * (key in SIZES)
+            )
     if config.metric and (config.metric == GROUP_METRIC) != bool(config.groups):
         raise UsageError(f"--metric {GROUP_METRIC} is the one metric of --groups, and fits no labels")
     others = frozenset().union(*(ARCHITECTURES[name].config_keys for name in NETWORKS))

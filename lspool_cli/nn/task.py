@@ -8,6 +8,7 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, place_in_group
 from lspool_cli.core.errors import LspoolError, UsageError
+from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import match_column
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.splits import (
@@ -91,7 +92,9 @@ def find_task(graph: Graph, config: Config, training: Mask | None = None) -> Lea
             raise UsageError(f"--metric {config.metric} needs labels, and this data has none; name them with --target")
         losses = " and ".join(ARCHITECTURES[config.method].losses)
         name = f"self-supervised ({f'{losses} losses' if losses else 'feature reconstruction'})"
-        return LearningTask(name, head_and_target(graph, config)[0])
+        others = list(graph.graph_data) if graph.graph_count > 1 else []
+        hint = (f"no label was found; --target can name one of {list_names(others)}",) if others else ()
+        return LearningTask(name, head_and_target(graph, config)[0], notes=hint)
     head, names = found
     columns = graph.node_data if head == "node" else graph.graph_data
     labels = read_labels({name: columns[name] for name in names}, head, training, bool(config.targets))
@@ -119,7 +122,8 @@ def _shuffle_items(graph: Graph, task: LearningTask, seed: int) -> tuple[Index, 
     random, items = np.random.default_rng(seed), np.arange(graph.graph_count if unit == "graphs" else graph.node_count)
     if not task.targets or (task.head, unit) == ("node", "graphs"):
         known = task.is_labelled if task.target else np.ones(graph.node_count, bool)
-        filled = np.bincount(graph.node_graph, known, graph.graph_count) > 0
+        teaches = known[graph.source] & known[graph.target] if task.groups else known  # groups are learned from edges
+        filled = np.bincount(graph.edge_graph if task.groups else graph.node_graph, teaches, graph.graph_count) > 0
         return random.permutation(items[filled if unit == "graphs" else known]), unit
     items = random.permutation(items[task.is_labelled])
     first = np.nan_to_num(task.values[items, 0], nan=len(task.classes)) if task.classes else np.zeros(len(items))

@@ -63,7 +63,7 @@ FORMATS = {  # where two signatures match, the later one counts
         Format("dimacs", (".gr", ".dimacs", ".col", ".clq"), TEXT, None, DIMACS),
         Format("sif", (".sif",), frozenset({"directed", "encoding"}), None, orders_nodes=False),
         Format("sdf", (".sdf", ".sd", ".mol"), frozenset({"encoding"}), None, rb"(?:.*\n){3}[ \d]{6}.*V[23]000\s"),
-        Format("smi", (".smi", ".smiles"), frozenset({"encoding"}), None, aliases=("smiles",)),
+        Format("smi", (".smi", ".smiles"), frozenset({"encoding", "missing"}), None, aliases=("smiles",)),
         Format("pajek", (".net", ".paj"), TEXT, None, PAJEK),
         Format("gexf", (".gexf",), TEXT, "node edge graph", GEXF),
         Format("gml", (".gml",), TEXT, "node edge graph", GML),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import lspool_cli
-from tests.helpers import SAMPLES, json_lines, lspool, put, saved
+from tests.helpers import ROOT, SAMPLES, json_lines, lspool, put, saved
 
 MOTIFS = lspool_cli.read(SAMPLES / "MOTIFS")
 
@@ -57,3 +57,9 @@ def test_the_summary_says_when_soft_clusters_have_collapsed():
         put("m.safetensors", type(model)(model.config, model.schema, tensors, model.card).to_bytes())
         (line,) = json_lines("pool", SAMPLES / "karate.graphml", "-w", "m.safetensors", "--levels", 1)
         assert any("have collapsed" in note for note in line["notes"]) == has_collapsed
+
+
+def test_a_models_old_and_new_clusters_stand_side_by_side():
+    options = {"weights": [ROOT / "tests/models/format-3-nodes.safetensors"], "method": ["lspool-cover"], "nodes": 5}
+    found = lspool_cli.compare(lspool_cli.read(SAMPLES / "karate.graphml"), preserve=["scores", "structure"], **options)
+    assert [row.preserve for row in found.rows] == ["structure", "scores", "structure"]

@@ -83,3 +83,18 @@ def test_a_picture_shows_one_molecules_scores_under_its_prediction():
         assert f"m5: nitro is predicted as yes ({chance:.0%}), truly yes" in Path(picture).read_text()
     scores = [float(row["score"]) for row in rows("s.csv") if row["level"] == "1"]
     assert len(scores) == 7 and f">{min(scores):.4g}"[:5] in Path("p.svg").read_text()
+
+
+def test_tables_as_databases_export_them():
+    text = (
+        "name,Canonical SMILES\n" + "".join(f"m{n},{'C' * n}\n" for n in range(1, 30)) + "m1,[*:1]C\ngap,\nlost,N/A\n"
+    )
+    graph = lspool_cli.read(put("m.csv", text), missing="N/A")
+    assert graph.graph_names[[0, 1, -1]].to_list() == ["m1#1", "m2", "m1#30"] and "left out 2 rows" in graph.notes[-1]
+    model = lspool_cli.train(graph, epochs=1)
+    assert lspool_cli.pool(lspool_cli.read(put("plain.smi", "CCC")), weights=model).graph.node_count == 1
+    graph = lspool_cli.read(put("m.smi", "CCO |$a;b;c$| ethyl alcohol\t1.5\nCN\tamine\t2\n"))
+    assert graph.graph_names.to_list() == ["ethyl alcohol", "amine"] and graph.graph_data["column_3"].to_list() == [
+        1.5,
+        2,
+    ]

@@ -20,7 +20,7 @@ from lspool_cli.nn.examples import measure_agreement
 from lspool_cli.nn.features import Schema
 from lspool_cli.nn.ops import SINGLE
 from lspool_cli.nn.pairs import PairInputs, describe_pairs
-from tests.helpers import ROOT, SAMPLES, json_lines, lspool, refusal, rows, saved
+from tests.helpers import ROOT, SAMPLES, json_lines, lspool, put, refusal, rows, saved
 
 
 def chain(seed, length=8):
@@ -99,6 +99,14 @@ def test_another_count_splits_the_groups_or_merges_them_whole(beads):
     assert len(set(coarser)) == 5 and len(set(zip(coarser, beads_of(graph), strict=True))) == 12
 
 
+def test_start_from_keeps_the_names_and_new_groups_stay_apart(beads):
+    known, grown = chain(62, length=30), nx.disjoint_union(chain(62, length=30), chain(63, length=30))
+    earlier = [f"old {name}" for name in clusters_of(known, weights=beads)]
+    put("m.csv", "node,cluster\n" + "".join(f"{node},{name}\n" for node, name in enumerate(earlier)))
+    found = clusters_of(grown, weights=beads, start_from="m.csv")
+    assert found == earlier + clusters_of(grown, weights=beads)[len(known) :]
+
+
 @pytest.mark.parametrize("kind", ["beads", "topics"])
 def test_sizes_levels_and_steering_work_as_without_a_model(kind, request):
     model, graph = request.getfixturevalue(kind), chain(61, length=30) if kind == "beads" else papers()
@@ -109,7 +117,7 @@ def test_sizes_levels_and_steering_work_as_without_a_model(kind, request):
     assert min(Counter(clusters_of(graph, weights=model, nodes="auto", min_size=6)).values()) >= 6
     assert {first, second} <= set(clusters_of(graph, weights=model, nodes=6, keep=[first, second]))
     graph.add_nodes_from((name, graph.nodes[0]) for name in "abc")
-    assert clusters_of(graph, weights=model, nodes=6)[-3:] == ["other"] * 3
+    assert clusters_of(graph, weights=model, nodes=6, small_components="merge")[-3:] == ["other"] * 3
     assert clusters_of(graph, weights=model, nodes=[12, 4], small_components="drop")[-3:] == [None] * 3
 
 
@@ -148,6 +156,7 @@ def test_one_graph_with_gaps_learns_from_texts_that_match_and_never_from_a_copy_
         values |= {"code": f"{'cC'[node % 2]}{node // 4} ", "twin": node // 4 * 7}
         values |= {"code": "", "account": ""} if node == 9 else {"account": f"a{node // 4}"} if node < 400 else {}
     graph.nodes[5]["code"] = "mistyped"
+    del graph.nodes[30]["twin"]
     model = lspool_cli.train(graph, groups="account", epochs=15)
     assert [feature.name for feature in (*model.schema.node, *model.schema.edge) if feature.kind != "structural"] == [
         "code"

@@ -39,6 +39,8 @@ class Purpose:
     # groups keep them apart. Otherwise each type has its own pieces, and a share in proportion to its nodes.
     shares_count: ClassVar[bool] = False
     is_overview: ClassVar[bool] = False  # whether people read its clusters, which then nest, and can be updated
+    updates: ClassVar[bool] = True  # whether --start-from sets its first clusters, and not only their names
+    merges_small_components: ClassVar[bool] = False  # by default, at a count
     has_natural_size: ClassVar[bool] = False  # for --nodes auto
     is_for_training: ClassVar[bool] = False  # whether its coarse graph is the input of a GNN
     follows_routes: ClassVar[bool] = False  # whether every cost of travel is routed, whatever else the input suggests

@@ -24,6 +24,7 @@ class Groups(Structure):
     """The model has judged the input's edges. Later levels are the communities of what it has found."""
 
     name = "groups"
+    updates = merges_small_components = False  # unrelated groups must stay apart
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
         assert self.problem.odds is not None

@@ -33,7 +33,7 @@ DIRECTION = 0.1
 class Roles(Purpose):
     name, view = "roles", MATRIX
     connects = False
-    names_by_degree = shares_count = is_overview = has_natural_size = True
+    names_by_degree = shares_count = is_overview = merges_small_components = has_natural_size = True
 
     @classmethod
     def adapt_graph(cls, graph: Graph, options: PoolOptions) -> tuple[Graph, list[str]]:

@@ -62,7 +62,7 @@ class BalancedEnergy(Objective):
 
 class Structure(Purpose):
     name = "structure"
-    names_by_degree = is_overview = has_natural_size = mixes_sides = takes_ties = True
+    names_by_degree = is_overview = merges_small_components = has_natural_size = mixes_sides = takes_ties = True
 
     @cached_property
     def links(self) -> Adjacency:

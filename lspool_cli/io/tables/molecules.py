@@ -1,7 +1,9 @@
 """Molecules as a dataset, with a node for each atom and an edge for each bond. RDKit parses them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +11,18 @@ import polars as pl
 
 from lspool_cli.core.arrays import offsets_of
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, find, from_records
+from lspool_cli.core.text import count_of
+from lspool_cli.graph.columns import Columns, from_records
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import Role
 from lspool_cli.io.declared import are_names, number_nodes
 from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import Header, Table, join_tables
-from lspool_cli.io.values import names_of
+from lspool_cli.io.values import blank_words, names_of
 from lspool_cli.options.reading import ReadOptions
 
-SMILES = ("smiles", "canonical_smiles", "isomeric_smiles")  # the titles of the column, in any letter case
+SMILES = re.compile(r"(?:(?:can|canonical|iso|isomeric|standard|rdkit)[\W_]?)?smiles", re.IGNORECASE)  # a title
+NAMING_SHARE = 0.9  # of the molecules, that an attribute must tell apart to name them
 AXES = ("x", "y", "z")
 
 
@@ -37,23 +41,29 @@ def as_molecules(rows: Rows, options: ReadOptions) -> Graph | None:
     """A table with a column of SMILES, unless the options make it a table of edges."""
     top = rows.top.without_marked()
     titles = list(top.names) if top.is_typed or not len(top) else top.row(0)
-    if options.columns or options.header is False or not find(titles, *SMILES):
+    title = next(filter(SMILES.fullmatch, titles), None)
+    if title is None or options.header is False or options.columns:
         return None
     if options.directed or options.weight_column or options.bipartite:
-        raise LspoolError("the smiles column makes these molecules; for a table of edges, add --columns", top.name)
+        raise LspoolError(f"the column {title} makes these molecules; for a table of edges, add --columns", top.name)
     table = join_tables(list(rows.under(Header(titles, [titles])).read()))
-    title = str(find(places := table.keys(), *SMILES))
-    return parse_smiles(table, table.read_columns([places[title]], options.missing or ()), title)
+    columns = table.read_columns([table.keys()[title]], options.missing or ())
+    return parse_smiles(table, columns | {title: blank_words(columns[title], options.missing or ())}, title)
 
 
 def parse_smiles(table: Table, columns: Columns, title: str) -> Graph:
-    """Each row is a graph, and the columns are the graphs' attributes."""
+    """Each row with a SMILES is a graph, and the columns are the graphs' attributes."""
+    rows, blank = columns[title].is_not_null().arg_true(), columns[title].null_count()
     with open_rdkit(table.name) as chem:
-        molecules = [chem.MolFromSmiles(text, sanitize=False) for text in columns[title].fill_null("")]
+        molecules = [chem.MolFromSmiles(text, sanitize=False) for text in columns[title].gather(rows)]
         if None in molecules:
-            row = molecules.index(None)
+            row = rows[molecules.index(None)]
             raise table.error(f"{columns[title][row][:60]!r} is not valid SMILES; mend or remove this row", row)
-        return build_dataset(chem, molecules, columns, table.name)
+        graph = build_dataset(
+            chem, molecules, {name: cells.gather(rows) for name, cells in columns.items()}, table.name
+        )
+    graph = replace(graph, graph_names=_name_molecules(columns, len(table)).gather(rows))
+    return graph.with_notes(f"left out {count_of(blank, 'row')} without a SMILES") if blank else graph
 
 
 def build_dataset(chem: Any, molecules: Sequence[Any], graph_data: Columns, file: str) -> Graph:
@@ -70,11 +80,14 @@ def build_dataset(chem: Any, molecules: Sequence[Any], graph_data: Columns, file
             ends.append((len(atoms) + bond.GetBeginAtomIdx(), len(atoms) + bond.GetEndAtomIdx()))
             bonds.append({"bond": bond.GetBondType().name.lower(), "stereo": bond.GetStereo().name[6:].lower()})
         places = molecule.GetConformer().GetPositions().tolist() if molecule.GetNumConformers() else None
+        listed = [name.split(".", 2)[-1] for name in molecule.GetPropNames() if name.startswith("atom.")]
         for number, atom in enumerate(molecule.GetAtoms()):
             names.append(f"{atom.GetSymbol()}{number + 1}")
-            atoms.append(_describe_atom(atom) | (dict(zip(AXES, places[number], strict=True)) if places else {}))
+            atoms.append(
+                _describe_atom(atom, listed) | (dict(zip(AXES, places[number], strict=True)) if places else {})
+            )
     source, target = np.array(ends, np.int32).reshape(-1, 2).T.copy()
-    notes = [f"{len(molecules):,} molecules, with hydrogens as a count at each atom"]
+    notes = [f"{count_of(len(molecules), 'molecule')}, with hydrogens as a count at each atom"]
     notes += [f"{unsound:,} break the rules of valence or aromaticity, and are taken as written"] if unsound else []
     node_data = from_records(atoms)
     return Graph(
@@ -90,12 +103,12 @@ def build_dataset(chem: Any, molecules: Sequence[Any], graph_data: Columns, file
         from_records(bonds),
         graph_data,
         tuple(notes),
-        legend=Legend({axis: Role.IDENTITY for axis in AXES if axis in node_data}),  # a drawing, and so no feature
+        legend=Legend({name: Role.IDENTITY for name in (*AXES, "atom_map") if name in node_data}),  # so no features
     )
 
 
-def _describe_atom(atom: Any) -> dict[str, Any]:
-    """What every atom has, and then the properties that the file gives it, such as its number in a map."""
+def _describe_atom(atom: Any, listed: Sequence[str]) -> dict[str, Any]:
+    """What every atom has, and then its number in a map and the properties that the file has `listed`."""
     own = atom.GetPropsAsDict(includePrivate=False, includeComputed=False)
     return {
         "element": atom.GetSymbol(),
@@ -106,12 +119,15 @@ def _describe_atom(atom: Any) -> dict[str, Any]:
         "isotope": atom.GetIsotope(),
         "chirality": atom.GetProp("_CIPCode") if atom.HasProp("_CIPCode") else "none",
         **({"atom_map": atom.GetAtomMapNum()} if atom.GetAtomMapNum() else {}),
-        **{name: value for name, value in own.items() if not name.startswith("mol")},  # RDKit's own bookkeeping
+        **{name: own[name] for name in listed if name in own},
     }
 
 
 def _name_molecules(graph_data: Columns, count: int) -> pl.Series:
-    """By the first attribute that is called like a name or an id and tells them apart; or else by number, from 1."""
-    titles = (title for title in graph_data if title.lower().endswith(("name", "id")))
-    found = (names for title in titles if are_names(names := names_of(graph_data[title])))
-    return next(found, number_nodes(count))
+    """By the first attribute that is called like a name or an id, or else by number. Namesakes get both."""
+    numbers = number_nodes(count)
+    for names in (names_of(graph_data[title]) for title in graph_data if title.lower().endswith(("name", "id"))):
+        named = names.zip_with(names.is_unique() & names.is_not_null(), names.fill_null("") + "#" + numbers)
+        if names.drop_nulls().n_unique() >= NAMING_SHARE * count and are_names(named):
+            return named
+    return numbers

@@ -13,7 +13,7 @@ from lspool_cli.core.arrays import offsets_of
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.nn.config import Config
-from lspool_cli.nn.grouping import GroupNetwork, Judgement
+from lspool_cli.nn.group_network import GroupNetwork, Judgement
 from lspool_cli.nn.learning.device import ops_for
 from lspool_cli.nn.lspool import Vectors
 from lspool_cli.nn.model import Model

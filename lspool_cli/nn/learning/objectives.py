@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lspool_cli.core.arrays import Floats
-from lspool_cli.nn.grouping import Judgement
+from lspool_cli.nn.group_network import Judgement
 from lspool_cli.nn.learning.data import Dataset, Minibatch
 from lspool_cli.nn.learning.modules import Network
 from lspool_cli.nn.pairs import PairInputs

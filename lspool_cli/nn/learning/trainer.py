@@ -19,7 +19,7 @@ from lspool_cli.nn.architectures import settle_config
 from lspool_cli.nn.config import Config
 from lspool_cli.nn.learning.data import Dataset
 from lspool_cli.nn.learning.direct import add_direct_path, fit_direct_path
-from lspool_cli.nn.learning.groups import GroupDataset
+from lspool_cli.nn.learning.group_data import GroupDataset
 from lspool_cli.nn.learning.modules import Network
 from lspool_cli.nn.learning.objectives import (
     Measure,
@@ -123,11 +123,13 @@ class Trainer:
     def finish(self, stopped: Stop) -> tuple[Model, Network]:
         """Returns the best epoch's model and network, with the direct path added, and measured on all three sets."""
         data, task, network = self.data, self.data.task, self.load_best(stopped)
-        network = add_direct_path(network, path, data, self.validation) if (path := fit_direct_path(data)) else network
+        network = (
+            add_direct_path(network, direct, data, self.validation) if (direct := fit_direct_path(data)) else network
+        )
         parts = {p: evaluate(network, data.batches(p), data) for p in data.split.parts if data.mark_scored(p).any()}
         shape = network.architecture.shape
-        traits = shape.direct, shape.neighbours, shape.dampings, shape.context, shape.apart
-        objective = TrainingObjective(task.name, task.head, data.targets, shape.outputs, *traits)
+        traits = {name: getattr(shape, name) for name in shape._field_defaults}
+        objective = TrainingObjective(task.name, task.head, data.targets, shape.outputs, **traits)
         metrics = Metrics(self.best.epoch, parts)
         card = Card(objective, data.split, metrics, stopped, hash_data(data.graph, data.schema))
         tensors = {name: values.cpu().numpy() for name, values in network.state_dict().items()}
@@ -157,11 +159,11 @@ def _train_and_test(graph: Graph, config: Config, split: Split, device: torch.de
         best_epoch=trainer.best.epoch,
         seconds_per_epoch=statistics.median(epoch.seconds for epoch in trainer.history),
     )
-    if (path := fit_direct_path(data)) is None:
+    if (direct := fit_direct_path(data)) is None:
         return result
-    mixed = evaluate(add_direct_path(network, path, data, trainer.validation), data.batches("test"), data)
-    weights = sum(parameter.numel() for parameter in path.linear.parameters())
-    linear = _score_fold(data, [path.measure(data, "test")], [path.measure(data, "validation")], weights)
+    mixed = evaluate(add_direct_path(network, direct, data, trainer.validation), data.batches("test"), data)
+    weights = sum(parameter.numel() for parameter in direct.linear.parameters())
+    linear = _score_fold(data, [direct.measure(data, "test")], [direct.measure(data, "validation")], weights)
     return replace(result, mixed=mixed.value, linear=linear)
 
 

@@ -39,12 +39,12 @@ class PairStep:
 
 
 class PairLayer:
-    """Updates the pairs, and then each node from its pairs, its neighbours and, with `context`, its whole graph."""
+    """Updates the pairs, and then each node from its pairs, its neighbours and perhaps its whole graph."""
 
-    def __init__(self, kit: Kit, config: Config, context: bool) -> None:
-        hidden, self.context = config.hidden, context
+    def __init__(self, kit: Kit, config: Config, sees_whole_graph: bool) -> None:
+        hidden, self.sees_whole_graph = config.hidden, sees_whole_graph
         self.step, self.gate = PairStep(kit.at("pairs"), hidden, hidden, hidden), kit.at("gate").linear(hidden, 1)
-        self.nodes = kit.at("nodes").block([(3 + context) * hidden, hidden], logits=False)
+        self.nodes = kit.at("nodes").block([(3 + sees_whole_graph) * hidden, hidden], logits=False)
         self.dropout = kit.at("dropout").dropout(config.dropout)
 
     def __call__(self, ops: Ops, pairs: Pairs, x: Array, e: Array) -> tuple[Array, Array]:
@@ -57,7 +57,7 @@ class PairLayer:
         gate = (1 + ops.library.tanh(self.gate(e)[:, 0])) / 2  # how much of a neighbour comes through
         degree = ops.constant(pairs.degree.clip(1)[:, None])
         seen = [x, *(total / degree for total in ops.sum_at_ends(x, e, gate, pairs.low, pairs.high))]
-        if self.context:
+        if self.sees_whole_graph:
             owner = np.repeat(np.arange(len(pairs.sizes)), pairs.sizes)
             seen.append(ops.take(average_by(ops, x, owner, len(pairs.sizes)), owner))
         return x + self.dropout(self.nodes(ops.library.concatenate(seen, 1))), e
@@ -66,11 +66,11 @@ class PairLayer:
 class PairEncoder:
     """Gives a state to each node and log odds to each pair, at one level."""
 
-    def __init__(self, kit: Kit, config: Config, widths: tuple[int, int], layers: int, context: bool) -> None:
+    def __init__(self, kit: Kit, config: Config, widths: tuple[int, int], layers: int, sees_whole_graph: bool) -> None:
         (node_width, pair_width), hidden = widths, config.hidden
         self.nodes = kit.at("nodes").block([node_width, hidden], logits=False)
         self.first = PairStep(kit.at("first"), node_width, pair_width + node_width, hidden)
-        self.layers = [PairLayer(kit.at("layers", number), config, context) for number in range(layers)]
+        self.layers = [PairLayer(kit.at("layers", number), config, sees_whole_graph) for number in range(layers)]
         self.last, self.odds = PairStep(kit.at("last"), hidden, hidden, hidden), kit.at("odds").linear(hidden, 1)
 
     def __call__(self, ops: Ops, inputs: PairInputs) -> tuple[Array, Array]:
@@ -97,8 +97,10 @@ class GroupNetwork:
     def __init__(self, kit: Kit, config: Config, shape: Dimensions) -> None:
         self.config, self.shape = config, shape
         nodes, pairs = shape.features + NODE_FACTS, shape.edge_features + PAIR_FACTS
-        self.fine = PairEncoder(kit.at("fine"), config, (nodes, pairs), config.layers, shape.context)
-        self.coarse = PairEncoder(kit.at("coarse"), config, (nodes + 1, pairs + 2), config.coarse_layers, shape.context)
+        self.fine = PairEncoder(kit.at("fine"), config, (nodes, pairs), config.layers, shape.sees_whole_graph)
+        self.coarse = PairEncoder(
+            kit.at("coarse"), config, (nodes + 1, pairs + 2), config.coarse_layers, shape.sees_whole_graph
+        )
         self.narrow = kit.at("centres", "narrow").linear(config.hidden, SCORE_WIDTH)
         self.vectors = kit.at("centres", "score").vectors(SCORE_WIDTH, 0)
 

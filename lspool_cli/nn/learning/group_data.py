@@ -26,7 +26,7 @@ from lspool_cli.nn.task import LearningTask, Split
 class GroupDataset(Dataset):
     def __init__(self, graph: Graph, task: LearningTask, split: Split, config: Config, device: torch.device) -> None:
         super().__init__(graph, task, split, config, device)
-        self.shape = self.shape._replace(context=split.unit == "graphs")
+        self.shape = self.shape._replace(sees_whole_graph=split.unit == "graphs")
         self.inputs, group = describe_pairs(graph, self.schema)[0], task.values[:, 0]
         low, high = self.inputs.pairs.low, self.inputs.pairs.high
         self.pair_offsets = np.searchsorted(low, graph.node_offsets)
