@@ -40,7 +40,7 @@ def without(graph, name):
 
 
 def clusters_of(graph, **options):
-    return lspool_cli.pool(graph, **options).members_table().to_series(-1).to_list()
+    return lspool_cli.pool(graph, **options).members_table().select(r"^cluster_\d+$").to_series(-1).to_list()
 
 
 def beads_of(graph):
