@@ -39,6 +39,20 @@ class Constraints:
         """Whether every node could be a cluster as it is."""
         return not self.surplus.any() and not (self.least_mass and self.mass.min(initial=np.inf) < self.least_mass)
 
+    @property
+    def are_bounded(self) -> bool:
+        return bool(self.least_mass or np.isfinite(self.most_mass))
+
+    def without_bounds(self) -> "Constraints":
+        return replace(self, least_mass=0.0, most_mass=np.inf) if self.are_bounded else self
+
+    def allow(self, found: Partition) -> bool:
+        """Whether every cluster is within the bounds."""
+        if not self.are_bounded:
+            return True
+        mass = found.sum(self.mass)
+        return bool(((self.least_mass <= mass) & (mass <= self.most_mass)).all())
+
     def piece_totals(self, values: np.ndarray) -> Floats:
         return sum_by(self.piece, values, len(self.quota))
 

@@ -10,7 +10,6 @@ import numpy as np
 from lspool_cli.cluster.adjacency import Adjacency, contract, link_pairs, ones
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.engine import Objective, find_clusters
-from lspool_cli.cluster.packing import pack_clusters
 from lspool_cli.core.arrays import Floats, Index, Progress, offsets_of, owners_of, place_in_group, stable_order
 from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.graph.assignment import Partition
@@ -86,7 +85,7 @@ def merge_look_alikes(ward: Ward, constraints: Constraints, seed: int, progress:
         first = first or near
         quota = np.maximum(constraints.quota, constraints.piece_sizes // SHRINKAGE)
         partway = replace(constraints, quota=quota)
-        step = pack_clusters(near.candidates, partway, find_clusters(near, partway))
+        step = find_clusters(near, partway)
         whole, has_stalled = whole.then(step), len(step.centres) == constraints.size
         ward, constraints = ward.contract(step), constraints.contract(step)
         if has_stalled or constraints.are_met:

@@ -1,8 +1,10 @@
 """Combines the attribute values of the nodes or edges that merge."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -17,13 +19,14 @@ from lspool_cli.core.arrays import (
     owners_of,
     reduce_runs,
     run_starts,
+    running_totals,
     stable_order,
 )
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns, codes, gather_or_null
+from lspool_cli.graph.columns import Columns, codes, gather_or_null, read_list
 from lspool_cli.graph.sparse import Csr
 
-NUMERIC_RULES = ("sum", "mean", "min", "max")
+NUMERIC_RULES = ("sum", "mean", "median", "min", "max")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
         return gather_or_null(column, groups.first(np.ones(len(groups.item), bool)))
     if rule == "mode":
         return gather_or_null(column, _commonest(_keys(column).take(groups.item), groups))
+    if rule in ("median", "list"):
+        return (_find_medians if rule == "median" else _list_values)(column, groups)
     if rule in ("min", "max"):
         rank = codes(column.fill_nan(None) if column.dtype.is_float() else column).take(groups.item)
         rank = np.where(rank > 0, rank if rule == "max" else len(column) + 1 - rank, 0)
@@ -119,6 +124,29 @@ def aggregate_column(column: pl.Series, groups: Groups, rule: str) -> pl.Series:
                 raise LspoolError("a sum of --aggregate is more than a float can hold; scale the attribute down")
     empty = np.flatnonzero(~groups.reduce(np.logical_or, known))
     return pl.Series(result).scatter(empty, None) if len(empty) else pl.Series(result)
+
+
+def _find_medians(column: pl.Series, groups: Groups) -> pl.Series:
+    """The value with half of the votes on each side, or the mean of the two that have."""
+    values = column.cast(pl.Float64).to_numpy()
+    groups = groups.only(~np.isnan(values.take(groups.item)) & (groups.vote > 0))
+    order = np.lexsort((values.take(groups.item), groups.group))
+    ordered, half = Groups(groups.item[order], groups.offsets), groups.turnout[groups.group] / 2
+    below = running_totals(groups.group, groups.vote[order])
+    low, high = (
+        gather_or_null(pl.Series(values), ordered.first(below > half * share)) for share in (1 - 1e-9, 1 + 1e-9)
+    )
+    return low / 2 + high / 2
+
+
+def _list_values(column: pl.Series, groups: Groups) -> pl.Series:
+    """The distinct values as JSON text, as an attribute holds a list. A value that is a list gives its items."""
+    cells = [
+        read_list(cell) for cell in (column.fill_nan(None) if column.dtype.is_float() else column).gather(groups.item)
+    ]
+    lists = (chain.from_iterable(cells[start:stop]) for start, stop in pairwise(groups.offsets.tolist()))
+    spelt = (dict.fromkeys(json.dumps(item, ensure_ascii=False) for item in items) for items in lists)
+    return pl.Series([f"[{', '.join(items)}]" for items in spelt], dtype=pl.String)
 
 
 def _double_halves(halves: Floats) -> Floats:

@@ -78,7 +78,7 @@ def restore_order(stage: Stage, purpose: Purpose, plan: Plan) -> Partition:
 
 def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None) -> Level:
     """The components that were set aside become one node for each type, or are dropped."""
-    place, options = stage.ordered.place, stage.options
+    place = stage.ordered.place
     partition = restore_order(stage, purpose, plan)
     spare = None if plan.spare is None or not plan.spare.any() else plan.spare.take(place)
     if spare is not None:
@@ -96,7 +96,7 @@ def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None
         level = level if names is None else level.rename(names)
         assignment = Assignment.of_shares(level.assignment.shares[:, ~is_other], partition.centres[~is_other], spare)
         return replace(level, graph=level.graph.with_nodes(~is_other), assignment=assignment)
-    if options.max_size and (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > options.max_size:
+    if (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > stage.settings.bounds(stage.number).most:
         raise LspoolError(f"the small components hold {size:,} nodes, past --max-size; use --small-components drop")
     others = name_others(level.graph).set(pl.Series(~is_other), None)
     return level.rename(others if names is None else others.fill_null(names))

@@ -1,21 +1,21 @@
 """Chooses the clusters for a purpose: at a count, at the natural size, nested, or as an update of earlier ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from lspool_cli.cluster.adjacency import find_parts
+from lspool_cli.cluster.bounds import restore_bounds
 from lspool_cli.cluster.constraints import Constraints
-from lspool_cli.cluster.packing import pack_clusters
-from lspool_cli.cluster.purposes.base import Purpose
+from lspool_cli.cluster.purposes.base import Clusters, Purpose
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.preparing import separating_codes
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan, constrain, leave_free, pin_favourites, pin_kept_nodes
 from lspool_cli.core.arrays import Index, Mask, best_in_groups, count_by, find_owners, rank_highest_first, sum_by
-from lspool_cli.graph.assignment import Partition, number_clusters
+from lspool_cli.graph.assignment import Partition, choose_centres, number_clusters
 from lspool_cli.graph.columns import codes, combine_codes, gather_or_null, number_pairs
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import OTHER, node_types
@@ -48,31 +48,63 @@ def _plan_afresh(stage: Stage, purpose: Purpose, piece: Index, scores: Scores | 
     if settings.is_natural:
         constraints, spare = constrain(stage, np.minimum(graph.sizes, NATURAL_COUNT), piece, False)
         constraints = replace(constraints, quota=np.ones_like(constraints.quota))
-        partition, objective = purpose.find_natural_clusters(constraints)
-        return [Plan(partition, constraints, spare, objective)]
+        return [_plan_within_bounds(purpose, purpose.find_natural_clusters, constraints, spare, has_count=False)]
     counts, can_nest = settings.nodes[stage.number :], purpose.is_overview and scores is None and not stage.given
     if can_nest and len(counts) > 1 and stage.ordered.adjacency.arc_count <= NESTED_ARCS:
-        return _plan_nested(stage, replace(purpose, share_of_work=1 / len(counts)), piece, counts)
+        plans = _plan_nested(stage, replace(purpose, share_of_work=1 / len(counts)), piece, counts)
+        if all(
+            plan.constraints.allow(plan.partition) for plan in plans
+        ):  # bounds are restored from the finest level up
+            return plans
     constraints, spare = constrain(stage, stage.keep.counts(graph.sizes), piece, not purpose.connects)
     if scores is not None:
         favourites = stage.ordered.place[rank_highest_first(scores.raw)]
         constraints = replace(constraints, pinned=pin_favourites(constraints, favourites))
-    return [fill_quotas(purpose, constraints, spare)]
+    return [_plan_within_bounds(purpose, purpose.find_clusters, constraints, spare, has_count=True)]
 
 
-def fill_quotas(purpose: Purpose, constraints: Constraints, spare: Mask | None) -> Plan:
-    partition, objective = purpose.find_clusters(constraints)
-    if purpose.connects:
-        partition = pack_clusters(purpose.ordered.adjacency, constraints, partition)
+def _plan_within_bounds(
+    purpose: Purpose,
+    find: Callable[[Constraints], Clusters],
+    constraints: Constraints,
+    spare: Mask | None,
+    has_count: bool,
+) -> Plan:
+    """Finds clusters without the bounds, and restores those if it must.
+
+    Where nodes merge without being linked, only the purpose knows which are alike, so it first tries again itself.
+    """
+    partition, objective = find(constraints.without_bounds())
+    if not (purpose.connects or constraints.allow(partition)):
+        partition, objective = find(constraints)
+    return Plan(_restore(purpose, constraints, partition, has_count), constraints, spare, objective)
+
+
+def _restore(purpose: Purpose, constraints: Constraints, found: Partition, has_count: bool) -> Partition:
+    """A cluster that keeps its centre is still built around it."""
+    is_exact = purpose.connects or not has_count or len(found.centres) == constraints.quota.sum()
+    if not constraints.are_bounded or (is_exact and constraints.allow(found)):
+        return found
+    worth = purpose.describe_worth(constraints, found, has_count)
+    cluster = restore_bounds(worth, constraints, found, has_count, purpose.problem.seed).cluster
+    rank = purpose.problem.degree.astype(np.float64)
+    rank[found.centres] += rank.max()
+    return choose_centres(cluster, rank, constraints.pinned)
+
+
+def _fill_quotas(purpose: Purpose, constraints: Constraints, spare: Mask | None) -> Plan:
+    """Whatever the bounds."""
+    partition, objective = purpose.find_clusters(constraints.without_bounds())
     return Plan(partition, constraints, spare, objective)
 
 
 def _plan_nested(stage: Stage, purpose: Purpose, piece: Index, counts: Sequence[int]) -> list[Plan]:
     """A level for each count, from the finest. Each is made inside the clusters of the next."""
     plans = list[Plan]()
-    for count in reversed(counts):
+    for later, count in reversed(list(enumerate(counts))):
         asked, enclosing = np.minimum(stage.graph.sizes, min(count, 2**31)), plans[0] if plans else None
-        plans.insert(0, fill_quotas(purpose, *constrain(stage, asked, piece, not purpose.connects, enclosing)))
+        constraints, spare = constrain(stage, asked, piece, not purpose.connects, enclosing, later=later)
+        plans.insert(0, _fill_quotas(purpose, constraints, spare))
     return plans
 
 
@@ -116,14 +148,16 @@ def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
         has_too_many = (sum_by(owner, quota - constraints.quota, 0) > 0)[owner]
         quota = np.where(has_too_many, constraints.quota, quota)
         pinned = np.where(has_too_many[constraints.piece], kept, pinned)
-    start = _loosen(number_clusters(number_pairs(constraints.group, part)), constraints, kept & ~is_anchor)
+    start = _set_apart(number_clusters(number_pairs(constraints.group, part)), kept & ~is_anchor)
     found = purpose.update_clusters(
-        replace(constraints, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
+        replace(constraints.without_bounds(), quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
     )
 
     plan = Plan(found, constraints, spare)
     if len(found.centres) < constraints.quota.sum():
-        plan = fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
+        plan = _fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
+    counted = constraints if is_sized else replace(constraints, quota=constraints.contract(plan.partition).piece_sizes)
+    plan = plan._replace(partition=_restore(purpose, counted, plan.partition, has_count=True))
     heir = best_in_groups(plan.partition.cluster, np.where(is_anchor, strength, -1.0))
     return plan._replace(names=gather_or_null(earlier, np.where(is_anchor[heir], heir, -1)))
 
@@ -139,9 +173,7 @@ def _inherit_names(stage: Stage, plan: Plan) -> Plan:
     return plan._replace(names=gather_or_null(earlier, np.where(is_mutual, heir, -1)))
 
 
-def _loosen(parts: Partition, constraints: Constraints, alone: Mask) -> Partition:
-    """Sets apart the marked nodes, and all those of a part that is too large."""
-    alone = alone | (parts.sum(constraints.mass) > constraints.most_mass)[parts.cluster]
+def _set_apart(parts: Partition, alone: Mask) -> Partition:
     return number_clusters(np.where(alone, len(parts.centres) + np.arange(len(alone)), parts.cluster))
 
 

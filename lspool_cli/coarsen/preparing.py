@@ -66,7 +66,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
             f"most pairs repeat, as in a log of trips, so {logged[0]} is averaged; --distance-column routes by it"
         )
     nodes, (edges, edge_notes) = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
-    _check_totals(graph, nodes, options)
+    _check_totals(graph)
     notes += edge_notes + _missing_class_notes(graph, nodes) + split_notes(nodes)
     nodes, mask_notes = _settle_masks(nodes, node_types(graph))
     notes += mask_notes + _leak_notes(graph, options) + _edgeless_notes(graph, options)
@@ -207,12 +207,10 @@ def _convert_edge_columns(graph: Graph, options: PoolOptions) -> tuple[Columns, 
     return edges, notes
 
 
-def _check_totals(graph: Graph, nodes: Columns, options: PoolOptions) -> None:
+def _check_totals(graph: Graph) -> None:
     with np.errstate(over="ignore"):
         if graph.weight is not None and not np.isfinite(np.abs(graph.weight).sum()):
             raise LspoolError("the weights add up to more than a float can hold; scale them down")
-    if options.max_size and SIZE in nodes and (nodes[SIZE] > options.max_size).any():
-        raise LspoolError(f"some nodes already stand for more than --max-size {options.max_size:,}; raise it")
 
 
 def _check_names(graph: Graph, options: PoolOptions) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.cluster.signals import SMALL_GRAPH
+from lspool_cli.coarsen.aggregate import aggregate_column
+from lspool_cli.coarsen.carry import members_of
 from lspool_cli.coarsen.cover import contract_groups, cover_levels
 from lspool_cli.coarsen.fitting import fit_to_graph
 from lspool_cli.coarsen.given import Earlier, find_given_groups
@@ -19,9 +21,10 @@ from lspool_cli.coarsen.rules import Rules, choose_rules
 from lspool_cli.coarsen.settings import Settings
 from lspool_cli.coarsen.stage import Given, Stage, count_items
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
-from lspool_cli.core.errors import LspoolError
+from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS, Mapper
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.sums import mass_of
 from lspool_cli.io.tables.assignments import AssignmentFile
 
 PART_SIZE = 50_000  # nodes plus edges of the small graphs that are pooled together
@@ -60,13 +63,17 @@ class Ready(NamedTuple):
                 settings = replace(settings, levels=len(earlier.counts), nodes=counts)
             given = dict(zip(reversed(range(settings.levels)), reversed(earlier.clusters), strict=False))
         _check_kept(graph, settings)
+        if settings.levels > 1 and "median" in rules.edge.values():
+            raise UsageError(
+                "the median of an edge attribute needs a single level; use the mean, or pool once for each"
+            )
         model_notes = settings.model.schema.check(graph) if settings.model else []
         notes = (*graph.notes, *group_notes, *fitting_notes, *rules.notes, *model_notes)
         return cls(source, graph, settings, rules, given, earlier, notes)
 
     def make_result(self, levels: Iterable[Level]) -> Result:
         result = Result(self.source, self.graph, tuple(levels), self.settings, self.rules, self.notes, self.earlier)
-        return _mark_seen_labels(result)
+        return _mark_seen_labels(_take_true_medians(result))
 
     def start(self, progress: Progress = no_progress) -> Stage:
         return Stage.of(self.graph, self.settings, self.rules, self.given, progress)
@@ -158,6 +165,17 @@ def _check_kept(graph: Graph, settings: Settings) -> None:
         raise LspoolError(
             f"--keep names {kept[worst]:,} nodes, but only {counts[worst]:,} remain; raise --nodes or --ratio"
         )
+
+
+def _take_true_medians(result: Result) -> Result:
+    """A median of medians is none, so the later levels take theirs from the input's nodes."""
+    names = [name for name, rule in result.rules.node.items() if rule == "median"]
+    levels, graph = list(result.levels), result.prepared
+    for number in range(1, len(levels)) if names else ():
+        members = members_of(result.assignments[number], mass_of(graph))
+        medians = {name: aggregate_column(graph.node_data[name], members, "median") for name in names}
+        levels[number] = levels[number].with_columns(medians)
+    return replace(result, levels=tuple(levels))
 
 
 def _mark_seen_labels(result: Result) -> Result:

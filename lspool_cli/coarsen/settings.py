@@ -1,6 +1,7 @@
 """The options of `pool` with their defaults filled in, and checked against each other once."""
 
 import csv
+import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
@@ -39,6 +40,13 @@ class Extras(NamedTuple):
     spectral_weight: bool = True
 
 
+class Bounds(NamedTuple):
+    """On the mass of a level's clusters."""
+
+    least: float
+    most: float
+
+
 ALL_EXTRAS, NO_EXTRAS = Extras(), Extras(scores=False, spectral_weight=False)
 WITH_TIES = "if they were trained on --groups or on labels of nodes, and if no other --preserve is given"
 
@@ -74,11 +82,14 @@ class Settings:
         if not is_sized:
             nodes = (model.config.nodes,) if model and model.config.nodes else ()
             ratio = None if nodes else exact_ratio((model.config.ratio if model else None) or 0.5)
-        asked = len(nodes) if len(nodes) > 1 else options.levels
+        bounded = max(len(options.min_size or ()), len(options.max_size or ()))
+        asked = len(nodes) if len(nodes) > 1 else max(bounded, 1) if options.nodes == AUTO else options.levels
         if model and uses_ties:  # the engine makes the levels, so the network's depth sets no limit
             levels = asked or (1 if is_sized else model.config.levels)
         else:
             levels = _count_levels(model, asked)
+        if bounded > levels and not (options.start_from and not (ratio or options.nodes)):
+            raise UsageError(f"{bounded} bounds need as many levels; list their counts in --nodes, or use --nodes auto")
         return cls(options, method, model, ratio, nodes, levels, extras)
 
     @property
@@ -109,7 +120,13 @@ class Settings:
     def treats_graphs_apart(self) -> bool:
         """Whether every node gets one cluster, which is the same whether its graph is alone or among others."""
         options, is_cover = self.options, self.method.name == DEFAULT_METHOD
-        shares_work = options.max_size or options.weights or options.start_from or options.small_components == "drop"
+        shares_work = (
+            options.max_size
+            or options.min_size
+            or options.weights
+            or options.start_from
+            or options.small_components == "drop"
+        )
         return is_cover and self.purpose.treats_graphs_apart and not shares_work
 
     @property
@@ -125,6 +142,19 @@ class Settings:
         return options.small_components or (
             "merge" if has_count and is_free and self.purpose.merges_small_components else "keep"
         )
+
+    def bounds(self, level: int) -> Bounds:
+        """Under --levels, one bound holds at every step. Otherwise a level beyond the list has none."""
+
+        def pick(listed: tuple[int, ...] | None, otherwise: float) -> float:
+            is_stepped = len(listed or ()) == 1 and len(self.nodes) < 2 and not self.is_natural
+            return (
+                float(listed[0 if is_stepped else level])
+                if listed and (is_stepped or level < len(listed))
+                else otherwise
+            )
+
+        return Bounds(pick(self.options.min_size, 0.0), pick(self.options.max_size, math.inf))
 
     def keep(self, level: int) -> Keep:
         """How many nodes a level keeps. Levels are counted from 0."""
@@ -179,8 +209,9 @@ def _check_sizes(options: PoolOptions) -> None:
         raise UsageError("--levels needs --ratio or a single count; for several levels, list their counts in --nodes")
     if len(counts) > MOST_LEVELS:
         raise UsageError(f"--nodes takes at most {MOST_LEVELS} counts")
-    if options.min_size and options.max_size and options.min_size > options.max_size:
-        raise UsageError(f"--min-size {options.min_size:,} is above --max-size {options.max_size:,}")
+    for least, most in zip(options.min_size or (), options.max_size or (), strict=False):
+        if least > most:
+            raise UsageError(f"--min-size {least:,} is above --max-size {most:,}")
 
 
 def _load_weights(weights: Weights | str) -> "Model":

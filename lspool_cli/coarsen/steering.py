@@ -28,13 +28,20 @@ class Plan(NamedTuple):
 
 
 def constrain(
-    stage: Stage, asked: Index, piece: Index, is_exact: bool, enclosing: Plan | None = None, seated: Mask | None = None
+    stage: Stage,
+    asked: Index,
+    piece: Index,
+    is_exact: bool,
+    enclosing: Plan | None = None,
+    seated: Mask | None = None,
+    later: int = 0,
 ) -> tuple[Constraints, Mask | None]:
     """The constraints, and the nodes that --small-components sets aside.
 
     Each piece gets its share of the clusters, and at least one. If the count `is_exact`, large pieces give up clusters
     for the small ones. No cluster will cross the border of an `enclosing` one. `asked` is each graph's count,
     and the components of `seated` nodes are never set aside.
+    The bounds are those of the stage's level, or of a `later` one.
     """
     graph, options, how = stage.graph, stage.options, stage.settings.small_components
     pinned, slots, spare = pin_kept_nodes(stage), asked, None
@@ -58,8 +65,12 @@ def constrain(
         quota[earns] = share_quotas(size[earns], owner[earns], slots)
         most = slots + sum_by(owner, least * ~earns, graph.graph_count)
     quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
-    limits = float(options.min_size or 0), float(options.max_size or np.inf)
-    return Constraints(piece, quota, group, stage.mass, pinned, *limits), spare
+    bounds = stage.settings.bounds(stage.number + later)
+    if np.isfinite(bounds.most):  # a piece that needs more clusters takes them from the others
+        needed = np.ceil(sum_by(piece, np.minimum(stage.mass, bounds.most), len(owner)) / bounds.most)
+        least, most = np.maximum(least, needed), sum_by(owner, quota, graph.graph_count)
+        quota = _trim_quotas(np.maximum(quota, least), least, owner, most)
+    return Constraints(piece, quota, group, stage.mass, pinned, *bounds), spare
 
 
 def leave_free(stage: Stage) -> Constraints:

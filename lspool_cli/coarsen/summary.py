@@ -1,16 +1,19 @@
 """What `pool` did: the JSON line, and the source of the table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.bounds import ROUNDING
 from lspool_cli.coarsen.carry import count_listed_types
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.result import Result
-from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.settings import Bounds, Settings
 from lspool_cli.core.arrays import Index
+from lspool_cli.core.text import count_of
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.features import feature_columns
@@ -21,6 +24,7 @@ from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.options.choices import DEFAULT_METHOD
 
 LARGEST = 5
+NOT_FOUND = "no division was found that meets it"
 UNIFORM = 0.9  # of the entropy of equal shares
 BY_COMPONENT = "each connected component keeps at least one node"
 
@@ -162,7 +166,10 @@ def _largest_clusters(result: Result) -> list[Cluster]:
 def _size_notes(result: Result) -> list[str]:
     settings, notes, sizes = result.settings, [], result.source.sizes
     for number, level in enumerate(result.levels):
-        if note := _explain_size(settings, level, int(settings.keep(number).counts(sizes).sum())):
+        asked, bounds = int(settings.keep(number).counts(sizes).sum()), settings.bounds(number)
+        for note in filter(
+            None, [_explain_size(settings, level, asked, bounds), *_explain_bounds(settings, level, bounds)]
+        ):
             notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
         if not settings.method.has_centres and _has_collapsed(level):
             notes.append(
@@ -190,7 +197,37 @@ def _has_collapsed(level: Level) -> bool:
     return bool(offered > 1 and np.median(level.scores["entropy"]) > UNIFORM * np.log(offered))
 
 
-def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
+def _explain_bounds(settings: Settings, level: Level, bounds: Bounds) -> Iterator[str]:
+    """Names each bound that a level misses, with the cluster that misses it most, and why."""
+    graph, size = level.graph, mass_of(level.graph)
+    for flag, bound, beyond in (
+        ("--max-size", bounds.most, size - bounds.most),
+        ("--min-size", bounds.least, bounds.least - size),
+    ):
+        if not (count := int(np.count_nonzero(beyond > ROUNDING * bound))):
+            continue
+        worst = int(beyond.argmax())
+        is_linked = worst in graph.source or worst in graph.target
+        if flag == "--max-size":
+            is_single = np.count_nonzero(level.assignment.cluster == worst) == 1
+            cause = "it is one node, which cannot be split" if is_single else NOT_FOUND
+        elif size[graph.node_graph == graph.node_graph[worst]].sum() < bound:
+            cause = "the whole graph holds less"
+        elif not is_linked and settings.purpose.connects:
+            cause = "it is all of its connected component"
+        else:
+            options = settings.options
+            others = [options.flag(name) for name in ("max_size", "keep", "separate_by") if getattr(options, name)]
+            others += ["the types"] * bool(graph.legend.node_type)
+            cause = f"{NOT_FOUND} with {' and '.join(others)}" if others else settings.purpose.barrier or NOT_FOUND
+        place = f" in graph {graph.graph_names[int(graph.node_graph[worst])]}" if graph.graph_count > 1 else ""
+        yield (
+            f"{flag} {bound:,.0f} is missed by {count_of(count, 'cluster')}: {graph.names[worst]}{place} holds "
+            f"{round(size[worst].item(), 2):,}, because {cause}"
+        )
+
+
+def _explain_size(settings: Settings, level: Level, asked: int, bounds: Bounds) -> str | None:
     """Says why a level does not have the `asked` number of nodes."""
     options, kept = settings.options, level.graph.node_count
     if not settings.method.has_centres:
@@ -199,14 +236,11 @@ def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
         return None
     missed = f"kept {kept:,} nodes, not {asked:,}"
     if kept <= asked:
-        return (
-            f"{missed}, so that none stands for under {options.min_size:,}"
-            if kept < asked and options.min_size
-            else None
-        )
+        return f"{missed}, so that none stands for under {bounds.least:,.0f}" if kept < asked and bounds.least else None
     if "preserve" not in settings.takes:
         return f"{missed}, because {BY_COMPONENT}"
-    causes = [f"no cluster may stand for more than {options.max_size:,} nodes"] if options.max_size else []
+    is_capped = bool(np.isfinite(bounds.most))
+    causes = [f"no cluster may stand for more than {bounds.most:,.0f} nodes"] if is_capped else []
     causes += [settings.purpose.barrier] if settings.purpose.barrier else []
     if apart := [*(options.separate_by or ()), *filter(None, [level.graph.legend.node_type])]:
         each = "each connected piece of one" if settings.purpose.connects else "each"
@@ -215,5 +249,5 @@ def _explain_size(settings: Settings, level: Level, asked: int) -> str | None:
         remedy = (
             "" if settings.model and not settings.uses_ties else " (--small-components merges or drops the small ones)"
         )
-        causes = [f"{BY_COMPONENT}{remedy}", *causes[: bool(options.max_size)]]
+        causes = [f"{BY_COMPONENT}{remedy}", *causes[:is_capped]]
     return f"{missed}, because {', and '.join(causes or ['--keep names so many' if options.keep else BY_COMPONENT])}"

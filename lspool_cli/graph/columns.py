@@ -193,3 +193,11 @@ def free_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def read_list(cell: object) -> list[Any]:
+    """The items of a cell that holds a list as JSON; or else the cell by itself, if it has a value."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(cell, str) and cell.startswith("["):
+            return json.loads(cell)
+    return [] if cell is None else [cell]

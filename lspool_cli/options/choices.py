@@ -63,6 +63,7 @@ PURPOSES = {  # each has a module in `cluster.purposes`; the text is its line in
     "distances": "shortest routes, for a road network",
     "features": "features and labels, for training a GNN",
     "roles": "who links to whom, for ratings or flows",
+    "attributes": "like members, for connected regions",
     "scores": "the nodes that score best under --weights",
 }
 DEFAULT_PURPOSE = "structure"

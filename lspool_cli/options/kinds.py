@@ -175,6 +175,18 @@ def _sizes(value: Any) -> tuple[int, ...] | str:
     return counts
 
 
+def _bounds(value: Any) -> tuple[int, ...]:
+    """`1,000` is refused, and so is `770,500`, which cannot be a list because it shrinks."""
+    if isinstance(value, str) and re.search(r",\s*0", value):
+        raise ValueError
+    bounds = tuple(
+        map(whole(1).convert, map(int, split_at_commas([value])) if isinstance(value, str) else _items(value))
+    )
+    if not bounds or list(bounds) != sorted(bounds):
+        raise ValueError
+    return bounds
+
+
 def _byte_count(value: Any) -> int:
     """A bare number is refused, because some would mean bytes by it and others gigabytes."""
     if not isinstance(value, str):
@@ -208,6 +220,7 @@ FLAG = Kind(bool, "True or False", _instance(bool))
 PATH = Kind(str, "a path", _path, names_file=True)
 SHARE = number("a number from 0 to 1", lambda value: value <= 1)
 SIZES = Kind(str, "a whole number from 1, several such as 100,10, or auto", _sizes)
+BOUNDS = Kind(str, "a whole number from 1 without commas, or one for each level such as 10,50,200", _bounds)
 BYTES = Kind(str, "a size with its unit, such as 500MB or 4GB", _byte_count)
 RATIO = Kind(str, "a fraction", exact_ratio)
 NAMES = Kind(Listed, "a list of names", _names)

@@ -7,6 +7,7 @@ from functools import partial
 from lspool_cli.options.choices import DEFAULT_METHOD, DEFAULT_PURPOSE, POOLING_METHODS, PURPOSES
 from lspool_cli.options.group import Options, option
 from lspool_cli.options.kinds import (
+    BOUNDS,
     MODEL,
     NAMES,
     NODES,
@@ -32,7 +33,7 @@ METHOD_HELP = (
 )
 PRESERVE_HELP = (  # Typer leaves the lines of a paragraph that starts with \b as they are
     f"What the coarse graph should keep of the original. Default: {DEFAULT_PURPOSE}, or roles if the nodes have types."
-    "\n\n\b\n" + "".join(f"{name:11}{kept}\n" for name, kept in PURPOSES.items())
+    "\n\n\b\n" + "".join(f"{name:12}{kept}\n" for name, kept in PURPOSES.items())
 )
 
 size = partial(option, panel="Size")
@@ -95,9 +96,13 @@ class PoolOptions(Options):
         NODES, "NAME", "Keep this node in the coarse graph, as the centre of a cluster. Repeatable."
     )
     keep_from: str | None = steering(PATH, "FILE", "Keep the nodes that this file names, one to a line.")
-    max_size: int | None = steering(whole(1), "N", "Put at most N original nodes in a cluster.")
-    min_size: int | None = steering(
-        whole(1), "N", "Put at least N original nodes in a cluster, unless their connected component is smaller."
+    max_size: tuple[int, ...] | None = steering(
+        BOUNDS,
+        "N",
+        "Put at most N original nodes in a cluster. A list such as 10,50 bounds each level, from the finest.",
+    )
+    min_size: tuple[int, ...] | None = steering(
+        BOUNDS, "N", "Put at least N original nodes in a cluster. It takes a list too."
     )
     separate_by: tuple[str, ...] | None = steering(
         ATTRIBUTES, "ATTR", "Never merge nodes that differ in this attribute. Repeatable."
@@ -130,8 +135,8 @@ class PoolOptions(Options):
     aggregate: dict[str, str] | None = attributes(
         RULES,
         "A=RULE",
-        "How to combine the values of attribute A when nodes or edges merge: sum, mean, min, max, mode, centre or "
-        "histogram. Default: the mean of floats, and the commonest of other values.",
+        "How to combine the values of attribute A when nodes or edges merge: sum, mean, median, min, max, mode, "
+        "centre, list or histogram. Default: the mean of floats, and the commonest of other values.",
     )
     distance_column: tuple[str, ...] | None = attributes(
         ATTRIBUTES,

@@ -7,6 +7,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lspool_cli.cluster.adjacency import OrderedGraph, find_parts
+from lspool_cli.cluster.annealing import Worth
+from lspool_cli.cluster.bounds import link_within_groups
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.energy import LowSpectrum
 from lspool_cli.cluster.engine import Objective
@@ -94,3 +96,10 @@ class Purpose:
         `previous` is, for each node, the node that stands for its earlier cluster, or −1.
         """
         raise NotImplementedError
+
+    def describe_worth(self, constraints: Constraints, found: Partition, has_count: bool) -> Worth:
+        """What guides the moves that bring `found` within the bounds. By default nodes move only where they must."""
+        if self.connects:
+            return Worth.of_links(self.ordered.adjacency, self.problem.degree, constraints, has_count, is_loyal=True)
+        links = link_within_groups(constraints, found, self.problem.seed)
+        return Worth.of_links(links, links.degrees() + 1, constraints, has_count, is_loyal=True)

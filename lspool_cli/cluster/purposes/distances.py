@@ -127,8 +127,6 @@ class Distances(Purpose):
         """Every junction stays, and each bend joins the nearer end of its street. A ring of bends keeps one."""
         from scipy.sparse import csgraph, csr_array
 
-        if constraints.least_mass or np.isfinite(constraints.most_mass):
-            raise UsageError("--nodes auto removes just the bends, so it cannot meet --min-size or --max-size")
         roads, is_bend = self.roads, self._find_bends(constraints)
         arcs, component = roads.arcs, self.ordered.component
         has_junction = count_by(component[~is_bend], roads.size) > 0

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lspool_cli.cluster.adjacency import Adjacency
+from lspool_cli.cluster.annealing import Worth
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.engine import find_clusters, merge_further
 from lspool_cli.cluster.modularity import SWEEPS, Modularity, describe_ties
@@ -27,7 +28,8 @@ class Groups(Structure):
     updates = merges_small_components = False  # unrelated groups must stay apart
 
     def find_natural_clusters(self, constraints: Constraints) -> Clusters:
-        assert self.problem.odds is not None
+        if self.problem.odds is None:
+            return super().find_natural_clusters(constraints)
         values, price = self.problem.odds
         return Clusters(find_groups(self.ordered.sum_pairs(values), price, constraints))
 
@@ -39,3 +41,6 @@ class Groups(Structure):
         ties = describe_ties(self.links, self.problem.degree, constraints, False, self.problem.seed)
         inside = find_clusters(ties, replace(constraints, group=natural.cluster))
         return Clusters(merge_further(ties, constraints, inside))
+
+    def describe_worth(self, constraints: Constraints, found: Partition, has_count: bool) -> Worth:
+        return Worth.of_links(self.links, self.problem.degree, constraints, has_count, is_loyal=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lspool_cli.cluster.adjacency import Adjacency, contract
+from lspool_cli.cluster.annealing import Worth
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.energy import Energy
 from lspool_cli.cluster.engine import Objective, find_clusters, merge_further, reconnect
@@ -136,6 +137,11 @@ class Structure(Purpose):
             )
             home[nodes] = found.home + nodes.start
         return Partition.of(home)
+
+    def describe_worth(self, constraints: Constraints, found: Partition, has_count: bool) -> Worth:
+        """Large clusters are annealed afresh for their ties, unless they are to stay like earlier ones."""
+        is_loyal = bool(self.problem.options.start_from) or constraints.size < 2 * SMALL * len(found.centres)
+        return Worth.of_links(self.links, self.problem.degree, constraints, has_count, is_loyal)
 
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
         """Describes the nodes of one graph for modularity."""
