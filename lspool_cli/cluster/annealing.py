@@ -15,6 +15,7 @@ HOTTEST, COLDEST, QUENCHED = 0.5, 0.1, 0.05  # in units of worth; and the share 
 SOFTEST, FIRMEST = 0.002, 30.0  # what a node's mass beyond a bound costs, in its worth, in the first and the last sweep
 WORK, FEWEST_SWEEPS, MOST_SWEEPS = 30_000_000, 12, 3000  # arcs at the borders × sweeps: more gives better clusters
 SWEEPS_PER_NODE = 20  # at most, so that a tiny graph takes no time
+REACH = 1000  # arcs: a search this long seldom misses that a move would cut a cluster in two
 NOISE = 10_007  # random numbers that the sweeps use over and over
 
 
@@ -26,6 +27,11 @@ class Worth:
     unit: float  # a typical difference in worth between two clusters at a border
     points: Floats | None = None
     loyalty: float = 0.0  # of its volume, what a node gets for staying where it was
+
+    @property
+    def heals(self) -> bool:
+        """Whether a part that is cut off from its cluster tends to dissolve, as it does if only the ties count."""
+        return self.points is None and not self.loyalty
 
     @classmethod
     def of_links(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lspool_cli.cluster.adjacency import Adjacency, link_pairs, ones
-from lspool_cli.cluster.annealing import Worth, anneal
+from lspool_cli.cluster.annealing import REACH, Worth, anneal
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.engine import find_clusters, merge_further, reconnect
 from lspool_cli.cluster.modularity import PACE, describe_ties
@@ -13,7 +13,6 @@ from lspool_cli.core.arrays import Floats, Index, count_by, divide, find_owners,
 from lspool_cli.graph.assignment import Partition, number_clusters
 
 WORK, FEWEST_TRIES, MOST_TRIES = 1_500_000, 2, 16  # arcs × tries: more tries meet tighter bounds
-FIRST_REACH = 100  # see `anneal`; each further try searches twice as far
 ROUNDING = 1e-9  # of a bound, by which a sum of masses may pass it
 
 
@@ -21,7 +20,8 @@ def restore_bounds(worth: Worth, constraints: Constraints, found: Partition, has
     """Connected clusters within the bounds, as many as the quotas if `has_count`; or else the nearest that it finds.
 
     A piece that meets the bounds is left alone. Each try splits and merges clusters to reach the count, and anneals
-    them. If that fails, it forces the bounds whatever the count, and the next try starts from there.
+    them, first without heeding connectedness where that is safe, because whole branches can then change sides.
+    If that fails, it forces the bounds whatever the count, and the next try starts from there.
     """
     bounded = replace(constraints, mass=np.minimum(constraints.mass, constraints.most_mass))  # a heavier node is alone
     count = _fit_count(bounded) if has_count else None
@@ -37,12 +37,11 @@ def restore_bounds(worth: Worth, constraints: Constraints, found: Partition, has
             gives_way = (faults[0] == 0) & (2 * number >= tries)
             aim = np.where(gives_way, (count + bounded.contract(best).piece_sizes) // 2, count)
             found = _reach_count(worth, replace(bounded, quota=aim), found)
-        is_done = (faults.sum(axis=0) == 0)[bounded.piece]
-        cluster = anneal(
-            worth, replace(bounded, pinned=bounded.pinned | is_done), found, seed + number, FIRST_REACH << number
-        )
-        found = _rejoin(worth, bounded, cluster)
-        best, faults = _keep_better(bounded, best, faults, found, count)
+        for reach in (0, REACH) if worth.heals else (REACH,):
+            if faults.any():
+                waiting = replace(bounded, pinned=bounded.pinned | (faults.sum(axis=0) == 0)[bounded.piece])
+                found = _rejoin(worth, bounded, anneal(worth, waiting, found, seed + number, reach))
+                best, faults = _keep_better(bounded, best, faults, found, count)
         if faults.any():
             found = _force_bounds(worth, bounded, found)
             best, faults = _keep_better(bounded, best, faults, found, count)

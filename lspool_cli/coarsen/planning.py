@@ -40,7 +40,9 @@ def plan_levels(stage: Stage, purpose: Purpose, scores: Scores | None) -> list[P
         return _plan_afresh(stage, purpose, piece, scores)
     if purpose.updates:
         return [_plan_update(stage, purpose, piece)]
-    return [_inherit_names(stage, _plan_afresh(stage, purpose, piece, scores)[0])]
+    return [
+        _inherit_names(graph, stage.given[stage.number].gather(order), _plan_afresh(stage, purpose, piece, scores)[0])
+    ]
 
 
 def _plan_afresh(stage: Stage, purpose: Purpose, piece: Index, scores: Scores | None) -> list[Plan]:
@@ -157,15 +159,15 @@ def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
     if len(found.centres) < constraints.quota.sum():
         plan = _fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
     counted = constraints if is_sized else replace(constraints, quota=constraints.contract(plan.partition).piece_sizes)
-    plan = plan._replace(partition=_restore(purpose, counted, plan.partition, has_count=True))
+    if (restored := _restore(purpose, counted, plan.partition, has_count=True)) is not plan.partition:
+        return _inherit_names(graph, earlier, plan._replace(partition=restored))  # the anchors may have moved
     heir = best_in_groups(plan.partition.cluster, np.where(is_anchor, strength, -1.0))
     return plan._replace(names=gather_or_null(earlier, np.where(is_anchor[heir], heir, -1)))
 
 
-def _inherit_names(stage: Stage, plan: Plan) -> Plan:
+def _inherit_names(graph: Graph, earlier: pl.Series, plan: Plan) -> Plan:
     """For --start-from: a cluster takes an earlier one's name if each holds the most of the other's members."""
-    earlier, cluster = stage.given[stage.number].gather(stage.ordered.order), plan.partition.cluster
-    label = number_pairs(stage.graph.node_graph, codes(earlier))
+    cluster, label = plan.partition.cluster, number_pairs(graph.node_graph, codes(earlier))
     cell = number_pairs(cluster, label)
     shared = np.where(earlier.is_null().to_numpy(), -1, count_by(cell)[cell])
     heir = best_in_groups(cluster, shared)

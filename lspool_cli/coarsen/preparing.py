@@ -247,7 +247,7 @@ def _check_rules(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(f"--aggregate: no attribute is called {name}; there are {list_names(nodes | edges)}")
         if name in nodes and mask_names({name: nodes[name]}):
             raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
-        if name in (graph.legend.node_type, graph.legend.edge_type) and rule in NUMERIC_RULES:
+        if name in (graph.legend.node_type, graph.legend.edge_type) and rule in (*NUMERIC_RULES, "list"):
             raise UsageError(f"--aggregate cannot change {name}, because it holds the types")
         if name in (options.separate_by or ()) and rule != "histogram":
             raise UsageError("--aggregate cannot change the --separate-by attribute")
@@ -262,7 +262,7 @@ def _ready_for_rules(columns: Columns, rules: Mapping[str, str], types: pl.Serie
         elif name in columns and rule in NUMERIC_RULES:
             if (numbers := as_numbers(columns[name])) is not None:
                 columns[name] = numbers
-            elif rule in ("sum", "mean"):
+            elif rule in ("sum", "mean", "median"):
                 text = columns[name].filter(columns[name].cast(pl.Float64, strict=False).is_null()).drop_nulls()[0]
                 raise LspoolError(f"--aggregate {name}={rule} needs numbers, but {name} holds {text!r}")
     return columns

@@ -22,7 +22,7 @@ from lspool_cli.coarsen.travel import add_up_trips, find_nodes, measure_legs
 from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, gather_or_null, shares_of
+from lspool_cli.graph.columns import Columns, decode_lists, gather_or_null, shares_of
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import categories, name_attribute, shown_names
 from lspool_cli.graph.sparse import Csr
@@ -110,7 +110,7 @@ class Result:
 
     def clusters_table(self) -> pl.DataFrame:
         """A row for each node of every level: its size, top members, attributes, parent and what sets it apart."""
-        return tables.hierarchy_table(self.source, self.graphs, self.assignments)
+        return decode_lists(tables.hierarchy_table(self.source, self.graphs, self.assignments), self.graph.legend.lists)
 
     def members_table(self) -> pl.DataFrame:
         """`graph, node`, the attributes, `cluster_1`, `cluster_2`, …, any legs, and under --start-from `previous`.

@@ -3,8 +3,9 @@
 The columns of a feature matrix may be in single precision; all other floats are double.
 """
 
+import ast
 import json
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -196,8 +197,14 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def read_list(cell: object) -> list[Any]:
-    """The items of a cell that holds a list as JSON; or else the cell by itself, if it has a value."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(cell, str) and cell.startswith("["):
-            return json.loads(cell)
+    """The items of a cell that spells a list, in JSON or in Python; or else the cell by itself, if it has a value."""
+    for parse in (json.loads, ast.literal_eval) if isinstance(cell, str) and cell.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json.loads(json.dumps(list(parse(str(cell)))))
     return [] if cell is None else [cell]
+
+
+def decode_lists(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """For a table that can hold lists: these columns of JSON text as real ones."""
+    found = (frame[name] for name in names if name in frame.columns)
+    return frame.with_columns(pl.Series(each.name, list(map(read_list, each)), strict=False) for each in found)

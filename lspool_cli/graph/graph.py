@@ -59,6 +59,11 @@ class Legend:
     node_type: str | None = None  # the attribute that holds each node's type; ask `roles.node_type`
     edge_type: str | None = None
 
+    @property
+    def lists(self) -> list[str]:
+        """The attributes whose cells are lists, as JSON text."""
+        return [name for name, rule in self.rules.items() if rule == "list"]
+
     @classmethod
     def join(cls, parts: Sequence["Legend"]) -> "Legend":
         """Where the parts disagree, the first counts, except that any other role goes before that of a feature."""

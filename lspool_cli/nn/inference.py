@@ -25,8 +25,10 @@ from lspool_cli.nn.tallies import compute_tallies
 from lspool_cli.nn.targets import Target, interpret_outputs, read_values, score_predictions, split_outputs
 from lspool_cli.nn.views import SetView, SparseView, Topology, WeightedView
 
-SHARPNESS = 32  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
-LEAST_TIE = 0.001  # so that an edge between unlike nodes is still an edge
+CONFIDENCE = 3  # the power of the probabilities, which a regularised model spreads too evenly
+SHARPNESS = 64  # the power of two predictions' likeness: more keeps classes apart, and takes less heed of the links
+LEAST_TIE = 0.01  # so that an edge between unlike nodes is still an edge
+LEAST_CHANCE = 0.001  # likewise, for groups
 PART_NODES = 10_000  # of the graphs that run together, which bounds the memory
 
 
@@ -164,7 +166,9 @@ def measure_ties(model: Model, graph: Graph, weights: Floats) -> Ties:
             judged, repeats = model.group_network()(SINGLE, inputs), count_by(place)[place]
             odds = np.append(check_finite(judged.odds[:, 0]), 0)[place] + model.card.objective.bias
             chance = (1 + np.tanh(odds / 2)) / 2
-            return Ties((chance + LEAST_TIE) / repeats, judged.scores, np.zeros((graph.node_count, 0)), odds / repeats)
+            return Ties(
+                (chance + LEAST_CHANCE) / repeats, judged.scores, np.zeros((graph.node_count, 0)), odds / repeats
+            )
         outputs, _, _, encoded, scores = _run_network(graph, model, model.network(np.float32), SINGLE)
         assert outputs is not None and encoded is not None and scores is not None
         likeness = _compare_ends(graph, model.card.objective.targets, check_finite(outputs))
@@ -176,11 +180,11 @@ def _compare_ends(graph: Graph, targets: Sequence[Target], outputs: Floats) -> F
     total = np.zeros(graph.edge_count)
     for target, own in split_outputs(targets, outputs):
         if target.classes:
-            chances = target.interpret(own)
+            chances = target.interpret(own * CONFIDENCE)
             for column in (chances / np.linalg.norm(chances, axis=1, keepdims=True)).T.copy():
                 total += column.take(graph.source) * column.take(graph.target)
         else:  # the outputs are in standard deviations
-            total += np.exp(-((own[graph.source, 0] - own[graph.target, 0]) ** 2) / 2)
+            total += np.exp(-((own[graph.source, 0] - own[graph.target, 0]) ** 2) / 4)
     return total / len(targets)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lspool_cli.cluster.annealing import Worth, anneal
+from lspool_cli.cluster.annealing import REACH, Worth, anneal
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.engine import find_clusters, reconnect
 from lspool_cli.cluster.likeness import standardise_columns
@@ -21,7 +21,6 @@ from lspool_cli.options.pooling import PoolOptions
 
 PACE = 0.05  # the share of the nodes that a round of merges takes, where the graph is small enough for so many rounds
 WORK, MOST_RUNS = 30_000, 8  # arcs × runs of annealing: more runs leave less variance
-REACH = 1000  # see `anneal`
 HEAT = 2.0  # the unit of worth, in a node's mean square distance from the mean of its cluster
 
 

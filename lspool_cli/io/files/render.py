@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import Columns
+from lspool_cli.graph.columns import Columns, read_list
 
 CHUNK_ROWS = 200_000
 CHUNK_CELLS = 100_000
@@ -138,9 +138,26 @@ def json_object(columns: Mapping[str, pl.Series]) -> str:
 
 
 def write_json_items(
-    file: IO[bytes], count: int, opening: Sequence[Field], columns: Columns, closing: str, is_first: bool = True
+    file: IO[bytes],
+    count: int,
+    opening: Sequence[Field],
+    columns: Columns,
+    closing: str,
+    is_first: bool = True,
+    lists: Container[str] = (),
 ) -> None:
-    """Objects whose last members are the `columns`. Unless `is_first`, their list has earlier items."""
+    """Objects whose last members are the `columns`. Unless `is_first`, their list has earlier items.
+
+    The columns called `lists` become lists.
+    """
     comma = Field("", pl.Series([" ", ","]), rows=np.minimum(np.arange(count) + (not is_first), 1))
-    members = [Field(f", {json.dumps(name)}: ", json_text(column)) for name, column in columns.items()]
+    members = [
+        Field(f", {json.dumps(name)}: ", _spell_lists(column) if name in lists else json_text(column))
+        for name, column in columns.items()
+    ]
     write_lines(file, count, [comma, *opening, *members], f"{closing}\n")
+
+
+def _spell_lists(column: pl.Series) -> pl.Series:
+    """A legend comes from a file, so its word that a column holds valid JSON is not taken."""
+    return pl.Series([json.dumps(read_list(cell), ensure_ascii=False) for cell in column], dtype=pl.String)

@@ -129,10 +129,17 @@ def write(graph: Graph, file: IO[bytes]) -> None:
 
     names, flag = json_text(graph.names), f', "directed": {json.dumps(directed)}'
     ends = [Field('"source": ', names, rows=graph.source), Field(', "target": ', names, flag, graph.target)]
-    _write_features(file, lines.to_geojson(), ends, columns["edge"], is_first=True)
+    _write_features(file, lines.to_geojson(), ends, columns["edge"], is_first=True, lists=graph.legend.lists)
     x, y = (pl.Series(axis, nan_to_null=True).cast(pl.String) for axis in places.T)
     points = '{"type": "Point", "coordinates": [' + x + ", " + y + "]}"
-    _write_features(file, points, [Field(f'"{NODE}": ', names)], columns["node"], is_first=not graph.edge_count)
+    _write_features(
+        file,
+        points,
+        [Field(f'"{NODE}": ', names)],
+        columns["node"],
+        is_first=not graph.edge_count,
+        lists=graph.legend.lists,
+    )
     file.write(b"]}\n")
 
 
@@ -167,6 +174,8 @@ def _holds(columns: Columns, name: str, axis: Floats) -> bool:
     return name in columns and columns[name].dtype.is_numeric() and np.array_equal(columns[name].to_numpy(), axis)
 
 
-def _write_features(file: IO[bytes], shapes: pl.Series, keys: list[Field], columns: Columns, is_first: bool) -> None:
+def _write_features(
+    file: IO[bytes], shapes: pl.Series, keys: list[Field], columns: Columns, is_first: bool, lists: list[str]
+) -> None:
     shape = Field(FEATURE, shapes.fill_null("null"), ', "properties": {')
-    write_json_items(file, len(shapes), [shape, *keys], columns, "}}", is_first)
+    write_json_items(file, len(shapes), [shape, *keys], columns, "}}", is_first, lists)

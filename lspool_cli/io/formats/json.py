@@ -273,9 +273,9 @@ def write(graph: Graph, file: IO[bytes]) -> None:
     head = {"directed": bool(graph.directed[0]), "multigraph": graph.has_parallel_edges, ORIGINALS: originals}
     file.write(f'{json.dumps(head)[:-1]}, "graph": {json_object(graph.graph_data)},\n"nodes": [\n'.encode())
     names = json_text(graph.names)
-    write_json_items(file, graph.node_count, [Field('{"id": ', names)], columns["node"], "}")
+    write_json_items(file, graph.node_count, [Field('{"id": ', names)], columns["node"], "}", lists=graph.legend.lists)
     ends = [Field('{"source": ', names, rows=graph.source), Field(', "target": ', names, rows=graph.target)]
     for key in EDGE_LISTS:
         file.write(f'],\n"{key}": [\n'.encode())
-        write_json_items(file, graph.edge_count, ends, columns["edge"], "}")
+        write_json_items(file, graph.edge_count, ends, columns["edge"], "}", lists=graph.legend.lists)
     file.write(b"]}\n")

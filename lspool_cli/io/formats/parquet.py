@@ -6,6 +6,7 @@ from typing import IO
 
 import polars as pl
 
+from lspool_cli.graph.columns import decode_lists
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io.files.render import emit
 from lspool_cli.io.files.source import Source
@@ -26,4 +27,8 @@ def read(source: Source) -> Graph:
 
 def write(graph: Graph, file: IO[bytes]) -> None:
     legend = legend_text(replace(graph, node_data={}, graph_data={}))
-    emit(file, pl.DataFrame(table_of(graph)).rechunk().write_parquet, metadata={LEGEND: legend})
+    emit(
+        file,
+        decode_lists(pl.DataFrame(table_of(graph)), graph.legend.lists).rechunk().write_parquet,
+        metadata={LEGEND: legend},
+    )

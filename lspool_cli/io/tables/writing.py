@@ -14,7 +14,7 @@ from lspool_cli.core.arrays import Index, stable_order
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.machine import core_count
 from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, in_parallel, open_threads, row_runs
-from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_rows
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_rows, plain
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import is_two_mode, node_types
 from lspool_cli.io.files.paths import is_stream
@@ -44,6 +44,7 @@ def write_table(frame: pl.DataFrame, file: IO[bytes], suffix: str, has_header: b
             emit(file, chunk.write_ndjson)
     else:
         separator = SEPARATORS[suffix]
+        frame = frame.with_columns(plain(column).alias(column.name) for column in frame if column.dtype.is_nested())
         if has_header:
             write_header(file, frame.columns, separator)
         cells = in_parallel(lambda column: escape_cells(column, separator), list(frame), len(frame) > BLOCK_ENTRIES)
