@@ -10,6 +10,7 @@ from harness import HERE
 LAYERS = "--layers TopKPooling LSPool LSPoolCover"
 RUNS = {  # the arguments of each run of a script
     "overviews": ["DATA"],
+    "bounds": ["DATA"],
     "roles": ["DATA", "DATA --time"],
     "routes": ["DATA"],
     "gnn": ["DATA"],

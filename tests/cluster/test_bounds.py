@@ -9,13 +9,13 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from helpers import SAMPLES, json_lines, lspool, refusal, rows, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 
 import lspool_cli
 from lspool_cli.coarsen.summary import summarise
-from tests.helpers import SAMPLES, json_lines, lspool, refusal, rows, saved
 
 TOWN = lspool_cli.read(SAMPLES / "town.graphml")
 

@@ -226,9 +226,9 @@ def test_totals_are_divided():
     assert result.lift([8], divide=True).tolist() == list(result.lift({0: 8}, divide=True).values()) == [6, 2]
 
 
-def test_a_cap_below_an_earlier_cluster_is_refused():
+def test_a_cap_below_an_earlier_cluster_is_named_in_a_note():
     lspool("pool", KARATE, "--nodes", 4, "-o", "four.graphml")
-    assert "already stand for more" in refusal("pool", "four.graphml", "--max-size", 3)
+    assert "--max-size 3 is missed by 4 clusters" in lspool("pool", "four.graphml", "--max-size", 3).stderr
 
 
 def test_the_note_on_components_offers_only_an_option_that_applies():

@@ -122,8 +122,7 @@ def test_a_bend_joins_the_nearer_junction_unless_it_is_kept():
     options = {"nodes": "auto", "preserve": "distances"}
     assert list(lspool_cli.pool(street, **options).members_table()["cluster_1"]) == list("000555")
     assert list(lspool_cli.pool(street, keep=[2], **options).to_networkx()) == [0, 2, 5]
-    with pytest.raises(lspool_cli.LspoolError, match="--max-size"):
-        lspool_cli.pool(street, max_size=2, **options)
+    assert lspool_cli.pool(street, max_size=2, **options).graph.node_data["pool_size"].max() == 2
 
 
 def random_arcs(count):

@@ -3,9 +3,9 @@
 import networkx as nx
 import numpy as np
 import pytest
+from helpers import ROOT, SAMPLES, json_lines, lspool, put, saved
 
 import lspool_cli
-from tests.helpers import ROOT, SAMPLES, json_lines, lspool, put, saved
 
 MOTIFS = lspool_cli.read(SAMPLES / "MOTIFS")
 

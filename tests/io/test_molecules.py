@@ -6,10 +6,10 @@ from pathlib import Path
 import networkx as nx
 import polars as pl
 import pytest
+from helpers import json_lines, lspool, put, refusal, rows
 from rdkit import Chem
 
 import lspool_cli
-from tests.helpers import json_lines, lspool, put, refusal, rows
 
 TABLE = "id,SMILES,toxic\nethanol,CCO,0\nnitrobenzene,O=[N+]([O-])c1ccccc1,1\nalanine,C[C@H](N)C(=O)O,0\n"
 

@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from helpers import ROOT, SAMPLES, json_lines, lspool, put, refusal, rows, saved
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
@@ -20,7 +21,6 @@ from lspool_cli.nn.examples import measure_agreement
 from lspool_cli.nn.features import Schema
 from lspool_cli.nn.ops import SINGLE
 from lspool_cli.nn.pairs import PairInputs, describe_pairs
-from tests.helpers import ROOT, SAMPLES, json_lines, lspool, put, refusal, rows, saved
 
 
 def chain(seed, length=8):
