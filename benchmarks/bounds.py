@@ -47,7 +47,7 @@ def compare_regions(path):
 
 def compare_times():
     for size, cap in (["--nodes", 32], 10_430), (["--ratio", 0.25], 8), (["--ratio", 0.25], 5):
-        plain = lspool("pool", made("mesh-333333.parquet"), *size, "-o", "coarse.parquet")
+        plain = lspool("pool", made("mesh-333333.edges"), *size, "-o", "coarse.parquet")
         free, capped = side_by_side(plain, [*plain, "--max-size", cap])
         print(f"{size}, at most {cap}: {capped.seconds / free.seconds:.1f} times {free}", flush=True)
 

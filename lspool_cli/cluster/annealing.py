@@ -15,6 +15,7 @@ HOTTEST, COLDEST, QUENCHED = 0.5, 0.1, 0.05  # in units of worth; and the share 
 SOFTEST, FIRMEST = 0.002, 30.0  # what a node's mass beyond a bound costs, in its worth, in the first and the last sweep
 WORK, FEWEST_SWEEPS, MOST_SWEEPS = 30_000_000, 12, 3000  # arcs at the borders × sweeps: more gives better clusters
 SWEEPS_PER_NODE = 20  # at most, so that a tiny graph takes no time
+LOYAL_SWEEPS = 10  # for each node of the mean cluster, where nodes move only as the bounds need
 REACH = 1000  # arcs: a search this long seldom misses that a move would cut a cluster in two
 NOISE = 10_007  # random numbers that the sweeps use over and over
 
@@ -24,6 +25,7 @@ class Worth:
     """What a node is worth in a cluster: its `ties` by modularity, less what it adds to the squares of the `points`."""
 
     ties: Modularity
+    price: Floats  # modularity's, for each node
     unit: float  # a typical difference in worth between two clusters at a border
     points: Floats | None = None
     loyalty: float = 0.0  # of its volume, what a node gets for staying where it was
@@ -40,10 +42,10 @@ class Worth:
         """By the links alone. A node that `is_loyal` moves only where the bounds need it to."""
         ties = describe_ties(links, degree, constraints, not has_count, 0)
         unit = float(np.abs(links.weights).mean()) if links.arc_count else 1.0
-        return cls(replace(ties, seed=None), unit, loyalty=float(is_loyal))
+        return cls(replace(ties, seed=None), ties.price.take(constraints.piece), unit, loyalty=float(is_loyal))
 
 
-def anneal(worth: Worth, constraints: Constraints, start: Partition, seed: int, reach: int) -> Index:
+def anneal(worth: Worth, constraints: Constraints, start: Partition, random: np.random.Generator, reach: int) -> Index:
     """Each node's cluster, with as many clusters as in `start`. Pinned nodes stay.
 
     A move is refused if a search of `reach` arcs shows that it would cut a cluster in two. So a large part may still
@@ -52,7 +54,7 @@ def anneal(worth: Worth, constraints: Constraints, start: Partition, seed: int, 
     ties, mass, count = worth.ties, constraints.mass, len(start.centres)
     links, cluster = ties.candidates, start.cluster.astype(np.int32)
     points = np.zeros((len(mass), 0)) if worth.points is None else worth.points
-    charge, loyalty = ties.price.take(constraints.piece) * ties.volume, worth.loyalty * ties.volume
+    charge, loyalty = worth.price * ties.volume, worth.loyalty * ties.volume
     group = constraints.group.astype(np.int32, copy=False)
     nodes = kernels.Walkers(mass, ties.volume, charge, loyalty, cluster.copy(), points, group, constraints.pinned)
 
@@ -66,13 +68,16 @@ def anneal(worth: Worth, constraints: Constraints, start: Partition, seed: int, 
     )
 
     work = np.diff(links.indptr)[is_border].sum() * (1 + points.shape[1] / 4) + len(mass) / 8
-    sweeps = max(int(min(WORK / work, MOST_SWEEPS, SWEEPS_PER_NODE * len(mass))), FEWEST_SWEEPS)
+    useful = LOYAL_SWEEPS * len(mass) / count if worth.loyalty else SWEEPS_PER_NODE * len(mass)
+    sweeps = max(int(min(WORK / work, MOST_SWEEPS, useful)), FEWEST_SWEEPS)
     heat = np.geomspace(HOTTEST, COLDEST, sweeps) * worth.unit * (np.arange(sweeps) < (1 - QUENCHED) * sweeps)
     per_node, degree = mass.mean() or 1.0, links.arc_count / len(mass)
     firmness = np.geomspace(SOFTEST, FIRMEST * max(degree, 1), sweeps) * worth.unit / per_node
     stiffness = worth.unit / per_node**2 * (count / len(mass)) ** 0.5
-    noise = np.random.default_rng(seed).gumbel(size=NOISE)
-    schedule = kernels.Schedule(constraints.least_mass, constraints.most_mass, stiffness, reach, heat, firmness, noise)
+    noise = random.gumbel(size=NOISE)
+    mean = mass.sum() / count  # a bound that the mean cluster misses cannot hold, and evenness comes nearest to it
+    least, most = min(constraints.least_mass, mean), max(constraints.most_mass, mean)
+    schedule = kernels.Schedule(least, most, stiffness, reach, heat, firmness, noise)
     by_cluster = np.full(count, -1, np.int32), np.empty(count, np.int32), np.empty(count)
     scratch = kernels.Scratch(*by_cluster, np.zeros(len(mass), np.int64), np.empty(len(mass), np.int32))
     kernels.anneal(links, nodes, totals, schedule, scratch)

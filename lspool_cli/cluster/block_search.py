@@ -160,7 +160,7 @@ class BlockSearch:
 
     def _fill_small(self, model: BlockModel, random: np.random.Generator) -> BlockModel:
         """Clusters under the least mass draw nodes ever more strongly. Those that stay too small merge."""
-        for pull in np.geomspace(0.1, 1000, 14) * self.ports.strength.sum() / self.constraints.mass.sum():
+        for pull in np.geomspace(0.1, 1000, 14) * self.ports.strength.sum() / (self.constraints.mass.sum() or 1.0):
             if model.limits.mass.min() < model.constraints.least_mass:
                 model = model.move_nodes(random, 1, pull=pull)
         return _last(self._descend(model, random, PACE, 0))

@@ -1,82 +1,107 @@
 """Restores --min-size and --max-size in clusters that were found without them. Start at `restore_bounds`."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from lspool_cli.cluster.adjacency import Adjacency, link_pairs, ones
 from lspool_cli.cluster.annealing import REACH, Worth, anneal
-from lspool_cli.cluster.constraints import Constraints
+from lspool_cli.cluster.constraints import ROUNDING, Constraints
 from lspool_cli.cluster.engine import find_clusters, merge_further, reconnect
 from lspool_cli.cluster.modularity import PACE, describe_ties
-from lspool_cli.core.arrays import Floats, Index, count_by, divide, find_owners, place_in_group, sum_by
+from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, find_owners, place_in_group, sum_by
 from lspool_cli.graph.assignment import Partition, number_clusters
 
 WORK, FEWEST_TRIES, MOST_TRIES = 1_500_000, 2, 16  # arcs × tries: more tries meet tighter bounds
-ROUNDING = 1e-9  # of a bound, by which a sum of masses may pass it
+TRADED = 0.05  # of the greatest mass: a cluster may pass it by this much if that keeps the count and the least mass
+
+
+class Best(NamedTuple):
+    """The best clusters so far in each piece. Their faults count in this order, and have an entry for each piece."""
+
+    partition: Partition
+    far_over: Floats  # the mass beyond the greatest that is too much to be traded against the other faults
+    beyond: Floats  # all the mass beyond either bound that could be mended
+    miscount: Floats
+
+    @classmethod
+    def of(cls, constraints: Constraints, found: Partition, has_count: bool) -> "Best":
+        coarse, least, most = constraints.contract(found), constraints.least_mass, constraints.most_mass
+        over, under = (coarse.mass - most * (1 + ROUNDING)).clip(0), (least * (1 - ROUNDING) - coarse.mass).clip(0)
+        under[coarse.piece_sizes[coarse.piece] == 1] = 0  # it has nothing to merge with
+        far_over = (coarse.mass - most * (1 + TRADED)).clip(0) if has_count and least else over
+        miscount = np.abs(coarse.piece_sizes - constraints.quota) * float(has_count)
+        return cls(found, coarse.piece_totals(far_over), coarse.piece_totals(over + under), miscount)
+
+    @property
+    def is_sound(self) -> Mask:
+        return (self.beyond == 0) & (self.miscount == 0)
+
+    def improve(self, other: "Best", piece: Index) -> "Best":
+        """Takes the other's clusters in the pieces where they are better."""
+        is_better = np.zeros(len(self.beyond), bool)
+        for new, old in reversed(list(zip(other[1:], self[1:], strict=True))):
+            is_better = (new < old) | ((new == old) & is_better)
+        home = np.where(is_better[piece], other.partition.home, self.partition.home)
+        return Best(Partition.of(home), *np.where(is_better, other[1:], self[1:]))
 
 
 def restore_bounds(worth: Worth, constraints: Constraints, found: Partition, has_count: bool, seed: int) -> Partition:
     """Connected clusters within the bounds, as many as the quotas if `has_count`; or else the nearest that it finds.
 
-    A piece that meets the bounds is left alone. Each try splits and merges clusters to reach the count, and anneals
-    them, first without heeding connectedness where that is safe, because whole branches can then change sides.
-    If that fails, it forces the bounds whatever the count, and the next try starts from there.
+    A group of nodes that meets the bounds is left alone. Each try splits and merges clusters to reach the count, and
+    anneals them. If that fails, it forces the bounds whatever the count, and the next try starts from there.
     """
     bounded = replace(constraints, mass=np.minimum(constraints.mass, constraints.most_mass))  # a heavier node is alone
-    count = _fit_count(bounded) if has_count else None
-    best, faults = found, _measure_faults(bounded, found, count)
+    bounded = _count_by_group(bounded, found)
+    best, random = Best.of(bounded, found, has_count), np.random.default_rng(seed)
+
+    def consider(best: Best, found: Partition) -> Best:
+        return best.improve(Best.of(bounded, found, has_count), bounded.piece)
+
     tries = int(np.clip(WORK // max(worth.ties.candidates.arc_count, 1), FEWEST_TRIES, MOST_TRIES))
     for number in range(tries):
-        if count is None:
-            found = _force_bounds(worth, bounded, found)
-            best, faults = _keep_better(bounded, best, faults, found, count)
-        if not faults.any():
+        if has_count:  # in the later tries the count may be out of reach, so they aim between it and the best one
+            is_yielding = (best.beyond == 0) & (2 * number >= tries)
+            between = (bounded.quota + bounded.contract(best.partition).piece_sizes) // 2
+            found = _reach_count(worth, replace(bounded, quota=np.where(is_yielding, between, bounded.quota)), found)
+        else:
+            best = consider(best, found := _force_bounds(worth, bounded, found))
+        for reach in (0, REACH) if worth.heals else (REACH,):  # with no reach, whole branches can change sides
+            if not best.is_sound.all():
+                frozen = replace(bounded, pinned=bounded.pinned | best.is_sound[bounded.piece])
+                best = consider(best, found := _rejoin(worth, bounded, anneal(worth, frozen, found, random, reach)))
+        if not best.is_sound.all():
+            best = consider(best, found := _force_bounds(worth, bounded, found))
+        if best.is_sound.all():
             break
-        if count is not None:  # in the later tries, the count may be out of reach, so they look for the nearest
-            gives_way = (faults[0] == 0) & (2 * number >= tries)
-            aim = np.where(gives_way, (count + bounded.contract(best).piece_sizes) // 2, count)
-            found = _reach_count(worth, replace(bounded, quota=aim), found)
-        for reach in (0, REACH) if worth.heals else (REACH,):
-            if faults.any():
-                waiting = replace(bounded, pinned=bounded.pinned | (faults.sum(axis=0) == 0)[bounded.piece])
-                found = _rejoin(worth, bounded, anneal(worth, waiting, found, seed + number, reach))
-                best, faults = _keep_better(bounded, best, faults, found, count)
-        if faults.any():
-            found = _force_bounds(worth, bounded, found)
-            best, faults = _keep_better(bounded, best, faults, found, count)
-    return best
+    return best.partition
 
 
-def _fit_count(constraints: Constraints) -> Index:
-    """Each piece's quota, or the nearest count at which its mass fits the bounds."""
-    mass, owner = sum_by(constraints.group, constraints.mass, 0), find_owners(constraints.group, constraints.piece)
-    size = count_by(constraints.group)
-    fewest = np.maximum(
-        np.ceil(mass / constraints.most_mass - ROUNDING), sum_by(constraints.group, constraints.pinned, 0)
-    )
-    most = np.minimum(mass // constraints.least_mass, size) if constraints.least_mass else size
-    fewest, most = (sum_by(owner, np.maximum(each, size > 0), len(constraints.quota)) for each in (fewest, most))
-    return np.maximum(np.minimum(constraints.quota, most), fewest).astype(np.int64)
+def _count_by_group(constraints: Constraints, found: Partition) -> Constraints:
+    """Makes a piece of each group, with a count at which its mass fits the bounds, or else misses them by least.
 
-
-def _measure_faults(constraints: Constraints, found: Partition, count: Index | None) -> Floats:
-    """Two rows with an entry for each piece: the mass beyond the bounds that could be mended, and the count's error."""
-    coarse = constraints.contract(found)
-    over = coarse.mass - constraints.most_mass * (1 + ROUNDING)
-    under = constraints.least_mass * (1 - ROUNDING) - coarse.mass
-    under[count_by(coarse.group)[coarse.group] == 1] = 0  # it has nothing to merge with
-    beyond = coarse.piece_totals(np.maximum(over, 0) + np.maximum(under, 0))
-    return np.stack([beyond, np.zeros(len(beyond)) if count is None else np.abs(coarse.piece_sizes - count)])
-
-
-def _keep_better(
-    constraints: Constraints, best: Partition, faults: Floats, found: Partition, count: Index | None
-) -> tuple[Partition, Floats]:
-    """In each piece, the clusters with less mass beyond the bounds, or else with the nearer count; and their faults."""
-    own = _measure_faults(constraints, found, count)
-    is_better = (own[0] < faults[0]) | ((own[0] == faults[0]) & (own[1] < faults[1]))
-    return Partition.of(np.where(is_better[constraints.piece], found.home, best.home)), np.where(is_better, own, faults)
+    The counts stay near those of `found`, and add up to the quotas where they can.
+    """
+    group = np.unique(constraints.group, return_inverse=True)[1].astype(np.int32)
+    mass, owner, size = sum_by(group, constraints.mass, 0), find_owners(group, constraints.piece), count_by(group)
+    least, most, pinned = constraints.least_mass, constraints.most_mass, sum_by(group, constraints.pinned, 0).clip(1)
+    low = np.ceil(mass / most - ROUNDING).clip(1)
+    high = np.minimum(mass // least, size).clip(1) if least else size
+    is_nearer_over = (low > high) & (mass - high * most < low * least - mass)
+    low = np.maximum(np.where(is_nearer_over, high, low), pinned)
+    high = np.maximum(high, low)
+    count = count_by(group[found.centres], len(size)).clip(low, high)
+    for step, limit in (1, high), (-1, low):
+        while True:  # the groups with the largest clusters gain first, and those with the smallest lose first
+            due = step * (constraints.quota - sum_by(owner, count, len(constraints.quota)))[owner]
+            if not len(able := np.flatnonzero((count != limit) & (due > 0))):
+                break
+            able = able[np.argsort(-step * (mass / count)[able], kind="stable")]
+            each = np.maximum(due[able] // count_by(owner[able])[owner[able]], place_in_group(owner[able]) < due[able])
+            count[able] += step * np.minimum(each, np.abs(limit - count)[able])
+    return replace(constraints, piece=group, group=group, quota=count.astype(np.int64))
 
 
 def _reach_count(worth: Worth, constraints: Constraints, found: Partition) -> Partition:

@@ -8,6 +8,8 @@ import numpy as np
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, sum_by
 from lspool_cli.graph.assignment import Partition
 
+ROUNDING = 1e-9  # of a bound, by which a sum of masses may pass it
+
 
 @dataclass(frozen=True)
 class Constraints:
@@ -46,12 +48,12 @@ class Constraints:
     def without_bounds(self) -> "Constraints":
         return replace(self, least_mass=0.0, most_mass=np.inf) if self.are_bounded else self
 
-    def allow(self, found: Partition) -> bool:
+    def bounds_hold_for(self, found: Partition) -> bool:
         """Whether every cluster is within the bounds."""
         if not self.are_bounded:
             return True
         mass = found.sum(self.mass)
-        return bool(((self.least_mass <= mass) & (mass <= self.most_mass)).all())
+        return bool(((self.least_mass * (1 - ROUNDING) <= mass) & (mass <= self.most_mass * (1 + ROUNDING))).all())
 
     def piece_totals(self, values: np.ndarray) -> Floats:
         return sum_by(self.piece, values, len(self.quota))

@@ -15,11 +15,9 @@ from lspool_cli.coarsen.planning import carry_plan, name_others, plan_levels
 from lspool_cli.coarsen.stage import Stage
 from lspool_cli.coarsen.steering import Plan
 from lspool_cli.core.arrays import Floats, divide, reduce_runs
-from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import in_background
 from lspool_cli.graph.assignment import Assignment, Partition, choose_centres
 from lspool_cli.graph.columns import codes
-from lspool_cli.graph.roles import SIZE
 from lspool_cli.graph.sums import weighted_degrees
 from lspool_cli.nn.lspool import Scores, scores_of
 from lspool_cli.nn.ops import NUMPY
@@ -96,8 +94,6 @@ def make_level(stage: Stage, purpose: Purpose, plan: Plan, scores: Scores | None
         level = level if names is None else level.rename(names)
         assignment = Assignment.of_shares(level.assignment.shares[:, ~is_other], partition.centres[~is_other], spare)
         return replace(level, graph=level.graph.with_nodes(~is_other), assignment=assignment)
-    if (size := level.graph.node_data[SIZE].to_numpy()[is_other].max()) > stage.settings.bounds(stage.number).most:
-        raise LspoolError(f"the small components hold {size:,} nodes, past --max-size; use --small-components drop")
     others = name_others(level.graph).set(pl.Series(~is_other), None)
     return level.rename(others if names is None else others.fill_null(names))
 

@@ -54,10 +54,8 @@ def _plan_afresh(stage: Stage, purpose: Purpose, piece: Index, scores: Scores | 
     counts, can_nest = settings.nodes[stage.number :], purpose.is_overview and scores is None and not stage.given
     if can_nest and len(counts) > 1 and stage.ordered.adjacency.arc_count <= NESTED_ARCS:
         plans = _plan_nested(stage, replace(purpose, share_of_work=1 / len(counts)), piece, counts)
-        if all(
-            plan.constraints.allow(plan.partition) for plan in plans
-        ):  # bounds are restored from the finest level up
-            return plans
+        if all(plan.constraints.bounds_hold_for(plan.partition) for plan in plans):
+            return plans  # otherwise the finest level goes first
     constraints, spare = constrain(stage, stage.keep.counts(graph.sizes), piece, not purpose.connects)
     if scores is not None:
         favourites = stage.ordered.place[rank_highest_first(scores.raw)]
@@ -77,27 +75,21 @@ def _plan_within_bounds(
     Where nodes merge without being linked, only the purpose knows which are alike, so it first tries again itself.
     """
     partition, objective = find(constraints.without_bounds())
-    if not (purpose.connects or constraints.allow(partition)):
+    if not (purpose.connects or constraints.bounds_hold_for(partition)):
         partition, objective = find(constraints)
     return Plan(_restore(purpose, constraints, partition, has_count), constraints, spare, objective)
 
 
 def _restore(purpose: Purpose, constraints: Constraints, found: Partition, has_count: bool) -> Partition:
-    """A cluster that keeps its centre is still built around it."""
+    """`found` itself if it will do, or else clusters within the bounds, which keep its centres where they can."""
     is_exact = purpose.connects or not has_count or len(found.centres) == constraints.quota.sum()
-    if not constraints.are_bounded or (is_exact and constraints.allow(found)):
+    if not constraints.are_bounded or (is_exact and constraints.bounds_hold_for(found)):
         return found
     worth = purpose.describe_worth(constraints, found, has_count)
     cluster = restore_bounds(worth, constraints, found, has_count, purpose.problem.seed).cluster
     rank = purpose.problem.degree.astype(np.float64)
-    rank[found.centres] += rank.max()
+    rank[found.centres] += rank.max(initial=0)
     return choose_centres(cluster, rank, constraints.pinned)
-
-
-def _fill_quotas(purpose: Purpose, constraints: Constraints, spare: Mask | None) -> Plan:
-    """Whatever the bounds."""
-    partition, objective = purpose.find_clusters(constraints.without_bounds())
-    return Plan(partition, constraints, spare, objective)
 
 
 def _plan_nested(stage: Stage, purpose: Purpose, piece: Index, counts: Sequence[int]) -> list[Plan]:
@@ -106,7 +98,7 @@ def _plan_nested(stage: Stage, purpose: Purpose, piece: Index, counts: Sequence[
     for later, count in reversed(list(enumerate(counts))):
         asked, enclosing = np.minimum(stage.graph.sizes, min(count, 2**31)), plans[0] if plans else None
         constraints, spare = constrain(stage, asked, piece, not purpose.connects, enclosing, later=later)
-        plans.insert(0, _fill_quotas(purpose, constraints, spare))
+        plans.insert(0, _plan_within_bounds(purpose, purpose.find_clusters, constraints, spare, has_count=True))
     return plans
 
 
@@ -152,12 +144,14 @@ def _plan_update(stage: Stage, purpose: Purpose, piece: Index) -> Plan:
         pinned = np.where(has_too_many[constraints.piece], kept, pinned)
     start = _set_apart(number_clusters(number_pairs(constraints.group, part)), kept & ~is_anchor)
     found = purpose.update_clusters(
-        replace(constraints.without_bounds(), quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
+        replace(constraints, least_mass=0.0, quota=quota, pinned=pinned), start, np.where(is_known, anchor, -1)
     )
 
     plan = Plan(found, constraints, spare)
     if len(found.centres) < constraints.quota.sum():
-        plan = _fill_quotas(purpose, *constrain(stage, asked, piece, True, enclosing=plan))
+        inside, spare = constrain(stage, asked, piece, True, enclosing=plan)
+        partition, objective = purpose.find_clusters(inside.without_bounds())
+        plan = Plan(partition, inside, spare, objective)
     counted = constraints if is_sized else replace(constraints, quota=constraints.contract(plan.partition).piece_sizes)
     if (restored := _restore(purpose, counted, plan.partition, has_count=True)) is not plan.partition:
         return _inherit_names(graph, earlier, plan._replace(partition=restored))  # the anchors may have moved

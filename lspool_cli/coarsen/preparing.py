@@ -249,6 +249,8 @@ def _check_rules(graph: Graph, options: PoolOptions) -> None:
             raise LspoolError(f"--aggregate cannot change {name}, because the labels are voted by it")
         if name in (graph.legend.node_type, graph.legend.edge_type) and rule in (*NUMERIC_RULES, "list"):
             raise UsageError(f"--aggregate cannot change {name}, because it holds the types")
+        if rule == "list" and edge_roles(graph, options.distance_column).get(name) == Role.COST:
+            raise UsageError(f"--aggregate cannot make a list of {name}, because it is a cost of travel")
         if name in (options.separate_by or ()) and rule != "histogram":
             raise UsageError("--aggregate cannot change the --separate-by attribute")
 

@@ -144,17 +144,14 @@ class Settings:
         )
 
     def bounds(self, level: int) -> Bounds:
-        """Under --levels, one bound holds at every step. Otherwise a level beyond the list has none."""
-
-        def pick(listed: tuple[int, ...] | None, otherwise: float) -> float:
-            is_stepped = len(listed or ()) == 1 and len(self.nodes) < 2 and not self.is_natural
-            return (
-                float(listed[0 if is_stepped else level])
-                if listed and (is_stepped or level < len(listed))
-                else otherwise
-            )
-
-        return Bounds(pick(self.options.min_size, 0.0), pick(self.options.max_size, math.inf))
+        """Under --levels, a single bound holds at every step. Otherwise a level beyond the list has none."""
+        steps = self.levels if len(self.nodes) < 2 and not self.is_natural else 1
+        least, most = (
+            own * steps if len(own) == 1 else own for own in (self.options.min_size or (), self.options.max_size or ())
+        )
+        return Bounds(
+            float(least[level]) if level < len(least) else 0.0, float(most[level]) if level < len(most) else math.inf
+        )
 
     def keep(self, level: int) -> Keep:
         """How many nodes a level keeps. Levels are counted from 0."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from lspool_cli.cluster.bounds import ROUNDING
+from lspool_cli.cluster.constraints import ROUNDING
 from lspool_cli.coarsen.carry import count_listed_types
 from lspool_cli.coarsen.level import Level
 from lspool_cli.coarsen.result import Result
@@ -24,7 +24,6 @@ from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.options.choices import DEFAULT_METHOD
 
 LARGEST = 5
-NOT_FOUND = "no division was found that meets it"
 UNIFORM = 0.9  # of the entropy of equal shares
 BY_COMPONENT = "each connected component keeps at least one node"
 
@@ -167,9 +166,8 @@ def _size_notes(result: Result) -> list[str]:
     settings, notes, sizes = result.settings, [], result.source.sizes
     for number, level in enumerate(result.levels):
         asked, bounds = int(settings.keep(number).counts(sizes).sum()), settings.bounds(number)
-        for note in filter(
-            None, [_explain_size(settings, level, asked, bounds), *_explain_bounds(settings, level, bounds)]
-        ):
+        missed = _explain_bounds(settings, [result.prepared, *result.graphs][number], level, bounds)
+        for note in filter(None, [_explain_size(settings, level, asked, bounds), *missed]):
             notes.append(f"level {number + 1}: {note}" if settings.levels > 1 else note)
         if not settings.method.has_centres and _has_collapsed(level):
             notes.append(
@@ -197,34 +195,39 @@ def _has_collapsed(level: Level) -> bool:
     return bool(offered > 1 and np.median(level.scores["entropy"]) > UNIFORM * np.log(offered))
 
 
-def _explain_bounds(settings: Settings, level: Level, bounds: Bounds) -> Iterator[str]:
-    """Names each bound that a level misses, with the cluster that misses it most, and why."""
+def _explain_bounds(settings: Settings, before: Graph, level: Level, bounds: Bounds) -> Iterator[str]:
+    """Names each bound that a level misses, with the cluster that misses it most, and why. `before` went into it."""
     graph, size = level.graph, mass_of(level.graph)
-    for flag, bound, beyond in (
-        ("--max-size", bounds.most, size - bounds.most),
-        ("--min-size", bounds.least, bounds.least - size),
-    ):
-        if not (count := int(np.count_nonzero(beyond > ROUNDING * bound))):
-            continue
-        worst = int(beyond.argmax())
-        is_linked = worst in graph.source or worst in graph.target
-        if flag == "--max-size":
-            is_single = np.count_nonzero(level.assignment.cluster == worst) == 1
-            cause = "it is one node, which cannot be split" if is_single else NOT_FOUND
-        elif size[graph.node_graph == graph.node_graph[worst]].sum() < bound:
-            cause = "the whole graph holds less"
-        elif not is_linked and settings.purpose.connects:
-            cause = "it is all of its connected component"
-        else:
-            options = settings.options
-            others = [options.flag(name) for name in ("max_size", "keep", "separate_by") if getattr(options, name)]
-            others += ["the types"] * bool(graph.legend.node_type)
-            cause = f"{NOT_FOUND} with {' and '.join(others)}" if others else settings.purpose.barrier or NOT_FOUND
-        place = f" in graph {graph.graph_names[int(graph.node_graph[worst])]}" if graph.graph_count > 1 else ""
-        yield (
-            f"{flag} {bound:,.0f} is missed by {count_of(count, 'cluster')}: {graph.names[worst]}{place} holds "
-            f"{round(size[worst].item(), 2):,}, because {cause}"
+    misses = {("--max-size", bounds.most): size - bounds.most, ("--min-size", bounds.least): bounds.least - size}
+    for (flag, bound), beyond in misses.items():
+        if count := int(np.count_nonzero(beyond > ROUNDING * bound)):
+            worst = int(beyond.argmax())
+            place = f" in graph {graph.graph_names[int(graph.node_graph[worst])]}" if graph.graph_count > 1 else ""
+            cause = _find_cause(settings, before, level, bounds, worst)
+            yield (
+                f"{flag} {bound:,.0f} is missed by {count_of(count, 'cluster')}; {graph.names[worst]}{place} misses it "
+                f"most and holds {round(size[worst].item(), 2):,}, because {cause}"
+            )
+
+
+def _find_cause(settings: Settings, before: Graph, level: Level, bounds: Bounds, cluster: int) -> str:
+    graph, size, options = level.graph, mass_of(level.graph), settings.options
+    total = size[graph.node_graph == graph.node_graph[cluster]].sum().item()
+    heaviest = int(np.where(level.assignment.cluster == cluster, mass_of(before), -1).argmax())
+    is_unlinked = cluster not in graph.source and cluster not in graph.target
+    if mass_of(before)[heaviest] > bounds.most:
+        return f"the node {before.names[heaviest]} alone is heavier, and cannot be split"
+    if total < bounds.least:
+        return "the whole graph holds less"
+    if bounds.least and np.ceil(total / bounds.most) > total // bounds.least:
+        return f"no number of clusters within both bounds adds up to the total of {round(total, 2):,}"
+    if is_unlinked and settings.purpose.connects:
+        return (
+            "it is all of its connected component" if size[cluster] < bounds.least else "it holds the small components"
         )
+    others = [options.flag(name) for name in ("min_size", "max_size", "keep", "separate_by") if getattr(options, name)]
+    others += ["the types"] * bool(graph.legend.node_type)
+    return f"no division was found that meets {' and '.join(others)}"
 
 
 def _explain_size(settings: Settings, level: Level, asked: int, bounds: Bounds) -> str | None:
@@ -239,9 +242,9 @@ def _explain_size(settings: Settings, level: Level, asked: int, bounds: Bounds) 
         return f"{missed}, so that none stands for under {bounds.least:,.0f}" if kept < asked and bounds.least else None
     if "preserve" not in settings.takes:
         return f"{missed}, because {BY_COMPONENT}"
-    is_capped = bool(np.isfinite(bounds.most))
-    causes = [f"no cluster may stand for more than {bounds.most:,.0f} nodes"] if is_capped else []
-    causes += [settings.purpose.barrier] if settings.purpose.barrier else []
+    is_capped, unit = bool(np.isfinite(bounds.most)), "" if options.node_weight else " nodes"
+    causes = [f"no cluster may stand for more than {bounds.most:,.0f}{unit}"] if is_capped else []
+    causes += [settings.purpose.barrier] if settings.purpose.barrier and level.graph.directed.any() else []
     if apart := [*(options.separate_by or ()), *filter(None, [level.graph.legend.node_type])]:
         each = "each connected piece of one" if settings.purpose.connects else "each"
         causes.append(f"{each} {' and '.join(dict.fromkeys(apart))} keeps a node")

@@ -5,6 +5,7 @@ The columns of a feature matrix may be in single precision; all other floats are
 
 import ast
 import json
+import math
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -201,7 +202,7 @@ def read_list(cell: object) -> list[Any]:
     for parse in (json.loads, ast.literal_eval) if isinstance(cell, str) and cell.startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return json.loads(json.dumps(list(parse(str(cell)))))
-    return [] if cell is None else [cell]
+    return [] if cell is None else [str(cell) if cell in (math.inf, -math.inf) else cell]  # JSON has no infinity
 
 
 def decode_lists(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:

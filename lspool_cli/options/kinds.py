@@ -176,8 +176,8 @@ def _sizes(value: Any) -> tuple[int, ...] | str:
 
 
 def _bounds(value: Any) -> tuple[int, ...]:
-    """`1,000` is refused, and so is `770,500`, which cannot be a list because it shrinks."""
-    if isinstance(value, str) and re.search(r",\s*0", value):
+    """Refuses what looks like a number with commas: `10,000`, `1,500`, and `770,500`, which as a list would shrink."""
+    if isinstance(value, str) and re.search(r",\s*0|^\d,\d{3}$", value):
         raise ValueError
     bounds = tuple(
         map(whole(1).convert, map(int, split_at_commas([value])) if isinstance(value, str) else _items(value))

@@ -99,7 +99,7 @@ class PoolOptions(Options):
     max_size: tuple[int, ...] | None = steering(
         BOUNDS,
         "N",
-        "Put at most N original nodes in a cluster. A list such as 10,50 bounds each level, from the finest.",
+        "Put at most N original nodes in a cluster. For nested levels, list one for each, as in 10,50.",
     )
     min_size: tuple[int, ...] | None = steering(
         BOUNDS, "N", "Put at least N original nodes in a cluster. It takes a list too."

@@ -83,13 +83,27 @@ def test_each_level_has_its_own_bounds():
         assert "without commas" in refusal("pool", "in.graphml", "--max-size", typed, status=2)
 
 
+def test_nested_parts_are_all_of_nearly_equal_size():
+    result = lspool_cli.pool(grid(40), nodes=[32, 8], max_size=[52, 204])
+    fine, coarse = (level.node_data["pool_size"] for level in result.graphs)
+    assert (len(fine), len(coarse)) == (32, 8) and fine.max() <= 52 and coarse.max() <= 204
+
+
+def test_bounds_that_conflict_give_the_nearest_result_and_its_cause():
+    (line,) = json_lines("pool", saved(grid(20)), "--nodes", 3, "--min-size", 125, "--max-size", 131)
+    assert line["after"]["nodes"] == 3 and "adds up to the total of 400" in line["notes"][0]
+    star = lspool_cli.pool(nx.star_graph(40), nodes="auto", min_size=5, max_size=10)
+    assert star.graph.node_data["pool_size"].max() == 10  # a cap may be a hard limit, so it wins
+
+
 def test_a_node_that_is_heavier_than_the_cap_stands_alone_and_is_named():
     graph = nx.path_graph(9)
     nx.set_node_attributes(graph, {node: 50 if node == 4 else 5 for node in graph}, "people")
     (line,) = json_lines("pool", saved(graph), "--nodes", 3, "--node-weight", "people", "--max-size", 20)
     assert sorted(cluster["size"] for cluster in line["largest"]) == [20, 20, 50]
     assert line["notes"] == [
-        "--max-size 20 is missed by 1 cluster: 4 holds 50, because it is one node, which cannot be split"
+        "--max-size 20 is missed by 1 cluster; 4 misses it most and holds 50, "
+        "because the node 4 alone is heavier, and cannot be split"
     ]
 
 

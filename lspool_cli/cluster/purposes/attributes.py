@@ -45,10 +45,9 @@ class Attributes(Purpose):
         runs, points = int(np.clip(WORK // max(links.arc_count, 1), 1, MOST_RUNS)), as_points(self.points)
         ward = Ward(links, PACE if runs > 1 else self.problem.effort.pace, points, mass.astype(np.float32))
         best = find_clusters(ward, constraints, self.progress)
-        for run in range(0 if constraints.are_met else runs):
-            cluster = anneal(
-                self.describe_worth(constraints, best, True), constraints, best, self.problem.seed * runs + run, REACH
-            )
+        random = np.random.default_rng(self.problem.seed)
+        for _ in range(0 if constraints.are_met else runs):
+            cluster = anneal(self.describe_worth(constraints, best, True), constraints, best, random, REACH)
             best = min(best, reconnect(ward, constraints, cluster), key=lambda found: self._sum_squares(mass, found))
         return Clusters(best, ward)
 
@@ -58,7 +57,7 @@ class Attributes(Purpose):
         ties = describe_ties(links, self.problem.degree, constraints, False, 0)
         unit = HEAT * self._sum_squares(constraints.mass, found) / max(constraints.size, 1) or 1.0
         faint = links.with_weights(links.weights * 1e-6 * unit)
-        return Worth(replace(ties, candidates=faint, price=0 * ties.price), unit, self.points)
+        return Worth(replace(ties, candidates=faint), np.zeros(constraints.size), unit, self.points)
 
     def _sum_squares(self, mass: Floats, found: Partition) -> float:
         """Of the nodes' distances from the means of their clusters."""

@@ -140,7 +140,8 @@ class Structure(Purpose):
 
     def describe_worth(self, constraints: Constraints, found: Partition, has_count: bool) -> Worth:
         """Large clusters are annealed afresh for their ties, unless they are to stay like earlier ones."""
-        is_loyal = bool(self.problem.options.start_from) or constraints.size < 2 * SMALL * len(found.centres)
+        are_small = constraints.size / len(found.centres) < (SMALL if len(found.centres) <= FEW else LARGE)
+        is_loyal = bool(self.problem.options.start_from) or are_small
         return Worth.of_links(self.links, self.problem.degree, constraints, has_count, is_loyal)
 
     def _describe_ties(self, constraints: Constraints, nodes: slice, is_natural: bool) -> Modularity:
