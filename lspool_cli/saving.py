@@ -98,6 +98,8 @@ def write_part(
     part: Graph, whole: Result | Assigned, path: str, format: Format, options: DrawOptions, outputs: Outputs
 ) -> list[str]:
     """Writes `part`, which was taken from `whole`. In GEXF, clusters look as they do in the picture of `whole`."""
+    if format.name == "dot" and isinstance(whole, Result):
+        return write_graph(part, path, format, outputs, labels=whole.shown_names())
     if format.name != "gexf" or not (SIZE in part.node_data or options.assignment or options.color_by):
         return write_graph(part, path, format, outputs)
     if part.graph_count > 1:

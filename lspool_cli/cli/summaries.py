@@ -6,7 +6,7 @@ import shlex
 from lspool_cli.cli.task import Outcome
 from lspool_cli.cli.terminal import make_table, print_line, print_notes, show
 from lspool_cli.coarsen.summary import Summary, TypeCounts
-from lspool_cli.core.text import list_names
+from lspool_cli.core.text import count_of, list_names
 
 LISTED = 6  # types, or attributes of one rule
 RULE_WORDS = {  # for the rules whose names do not explain themselves
@@ -37,6 +37,7 @@ def show_pooling(outcome: Outcome) -> None:
         "Edge types: ": _describe_types(summary.edge_types),
         "Largest clusters, with their sizes: ": _describe_largest(summary),
         "Inside clusters: ": _describe_inside(summary),
+        "Layers: ": _describe_layers(summary),
         "In no cluster: ": f"{1 - summary.coverage:.1%} of the original nodes" if summary.coverage < 0.9995 else "",
         "Since the earlier run: ": _describe_changes(summary),
         "Node attributes: ": _list_by_rule(summary.node_rules) + _offer_sum(summary.node_rules),
@@ -61,6 +62,13 @@ def _describe_inside(summary: Summary) -> str:
     if summary.weight_inside is None or (summary.node_types and not summary.weight_inside):
         return ""
     return f"{summary.weight_inside:.1%} of the edge weight"
+
+
+def _describe_layers(summary: Summary) -> str:
+    if (layers := summary.layers) is None:
+        return ""
+    backward = f"{count_of(layers.backward_edges, 'backward edge')} of total weight {layers.backward_weight:,.6g}"
+    return f"{layers.count:,}, with {backward if layers.backward_edges else 'no backward edge'}"
 
 
 def _describe_types(types: dict[str, TypeCounts]) -> str:

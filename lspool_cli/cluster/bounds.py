@@ -65,7 +65,7 @@ def restore_bounds(worth: Worth, constraints: Constraints, found: Partition, has
         if has_count:  # in the later tries the count may be out of reach, so they aim between it and the best one
             is_yielding = (best.beyond == 0) & (2 * number >= tries)
             between = (bounded.quota + bounded.contract(best.partition).piece_sizes) // 2
-            found = _reach_count(worth, replace(bounded, quota=np.where(is_yielding, between, bounded.quota)), found)
+            found = reach_count(worth, replace(bounded, quota=np.where(is_yielding, between, bounded.quota)), found)
         else:
             best = consider(best, found := _force_bounds(worth, bounded, found))
         for reach in (0, REACH) if worth.heals else (REACH,):  # with no reach, whole branches can change sides
@@ -104,7 +104,7 @@ def _count_by_group(constraints: Constraints, found: Partition) -> Constraints:
     return replace(constraints, piece=group, group=group, quota=count.astype(np.int64))
 
 
-def _reach_count(worth: Worth, constraints: Constraints, found: Partition) -> Partition:
+def reach_count(worth: Worth, constraints: Constraints, found: Partition) -> Partition:
     """Splits the clusters that are far too large, and then splits or merges until each piece has its quota."""
     coarse, size = constraints.contract(found), count_by(found.cluster)
     mean = (coarse.piece_totals(coarse.mass) / constraints.quota)[coarse.piece]

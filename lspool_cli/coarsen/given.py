@@ -11,6 +11,7 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import codes, value_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.prefixes import cut_prefixes, list_paths
 from lspool_cli.graph.roles import NO_TYPE, node_type, node_types
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.tables.assignments import AssignmentFile, read_bare_column
@@ -31,9 +32,11 @@ def _name_combinations(columns: list[pl.Series]) -> pl.Series:
 
 
 def find_given_groups(graph: Graph, options: PoolOptions) -> tuple[pl.Series, list[str]]:
-    """Each node's group under --group-by or --partition, as text or null, and notes on what does not match."""
+    """Each node's group as the options give it, as text or null, and notes on what does not match."""
     partition, notes = options.partition, list[str]()
-    if partition is None:
+    if options.group_by_prefix:
+        group = cut_prefixes(list_paths(graph), options.group_by_prefix)
+    elif partition is None:
         nothing = pl.Series(dtype=pl.String)  # an empty graph need not have the attributes
         group = _name_combinations([graph.node_data.get(name, nothing) for name in options.group_by or ()])
     elif isinstance(partition, Mapping):

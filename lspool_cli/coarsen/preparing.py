@@ -39,6 +39,7 @@ from lspool_cli.graph.roles import (
     with_types,
 )
 from lspool_cli.graph.splits import MASK_NAMES, as_mask, mask_names, split_notes, split_number
+from lspool_cli.options.choices import GROUPING
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
@@ -289,9 +290,7 @@ def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
 
 def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
     """Tells the user of a point cloud or a table of nodes which purpose merges nodes that are not linked."""
-    merges_unlinked = (
-        load_purpose(options.preserve).is_for_training or options.group_by or options.partition is not None
-    )
+    merges_unlinked = load_purpose(options.preserve).is_for_training or GROUPING & options.given().keys()
     if (
         graph.edge_count
         or graph.node_count <= graph.graph_count

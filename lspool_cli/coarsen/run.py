@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.ordering import find_layers
 from lspool_cli.cluster.signals import SMALL_GRAPH
 from lspool_cli.coarsen.aggregate import aggregate_column
 from lspool_cli.coarsen.carry import members_of
@@ -23,7 +24,10 @@ from lspool_cli.coarsen.stage import Given, Stage, count_items
 from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS, Mapper
+from lspool_cli.graph.columns import avoid_reserved_names
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.prefixes import name_by_prefixes
+from lspool_cli.graph.roles import BACKWARD, LAYER, SIZE
 from lspool_cli.graph.sums import mass_of
 from lspool_cli.io.tables.assignments import AssignmentFile
 
@@ -73,7 +77,10 @@ class Ready(NamedTuple):
 
     def make_result(self, levels: Iterable[Level]) -> Result:
         result = Result(self.source, self.graph, tuple(levels), self.settings, self.rules, self.notes, self.earlier)
-        return _mark_seen_labels(_take_true_medians(result))
+        result = _mark_seen_labels(_take_true_medians(result))
+        if not self.settings.purpose.has_layers:
+            return result
+        return _mark_layers(result if self.settings.has_groups else _name_clusters(result))
 
     def start(self, progress: Progress = no_progress) -> Stage:
         return Stage.of(self.graph, self.settings, self.rules, self.given, progress)
@@ -175,6 +182,31 @@ def _take_true_medians(result: Result) -> Result:
         members = members_of(result.assignments[number], mass_of(graph))
         medians = {name: aggregate_column(graph.node_data[name], members, "median") for name in names}
         levels[number] = levels[number].with_columns(medians)
+    return replace(result, levels=tuple(levels))
+
+
+def _name_clusters(result: Result) -> Result:
+    """A cluster that goes by its centre takes its members' prefix instead, unless --keep asked for that centre."""
+    graph, settings, levels = result.prepared, result.settings, []
+    for level, assignment in zip(result.levels, result.assignments, strict=True):
+        centres = assignment.centres
+        assert centres is not None
+        is_kept = pl.Series(kept_nodes(graph, settings.options.keep or ())[centres])
+        stays = is_kept | (level.graph.names != graph.names.gather(centres))
+        levels.append(level.rename(name_by_prefixes(graph, assignment).set(stays, None)))
+    return replace(result, levels=tuple(levels))
+
+
+def _mark_layers(result: Result) -> Result:
+    """Gives each cluster its layer, and says which edges run backward. The input's own such attributes are renamed."""
+    levels, is_pooled = [], SIZE in result.source.node_data and LAYER in result.source.node_data
+    for level in result.levels:
+        graph, layer = level.graph, find_layers(level.graph)
+        nodes = avoid_reserved_names(graph.node_data, [] if is_pooled else [LAYER])
+        edges = avoid_reserved_names(graph.edge_data, [] if is_pooled else [BACKWARD])
+        nodes[LAYER] = pl.Series(layer, dtype=pl.Int64)
+        edges[BACKWARD] = pl.Series(layer[graph.source] < layer[graph.target])
+        levels.append(replace(level, graph=replace(graph, node_data=nodes, edge_data=edges)))
     return replace(result, levels=tuple(levels))
 
 

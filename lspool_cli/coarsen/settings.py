@@ -173,7 +173,7 @@ def _uses_ties(purpose: type[Purpose], model: "Model | None") -> bool:
 
 def _check_steering(options: PoolOptions, uses_ties: bool) -> None:
     """Refuses options that have an effect one by one, but not together."""
-    given = options.given().keys()
+    given = options.given().keys() - ({"preserve"} if load_purpose(options.preserve).has_layers else set())
     for name in sorted(GROUPING & given):
         if idle := sorted(given - {name, "distance_column", "node_type", "edge_type"} - CARRYING):
             raise UsageError(f"{options.flag(name)} sets the clusters, so {options.flag(idle[0])} has no effect")

@@ -18,7 +18,7 @@ from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.features import feature_columns
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import INTERNAL, edge_types, node_types
+from lspool_cli.graph.roles import BACKWARD, INTERNAL, LAYER, edge_types, node_types
 from lspool_cli.graph.sparse import components, link_nodes
 from lspool_cli.graph.sums import mass_of, sum_inside, weight_held
 from lspool_cli.options.choices import DEFAULT_METHOD
@@ -60,6 +60,18 @@ class TypeCounts:
 
 
 @dataclass(frozen=True)
+class Layers:
+    count: int
+    backward_edges: int  # of the coarse graph
+    backward_weight: float
+
+    @classmethod
+    def of(cls, coarse: Graph) -> "Layers":
+        weights = coarse.weights[coarse.edge_data[BACKWARD].to_numpy()]
+        return cls(coarse.node_data[LAYER].n_unique(), len(weights), float(np.abs(weights).sum()))
+
+
+@dataclass(frozen=True)
 class Summary:
     method: str
     preserve: str | None
@@ -79,6 +91,7 @@ class Summary:
     features: list[str] | None  # under --preserve features: the attributes by which nodes count as alike
     notes: list[str]
     changes: dict[str, int] | None  # under --start-from: the nodes that are new, gone and moved
+    layers: Layers | None  # under --preserve dependencies
 
 
 def summarise(result: Result) -> Summary:
@@ -107,6 +120,7 @@ def summarise(result: Result) -> Summary:
         features=_list_features(coarse, settings.options.features) if is_for_training else None,
         notes=[*result.notes, *_size_notes(result), *([] if settings.model else settings.purpose.list_notes(coarse))],
         changes=changes._asdict() if (changes := result.changes) else None,
+        layers=Layers.of(coarse) if settings.purpose.has_layers else None,
     )
 
 

@@ -109,6 +109,7 @@ class Graph:
     legend: Legend = field(default_factory=Legend)
     pyg: PygForm = field(default_factory=PygForm)
     on_disk: EdgeTotals | None = None
+    may_be_directed: bool = False  # whether its file leaves the direction open, and its edges are as they were listed
 
     def __post_init__(self) -> None:
         for what, count in (("nodes", self.node_count), ("edges", self.edge_count)):
@@ -170,6 +171,7 @@ class Graph:
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             legend=Legend.join([part.legend for part in parts]),
             pyg=parts[0].pyg if len({part.pyg for part in parts}) == 1 else PygForm(),
+            may_be_directed=all(part.may_be_directed or part.directed.all() for part in parts),
         )
 
     @property
@@ -260,6 +262,7 @@ class Graph:
             notes=self.notes,
             legend=self.legend,
             pyg=self.pyg,
+            may_be_directed=self.may_be_directed,
         )
 
     def with_edges(self, edges: Index, flipped: Mask | bool = False) -> "Graph":

@@ -23,6 +23,7 @@ TYPED_INTERNAL = f"{INTERNAL}="  # with a type of edge: its part of the weight i
 OWN_NAMES = re.compile(rf"(?s){SIZE}|{SCORE}|{INTERNAL}|{TYPED_INTERNAL}.*|{SPECTRAL}|pool_x\d+")
 WEIGHT, DISTANCE = "weight", "distance"  # under --distance-column weight, the routes are written as distance
 SIDE, RELATION = "side", "relation"  # the types that a two-mode graph's nodes and a Pajek file's edges are read with
+LAYER, BACKWARD = "layer", "backward"  # of the clusters and the edges of a dependency graph
 NO_TYPE = "none"  # as --node-type or --edge-type
 UNTYPED = "untyped"  # stands for a missing type
 RULES = ("sum", "mean", "median", "min", "max", "mode", "centre", "list", "histogram")  # of --aggregate

@@ -74,7 +74,7 @@ def settle_direction(graph: Graph, direction: Direction | Mask, wanted: bool | N
             return once.with_notes(mirrors.describe())
     is_open = (direction.banner, direction.recorded, wanted) == (None, None, None)
     directed, note = choose_direction(direction, wanted, is_open and shows_direction(sample_edges(graph)))
-    return replace(graph, directed=np.full(graph.graph_count, directed)).with_notes(note)
+    return replace(graph, directed=np.full(graph.graph_count, directed), may_be_directed=is_open).with_notes(note)
 
 
 def may_merge_mirrors(direction: Direction, wanted: bool | None) -> bool:

@@ -11,7 +11,7 @@ CARRYING = frozenset({"method", "target", "aggregate", "node_weight"})
 SIZED = CARRYING | {"ratio", "nodes", "levels"}
 DISJOINT = frozenset({"seed", "distance_column", "edge_type"})
 STEERING = frozenset({"keep", "keep_from", "max_size", "min_size", "small_components"})
-GROUPING = frozenset({"group_by", "partition"})
+GROUPING = frozenset({"group_by", "group_by_prefix", "partition"})
 COVERING = SIZED | DISJOINT | STEERING | {"preserve", "separate_by", "node_type"}
 FITTED, TRAINED = SIZED | {"features", "seed", "min_share"}, CARRYING | {"levels", "weights", "min_share"}
 
@@ -64,6 +64,7 @@ PURPOSES = {  # each has a module in `cluster.purposes`; the text is its line in
     "features": "features and labels, for training a GNN",
     "roles": "who links to whom, for ratings or flows",
     "attributes": "like members, for connected regions",
+    "dependencies": "the order of needs, for packages or modules",
     "scores": "the nodes that score best under --weights",
 }
 DEFAULT_PURPOSE = "structure"
@@ -71,7 +72,7 @@ TYPED_PURPOSE = "roles"  # the default for nodes with types, because nodes of on
 ROUTED_PURPOSE = "distances"  # the default where the weights are costs of travel
 
 PICTURES = ("svg", "png", "html")
-MAP, MATRIX = "map", "matrix"  # the views
+MAP, MATRIX, LAYERS = "map", "matrix", "layers"  # the views
 
 
 def find_pooling_method(name: str) -> Method:

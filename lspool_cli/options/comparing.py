@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.options.choices import METHODS, NETWORKS, PURPOSES
+from lspool_cli.options.choices import GROUPING, METHODS, NETWORKS, PURPOSES
 from lspool_cli.options.group import Options, check_names, option, same_as
 from lspool_cli.options.kinds import MODEL, PATH, RATIO, SIZES, TEXT, Kind, Weights, one_of, several, whole
 from lspool_cli.options.pooling import PoolOptions
@@ -81,7 +81,7 @@ class CompareOptions(Options):
 
 
 # No measure reads what --aggregate sets, and --assignment does the work of the options that give clusters.
-NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", "group_by", "partition", "start_from", "groups")
+NOT_HANDED_ON = (*CompareOptions.declarations(), "aggregate", *GROUPING, "start_from", "groups")
 FOR_GRAPHS = {"preserve", "weights", "assignment", "encoding", "eigenvalues"}
 FOR_FOLDS = {"repeats", "jobs", "scheduler"}
 

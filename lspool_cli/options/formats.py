@@ -36,7 +36,10 @@ ZIP = rb"(?s)PK\x03\x04.{26}"  # the first member's name follows
 XML = BOM + rb"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?graphml)|\xff\xfe<\0\?|\xfe\xff\0<\0\?"
 GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:|!DOCTYPE\s+)?gexf|.{0,200}<\0g\0e\0x\0f)"
 GML = BOM + rb"(?:\s|(?:Creator|Version|#).*)*+graph\s*\[\s*[A-Za-z#\]]"
-DOT = BOM + rb"(?:\s|//.*)*+(?:strict\s+)?(?:di)?graph\b[^\n{,]*\s*\{(?!['}])"
+DOT = (
+    BOM
+    + rb"""(?i:(?:\s|(?://|#).*|/\*(?s:.*?)\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|[^\s{,]*)\s*\{(?!['}]))"""
+)
 JSON = BOM + rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'
 GEOJSON = BOM + (  # a feature or a line, before any member of the other kinds of JSON
     rb'(?s:\s*\{(?:(?!"(?:nodes|links|edges|elements|graph)"\s*:).)*?'
@@ -67,7 +70,7 @@ FORMATS = {  # where two signatures match, the later one counts
         Format("pajek", (".net", ".paj"), TEXT, None, PAJEK),
         Format("gexf", (".gexf",), TEXT, "node edge graph", GEXF),
         Format("gml", (".gml",), TEXT, "node edge graph", GML),
-        Format("dot", (".dot", ".gv"), None, "node edge graph", DOT),
+        Format("dot", (".dot", ".gv"), TEXT, "node edge graph", DOT),
         Format("json", (".json", ".cyjs"), TEXT, "node edge graph", JSON, ("node-link",)),
         Format("geojson", (".geojson",), TEXT | {"columns"}, "node edge graph", GEOJSON, orders_nodes=False),
         Format("npz", (".npz",), EDGES, ALL, ZIP + rb"[ -~]{1,200}?\.npy"),

@@ -33,7 +33,7 @@ METHOD_HELP = (
 )
 PRESERVE_HELP = (  # Typer leaves the lines of a paragraph that starts with \b as they are
     f"What the coarse graph should keep of the original. Default: {DEFAULT_PURPOSE}, or roles if the nodes have types."
-    "\n\n\b\n" + "".join(f"{name:12}{kept}\n" for name, kept in PURPOSES.items())
+    "\n\n\b\n" + "".join(f"{name:14}{kept}\n" for name, kept in PURPOSES.items())
 )
 
 size = partial(option, panel="Size")
@@ -82,6 +82,11 @@ class PoolOptions(Options):
 
     group_by: tuple[str, ...] | None = steering(
         ATTRIBUTES, "ATTR", "Make one cluster for each value of this node attribute, such as a department. Repeatable."
+    )
+    group_by_prefix: int | None = steering(
+        whole(1, 100),
+        "N",
+        "Make one cluster for each prefix of N parts of the nodes' names, which are split at . / or ::.",
     )
     partition: str | dict[str, str | None] | tuple[str | None, ...] | None = steering(
         PARTITION, "FILE", "Use clusters that you already have, from a table of nodes and their groups."

@@ -50,6 +50,7 @@ class Purpose:
     takes_ties: ClassVar[bool] = False  # whether a model's measure of the edges can stand in for their weights
     follows_scores: ClassVar[bool] = False  # whether a model's scores choose its clusters, without the engine
     treats_graphs_apart: ClassVar[bool] = True  # whether a graph gets the same clusters alone and in a dataset
+    has_layers: ClassVar[bool] = False  # whether its clusters get layers, and are named after prefixes
     barrier: ClassVar[str | None] = None  # what can keep it from reaching a count, in the words of a note
     view: ClassVar[str] = MAP  # of its pictures
 

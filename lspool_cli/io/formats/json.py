@@ -1,4 +1,4 @@
-"""Node-link JSON, as NetworkX and D3 have it. Cytoscape's and graphology's forms and bare arrays also read."""
+"""Node-link JSON, as NetworkX and D3 have it. Some other forms are read too, such as Cytoscape's."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Mask
+from lspool_cli.core.arrays import Floats, Mask, offsets_of, owners_of
 from lspool_cli.graph.columns import Columns, find, from_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
@@ -42,11 +42,23 @@ class Members(NamedTuple):
 def read(source: Source) -> Graph:
     try:
         top = parse_json(source, source.text(), "JSON")
-        return read_array(source, top) or _read_lists(source, _find_holder(top))
+        return read_array(source, top) or _read_neighbours(source, top) or _read_lists(source, _find_holder(top))
     except UnicodeError:
         raise source.error("a text holds half of a surrogate pair, such as \\ud800; mend it") from None
     except OverflowError:
         raise source.error("a number is too large to compute with; put it in quotes") from None
+
+
+def _read_neighbours(source: Source, top: Any) -> Graph | None:
+    """The graph of an object that maps each name to a list of names, such as those of the modules that it imports."""
+    if not isinstance(top, dict) or top.keys() <= {"nodes", *EDGE_LISTS} or set(map(type, top.values())) != {list}:
+        return None
+    if not set(map(type, chain(*top.values()))) <= {str, int}:
+        return None
+    names, stops = (pl.Series(list(map(str, texts)), dtype=pl.String) for texts in (top, chain(*top.values())))
+    starts = names.gather(owners_of(offsets_of(list(map(len, top.values())))))
+    graph = declared.build_from_ids(source.name, names, starts, stops, {}, {})
+    return declared.finish_graph(replace(graph, notes=("JSON lists of neighbours",)), source, Direction(banner=True))
 
 
 def _find_holder(top: Any) -> Object:
