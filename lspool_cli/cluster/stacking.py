@@ -4,6 +4,7 @@ Clusters are numbered from the bottom up. Listing the nodes cluster by cluster, 
 gives a *chain*. However that is cut into stretches, the stretches keep the order; so the engine sets the count on it.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,12 +22,13 @@ from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.kernels import orders
 
 MOST_ANNEALED = 64  # clusters; a greater count is reached by splitting these
-STAGES, SOFTEST, FIRMEST = 10, 0.1, 20.0  # the fine for a backward edge rises in stages, in units of its weight
+STAGES, SOFTEST, FIRMEST = 8, 0.4, 10.0  # the fine for a backward edge rises in stages, in units of its weight
 FORBIDDEN = 1e20  # the fine in the end, for an edge that is in no cycle
 CYCLE_COST = 0.15  # of modularity, for as much backward weight as the nodes themselves have: more leaves less
 RESOLUTION = 0.7  # times ∜clusters; a higher one would cut the users of a library off from each other
-HOTTEST, COLDEST = 0.4, 0.1  # of a node's mean weight
-WORK, MOST_SWEEPS, MOST_RUNS = 60_000_000, 20, 12  # arcs × sweeps in all; and the sweeps of a stage
+HOTTEST, COLDEST = 0.4, 0.15  # of a node's mean weight
+WORK, MOST_SWEEPS, MOST_RUNS = 100_000_000, 5, 48  # arcs × sweeps in all; and the sweeps of a stage
+FRESH_SHARE = 0.25  # of the runs; the others start from the best clusters so far
 MOST_MET = 256  # clusters around a node; the time to move it grows with their square
 
 
@@ -79,9 +81,7 @@ class Stacking:
     def describe_chain(self, cluster: Index) -> tuple[Worth, Partition]:
         """The chain's links, each as strong as the edges that pass it; and the clusters, cut between pinned nodes."""
         piece, needs = self.constraints.piece, self.needs
-        order = inverse_of(self.order.height)
-        for key in cluster, piece:
-            order = order[stable_order(key.take(order))]
+        order = _sort_by(self.order.height, cluster, piece)
         low, high = np.sort([inverse_of(order).take(ends) for ends in needs[:2]], axis=0)
         share = needs.weight / (high - low)
         passing = np.cumsum(sum_by(low, share, needs.size) - sum_by(high, share, needs.size)).clip(0)
@@ -104,7 +104,9 @@ class Stacking:
         """Pushes nodes up or down until no edge between tangles runs backward, sets the count, and anneals again."""
         (height, tangle), (source, target, *_) = self.order, self.needs
         firm = self.needs.select(tangle[source] != tangle[target])
-        cluster = max(firm.lower_needs(height, cluster), firm.raise_users(height, cluster, 0), key=self.score)
+        low, high = firm.lower_needs(height, cluster), firm.raise_users(height, cluster, 0)
+        recut = np.sort(cluster).take(inverse_of(_sort_by(height, low + high)))  # for where one push moves a multitude
+        cluster = max(low, high, recut, key=self.score)
         return self.anneal(self.set_count(cluster), FORBIDDEN, np.append(heats, [0, 0]), random)
 
     def score(self, cluster: Index) -> float:
@@ -113,33 +115,42 @@ class Stacking:
         return ties - 2 * self.cyclic_fine * self.weigh_backward(cluster)
 
 
+def _sort_by(height: Index, *keys: Index) -> Index:
+    """The nodes in the order of the last key, then of those before it, and at last of their heights."""
+    order = inverse_of(height)
+    for key in keys:
+        order = order[stable_order(key.take(order))]
+    return order
+
+
 def stack_communities(stacking: Stacking, seed: int) -> Index:
     """Each node's cluster in the best of several runs.
 
     A run starts from communities that ignore direction, and anneals them while the fine for a backward edge rises.
     No more weight runs backward between the clusters than in the order of the nodes themselves.
     """
-    quota = np.minimum(stacking.constraints.quota, MOST_ANNEALED)
-    rough = replace(stacking, constraints=replace(stacking.constraints.without_bounds(), quota=quota))
-    passes = WORK // (STAGES * max(stacking.arcs.arc_count + stacking.needs.size, 1))
-    sweeps, random = int(np.clip(passes, 1, MOST_SWEEPS)), np.random.default_rng(seed)
-    runs = int(np.clip(passes // sweeps, 1, MOST_RUNS))
+    constraints, arcs, random = stacking.constraints, stacking.links.arc_count, np.random.default_rng(seed)
+    quota = np.minimum(constraints.quota, MOST_ANNEALED)
+    rough = replace(stacking, constraints=replace(constraints.without_bounds(), quota=quota))
+    passes = WORK // (STAGES * (arcs + constraints.size))
+    sweeps = int(np.clip(passes // 3, 1, MOST_SWEEPS))
+    runs = int(np.clip(min(passes // sweeps // 2, arcs // 20), 1, MOST_RUNS))
     heats = np.geomspace(HOTTEST, COLDEST, STAGES * sweeps).reshape(STAGES, sweeps)
 
-    def run(number: int) -> Index:
-        ties = (
-            replace(rough.ties, seed=seed * runs + number)
-            if runs > 1
-            else replace(rough.ties, sweeps=QUICK_SWEEPS, seed=None)
-        )
-        cluster = rough.rank(find_clusters(ties, rough.constraints))
+    def run(cluster: Index) -> Index:
         for fine, stage in zip(np.geomspace(SOFTEST, FIRMEST, STAGES), heats, strict=True):
             cluster = rough.anneal(cluster, fine, stage, random)
             count = int(cluster.max()) + 1
             cluster = sift_nodes(rough.needs.between(cluster, count), np.arange(count)).take(cluster)
         return stacking.enforce_order(cluster, heats[-3:].ravel(), random)
 
-    best, height = max(map(run, range(runs)), key=stacking.score), stacking.order.height
+    fresh = math.ceil(FRESH_SHARE * runs)
+    ties = rough.ties if runs > 1 else replace(rough.ties, sweeps=QUICK_SWEEPS)
+    seeds = range(seed * fresh, (seed + 1) * fresh) if runs > 1 else [None]
+    starts = (rough.rank(find_clusters(replace(ties, seed=each), rough.constraints)) for each in seeds)
+    best, height = max(map(run, starts), key=stacking.score), stacking.order.height
+    for _ in range(runs - fresh if constraints.quota.sum() <= MOST_ANNEALED else 0):
+        best = max(best, run(best), key=stacking.score)
     if stacking.weigh_backward(best) <= stacking.weigh_backward(height):
         return best
     return replace(stacking, order=Order(height, height)).enforce_order(best, heats[-1], random)

@@ -47,6 +47,14 @@ class EdgeTotals(NamedTuple):
     degree: Floats  # the weight at each node
 
 
+class Terms(NamedTuple):
+    """What the input calls the ends and the weight of an edge, for pictures."""
+
+    source: str = "From"
+    target: str = "To"
+    weight: str = "weight"
+
+
 @dataclass(frozen=True)
 class Legend:
     """What is settled about the attributes. A coarse graph and its files keep it, so a later run need not guess."""
@@ -109,6 +117,7 @@ class Graph:
     legend: Legend = field(default_factory=Legend)
     pyg: PygForm = field(default_factory=PygForm)
     on_disk: EdgeTotals | None = None
+    terms: Terms = field(default_factory=Terms)
     may_be_directed: bool = False  # whether its file leaves the direction open, and its edges are as they were listed
 
     def __post_init__(self) -> None:
@@ -262,6 +271,7 @@ class Graph:
             notes=self.notes,
             legend=self.legend,
             pyg=self.pyg,
+            terms=self.terms,
             may_be_directed=self.may_be_directed,
         )
 

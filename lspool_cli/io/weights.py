@@ -11,7 +11,7 @@ from lspool_cli.core.arrays import Floats
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, find, match_column
-from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.graph import Graph, Terms
 from lspool_cli.graph.roles import COST_NAMES, LIKE_COST
 from lspool_cli.io.values import MARKERS, Notation, blank_words, floats
 
@@ -63,8 +63,14 @@ def take_weight(graph: Graph, name: str | None, error: RowError) -> Graph:
     weight, missing = parse_weights(cells, error) if cells is not None else (None, 0)
     others = set_rivals_aside({key: column for key, column in graph.edge_data.items() if key != name})
     graph = replace(graph, weight=None if missing == graph.edge_count else weight, edge_data=others)
-    graph = graph.with_notes(*describe_weights(None if graph.weight is None else name, missing, others))
+    taken = None if graph.weight is None else name
+    graph = replace(graph, terms=name_weight(graph.terms, taken)).with_notes(*describe_weights(taken, missing, others))
     return graph if name is None or cells is None else keep_cost(graph, name, cells)
+
+
+def name_weight(terms: Terms, column: str | None) -> Terms:
+    """A column without a header has no name to show."""
+    return terms if column is None or column.startswith("column_") else terms._replace(weight=column)
 
 
 def keep_cost(graph: Graph, name: str, cost: pl.Series) -> Graph:

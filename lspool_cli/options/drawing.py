@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from lspool_cli.core.errors import UsageError
-from lspool_cli.options.choices import MAP, MATRIX, PICTURES
+from lspool_cli.options.choices import LAYERS, MAP, MATRIX, PICTURES
 from lspool_cli.options.group import Options, option, same_as
 from lspool_cli.options.kinds import FLAG, PATH, TEXT, Kind, one_of, whole
 from lspool_cli.options.reading import ReadOptions
@@ -42,9 +42,10 @@ class DrawOptions(Options):
         "Colour a picture by this node attribute instead of by cluster. In pool, score colours by the nodes' scores.",
     )
     view: str | None = output(
-        one_of((MAP, MATRIX)),
+        one_of((MAP, MATRIX, LAYERS)),
         "VIEW",
-        "How a picture looks: map draws nodes and edges, and matrix draws a heat map of which cluster links to which.",
+        "How a picture looks: map draws nodes and edges, matrix draws a heat map of which cluster links to which, and "
+        "layers puts each cluster above those that it points to.",
     )
     self_loops: bool | None = output(
         FLAG,

@@ -19,6 +19,7 @@ PATH_EDGES = 2000  # one broken line draws far faster than many lines
 UNDER, OVER = 1, 2.5  # layers, beside the nodes' 2
 
 INK, NEGATIVE = "#505050", "#c8323c"
+BACKWARD = NEGATIVE  # among layers, where a weight has no sign
 THINNEST, BOLD, WIDEST = 0.4, 1.5, 7.0  # in points, on a panel of about 500
 DARKEST, FAINTEST = 0.6, 0.015  # opacities
 MOST_THINNING = 4  # one faint line stands for at most this many, so that it stays faint
@@ -34,6 +35,7 @@ STEPS = 12  # of a curve
 
 
 def draw_lines(axes: Any, panel: Panel, nodes: Nodes, is_raster: bool, is_hidden: Mask) -> None:
+    is_directed = bool(panel.grouping.coarse.directed[0])
     for stroke in strokes_of(panel):
         links, heavier = stroke.sample(), len(panel.links.ends) - stroke.links[0]  # or as heavy
         links = links[~is_hidden[links]]
@@ -45,10 +47,12 @@ def draw_lines(axes: Any, panel: Panel, nodes: Nodes, is_raster: bool, is_hidden
         bends, crosses = np.where(ways == Way.PAIRED, BENDS[1], 0), np.zeros(len(links), bool)
         if heavier <= MOST_BENT and len(nodes.points) <= FEW_NODES:
             bends, crosses = choose_bends(ends, ways == Way.PAIRED, stroke.width, nodes)
-        paths, arrows = trace_edges(ends, bends, (ways != Way.BOTH) * _measure_head(stroke, ends, nodes), nodes)
+        heads = is_directed * _measure_head(stroke, ends, nodes)
+        paths, arrows = trace_edges(ends, bends, heads, nodes)
+        returns = trace_edges(ends[:, ::-1], -bends, heads, nodes)[1][ways == Way.BOTH]
         _draw_paths(axes, paths[~crosses], stroke, UNDER, look)
         _draw_paths(axes, paths[crosses], stroke, OVER, look)  # behind a node, an edge would seem to end there
-        if len(arrows := arrows[ways != Way.BOTH]):
+        if is_directed and len(arrows := np.vstack([arrows, returns])):
             axes.add_collection(PolyCollection(list(pairs_of(arrows)), linewidth=0, zorder=UNDER, **look), False)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.ticker import EngFormatter
 
+from lspool_cli.core.text import printable
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import (
@@ -13,23 +14,24 @@ from lspool_cli.pictures.keys import (
     describe_ramp,
     draw_key,
     draw_shape,
+    head_weights,
     list_marks,
     row_height,
     shorten,
     wrap_rows,
 )
 from lspool_cli.pictures.labels import text_size
-from lspool_cli.pictures.matrix import BLUES, NAME_LETTERS, REDS, Axis, LinkMatrix, make_matrix
+from lspool_cli.pictures.matrix import BLUES, REDS, Axis, LinkMatrix, make_matrix
 from lspool_cli.pictures.scene import Panel, Scene
 
 SIDE, CELLS = 620, (8.5, 30)  # the matrix's usual length, and a cell's least and greatest
-NUMBERED_CELL, NUMBER_FONT = 20, 6  # a cell of this size has room for its weight
+NUMBERED_CELL, NUMBER_FONT = 20, 0.29  # a cell of this size has room for its weight, in a font of this share
 MARGIN, HEADING, TITLE, MARK, NARROWEST = 14, 24, 16, 13, 360
 SLANT = 50  # of the columns' names, in degrees
 RAMPS = [LinearSegmentedColormap.from_list("", colours) for colours in (BLUES, REDS)]
 
 
-def render_heatmap(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
+def render_heatmap(scene: Scene, kind: str, heading: str = "") -> tuple[bytes, list[str]]:
     """The scene's last level, and notes for the user."""
     panel = scene.panels[-1]
     matrix = make_matrix(scene, panel)
@@ -41,12 +43,16 @@ def render_heatmap(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
         tips = cell * (np.arange(len(across)) + 0.5) + (across + font) * np.exp(1j * np.radians(SLANT))
         left, top = MARGIN + TITLE + down.max() + MARK, height + MARK + tips.imag.max()
         whole = complex(max(left + max(width, tips.real.max()) + MARGIN, NARROWEST), top + TITLE + HEADING + MARGIN)
-        rows = wrap_rows([_describe_shades(matrix), *list_marks(scene, [panel])], whole.real - 2 * MARGIN)
+        rows = wrap_rows(
+            [_describe_shades(matrix, scene.graph.terms.weight), *list_marks(scene, [panel])], whole.real - 2 * MARGIN
+        )
         figure, axes = make_canvas(whole, sum(map(row_height, rows)) + 2 * MARGIN)
-        axes.text(whole.real / 2, top + TITLE + 6, scene.title(panel), ha="center", size=11, color=TEXT)
-        heading = {"ha": "center", "va": "center", "size": 9, "weight": "bold", "color": TEXT}
-        axes.text(MARGIN + TITLE / 3, height / 2, shorten(matrix.rows.title), rotation=90, **heading)
-        axes.text(left + width / 2, top + TITLE / 3, shorten(matrix.columns.title), **heading)
+        axes.text(
+            whole.real / 2, top + TITLE + 6, printable(heading) or scene.title(panel), ha="center", size=11, color=TEXT
+        )
+        bold = {"ha": "center", "va": "center", "size": 9, "weight": "bold", "color": TEXT}
+        axes.text(MARGIN + TITLE / 3, height / 2, shorten(matrix.rows.title), rotation=90, **bold)
+        axes.text(left + width / 2, top + TITLE / 3, shorten(matrix.columns.title), **bold)
         corner = complex(left, height)
         _draw_cells(axes, matrix, corner, cell)
         _draw_names(axes, scene, matrix, names, corner, cell, font)
@@ -56,14 +62,15 @@ def render_heatmap(scene: Scene, kind: str) -> tuple[bytes, list[str]]:
 
 def _list_names(axis: Axis, panel: Panel) -> list[str]:
     sizes = ["" if n == 1 else f" ({n:,.0f})" if n >= 100 else f" ({n:.3g})" for n in panel.sizes[axis.nodes]]
-    return [shorten(name, NAME_LETTERS) + size for name, size in zip(axis.names, sizes, strict=True)]
+    lines = zip(axis.names, sizes, axis.traits, strict=True)
+    return [printable(name + size + (f": {trait}" if trait else "")) for name, size, trait in lines]
 
 
-def _describe_shades(matrix: LinkMatrix) -> list[KeyItem]:
-    title = "Weight, on a log scale" if matrix.is_logarithmic else "Weight"
+def _describe_shades(matrix: LinkMatrix, weight: str) -> list[KeyItem]:
+    title = f"{weight}, on a log scale" if matrix.is_logarithmic else weight
     ramps = [tuple(map(to_hex, ramp(np.linspace(0, 1, 64)))) for ramp in RAMPS]
     negative = describe_ramp("Negative", ramps[1], matrix.span) if (matrix.weights < 0).any() else []
-    return describe_ramp(title, ramps[0], matrix.span) + negative
+    return describe_ramp(head_weights(title).text, ramps[0], matrix.span) + negative
 
 
 def _draw_cells(axes: Any, matrix: LinkMatrix, corner: complex, cell: float) -> None:
@@ -74,7 +81,7 @@ def _draw_cells(axes: Any, matrix: LinkMatrix, corner: complex, cell: float) -> 
     axes.pcolormesh(across, down, fills, edgecolors="#e4e7ec", linewidth=0.3)
     for row, column in np.argwhere(weights) if cell >= NUMBERED_CELL else ():
         text = _format_weight(weights[row, column])
-        look = {"size": NUMBER_FONT, "color": "white" if matrix.shades[row, column] > 0.55 else TEXT}
+        look = {"size": NUMBER_FONT * cell, "color": "white" if matrix.shades[row, column] > 0.55 else TEXT}
         axes.text(across[column] + cell / 2, down[row] - cell / 2, text, ha="center", va="center", **look)
 
 

@@ -5,20 +5,23 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from matplotlib.patches import Polygon, Rectangle
 
 from lspool_cli.core.text import printable
 from lspool_cli.pictures.colours import Colouring
 from lspool_cli.pictures.edges import INK, MOST_ARROWS, NEGATIVE, full_width
 from lspool_cli.pictures.labels import text_size
+from lspool_cli.pictures.names import cut_names
 from lspool_cli.pictures.plane import pairs_of
-from lspool_cli.pictures.scene import Panel, Scene, Way
+from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.shapes import SHAPES
 
 FONT, LINE, GAP = 8, 15, 10
 SAMPLE_LENGTH, RAMP_LENGTH, LARGEST_SAMPLE = 20, 120, 22
 NAME_LETTERS = 30
 SAMPLE = "#b4b9c3"
+TAGS = "a cluster: +N counts its other members, and (N) is its size"
 
 
 class KeyItem(NamedTuple):
@@ -34,13 +37,19 @@ class KeyItem(NamedTuple):
 def key_rows(scene: Scene, scale: float, width: float) -> list[list[KeyItem]]:
     """A map's key, in rows of at most `width`. `scale` is a panel's side."""
     top = scene.panels[-1]
-    return wrap_rows([_sizes(top, scale) + _weights(top) + _ways(top), *list_marks(scene, scene.panels)], width)
+    return wrap_rows(
+        [_sizes(top, scale) + _weights(top, scene.graph.terms.weight) + _ways(scene), *list_marks(scene, scene.panels)],
+        width,
+    )
 
 
 def list_marks(scene: Scene, panels: list[Panel]) -> list[list[KeyItem]]:
     """What the nodes' shapes and colours stand for."""
     legend = scene.typing.list_legend(np.concatenate([panel.shapes for panel in panels]))
-    shapes = [KeyItem(shorten(name), partial(draw_shape, shape, 4, SAMPLE), 10) for shape, name in legend]
+    names = shorten_all([name for _, name in legend])
+    shapes = [
+        KeyItem(name, partial(draw_shape, shape, 4, SAMPLE), 10) for (shape, _), name in zip(legend, names, strict=True)
+    ]
     return [[KeyItem("Type"), *shapes] if shapes else [], _colours(scene.colouring)]
 
 
@@ -80,7 +89,7 @@ def draw_key(axes: Any, rows: list[list[KeyItem]], top_middle: complex) -> None:
         top_middle -= 1j * row_height(row)
 
 
-def _round_numbers(least: float, most: float) -> list[float]:
+def list_round_numbers(least: float, most: float) -> list[float]:
     """Up to three of 1, 2 and 5 times a power of ten, spread from `most` down."""
     numbers = np.outer(10.0 ** (np.floor(np.log10(most)) + np.arange(-2, 1)), (1, 2, 5)).ravel()
     numbers = numbers[numbers <= most * (1 + 1e-9)][::-2][:3]
@@ -91,29 +100,33 @@ def _sizes(panel: Panel, scale: float) -> list[KeyItem]:
     if len(np.unique(panel.sizes)) < 2:
         return []
     unit, entries = panel.unit * scale, [KeyItem("Size")]
-    for size in _round_numbers(panel.sizes.min(), min(panel.sizes.max(), (LARGEST_SAMPLE / unit) ** 2)):
+    for size in list_round_numbers(panel.sizes.min(), min(panel.sizes.max(), (LARGEST_SAMPLE / unit) ** 2)):
         radius = unit * size**0.5
         entries.append(KeyItem(f"{size:,.10g}", partial(draw_shape, 0, radius, SAMPLE), 2 * radius * (1 + 1j)))
     return entries
 
 
-def _weights(panel: Panel) -> list[KeyItem]:
+def head_weights(title: str) -> KeyItem:
+    return KeyItem(shorten(title[:1].upper() + title[1:]))
+
+
+def _weights(panel: Panel, title: str) -> list[KeyItem]:
     weights, entries = np.abs(panel.links.weights), []
     if len(np.unique(weights)) > 1:
-        for weight in _round_numbers(weights[0], weights[-1]):
-            line = partial(_line, full_width(panel) * weight / weights[-1], INK)
+        for weight in list_round_numbers(weights[0], weights[-1]):
+            line = partial(draw_line, full_width(panel) * weight / weights[-1], INK)
             entries.append(KeyItem(f"{weight:,.10g}", line, SAMPLE_LENGTH))
     if (panel.links.weights < 0).any():
-        entries.append(KeyItem("negative", partial(_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
-    return [KeyItem("Weight"), *entries] if entries else []
+        entries.append(KeyItem("negative", partial(draw_line, 1.5, NEGATIVE), SAMPLE_LENGTH))
+    return [head_weights(title), *entries] if entries else []
 
 
-def _ways(panel: Panel) -> list[KeyItem]:
-    """Where only some lines have an arrow, the key says what the others mean."""
-    is_plain = panel.links.ways == Way.BOTH
-    if not panel.grouping.coarse.directed[0] or not is_plain.any() or len(is_plain) > MOST_ARROWS:
-        return []
-    return [KeyItem("the same both ways", partial(_line, 1, INK), SAMPLE_LENGTH)]
+def _ways(scene: Scene) -> list[KeyItem]:
+    """What a ring means, and a line without an arrow in a directed graph."""
+    items = [KeyItem(TAGS, draw_ring, 11)] * any(p.are_clusters.any() for p in scene.panels)
+    if scene.graph.directed[0] and any(len(panel.links.ways) > MOST_ARROWS for panel in scene.panels):
+        items.append(KeyItem("direction not shown", partial(draw_line, 1, INK), SAMPLE_LENGTH))
+    return items
 
 
 def _colours(colouring: Colouring) -> list[KeyItem]:
@@ -122,19 +135,31 @@ def _colours(colouring: Colouring) -> list[KeyItem]:
     entries = [KeyItem(shorten(colouring.attribute))]
     if colouring.span:
         entries = describe_ramp(colouring.attribute, colouring.palette[:-1], colouring.span)
-    return entries + [KeyItem(shorten(name), partial(draw_shape, 0, 4, colour), 8) for colour, name in colouring.legend]
+    names = shorten_all([name for _, name in colouring.legend])
+    return entries + [
+        KeyItem(name, partial(draw_shape, 0, 4, colour), 8)
+        for (colour, _), name in zip(colouring.legend, names, strict=True)
+    ]
 
 
-def shorten(text: str, letters: int = NAME_LETTERS) -> str:
-    text = printable(text)
-    return text if len(text) <= letters else text[: letters - 1] + "…"
+def shorten(text: str) -> str:
+    return shorten_all([text])[0]
+
+
+def shorten_all(texts: list[str]) -> list[str]:
+    return cut_names(pl.Series(list(map(printable, texts)), dtype=pl.String), NAME_LETTERS).to_list()
 
 
 def draw_shape(shape: int, radius: float, colour: str, axes: Any, at: complex) -> None:
     axes.add_artist(Polygon(pairs_of(at + radius * SHAPES[shape].corners), color=colour, linewidth=0))
 
 
-def _line(width: float, colour: str, axes: Any, at: complex) -> None:
+def draw_ring(axes: Any, at: complex) -> None:
+    for radius, colour in (5.5, SAMPLE), (4.7, "white"), (3.7, SAMPLE):
+        draw_shape(0, radius, colour, axes, at)
+
+
+def draw_line(width: float, colour: str, axes: Any, at: complex) -> None:
     ends = at.real + np.array([-0.5, 0.5]) * SAMPLE_LENGTH
     axes.plot(ends, [at.imag] * 2, color=colour, linewidth=width, alpha=0.6, solid_capstyle="butt")
 

@@ -62,7 +62,7 @@ def _inside(name: str, font: float, node: int, middle: complex, room: float) -> 
 
 
 def _beside(name: str, font: float, node: int, points: Points, radii: Floats) -> list[Label]:
-    text = textwrap.fill(name, LINE_LETTERS, max_lines=2, placeholder="…")
+    text = textwrap.fill(name, LINE_LETTERS + 4)
     half = text_size(text, font) / 2 + PADDING * (1 + 0.5j)
     reach = BEARINGS * radii[node] + BEARINGS.real.round() * half.real + 1j * BEARINGS.imag.round() * half.imag
     return [Label(text, middle, half, font, False, node) for middle in points[node] + reach]

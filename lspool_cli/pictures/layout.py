@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from lspool_cli.core.arrays import Floats, Index, divide, owners_of
+from lspool_cli.core.arrays import Floats, Index, divide, inverse_of, owners_of
 from lspool_cli.core.threads import in_parallel, row_runs
 from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.graph import Graph
@@ -25,13 +25,14 @@ from lspool_cli.pictures.discs import (
     ring_radii,
     share_room,
 )
-from lspool_cli.pictures.plane import Points, centred_squares, pack_components, pairs_of, sum_points
+from lspool_cli.pictures.plane import Points, centred_squares, keep_apart, pack_components, pairs_of, sum_points
 
 RING_NODES = 3  # components this small are just rings
 # Clusters lie apart if this share of the nodes is nearest its own. Dense social graphs have 0.3, folded meshes 0.65.
 AT_HOME = 0.7
 DOT_ROOM = 0.4  # the radius of a node on a ring, in steps between rings
 FLAT_LINKS = 7  # neighbours of the average cluster; in a plane it has fewer than 6
+LAYERS_ASPECT = 1.4  # the width of a scene in layers, over its height
 
 # Together these hold a layout to about two seconds.
 STRESS_TERMS = 400_000  # nodes × pivots
@@ -78,27 +79,44 @@ def find_middles(members: Csr, points: Points) -> Points:
     return divide(members @ points, members.sum(axis=1)).astype(np.complex128)
 
 
-def lay_out_tiers(tiers: Sequence[Tier]) -> Placement:
-    """A graph that keeps its clusters apart by itself, like a grid, keeps its shape. Any other gets discs."""
+def lay_out_tiers(tiers: Sequence[Tier], layers: Index | None = None) -> Placement:
+    """A graph that keeps its clusters apart by itself, like a grid, keeps its shape. Any other gets discs.
+
+    `layers` are those of the top tier, if its discs are to stand in them.
+    """
     finest, top = tiers[0], tiers[-1]
     if not fits_discs(top.adjacency):
         return _stress_tiers(tiers)
     if len(tiers) == 1:
-        return Placement([disc_layout(top.adjacency, np.sqrt(top.sizes), top.names)])
-    if all(tier.adjacency.nnz <= FLAT_LINKS * len(tier.names) for tier in tiers[1:]):
+        return Placement([_place_top(top, np.sqrt(top.sizes), layers)])
+    if layers is None and all(tier.adjacency.nnz <= FLAT_LINKS * len(tier.names) for tier in tiers[1:]):
         points = _stress_tiers(tiers).points
         if _share_at_home(points[0], largest_in_rows(top.members.T.tocsr()), points[-1]) >= AT_HOME:
-            return Placement(_match_turn(points, disc_layout(top.adjacency, np.sqrt(top.sizes), top.names), top.sizes))
-    points, rooms = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean())
+            return Placement(_match_turn(points, _place_top(top, np.sqrt(top.sizes), None), top.sizes))
+    points, rooms = _nest_discs(_adopt_orphans(tiers), finest.sizes.mean(), layers)
     real = [slice(len(tier.names)) for tier in tiers]
     return Placement([points[n][part] for n, part in enumerate(real)], [rooms[n][part] for n, part in enumerate(real)])
 
 
-def _nest_discs(tiers: Sequence[Tier], usual_size: float) -> tuple[list[Points], list[Floats]]:
+def _place_top(top: Tier, radii: Floats, layers: Index | None) -> Points:
+    """In layers, the discs keep their order from left to right, but spread evenly so that edges can pass them."""
+    points = disc_layout(top.adjacency, radii, top.names)
+    if layers is None:
+        return points
+    layers = np.append(layers, [-1])[: len(radii)]  # the nodes in no cluster lie below all
+    pitch, rank = 1.15 * 2 * radii.max(), inverse_of(np.argsort(points.real, kind="stable"))
+    across = rank / len(rank) * LAYERS_ASPECT * pitch * (np.ptp(layers) + 1)
+    for row in (np.flatnonzero(layers == layer) for layer in np.unique(layers)):
+        row = row[np.argsort(rank[row])]
+        across[row] = keep_apart(across[row], 2 * radii[row] + 0.3 * pitch)
+    return across + 1j * layers * max(pitch, np.ptp(across) / LAYERS_ASPECT / (np.ptp(layers) + 1))
+
+
+def _nest_discs(tiers: Sequence[Tier], usual_size: float, layers: Index | None) -> tuple[list[Points], list[Floats]]:
     """The middles and radii of every tier's discs, placed from the top down."""
     top = tiers[-1]
     rooms = [ring_radii(top.sizes / usual_size)]
-    points = [disc_layout(top.adjacency, rooms[0], top.names)]
+    points = [_place_top(top, rooms[0], layers)]
     for tier in reversed(tiers[:-1]):
         middles, outer, parent = points[0], rooms[0], tier.parent
         spacing = (outer / ring_radii(np.bincount(parent, minlength=len(outer))))[parent]

@@ -6,11 +6,13 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+from lspool_cli.coarsen.distinctive import describe_clusters
 from lspool_cli.coarsen.tables import list_top_members
 from lspool_cli.core.arrays import Floats, Index, divide
 from lspool_cli.graph.assignment import largest_in_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.sums import weight_held
+from lspool_cli.pictures.names import cut_names
 from lspool_cli.pictures.scene import Panel, Scene
 from lspool_cli.pictures.shapes import find_typing
 from lspool_cli.pictures.subject import Grouping
@@ -27,6 +29,7 @@ class Axis(NamedTuple):
     title: str
     nodes: Index
     names: list[str]
+    traits: list[str]  # what sets each line apart, if anything does
 
 
 class LinkMatrix(NamedTuple):
@@ -51,7 +54,7 @@ def make_matrix(scene: Scene, panel: Panel) -> LinkMatrix:
     rows, columns = _find_sides(weights, panel.shapes, is_directed)
     if len(rows) == len(weights):
         rows = columns = _order_square(np.abs(weights), panel.shapes)
-        titles = ("From", "To") if is_directed else ("", "")
+        titles = scene.graph.terms[:2] if is_directed else ("", "")
     else:
         block = np.abs(weights[np.ix_(rows, columns)])
         down = _order_alike(_describe_rows(block))
@@ -59,7 +62,11 @@ def make_matrix(scene: Scene, panel: Panel) -> LinkMatrix:
         legend = dict(scene.typing.list_legend(panel.shapes))
         titles = legend[panel.shapes[rows[0]]], legend[panel.shapes[columns[0]]]
     names, weights = _name_lines(scene, panel), weights[np.ix_(rows, columns)]
-    axes = [Axis(title, nodes, [names[n] for n in nodes]) for title, nodes in zip(titles, (rows, columns), strict=True)]
+    traits = _list_traits(scene, panel)
+    axes = [
+        Axis(title, nodes, [names[n] for n in nodes], [traits[n] for n in nodes])
+        for title, nodes in zip(titles, (rows, columns), strict=True)
+    ]
     return LinkMatrix(axes[0], axes[1], weights, *_shade_weights(np.abs(weights)))
 
 
@@ -127,6 +134,14 @@ def _name_lines(scene: Scene, panel: Panel) -> list[str]:
             if member != name and len(labels[node]) + len(member) + 2 <= NAME_LETTERS:
                 labels[node] += f"; {member}"
     return labels
+
+
+def _list_traits(scene: Scene, panel: Panel) -> list[str]:
+    """The most telling value of each cluster, such as `genre=horror 80%`."""
+    if not panel.level:
+        return [""] * len(panel.names)
+    found = describe_clusters(scene.graph, largest_in_rows(panel.grouping.shares), panel.grouping.coarse.node_graph)
+    return cut_names(found.list.first().str.replace(r" \(all [^(]*\)$", "").fill_null("")).to_list()
 
 
 def _shade_weights(sizes: Floats) -> tuple[Floats, tuple[float, float], bool]:

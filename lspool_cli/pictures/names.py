@@ -1,16 +1,56 @@
 """What a picture calls its nodes."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.prefixes import list_paths
 from lspool_cli.graph.sparse import Csr, with_values
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
+LABEL_LETTERS, MOST_SEARCHED = 36, 200  # names that differ only beyond the second number stay whole
 NUMBER = r"^\d+$"
+
+
+def list_shown_names(graph: Graph) -> pl.Series:
+    """What people call each node, in one line."""
+    return list_paths(graph).str.replace_all(r"\s*\n\s*", " ")
+
+
+def cut_names(names: pl.Series, letters: int = LABEL_LETTERS) -> pl.Series:
+    """Names of about so many letters, with an ellipsis for what is left out. Different names stay different."""
+    is_long = names.str.len_chars() > letters
+    if not is_long.any():
+        return names
+    whole = names.unique().sort()
+    cuts = whole.set(whole.str.len_chars() > letters, None)
+    for cut in _list_cuts(whole, letters):
+        is_clear = ~cut.is_in(cuts.implode()) & ~cut.set(cuts.is_not_null(), None).is_duplicated()
+        cuts = cuts.fill_null(cut.set(~is_clear, None))
+    return names.replace_strict(whole, cuts.fill_null(whole))
+
+
+def _list_cuts(names: pl.Series, letters: int) -> Iterator[pl.Series]:
+    """Each keeps a name's start. The first also keeps its end, and the later ones a stretch further and further in."""
+    start, rest = names.str.head(letters // 3) + "…", letters - letters // 3 - 1
+    yield names.str.head(letters // 2) + "…" + names.str.tail(letters - letters // 2 - 1)
+    yield names.str.head(letters - 1) + "…"
+    for offset in range(letters // 2, MOST_SEARCHED, rest // 2):
+        yield start + names.str.slice(offset, rest - 1) + "…"
+
+
+def tag_sizes(sizes: Floats, counts: Index, is_named_after_member: Mask) -> pl.Series:
+    """What follows each name, so that no cluster passes for one node: `+12` more members, or else its size."""
+    tags = [
+        f" +{count - 1:,}" if is_named and count > 1 else f" ({size:,.{0 if size >= 100 else 2}f})".replace(".00", "")
+        for size, count, is_named in zip(sizes.tolist(), counts.tolist(), is_named_after_member.tolist(), strict=True)
+    ]
+    return pl.Series(tags, dtype=pl.String).set(pl.Series((sizes == 1) & (counts == 1) & is_named_after_member), "")
 
 
 def cluster_names(own: pl.Series, shown: pl.Series, centres: Index, strongest: Index) -> pl.Series:

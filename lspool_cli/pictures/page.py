@@ -11,6 +11,7 @@ from lspool_cli.coarsen.tables import list_top_members, measure_cohesion
 from lspool_cli.core.arrays import Floats
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.sparse import Csr
+from lspool_cli.options.choices import MAP, MATRIX
 from lspool_cli.pictures.matrix import BLUES, REDS, LinkMatrix, fits_matrix, make_matrix
 from lspool_cli.pictures.plane import pairs_of
 from lspool_cli.pictures.scene import Panel, Scene
@@ -19,7 +20,7 @@ from lspool_cli.pictures.shapes import SHAPES
 FOLDER = Path(__file__).parent / "web"
 SCRIPTS = (
     *("scene", "view", "discs", "edges", "nodes", "labels", "canvas"),
-    *("sidebar", "search", "pointer", "matrix", "controls"),
+    *("sidebar", "key", "search", "pointer", "matrix", "address", "controls"),
 )
 NAMED_MEMBERS = 10  # of each cluster, where the original is left out
 
@@ -40,7 +41,9 @@ def render_page(scene: Scene, title: str, view: str) -> bytes:
         "span": colouring.span,
         "shapes": [None, *(pairs_of(shape.corners).round(3).tolist() for shape in SHAPES[1:])],
         "types": scene.typing.list_legend(np.concatenate([panel.shapes for panel in scene.panels])),
-        "view": view,
+        "view": MATRIX if view == MATRIX else MAP,
+        "layers": None if scene.layers is None else scene.layers.tolist(),
+        "weightName": graph.terms.weight,
         "ramps": [BLUES, REDS],
     }
     before, after = (FOLDER / "page.html").read_text("utf-8").split("/*SCENE*/")
@@ -59,6 +62,7 @@ def _describe_panel(scene: Scene, panel: Panel) -> dict[str, object]:
         "title": scene.title(panel),
         "names": panel.names.to_list(),
         "labels": None if panel.labels.equals(panel.names) else panel.labels.to_list(),
+        "tags": None if panel.tags is None else panel.tags.to_list(),
         "points": pairs_of(panel.points).round(6).tolist(),
         "sizes": panel.sizes.round(9).tolist(),
         "ranking": np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes)).tolist(),

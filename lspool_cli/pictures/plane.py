@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
@@ -70,3 +71,9 @@ def pack_components(adjacency: Csr, room: Floats, lay_out: Callable[[Csr, Index]
 def centred_squares(distances: Floats) -> Floats:
     squares = distances**2 - (distances**2).mean(axis=0)
     return squares - squares.mean(axis=1, keepdims=True)
+
+
+def keep_apart(wanted: Floats, widths: Floats, weights: Floats | None = None) -> Floats:
+    """The places in a row, nearest those wanted, at which items of these widths keep their order and do not overlap."""
+    packed = np.cumsum(widths) - widths / 2
+    return packed + scipy.optimize.isotonic_regression(wanted - packed, weights=weights).x

@@ -9,18 +9,27 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lspool_cli.cluster.ordering import find_layers
 from lspool_cli.coarsen.tables import find_parents
 from lspool_cli.core import limits
-from lspool_cli.core.arrays import Floats, Index, pair_keys, sum_by
+from lspool_cli.core.arrays import Floats, Index, Mask, pair_keys, sum_by
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import shown_names
+from lspool_cli.graph.roles import INTERNAL
 from lspool_cli.graph.sparse import Csr, link_nodes
 from lspool_cli.graph.sums import mass_of, weighted_degrees
 from lspool_cli.io.tables.assignments import named_centres
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Placement, Tier, find_middles, lay_out_tiers, place_on_map
-from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names, weigh_members
+from lspool_cli.pictures.names import (
+    cluster_names,
+    cut_names,
+    find_strongest,
+    list_shown_names,
+    shorten_names,
+    tag_sizes,
+    weigh_members,
+)
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
 from lspool_cli.pictures.shapes import Typing, find_typing
 from lspool_cli.pictures.subject import Grouping
@@ -35,7 +44,7 @@ ROOM_TAKEN = 0.85  # of the radius that a node has to itself
 class Way(IntEnum):
     """The page's scripts use the same numbers."""
 
-    BOTH = 0  # an undirected edge, or two arcs of equal weight; it has no arrow
+    BOTH = 0  # an undirected edge, which has no arrow; or two arcs of equal weight, with an arrow at each end
     ONE = 1
     PAIRED = 2  # an arc with an opposite of another weight; the two bend apart
 
@@ -48,7 +57,7 @@ class Links(NamedTuple):
     ways: Index
 
 
-def find_links(graph: Graph) -> Links:
+def find_links(graph: Graph, joins_opposites: bool = True) -> Links:
     count, is_directed, apart = max(graph.node_count, 1), bool(graph.directed[0]), graph.source != graph.target
     keys, link = np.unique(pair_keys(graph.source, graph.target, count, is_directed)[apart], return_inverse=True)
     weights, (source, target) = sum_by(link, graph.weights[apart], len(keys)), np.divmod(keys, count)
@@ -56,7 +65,9 @@ def find_links(graph: Graph) -> Links:
     if is_directed:
         opposite = np.searchsorted(keys, target * count + source).clip(max=len(keys) - 1)
         is_paired = keys[opposite] == target * count + source
-        ways = np.where(is_paired, np.where(weights[opposite] == weights, Way.BOTH, Way.PAIRED), Way.ONE)
+        ways = np.where(
+            is_paired, np.where((weights[opposite] == weights) & joins_opposites, Way.BOTH, Way.PAIRED), Way.ONE
+        )
     order = np.argsort(np.abs(weights), kind="stable")
     order = order[((ways != Way.BOTH) | (source < target))[order]]
     return Links(np.stack([source[order], target[order]], 1), weights[order], ways[order])
@@ -69,6 +80,7 @@ class Panel:
     grouping: Grouping
     names: pl.Series
     labels: pl.Series  # the names as they are drawn
+    tags: pl.Series | None  # what follows each label; empty for a single node, and None if all are such
     points: Points
     sizes: Floats
     unit: float  # the radius of a node of size 1
@@ -85,6 +97,14 @@ class Panel:
         return self.grouping.level
 
     @property
+    def tagged_labels(self) -> pl.Series:
+        return self.labels if self.tags is None else self.labels + self.tags
+
+    @property
+    def are_clusters(self) -> Mask:
+        return np.zeros(len(self.sizes), bool) if self.tags is None else (self.tags != "").to_numpy()
+
+    @property
     def radii(self) -> Floats:
         return self.unit * np.sqrt(self.sizes)
 
@@ -99,6 +119,7 @@ class Scene:
     typing: Typing
     strength: Floats  # each original node's weighted degree
     notes: list[str]  # on what is left out
+    layers: Index | None  # of the last panel's nodes, if they stand in layers
 
     def title(self, panel: Panel) -> str:
         counts, last = _count_items(panel.grouping.coarse), self.panels[-1].level
@@ -108,7 +129,7 @@ class Scene:
         return f"{stage}: {counts}"
 
 
-def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None) -> Scene:
+def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None, in_layers: bool = False) -> Scene:
     """Of one prepared graph, with the levels to show from the finest. Those that are too large are not laid out."""
     shown, notes = _leave_out_large(groupings)
     typing = find_typing(graph)
@@ -120,20 +141,22 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     parents = [find_parents(below.shares, above.shares) for below, above in pairwise(shown)]
     parents.append(np.full(len(sizes[-1]), -1))
 
-    places = place_on_map(graph)
+    places, layers = (None, find_layers(shown[-1].coarse)) if in_layers else (place_on_map(graph), None)
     if places is None:
         tiers = [
             Tier(g.coarse.names, link_nodes(g.coarse), size, parent, held @ shown[0].shares)
             for g, size, parent, held in zip(shown, sizes, parents, members, strict=True)
         ]
-        layout = _fit_unit_square(lay_out_tiers(tiers))
+        layout = _fit_unit_square(lay_out_tiers(tiers, layers))
     else:
         middles = (find_middles(held, places) for held in members)
         at_centres = [np.where(c >= 0, places[c], middle) for c, middle in zip(centres, middles, strict=True)]
         layout = _fit_unit_square(Placement(at_centres))
 
-    names = shown_names(graph)
+    names = list_shown_names(graph)
     labels = names if shown[0].level else shorten_names(names)
+
+    is_pooled = INTERNAL in graph.node_data  # so that its own nodes stand for several
 
     def make_panel(n: int) -> Panel:
         grouping, points, rooms = shown[n], layout.points[n], layout.rooms[n] if layout.rooms else None
@@ -144,6 +167,10 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
         else:
             called, slices = [names, labels], None
             colour = np.zeros(graph.node_count, np.int64) if colouring.nodes is None else colouring.nodes
+        size, tags = grouping.shares.T @ mass.astype(np.float64), None
+        if grouping.level or is_pooled:
+            counts = np.bincount(grouping.shares.indices, minlength=len(size))
+            tags = tag_sizes(size, counts, (centres[n] >= 0) & ((size == counts) | (not is_pooled)))
         are_dots = not grouping.level and (len(shown) > 1 or len(np.unique(mass)) < 2)
         unit = _dot_unit(points, sizes[n]) if are_dots else _disc_unit(points, sizes[n])
         if rooms is not None:
@@ -153,12 +180,13 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
         return Panel(
             grouping,
             called[0],
-            called[1],
+            cut_names(called[1]),
+            tags,
             points,
-            grouping.shares.T @ mass.astype(np.float64),
+            size,
             unit,
             rooms,
-            find_links(grouping.coarse),
+            find_links(grouping.coarse, not in_layers),
             typing.of_clusters(grouping.shares),
             parents[n],
             colour,
@@ -169,7 +197,7 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
     panels, extent = _frame_panels([make_panel(n) for n in range(len(shown))])
     if len(panels) > 1 and not panels[0].level and colouring.attribute is None:  # nodes take after their clusters
         panels[0] = replace(panels[0], colour=np.append(panels[1].colour, [-1])[panels[0].parent])
-    return Scene(graph, panels, extent, places is not None, colouring, typing, strength, notes)
+    return Scene(graph, panels, extent, places is not None, colouring, typing, strength, notes, layers)
 
 
 def _leave_out_large(groupings: Sequence[Grouping]) -> tuple[Sequence[Grouping], list[str]]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import PatchCollection
+from matplotlib.collections import PatchCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Polygon
 
@@ -22,6 +22,7 @@ SIDE, WIDE_SIDE = 480, 760  # a panel's longer side, where they stand side by si
 WIDE = 0.52  # a scene that is less tall than this for its width has its panels one above the other
 BORDER, HEADING, NARROWEST = 24 + 16j, 22, 300
 SMALLEST_RADII = (1.5, 0.35)  # among a thousand nodes or fewer, and among 20,000 or more
+RINGED = 1.4  # a smaller disc has no room for a ring
 SPECK = 0.5  # a disc of a smaller radius is about a pixel, and a square draws much faster
 MOST_PIES = 2000  # more are too small to read, so each has its commonest colour
 VECTOR_ITEMS = 20_000  # beyond this, an SVG holds a panel's nodes and edges as an image
@@ -72,6 +73,7 @@ def _draw_panel(axes: Any, scene: Scene, panel: Panel, corner: complex, frame: c
     points, radii, fills = place(panel)
     nodes, is_raster = Nodes(corner + points, radii, panel.shapes), len(panel.links.ends) + len(points) > VECTOR_ITEMS
     _draw_nodes(axes, panel, nodes, fills, palette, is_raster)
+    _draw_rings(axes, panel, nodes, is_raster)
     draw_lines(axes, panel, nodes, is_raster, _find_hidden_edges(panel, radii / scale))
     _draw_names(axes, scene, panel, points, radii, fills, corner, frame)
 
@@ -101,6 +103,20 @@ def _draw_nodes(axes: Any, panel: Panel, nodes: Nodes, fills: Floats, palette: F
             marks.set_snap(False)  # or else squares would jump to whole pixels
 
 
+def _draw_rings(axes: Any, panel: Panel, nodes: Nodes, is_raster: bool) -> None:
+    """A white ring just inside its rim tells a cluster from a single node."""
+    ringed = np.flatnonzero(panel.are_clusters & (nodes.radii > RINGED))
+    radii, gaps = nodes.radii[ringed], np.minimum(nodes.radii[ringed] / 4, 1.0)
+    corners = (SHAPES[shape].corners for shape in nodes.shapes[ringed])
+    rings = [
+        pairs_of(at + reach * rim)
+        for at, reach, rim in zip(nodes.points[ringed], radii - 2 * gaps, corners, strict=True)
+    ]
+    look: dict[str, Any] = {"facecolors": "none", "edgecolors": "white", "linewidths": gaps, "rasterized": is_raster}
+    if rings:
+        axes.add_collection(PolyCollection(rings, zorder=2, **look), autolim=False)
+
+
 def _make_pie(panel: Panel, node: int, nodes: Nodes, palette: Floats) -> list[Polygon]:
     """Clockwise from the top, on a white rim. The pie has the node's shape."""
     assert panel.slices is not None
@@ -122,7 +138,9 @@ def _draw_names(
         return
     nodes = np.lexsort((-(panel.sizes if panel.level else scene.strength), -panel.sizes))[:MOST_TRIED]
     nodes = nodes[(panel.sizes[nodes] >= LEAST_NAMED * panel.sizes.max(initial=0)) | (len(points) <= MOST_BESIDE)]
-    for label in place_labels(panel.labels.gather(nodes).to_list(), nodes, Nodes(points, radii, panel.shapes), frame):
+    for label in place_labels(
+        panel.tagged_labels.gather(nodes).to_list(), nodes, Nodes(points, radii, panel.shapes), frame
+    ):
         on_plain_fill = label.is_inside and panel.slices is None
         is_dark = on_plain_fill and fills[label.node, :3] @ (0.3, 0.59, 0.11) < 0.55
         backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.75}

@@ -16,12 +16,12 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import node_type, shown_names
+from lspool_cli.graph.roles import node_type
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.graph.sums import weighted_degrees
 from lspool_cli.io.tables.assignments import Clustering, named_centres
 from lspool_cli.options.drawing import DrawOptions
-from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names
+from lspool_cli.pictures.names import cluster_names, find_strongest, list_shown_names, shorten_names
 
 
 class Grouping(NamedTuple):
@@ -112,7 +112,7 @@ def _find_members(graph: Graph, levels: list[Grouping], name: str) -> tuple[Mask
 
 def _match_clusters(graph: Graph, grouping: Grouping, name: str) -> tuple[Index, pl.Series]:
     """The clusters with this key, or else shown name, or else label in a picture; and every cluster's shown name."""
-    keys, names = grouping.coarse.names, shown_names(graph)
+    keys, names = grouping.coarse.names, list_shown_names(graph)
     leaders = named_centres(graph, keys, grouping.shares), find_strongest(grouping.shares, weighted_degrees(graph))
     shown, labels = (cluster_names(keys, texts, *leaders) for texts in (names, shorten_names(names)))
     matches = [texts == name for texts in (keys, shown, labels)]

@@ -10,9 +10,10 @@ from lspool_cli.coarsen.result import Result
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.threads import SERIAL_BLAS
 from lspool_cli.graph.columns import find
+from lspool_cli.graph.roles import BACKWARD, SIZE
 from lspool_cli.io.files.outputs import Outputs
 from lspool_cli.io.formats.gexf import Looks
-from lspool_cli.options.choices import MAP, MATRIX
+from lspool_cli.options.choices import LAYERS, MAP, MATRIX
 from lspool_cli.options.drawing import DrawOptions
 from lspool_cli.pictures.matrix import MOST_LINES, fits_matrix
 from lspool_cli.pictures.page import render_page
@@ -34,23 +35,21 @@ def write_picture(
     """Returns notes for the user. `default_title` names the page of a graph that has no name of its own."""
     subject = choose_subject(drawn, options, with_finer=kind == "html")
     view, notes = _choose_view(drawn, subject, options)
-    is_still_matrix = view == MATRIX and kind != "html"
+    is_top_alone = view != MAP and kind != "html"
     graph_count = drawn.source.graph_count
     with SERIAL_BLAS:
-        scene = make_scene(
-            subject.graph, subject.groupings[-1:] if is_still_matrix else subject.groupings, options.color_by
-        )
+        groupings = subject.groupings[-1:] if is_top_alone else subject.groupings
+        scene = make_scene(subject.graph, groupings, options.color_by, view == LAYERS)
         prediction = _describe_prediction(drawn, options)
         if kind == "html":
             title = _name_page(subject, default_title or Path(path).stem, graph_count > 1 or options.graph is not None)
             data = render_page(scene, f"{title}: {prediction}" if prediction else title, view)
         else:
-            from lspool_cli.pictures import heatmap, still
+            from lspool_cli.pictures import boxes, heatmap, still
 
             heading = prediction and f"{subject.graph.graph_names[0]}: {prediction}"
-            data, more = (
-                heatmap.render_heatmap(scene, kind) if is_still_matrix else still.render_still(scene, kind, heading)
-            )
+            renderers = {MAP: still.render_still, MATRIX: heatmap.render_heatmap, LAYERS: boxes.render_boxes}
+            data, more = renderers[view](scene, kind, heading)
             notes += more
     with outputs.file(path) as file:
         file.write(data)
@@ -60,15 +59,23 @@ def write_picture(
 
 
 def _choose_view(drawn: Result | Assigned, subject: Subject, options: DrawOptions) -> tuple[str, list[str]]:
-    """The view, and a note if the default had to give way. Colours and members need a map."""
-    is_plain = options.color_by is None and options.cluster is None
-    view = options.view or (drawn.settings.purpose.view if isinstance(drawn, Result) and is_plain else MAP)
+    """The view, and a note if the default had to give way. Colours and members need more than a matrix."""
     top = subject.groupings[-1]
-    if view == MAP or fits_matrix(subject.graph, top):
-        return view, []
-    if not top.coarse.node_count:
+    usual = drawn.settings.purpose.view if isinstance(drawn, Result) else MAP
+    usual = LAYERS if SIZE in top.coarse.node_data and BACKWARD in top.coarse.edge_data else usual
+    view = options.view or (MAP if usual == MATRIX and (options.color_by or options.cluster) else usual)
+    if view == MAP or not top.coarse.node_count:
         return MAP, []
-    cause = f"{top.coarse.node_count:,} nodes are too many to read as a matrix (the limit is {MOST_LINES} to a side)"
+    if view == MATRIX and not fits_matrix(subject.graph, top):
+        cause = (
+            f"{top.coarse.node_count:,} nodes are too many to read as a matrix (the limit is {MOST_LINES} to a side)"
+        )
+    elif view == LAYERS and top.coarse.node_count > MOST_LINES:
+        cause = f"{top.coarse.node_count:,} nodes are too many to read in layers (the limit is {MOST_LINES})"
+    elif view == LAYERS and top.coarse.edge_count and not top.coarse.directed[0]:
+        raise LspoolError("layers need directed edges, and this graph is undirected; add --directed if they are")
+    else:
+        return view, []
     if options.view:
         raise LspoolError(f"{cause}; pool it with --nodes 50, or leave out --view")
     return MAP, [f"drew a map, because {cause}"]

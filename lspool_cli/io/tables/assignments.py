@@ -194,7 +194,7 @@ def named_centres(graph: Graph, names: pl.Series, shares: Csr) -> Index:
     node = owners_of(shares.indptr)
     is_namesake = (graph.names.gather(node) == names.gather(shares.indices)).to_numpy()
     centres = np.full(len(names), -1)
-    if is_namesake.sum() > len(names) / 2:
+    if is_namesake.sum() > (~names.str.ends_with("*")).sum() / 2:  # a star ends a prefix
         centres[shares.indices[is_namesake]] = node[is_namesake]
     return centres
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.columns import Columns, find
+from lspool_cli.graph.graph import Terms
 from lspool_cli.graph.roles import LIKE_COST
 from lspool_cli.io.direction import Direction, marked_direction
 from lspool_cli.io.tables.delimited import parse_dicts
@@ -61,6 +62,7 @@ class Layout:
     sides: tuple[str, str] | None  # what a two-mode table calls its two kinds of node
     node_names: tuple[str, str] | None  # two columns that name the ends, beside their ids
     direction: Direction
+    terms: Terms
     is_own: bool  # whether lspool wrote the table, so that nothing about it is guessed
     notes: tuple[str, ...]
     options: ReadOptions
@@ -122,6 +124,7 @@ def find_layout(whole: Rows, options: ReadOptions) -> Layout:
         sides=sides,
         node_names=node_names,
         direction=_find_direction(top, ends, [*(node_names or ()), *_list_row_columns(top, ends, places)]),
+        terms=Terms(top.title(ends[0]), top.title(ends[1])) if top.has_header and ends[0] != ends[1] else Terms(),
         is_own=is_own,
         notes=tuple(filter(None, notes)),
         options=options,

@@ -24,7 +24,7 @@ from lspool_cli.io.tables.parts import Rows
 from lspool_cli.io.tables.table import Answer, Question, join_cells
 from lspool_cli.io.values import infer_type, names_of
 from lspool_cli.io.ways import orient_by_column
-from lspool_cli.io.weights import describe_weights, keep_cost, set_rivals_aside
+from lspool_cli.io.weights import describe_weights, keep_cost, name_weight, set_rivals_aside
 from lspool_cli.options.reading import ReadOptions
 
 NO_EDGE = "no edge was found: a row needs two names, with a blank, tab or comma between"
@@ -129,7 +129,8 @@ def _join_columns(pieces: list[EdgeRows]) -> Columns:
 def finish_nodes(graph: Graph, layout: Layout, tally: Tally, is_weighted: bool) -> Graph:
     """Adds the notes, the nodes' sides, and the nodes that a line of counts declares. It needs no edges."""
     weight_notes = describe_weights(layout.weight if is_weighted else None, tally.weightless, graph.edge_data)
-    graph = graph.with_notes(*layout.notes, *tally.describe(), *weight_notes)
+    terms = name_weight(layout.terms, layout.weight if is_weighted else None)
+    graph = replace(graph, terms=terms).with_notes(*layout.notes, *tally.describe(), *weight_notes)
     if not (sides := layout.sides):
         counted = declared.number_nodes(len(layout.opening.nodes), layout.opening.nodes.start)
         return (

@@ -1,6 +1,7 @@
 // Draws the view on a backdrop, and paints that to the canvas with the highlighted node and the names over it.
 
 const FAINT = 0.25; // the opacity of the outsiders, and of all but the highlighted node and its neighbours
+const GROUND = 0.45; // the opacity of the members of closed clusters
 const QUICK_ITEMS = 6000; // a larger view is stretched while it moves, and drawn again when it rests
 const [REST_MS, FLIGHT_MS] = [150, 350];
 
@@ -29,29 +30,31 @@ function redraw() {
   const context = clearContext(backdrop);
   const { inner, outer } = placeDiscs();
   const { traces, isCut } = planEdges(view.links, heaviestOf(view.links), inner);
+  const ground = placeGround(inner);
+  if (scene.layers) drawLayers(context);
   if (isNested) drawOpenDiscs(context);
-  else drawGround(context);
-  context.globalAlpha = FAINT;
-  for (const disc of outer) drawNode(context, disc);
-  context.globalAlpha = 1;
+  else drawFaintly(context, ground, GROUND);
+  drawFaintly(context, outer, FAINT);
   drawGraph(context, traces, inner);
-  drawn = { camera: state.camera, inner, outer, traces };
+  if (isNested) drawFaintly(context, ground, GROUND);
+  drawn = { camera: state.camera, inner, outer, ground, traces, isCut };
   writeCaption(isCut ? traces.length : null);
   followPointer();
   paint();
 }
 
-// Draws a node with its links, also those that leave the open cluster. Returns its disc and its neighbours'.
+// Draws a node with its links, also those that leave the open cluster. Returns those, and the discs to name first.
 function drawHighlight(context, node) {
   const links = [...view.links, ...view.outward].filter(({ a, b }) => a === node || b === node);
   links.sort((one, other) => Math.abs(other.weight) - Math.abs(one.weight));
   const ends = new Set([node, ...links.flatMap(({ a, b }) => [a, b])]);
-  const discs = [...drawn.outer, ...drawn.inner].filter(disc => ends.has(disc.node));
+  const discs = [drawn.outer, drawn.inner, drawn.ground].flatMap(some => some.filter(disc => ends.has(disc.node)));
   const { traces } = planEdges(links, Math.max(heaviestOf(links), heaviestOf(view.links)), drawn.inner, drawn.outer);
   drawGraph(context, traces, discs);
+  if (isNested) drawFaintly(context, drawn.ground, GROUND);
   const own = discs.filter(disc => disc.node === node);
   for (const disc of own) drawRing(context, { ...disc, radius: disc.radius + 2 }, INK, 2);
-  return [...own, ...discs.filter(disc => disc.node !== node)];
+  return { traces, discs: [...own, ...listExits(node, traces), ...discs.filter(disc => disc.node !== node)] };
 }
 
 function paint() {
@@ -64,21 +67,26 @@ function paint() {
   context.drawImage(backdrop, x - width / 2, y - height / 2, width, height);
   context.globalAlpha = 1;
   if (isStale) return;
-  const highlighted = chosen ? drawHighlight(context, chosen) : [];
-  const wanted = new Set([...highlighted, ...drawn.inner.slice(0, LABEL_TRIES), ...drawn.outer]);
-  labels = placeLabels(context, [...wanted], isNested ? [...drawn.inner, ...drawn.outer] : drawn.inner);
-  const faint = new Set(drawn.outer.filter(disc => !highlighted.includes(disc)).map(disc => disc.node));
+  const highlight = chosen ? drawHighlight(context, chosen) : { traces: [], discs: [] };
+  const near = isZoomedIn() ? drawn.ground.filter(disc => !disc.isFar).slice(0, LABEL_TRIES) : [];
+  const wanted = new Set([...highlight.discs, ...drawn.inner.slice(0, LABEL_TRIES), ...drawn.outer, ...near]);
+  const obstacles = isNested ? [...drawn.inner, ...drawn.outer] : drawn.inner;
+  labels = placeLabels(context, [...wanted], obstacles);
+  const faint = new Set([...drawn.outer, ...near].map(disc => disc.node));
+  for (const disc of highlight.discs) faint.delete(disc.node);
   for (const label of labels) drawLabel(context, label, faint.has(label.node));
+  writeKey([...drawn.traces, ...highlight.traces]);
 }
 
 // The pinned node, unless it is an open cluster.
 const pinnedLeaf = () => (state.pinned?.children.length ? null : state.pinned);
 const isQuick = () =>
-  view.nodes.length + view.outsiders.length + view.links.length + listGround().length <= QUICK_ITEMS;
+  view.nodes.length + view.outsiders.length + view.links.length + drawn.ground.length <= QUICK_ITEMS;
 
 function look(camera) {
   cancelAnimationFrame(flying);
   state.camera = camera;
+  keepPlaceSoon();
   if (isQuick()) return redraw();
   clearTimeout(resting);
   resting = setTimeout(redraw, REST_MS);
@@ -98,13 +106,13 @@ function fly(to) {
     if (part < 1) flying = requestAnimationFrame(advance);
   };
   cancelAnimationFrame(flying);
+  keepPlace(to);
   advance();
 }
 
-function resize() {
+function measureFrame() {
   [frame.width, frame.height] = [Math.max(canvas.clientWidth, 1), Math.max(canvas.clientHeight, 1)];
   for (const target of [canvas, backdrop]) {
     [target.width, target.height] = [frame.width * devicePixelRatio, frame.height * devicePixelRatio];
   }
-  redraw();
 }

@@ -2,30 +2,31 @@
 
 const PAN_PIXELS = 80;
 
-function show(base, pinned) {
-  Object.assign(state, { base, pinned });
+function show(changes) {
+  const { base, pinned } = Object.assign(state, changes);
   view = makeView(base, pinned);
+  homeZoom = fitView().zoom;
   element("finer").disabled = base === finest;
   element("coarser").disabled = base === coarsest;
   closeSearch();
-  writeTrail();
   writeSidebar();
+  writeTrail();
   writeView();
 }
 
 function switchView() {
   if (!hasMatrix()) return;
-  state.view = isMatrixShown() ? "map" : "matrix";
-  show(state.base, state.pinned);
+  goTo({ view: isMatrixShown() ? "map" : "matrix" });
   redraw();
 }
 
 // Pins a node, and opens it and the clusters that hold it. With null, it lets go.
 function pin(node) {
-  const [opened, root] = [view.open.at(-1), lineageOf(node)[0]];
+  const findFitted = () => view.trail.findLast(holder => holder.children.length);
+  const [opened, root] = [findFitted(), lineageOf(node)[0]];
   const isOnBase = !node || lineageOf(node).some(holder => holder.panel === state.base);
-  show(isOnBase ? state.base : root.panel, node);
-  if (view.open.at(-1) !== opened || (node && node === opened)) fly(fitView());
+  goTo({ base: isOnBase ? state.base : root.panel, pinned: node, cell: null });
+  if (findFitted() !== opened || (node && node === opened)) fly(fitView());
   else if (node && !isInFrame(...place(node), -MARGIN / 2)) fly({ ...state.camera, x: node.x, y: node.y });
   else fly(state.camera);
 }
@@ -34,18 +35,18 @@ function pin(node) {
 const openCluster = node => (node.children.length === 1 ? openCluster(node.children[0]) : pin(node));
 const goUp = () => pin(view.trail.slice(0, -1).findLast(cluster => cluster.children.length > 1) ?? null);
 
-// Shows the whole graph one level finer or coarser.
+// Shows the whole graph one level finer or coarser. The pinned node and the camera stay.
 function stepLevel(change) {
   const base = panels[panels.indexOf(state.base) + change];
   if (!base) return;
-  show(base, null);
+  goTo({ base, cell: null });
   fly(state.camera);
 }
 
 // Zooms by a factor, and moves what lay at one spot of the frame to another.
 function moveCamera(from, to, factor) {
   const { x, y, zoom } = state.camera;
-  const next = Math.min(MOST_ZOOM, Math.max(0.5, zoom * factor));
+  const next = Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, zoom * factor));
   const shift = (axis, side) => (from[axis] - side / 2 - ((to[axis] - side / 2) * zoom) / next) / currentScale();
   look({ x: x + shift("x", frame.width), y: y - shift("y", frame.height), zoom: next });
 }
@@ -83,16 +84,30 @@ const KEYS = {
   Escape: () => pin(null),
   "/": () => element("search").select(),
 };
-const SEARCH_KEYS = { Enter: () => document.querySelector("#matches button")?.click(), Escape: closeSearch };
+const MATRIX_KEYS = {
+  ...KEYS,
+  ArrowLeft: () => moveCell(0, -1),
+  ArrowRight: () => moveCell(0, 1),
+  ArrowUp: () => moveCell(-1, 0),
+  ArrowDown: () => moveCell(1, 0),
+};
+const SEARCH_KEYS = {
+  ArrowUp: () => stepThroughMatches(-1),
+  ArrowDown: () => stepThroughMatches(1),
+  Enter: () => (document.activeElement.closest("button") ?? document.querySelector("#matches button"))?.click(),
+  Escape: closeSearch,
+};
 
 onkeydown = event => {
-  const action = (event.target === element("search") ? SEARCH_KEYS : KEYS)[event.key];
-  const isBrowsers = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
-  const scrollsMatrix = isMatrixShown() && event.key.startsWith("Arrow");
-  if (!action || isBrowsers || scrollsMatrix) return;
+  const isSearching = element("find").contains(event.target);
+  const action = (isSearching ? SEARCH_KEYS : isMatrixShown() ? MATRIX_KEYS : KEYS)[event.key];
+  if (event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"))) return;
+  if (isSearching && /^(\S|Backspace)$/u.test(event.key)) element("search").focus(); // typing goes on in the field
+  if (!action) return;
   event.preventDefault();
   action();
 };
+onpopstate = restorePlace;
 for (const [id, action] of Object.entries(BUTTONS)) element(id).onclick = action;
 element("search").oninput = element("search").onfocus = showMatches;
 element("finer").hidden = element("coarser").hidden = element("trail").hidden = panels.length < 2;
@@ -100,7 +115,10 @@ document.title = document.querySelector("h1").textContent = scene.title;
 writeTypes();
 if (scene.attribute !== null) writeLegend();
 
-show(coarsest, null);
-state.camera = fitView();
-resize();
-new ResizeObserver(resize).observe(canvas);
+measureFrame();
+restorePlace();
+new ResizeObserver(() => {
+  measureFrame();
+  homeZoom = fitView().zoom;
+  redraw();
+}).observe(canvas);

@@ -1,6 +1,6 @@
 // Draws edges. Width shows weight, and as many are drawn as leave the nodes visible.
 
-const [EDGE, NEGATIVE] = ["#4a5060", "#c8323c"];
+const [EDGE, RED] = ["#4a5060", "#c8323c"];
 const [THINNEST, WIDEST] = [0.6, 9];
 const CLEAR_INK = 0.035; // edges fade once they cover this share of the frame
 const MOST_INK = 0.8; // and the rest are left out once they would cover this share
@@ -10,6 +10,11 @@ const MOST_BENT_EDGES = 400; // lighter ones are too faint to mislead
 const BENDS = [0, 0.06, -0.06, 0.12, -0.12, 0.19, -0.19, 0.27, -0.27, 0.36, -0.36];
 const CLEARANCE = 3;
 const MOST_ARROWS = 3000; // more would only blot out the nodes
+const MOST_EXITS = 16; // of the heaviest links that leave the frame, so many are named
+const EXIT_MARGIN = 10; // a link that leaves the frame has its arrow and its name this far inside
+
+// Red marks a backward link among layers, and otherwise a negative one.
+const isRed = ({ a, b, weight }) => (scene.layers ? layerOf(a) < layerOf(b) : weight < 0);
 
 // Paired links keep to their right, so that the two lie apart.
 const listBends = link => (link.way === PAIRED ? BENDS.filter(bend => bend > 0) : BENDS);
@@ -57,7 +62,7 @@ function routeTrace(trace, discs) {
   return { ...trace, ...routes.reduce((best, route) => (cost(route) < cost(best) ? route : best)) };
 }
 
-// Chooses the links to draw, with their routes, opacities and arrows.
+// Chooses the links to draw, with their routes and opacities. Those that get arrows have the `radii` of their ends.
 function planEdges(links, heaviest, discs, outsiders = []) {
   const { traces, isCut } = traceLinks(links, heaviest, discs);
   let ink = 0; // of all the edges that weigh at least as much
@@ -67,9 +72,9 @@ function planEdges(links, heaviest, discs, outsiders = []) {
   }
   const areEven = Math.abs(traces.at(-1)?.link.weight) === heaviest; // then all have an arrow, or none
   const heavy = traces.slice(0, areEven && traces.length > MOST_ARROWS ? 0 : MOST_ARROWS);
-  const pointing = heavy.filter(({ link }) => link.way !== BOTH);
+  const pointing = view.panel.isDirected ? heavy : [];
   const radii = new Map(pointing.length ? [...discs, ...outsiders].map(({ node, radius }) => [node, radius]) : []);
-  for (const trace of pointing) trace.targetRadius = radii.get(trace.link.b) ?? 0;
+  for (const trace of pointing) trace.radii = [trace.link.a, trace.link.b].map(node => radii.get(node) ?? 0);
   const areBent = discs.length <= FEW_DISCS;
   const route = (trace, number) => (areBent && number < MOST_BENT_EDGES ? routeTrace(trace, discs) : trace);
   return { traces: traces.map(route), isCut };
@@ -81,39 +86,77 @@ function locate({ from, to, bend }, part) {
   return [from[0] + part * right - swing * down, from[1] + part * down + swing * right];
 }
 
+// The same edge, seen from its other end.
+const reverseTrace = ({ link, from, to, bend, radii, ...rest }) => ({
+  ...rest,
+  link: { ...link, a: link.b, b: link.a },
+  from: to,
+  to: from,
+  bend: -bend,
+  radii: radii && [radii[1], radii[0]],
+});
+
+// The part of the way at which an edge leaves the frame.
+function findExit(trace) {
+  let [inside, outside] = [0, 1];
+  while ((outside - inside) * trace.length > 1) {
+    const part = (inside + outside) / 2;
+    if (isInFrame(...locate(trace, part), -EXIT_MARGIN)) inside = part;
+    else outside = part;
+  }
+  return inside;
+}
+
 // The part of the way at which an edge is `beyond` the outline of its target.
 function findApproach(trace, beyond) {
   let rest = 0.25;
   for (let round = 0; round < 3; round++) {
     const [right, down] = locate(trace, 1 - rest).map((at, axis) => at - trace.to[axis]);
-    const reach = trace.targetRadius * measureReach(shapeOf(trace.link.b), Math.atan2(-down, right));
+    const reach = trace.radii[1] * measureReach(shapeOf(trace.link.b), Math.atan2(-down, right));
     rest = Math.min(1, (rest * (reach + beyond)) / Math.hypot(right, down));
   }
   return 1 - rest;
 }
 
-function drawArrow(context, [x, y], base) {
+// Draws the arrow at an edge's target, or else where it leaves the frame. Returns the part at which its line stops.
+function drawArrow(context, trace) {
+  const { length, width, radii } = trace;
+  const head = Math.min(2 * width + Math.max(4, Math.min(7, radii[1] || 7)), length / 3);
+  const isSeen = isInFrame(...locate(trace, findApproach(trace, 0.5)), 0);
+  const tip = isSeen ? findApproach(trace, 0.5) : findExit(trace);
+  const neck = isSeen ? findApproach(trace, head) : tip - head / length;
+  const [[x, y], base] = [locate(trace, tip), locate(trace, neck)];
   const [right, down] = [0.42 * (x - base[0]), 0.42 * (y - base[1])];
   context.beginPath();
   context.moveTo(x, y);
   context.lineTo(base[0] - down, base[1] + right);
   context.lineTo(base[0] + down, base[1] - right);
   context.fill();
+  return isSeen ? neck : 1;
 }
 
 function drawEdge(context, trace) {
-  const { link, from, length, width, opacity, targetRadius } = trace;
-  context.fillStyle = context.strokeStyle = link.weight < 0 ? NEGATIVE : EDGE;
+  const { link, width, opacity, radii } = trace;
+  context.fillStyle = context.strokeStyle = isRed(link) ? RED : EDGE;
   [context.lineWidth, context.globalAlpha] = [width, opacity];
-  const head = targetRadius ? Math.min(2 * width + Math.max(4, Math.min(7, targetRadius)), length / 3) : 0;
-  const neck = head ? findApproach(trace, head) : 1;
-  const [middle, end] = [locate(trace, neck / 2), locate(trace, neck)];
+  const last = radii ? drawArrow(context, trace) : 1;
+  const first = radii && link.way === BOTH ? 1 - drawArrow(context, reverseTrace(trace)) : 0;
+  const [start, middle, end] = [locate(trace, first), locate(trace, (first + last) / 2), locate(trace, last)];
   context.beginPath();
-  context.moveTo(...from);
-  context.quadraticCurveTo(...middle.map((at, axis) => 2 * at - (from[axis] + end[axis]) / 2), ...end);
+  context.moveTo(...start);
+  context.quadraticCurveTo(...middle.map((at, axis) => 2 * at - (start[axis] + end[axis]) / 2), ...end);
   context.stroke();
-  if (head) drawArrow(context, locate(trace, findApproach(trace, 0.5)), end);
   context.globalAlpha = 1;
+}
+
+// Where a node's links leave the frame: a disc without a radius for each neighbour that is out of sight.
+function listExits(node, traces) {
+  const outward = traces.map(trace => (trace.link.a === node ? trace : reverseTrace(trace)));
+  const leaving = outward.filter(({ from, to }) => isInFrame(...from, 0) && !isInFrame(...to, 0));
+  return [...new Map(leaving.slice(0, MOST_EXITS).map(trace => [trace.link.b, trace]))].map(([neighbour, trace]) => {
+    const [x, y] = locate(trace, findExit(trace));
+    return { node: neighbour, x, y, radius: 0, isExit: true };
+  });
 }
 
 // Where an edge must cross a disc that is not its end, it is seen to pass over it.

@@ -14,37 +14,36 @@ const BEARINGS = [
   [-1, -1],
 ];
 
-// The text in at most `most` lines, with an ellipsis if some is left off.
-function wrapText(text, letters, most) {
-  const lines =
-    text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?=\\s|$)|(?<=[-–/_]))|\\S{1,${2 * letters}}`, "gu")) ?? [];
-  return lines.length > most ? [...lines.slice(0, most - 1), `${lines[most - 1]}…`] : lines;
-}
+// The text in lines of about so many letters. Long names were cut beforehand, in such a way that they stay distinct.
+const wrapText = (text, letters) =>
+  text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?= |$)|(?<=[-–/_.]))|\\S[^ ]{0,${2 * letters}}`, "gu")) ?? [];
 
 function measureLines(context, lines) {
   const width = Math.max(0, ...lines.map(line => context.measureText(line).width)) + 4;
   return { lines, width, height: lines.length * LINE_HEIGHT };
 }
 
-// The boxes that a disc's name could take, the best first: on the disc, beside it, and then cut short.
-function listBoxes(context, { node, x, y, radius }) {
-  const measure = (letters, most) => measureLines(context, wrapText(node.label, letters, most));
-  const room = radius * measureApothem(shapeOf(node));
-  const inside = sizes =>
-    sizes
-      .filter(box => slicesOf(node).length === 1 && Math.hypot(box.width, box.height) < 2 * room)
-      .map(box => ({ ...box, x, y, isInside: true }));
+// The boxes that a disc's name could take, the best first: on the disc, beside it, and on what shows of a large one.
+function listBoxes(context, { node, x, y, radius, isRevealed }) {
+  const text = node.label + node.tag.replace(" ", "\u00a0"); // the tag stays on its name's last line
+  const [wide, narrow] = [LINE_LETTERS, 12].map(letters => measureLines(context, wrapText(text, letters)));
+  const room = (radius - (node.tag ? 4 : 0)) * measureApothem(shapeOf(node));
+  const isPlain = slicesOf(node).length === 1 && !isRevealed;
+  const clamp = (at, size, side) => Math.max(size / 2 + 4, Math.min(at, side - size / 2 - 4));
+  const inside = [wide, narrow]
+    .map(box => ({ ...box, x: clamp(x, box.width, frame.width), y: clamp(y, box.height, frame.height) }))
+    .filter(box => Math.hypot(box.x - x, box.y - y) + Math.hypot(box.width, box.height) / 2 < room);
   const beside = box =>
     BEARINGS.map(([right, down]) => {
       const reach = (radius + 2) / Math.hypot(right, down);
       return { ...box, x: x + right * (reach + box.width / 2), y: y + down * (reach + box.height / 2) };
     });
-  const [whole, short] = [measure(LINE_LETTERS, 2), measure(12, 1)];
+  const cornered = { ...wide, x: clamp(x, wide.width, frame.width), y: clamp(y - radius, wide.height, frame.height) };
   return [
-    ...inside([measure(LINE_LETTERS, 3), measure(12, 3)]),
-    ...beside(whole),
-    ...inside([short]),
-    ...beside(short),
+    ...(isPlain ? inside.map(box => ({ ...box, isInside: true })) : []),
+    ...beside(wide),
+    ...beside(narrow),
+    ...(isRevealed ? [cornered] : []),
   ];
 }
 
@@ -61,17 +60,18 @@ const boxIsInFrame = ({ x, y, width, height }) =>
 // Names the `wanted` discs in their order, and leaves out those that find no room among the `obstacles`.
 function placeLabels(context, wanted, obstacles) {
   const labels = [];
-  const large = obstacles.filter(disc => disc.radius > SLIGHT_RADIUS);
+  const large = obstacles.filter(disc => disc.radius > SLIGHT_RADIUS && !disc.isRevealed);
   for (const disc of wanted.slice(0, LABEL_TRIES)) {
     // A name on its own disc hides only the smaller discs, which are drawn later.
     const hides = (box, other) =>
       other !== disc && !(box.isInside && other.radius > disc.radius) && boxTouchesDisc(box, other);
     const isFree = box =>
       boxIsInFrame(box) && !labels.some(other => boxesOverlap(box, other)) && !large.some(other => hides(box, other));
+    if (labels.some(label => label.node === disc.node)) continue;
     const boxes = listBoxes(context, disc);
     // The first name is that of the chosen node or the hub, which may hide a few dots.
     const box = boxes.find(isFree) ?? (areDots() && !labels.length ? boxes.find(boxIsInFrame) : null);
-    if (box && labels.push({ ...box, node: disc.node }) >= MOST_LABELS) break;
+    if (box && labels.push({ ...box, node: disc.node, isExit: disc.isExit }) >= MOST_LABELS) break;
   }
   return labels;
 }
@@ -81,13 +81,17 @@ function isDark(colour) {
   return 0.3 * red + 0.59 * green + 0.11 * blue < 140;
 }
 
-function drawLabel(context, { node, lines, x, y, height, isInside }, isFaint) {
+function drawLabel(context, { node, lines, x, y, width, height, isInside, isExit }, isFaint) {
   const isOnPlainFill = isInside && !isFaint;
-  context.fillStyle = isFaint ? "#737b8a" : isOnPlainFill && isDark(colourOf(node)) ? "#fff" : INK;
+  if (isExit) {
+    Object.assign(context, { fillStyle: "#fff", strokeStyle: SOFT_INK, lineWidth: 1 });
+    for (const draw of ["fillRect", "strokeRect"]) context[draw](x - width / 2, y - height / 2, width, height);
+  }
+  context.fillStyle = isFaint ? SOFT_INK : isOnPlainFill && isDark(colourOf(node)) ? "#fff" : INK;
   Object.assign(context, { strokeStyle: "#ffffffd9", lineWidth: 3, lineJoin: "round" });
   lines.forEach((line, number) => {
     const at = [x, y - height / 2 + (number + 0.5) * LINE_HEIGHT];
-    if (!isOnPlainFill) context.strokeText(line, ...at);
+    if (!isOnPlainFill && !isExit) context.strokeText(line, ...at);
     context.fillText(line, ...at);
   });
 }

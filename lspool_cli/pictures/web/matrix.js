@@ -12,10 +12,13 @@ function shadeOf(ramp, part) {
   return `color-mix(in srgb, ${ramp[step + 1]} ${100 * (place - step)}%, ${ramp[step]})`;
 }
 
-function makeHeader(node, name, scope) {
-  const size = node.size === 1 ? "" : `(${formatNumber(node.size)})`;
-  const cells = makeCells(slicesOf(node), name, size, shapeOf(node));
-  return make("th", { scope, node }, make("button", { title: name, onclick: () => pin(node) }, ...cells));
+// A header has a cluster's name and tag, and what sets it apart.
+function makeHeader(node, name, trait, scope) {
+  const size = node.tag ? ` (${formatNumber(node.size)})` : ""; // the name may list several members
+  const button = makeNodeButton(node, name, "");
+  button.querySelector("em").textContent = size;
+  if (trait) button.querySelector("div").append(make("small", {}, trait));
+  return make("th", { scope, node }, button);
 }
 
 // A weight in about five characters.
@@ -32,23 +35,32 @@ function makeCell(weight, shade, isNumbered) {
   return cell;
 }
 
-function writeTable({ nodes, matrix: { rows, columns, weights, shades, span, isLogarithmic } }) {
+function writeTable({ nodes, matrix: { rows, columns, weights, shades } }) {
   const isNumbered = columns.nodes.length <= NUMBERED_COLUMNS;
-  const ramp = make("div", { className: "ramp" });
-  ramp.style.background = `linear-gradient(to right, ${scene.ramps[0]})`;
-  const key = `Weight: ${span.map(formatNumber).join(" to ")}${isLogarithmic ? ", on a log scale" : ""}`;
   const titles = rows.title ? [make("p", {}, `${columns.title} →`), make("p", {}, `${rows.title} ↓`)] : [];
-  const corner = make("td", {}, make("p", {}, key), ramp, ...titles);
-  const headers = (axis, scope) => axis.nodes.map((index, place) => makeHeader(nodes[index], axis.names[place], scope));
+  const corner = make("td", {}, make("p", {}, `Cells: ${scene.weightName}`), ...titles);
+  const headers = (axis, scope) =>
+    axis.nodes.map((index, place) => makeHeader(nodes[index], axis.names[place], axis.traits[place], scope));
   const lines = headers(rows, "row").map((header, row) =>
     make("tr", {}, header, ...weights[row].map((weight, column) => makeCell(weight, shades[row][column], isNumbered))),
   );
   const head = make("thead", {}, make("tr", {}, corner, ...headers(columns, "col")));
   const className = isNumbered ? "numbered" : "";
-  element("matrix").replaceChildren(make("table", { className }, head, make("tbody", {}, ...lines)));
+  const table = make("table", { className }, head, make("tbody", {}, ...lines));
+  table.style.cssText = `--rows: ${rows.nodes.length}; --columns: ${columns.nodes.length}`;
+  element("matrix").replaceChildren(table);
 }
 
-// Shows the map or the matrix, and marks the row and column of the pinned cluster.
+// Scrolls just so far that the row and the column of these headers are clear of the headers that stay in place.
+function revealLines(rowHeader, columnHeader) {
+  const [matrix, corner] = [element("matrix"), document.querySelector("#matrix thead td").getBoundingClientRect()];
+  const { top, left } = matrix.getBoundingClientRect();
+  const [row, column] = [rowHeader, columnHeader].map(header => header?.getBoundingClientRect());
+  if (row) matrix.scrollTop += Math.min(row.top - corner.bottom, Math.max(0, row.bottom - top - matrix.clientHeight));
+  if (column) matrix.scrollLeft += Math.min(column.left - corner.right, Math.max(0, column.right - left - matrix.clientWidth));
+}
+
+// Shows the map or the matrix, and marks the chosen cell, and the row and column of the pinned cluster.
 function writeView() {
   element("switch").hidden = !panels.some(panel => panel.matrix);
   element("switch").disabled = !hasMatrix();
@@ -60,23 +72,61 @@ function writeView() {
   for (const header of document.querySelectorAll("#matrix th")) {
     header.classList.toggle("pinned", view.trail.includes(header.node));
   }
-  document.querySelector("#matrix tbody .pinned")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const [body, head] = ["tbody", "thead"].map(part => document.querySelector(`#matrix ${part}`));
+  body.querySelector(".chosen")?.classList.remove("chosen");
+  if (!state.cell) return revealLines(body.querySelector(".pinned"), head.querySelector(".pinned"));
+  const [cells, column] = [body.rows[state.cell[0]].cells, state.cell[1] + 1];
+  cells[column].classList.add("chosen");
+  revealLines(cells[0], head.rows[0].cells[column]);
 }
 
+// A heading and some lines. An undirected link inside a cluster has both of its ends there, so it counts twice.
 function describeCell(row, column) {
-  const { rows, columns, weights } = state.base.matrix;
-  const [weight, sum] = [weights[row][column], line => line.reduce((total, part) => total + Math.abs(part), 0)];
-  const [from, to] = [rows.nodes[row], columns.nodes[column]].map(index => state.base.nodes[index].name);
-  const lines = [weights[row], weights.map(line => line[column])];
-  const shares = lines.map(line => formatShare(Math.abs(weight) / sum(line)));
-  return [
-    from === to ? `Inside ${from}` : `${from} ${state.base.isDirected ? "→" : "–"} ${to}`,
-    ...(weight ? [`Weight ${formatNumber(weight)}`, `${shares[0]} of the row, ${shares[1]} of the column`] : ["No link"]),
-  ];
+  const { nodes, isDirected, matrix } = state.base;
+  const [from, to] = [nodes[matrix.rows.nodes[row]], nodes[matrix.columns.nodes[column]]];
+  const weigh = (down, across) =>
+    Math.abs(matrix.weights[down][across]) * (!isDirected && matrix.rows.nodes[down] === matrix.columns.nodes[across] ? 2 : 1);
+  const findShare = line => formatShare(weigh(row, column) / line.reduce((total, part) => total + part, 0));
+  const ofRow = findShare(matrix.columns.nodes.map((_, across) => weigh(row, across)));
+  const ofColumn = findShare(matrix.rows.nodes.map((_, down) => weigh(down, column)));
+  const shares = isDirected
+    ? `${ofRow} of what the row sends, ${ofColumn} of what the column receives`
+    : `${ofRow} of the row's edge weight, ${ofColumn} of the column's`;
+  const [name, other, weight] = [from.name + from.tag, to.name + to.tag, matrix.weights[row][column]];
+  const inside = from === to ? describeCohesion(from) : "";
+  const lines = [`${scene.weightName} ${formatNumber(weight)}`, inside, (isDirected || !inside) && shares];
+  return [from === to ? `Inside ${name}` : `${name} ${isDirected ? "→" : "–"} ${other}`, ...(weight ? lines.filter(Boolean) : ["No link"])];
 }
 
-element("matrix").onpointermove = ({ target, clientX, clientY }) => {
-  const isCell = target.matches("tbody td");
-  writeTip(isCell ? describeCell(target.parentElement.sectionRowIndex, target.cellIndex - 1) : [], clientX, clientY);
+function describeChosenCell() {
+  if (!state.cell || !isMatrixShown()) return [];
+  const [heading, ...lines] = describeCell(...state.cell);
+  return [make("div", { id: "cell" }, make("h2", {}, heading), ...lines.map(line => make("p", {}, line)))];
+}
+
+function chooseCell(cell) {
+  state.cell = cell;
+  writeSidebar();
+  writeView();
+  keepPlaceSoon();
+}
+
+// The first press of an arrow chooses the cell of the pinned cluster, or else the first.
+function moveCell(down, right) {
+  const axes = [state.base.matrix.rows, state.base.matrix.columns];
+  const step = ({ nodes }, axis) =>
+    state.cell
+      ? Math.min(state.cell[axis] + [down, right][axis], nodes.length - 1)
+      : nodes.findIndex(index => view.trail.includes(state.base.nodes[index]));
+  chooseCell(axes.map(step).map(place => Math.max(0, place)));
+}
+
+const findCell = ({ target }) =>
+  target.matches("tbody td") ? [target.parentElement.sectionRowIndex, target.cellIndex - 1] : null;
+
+element("matrix").onclick = event => findCell(event) && chooseCell(findCell(event));
+element("matrix").onpointermove = event => {
+  const cell = event.pointerType !== "touch" && findCell(event);
+  writeTip(cell ? describeCell(...cell) : [], event.clientX, event.clientY);
 };
 element("matrix").onpointerleave = () => writeTip([]);

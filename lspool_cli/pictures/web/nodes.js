@@ -1,8 +1,8 @@
 // Draws nodes, and what lies under them.
 
-const INK = "#1d2230";
+const [INK, SOFT_INK] = ["#1d2230", "#6a7282"];
 const FAR_GROUND = "#c9cdd4";
-const MOST_GROUND = 30000; // dots
+const BAND = "#f3f5f8";
 const SPECK = 1.6; // a node of a smaller radius is drawn as a square, which is far quicker
 
 // A disc without a node is a circle.
@@ -51,46 +51,57 @@ function drawPie(context, disc) {
   context.restore();
 }
 
+// A cluster has a white ring inside its rim, or a white middle if it is small. A single node has neither.
 function drawNode(context, disc) {
-  const { node, x, y, radius } = disc;
-  if (radius < SPECK) return drawSpeck(context, x, y, radius, colourOf(node));
-  if (slicesOf(node).length > 1) drawPie(context, disc);
+  const { node, x, y, radius, colour = colourOf(node) } = disc;
+  if (radius < SPECK) return drawSpeck(context, x, y, radius, colour);
+  if (disc.isRevealed) return drawPaleDisc(context, disc, node);
+  if (!disc.colour && slicesOf(node).length > 1) drawPie(context, disc);
   else {
-    context.fillStyle = colourOf(node);
+    context.fillStyle = colour;
     traceOutline(context, disc);
     context.fill();
   }
   if (radius > 3) drawRing(context, disc, "#fff", 1);
+  const gap = Math.min(2, radius / 3);
+  if (node.tag) drawRing(context, { ...disc, radius: radius < 6 ? gap / 2 : radius - 2 * gap }, "#fff", 0.9 * gap);
 }
 
-// Each open cluster is a pale disc around its children.
-function drawOpenDiscs(context) {
-  for (const cluster of view.open) {
-    const [[x, y], radius] = [place(cluster), 1.03 * cluster.panel.rooms[cluster.index] * currentScale()];
-    const colour = scene.attribute === null ? colourOf(cluster) : "#8b8f96";
-    drawRing(context, { x, y, radius }, `${colour}80`, 1.5);
-    context.fillStyle = `${colour}0d`;
+// A cluster whose members show.
+function drawPaleDisc(context, { x, y, radius }, cluster) {
+  const colour = scene.attribute === null ? colourOf(cluster) : "#8b8f96";
+  drawRing(context, { x, y, radius }, `${colour}80`, 1.5);
+  for (const fill of ["#fff", `${colour}0d`]) {
+    context.fillStyle = fill;
     context.fill();
   }
 }
 
-// Where discs are not nested, the finest nodes lie faintly under the clusters, and show how far each reaches.
-const groundStep = Math.ceil(finest.nodes.length / MOST_GROUND);
-const groundNodes = isNested ? [] : finest.nodes.filter(node => node.index % groundStep === 0);
-const listGround = () => (view.panel === finest && !view.open.length ? [] : groundNodes);
-
-function drawGround(context) {
-  const radius = Math.min(
-    groundNodes.length < 500 ? 3 : 2,
-    Math.max(0.8, unitOf(finest) * Math.sqrt(totalSize / finest.nodes.length)),
-  );
-  context.globalAlpha = 0.45;
-  for (const node of listGround()) {
-    const [x, y] = place(node);
-    if (!isInFrame(x, y, 0)) continue;
-    const holder = view.standInFor(node);
-    const isNear = holder?.panel === view.panel && view.isInside(holder);
-    drawSpeck(context, x, y, radius, isNear ? colourOf(scene.attribute === null ? holder : node) : FAR_GROUND);
+function drawOpenDiscs(context) {
+  for (const cluster of view.open) {
+    const [[x, y], radius] = [place(cluster), 1.03 * cluster.panel.rooms[cluster.index] * currentScale()];
+    drawPaleDisc(context, { x, y, radius }, cluster);
   }
+}
+
+function drawFaintly(context, discs, opacity) {
+  context.globalAlpha = opacity;
+  for (const disc of discs) drawNode(context, disc);
   context.globalAlpha = 1;
+}
+
+// A band behind each layer, with its number at the left.
+function drawLayers(context) {
+  const heights = [];
+  for (const node of coarsest.nodes) heights[layerOf(node)] = place(node)[1];
+  const thickness = heights.length > 1 ? 0.88 * (heights[0] - heights[1]) : frame.height;
+  context.save();
+  context.textAlign = "left";
+  heights.forEach((y, layer) => {
+    context.fillStyle = BAND;
+    context.fillRect(0, y - thickness / 2, frame.width, thickness);
+    context.fillStyle = SOFT_INK;
+    if (thickness > 10) context.fillText(frame.width > 500 ? `layer ${layer}` : layer, 6, y);
+  });
+  context.restore();
 }

@@ -9,9 +9,11 @@ const isNested = Boolean(coarsest.rooms); // whether children lie inside their p
 for (const panel of panels) {
   panel.nodes = panel.names.map((name, index) => {
     const [x, y] = panel.points[index];
-    return { panel, index, name, label: panel.labels?.[index] ?? name, x, y, size: panel.sizes[index], children: [] };
+    const [label, tag] = [panel.labels?.[index] ?? name, panel.tags?.[index] ?? ""]; // only a cluster has a tag
+    return { panel, index, name, label, tag, x, y, size: panel.sizes[index], children: [] };
   });
   panel.ranked = panel.ranking.map(index => panel.nodes[index]); // the largest first, and then the best linked
+  panel.ranked.forEach((node, rank) => (node.rank = rank));
 }
 panels.forEach((panel, number) => {
   for (const node of panel.ranked) {
@@ -36,6 +38,9 @@ const slicesOf = node =>
 // The clusters that hold a node, from the top down, and then the node.
 const lineageOf = node => (node ? [...lineageOf(node.parent), node] : []);
 
+// The layer of the top cluster that holds a node, if the clusters stand in layers.
+const layerOf = node => (node.parent ? layerOf(node.parent) : node.panel === coarsest ? scene.layers?.[node.index] : NaN);
+
 const membersOf = cluster => finest.ranked.filter(node => cluster.panel.cluster[node.index] === cluster.index);
 
 // The corners of a node's shape at radius 1, or null for a disc.
@@ -59,5 +64,17 @@ function neighboursOf(node, isInward = false) {
     if (near === node) found.push([far, weight]);
     else if (far === node && way === BOTH) found.push([near, weight]);
   });
-  return found;
+  return found.sort(([one, weight], [other, rival]) => Math.abs(rival) - Math.abs(weight) || one.rank - other.rank);
+}
+
+// A node's neighbours by the largest cluster that holds them and not the node, or else by the cluster that they share
+// with it. Each cluster comes with the count and the weight of those links, and the heaviest comes first.
+function groupNeighbours(node, neighbours) {
+  const [own, groups] = [new Set(lineageOf(node)), new Map()];
+  for (const [neighbour, weight] of neighbours.filter(([other]) => other.parent)) {
+    const holder = lineageOf(neighbour.parent).find(cluster => !own.has(cluster)) ?? neighbour.parent;
+    const [, count, total] = groups.get(holder) ?? [holder, 0, 0];
+    groups.set(holder, [holder, count + 1, total + weight]);
+  }
+  return [...groups.values()].sort((one, other) => Math.abs(other[2]) - Math.abs(one[2]));
 }

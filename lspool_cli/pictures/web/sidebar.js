@@ -34,12 +34,18 @@ const makeCells = (slices, text, aside, corners) => [
 const makeTextRow = text => make("li", {}, make("span", {}, text));
 const keyOf = node => (node.panel.level ? "" : (scene.ids?.[node.index] ?? ""));
 const formatKey = node => keyOf(node).replace(/^\d+$/, "#$&"); // or it would read as a size
+const isWeighed = finest.sizes.some(size => size !== 1) && !finest.tags; // so that a count of members is no size
 
-// A cluster is listed with its size, and an original node with its key.
-function makeNodeRow(node, aside = node.panel.level || node.size !== 1 ? formatNumber(node.size) : formatKey(node)) {
-  const cells = makeCells(slicesOf(node), node.label, aside, shapeOf(node));
-  return make("li", {}, make("button", { onclick: () => pin(node) }, ...cells));
+// A button that pins a node, with its swatch, its name and tag, and something aside. A cluster's swatch has a ring.
+function makeNodeButton(node, text, aside) {
+  const [swatch, name, small] = makeCells(slicesOf(node), text, aside, shapeOf(node));
+  swatch.classList.toggle("ringed", Boolean(node.tag));
+  const words = make("div", {}, name, make("em", {}, node.tag));
+  return make("button", { node, onclick: () => pin(node) }, swatch, words, small);
 }
+
+const makeNodeRow = (node, aside = isWeighed ? formatNumber(node.size) : formatKey(node)) =>
+  make("li", {}, makeNodeButton(node, node.label, aside));
 
 // A heading and the first rows, with a button for more. No items give nothing.
 function makeList(id, heading, items, makeRow) {
@@ -47,6 +53,7 @@ function makeList(id, heading, items, makeRow) {
   more.onclick = () => {
     const listed = list.children.length;
     for (const item of items.slice(listed, Math.max(LISTED, 4 * listed))) list.append(makeRow(item));
+    if (document.activeElement === more) list.children[listed].querySelector("button")?.focus();
     const left = items.length - list.children.length;
     Object.assign(more, { hidden: !left, textContent: `${formatNumber(left)} more` });
   };
@@ -59,6 +66,8 @@ function listFacts(node) {
   const { panel, index, size } = node;
   const facts =
     panel.level || size !== 1 ? [`Size ${formatNumber(size)}, ${formatShare(size / totalSize)} of the graph`] : [];
+  if (node.tag.includes("+")) facts.unshift("A cluster, named after its centre");
+  if (layerOf(node) >= 0) facts.push(`Layer ${layerOf(node)}`);
   if (keyOf(node)) facts.push(formatKey(node));
   const quantity = panel.quantities?.[index] ?? null;
   if (quantity !== null) facts.push(`${scene.attribute}: ${panel.level ? "mean " : ""}${formatNumber(quantity)}`);
@@ -68,13 +77,17 @@ function listFacts(node) {
 
 const nameColour = colour => scene.legend.find(([listed]) => listed === colour)[1];
 
+function describeCohesion({ panel, index }) {
+  const cohesion = panel.cohesion?.[index] ?? null;
+  return cohesion === null ? "" : `${formatShare(cohesion)} of its members' edge weight stays inside`;
+}
+
 function describeCluster(cluster) {
   const { panel, index, children } = cluster;
-  const cohesion = panel.cohesion[index];
   const slices = panel.slices ? slicesOf(cluster).sort((one, other) => other[1] - one[1]) : [];
   const makeCount = slice => make("li", {}, ...makeCells([slice], nameColour(slice[0]), formatNumber(slice[1])));
   return [
-    make("p", {}, cohesion === null ? "" : `${formatShare(cohesion)} of its members' edge weight stays inside`),
+    make("p", {}, describeCohesion(cluster)),
     ...makeList("distinctive", "What sets it apart", panel.distinctive[index], makeTextRow),
     ...makeList("counts", scene.attribute, slices, makeCount),
     ...makeList("children", "Clusters inside", children[0]?.panel.level ? children : [], makeNodeRow),
@@ -84,30 +97,44 @@ function describeCluster(cluster) {
   ];
 }
 
+// A node's links in one direction. If they are many, their counts by cluster come first.
+function describeLinks(id, node, isInward) {
+  const { weights, isDirected } = node.panel;
+  const [neighbours, way] = [neighboursOf(node, isInward), isDirected ? (isInward ? " from" : " to") : ""];
+  const makeLinkRow = ([other, weight]) => makeNodeRow(other, weights ? formatNumber(weight) : undefined);
+  const makeGroupRow = ([cluster, count, weight]) =>
+    makeNodeRow(cluster, countOf(count, "link") + (weights ? `, ${scene.weightName} ${formatNumber(weight)}` : ""));
+  const groups = neighbours.length > LISTED ? groupNeighbours(node, neighbours) : [];
+  const order = weights ? `by ${scene.weightName}` : node.panel.level ? "largest first" : "best-connected first";
+  return [
+    ...makeList(`${id}-by-cluster`, `Links${way}, by cluster`, groups, makeGroupRow),
+    ...makeList(id, `${countOf(neighbours.length, "link")}${way}, ${order}`, neighbours, makeLinkRow),
+  ];
+}
+
 function describePinned(node) {
   const release = make(
     "button",
     { id: "release", title: "Let go (Esc)", ariaLabel: "Let go", onclick: () => pin(null) },
     "✕",
   );
-  const [heading, isDirected] = [node.panel.weights ? "Heaviest links" : "Links", node.panel.isDirected];
-  const makeLinkRow = ([other, weight]) => makeNodeRow(other, node.panel.weights ? formatNumber(weight) : undefined);
   return [
-    make("header", {}, make("h2", {}, node.name), release),
+    make("header", {}, make("h2", {}, node.name, make("em", {}, node.tag)), release),
     ...listFacts(node).map(fact => make("p", {}, fact)),
     ...(node.panel.level ? describeCluster(node) : []),
-    ...makeList("links", isDirected ? `${heading} to` : heading, neighboursOf(node), makeLinkRow),
-    ...makeList("inward", `${heading} from`, isDirected ? neighboursOf(node, true) : [], makeLinkRow),
+    ...describeLinks("links", node, false),
+    ...(node.panel.isDirected ? describeLinks("inward", node, true) : []),
     ...makeList("holders", "Part of", lineageOf(node.parent).reverse(), makeNodeRow),
   ];
 }
 
 function describeLevel(panel) {
   const action = panel === finest ? `a ${panel.level ? "cluster" : "node"} to pin it` : "a cluster to open it";
-  const arrows = panel.isDirected ? " A line without an arrow is the same both ways." : "";
-  const help = `Click ${action}. Area shows size, and width shows weight.${arrows}`;
+  const help = isMatrixShown()
+    ? "Choose a cell to see its shares, by a click, a tap or the arrow keys."
+    : `Click or tap ${action}. To only look, point at it, hold a finger on it, or tab to it below.`;
   return [
-    make("p", {}, isMatrixShown() ? "Point at a cell for its weight, or click a name." : help),
+    make("p", {}, help),
     ...makeList("largest", panel.level ? "Largest clusters" : "Top nodes", panel.ranked, makeNodeRow),
   ];
 }
@@ -115,15 +142,15 @@ function describeLevel(panel) {
 function writeSidebar() {
   const notes = make("div", { id: "notes" }, ...scene.notes.map(note => make("p", {}, `${note}.`)));
   const parts = state.pinned ? [...describePinned(state.pinned), notes] : [notes, ...describeLevel(state.base)];
-  element("details").replaceChildren(...parts);
+  const hadFocus = document.activeElement.closest("aside, nav");
+  element("details").replaceChildren(...describeChosenCell(), ...parts);
+  if (hadFocus) element("details").focus({ preventScroll: true });
   element("details").parentElement.scrollTop = 0;
 }
 
 function writeTrail() {
-  const makeStep = node => {
-    const text = !node ? "All" : node.panel.level ? `${node.label} (${formatNumber(node.size)})` : node.label;
-    return make("button", { title: text, onclick: () => pin(node) }, text);
-  };
+  const makeStep = node =>
+    make("button", { onclick: () => pin(node) }, make("span", {}, node?.label ?? "All"), make("em", {}, node?.tag ?? ""));
   element("trail").replaceChildren(...[null, ...view.trail].map(makeStep));
   element("trail").scrollLeft = element("trail").scrollWidth;
 }
@@ -136,27 +163,11 @@ function writeCaption(drawnEdges) {
   element("caption").textContent = isMatrixShown() ? state.base.title : onMap + cut;
 }
 
-// Shows a heading and some lines beside a spot of the window. With none, it hides the tooltip.
-function writeTip([heading, ...lines], x, y) {
+// Shows a heading and some lines beside a spot of the window, or above a finger. With none, it hides the tooltip.
+function writeTip([heading, ...lines], x, y, isAbove = false) {
   const tip = Object.assign(element("tip"), { hidden: heading === undefined });
   if (tip.hidden) return;
   tip.replaceChildren(make("strong", {}, heading), ...lines.map(line => make("p", {}, line)));
   tip.style.left = `${Math.max(0, Math.min(x + 14, innerWidth - tip.offsetWidth - 8))}px`;
-  tip.style.top = `${Math.max(0, Math.min(y + 14, innerHeight - tip.offsetHeight - 8))}px`;
-}
-
-function writeTypes() {
-  const makeRow = ([shape, name]) => make("li", {}, ...makeCells([["#b4b9c3", 1]], name, "", scene.shapes[shape]));
-  element("legend").append(...makeList("types", "Shape: type", scene.types, makeRow));
-}
-
-function writeLegend() {
-  const parts = [make("h3", {}, `Colour: ${scene.attribute}`)];
-  if (scene.span) {
-    const ramp = make("div", { id: "ramp", className: "ramp" });
-    ramp.style.background = `linear-gradient(to right, ${scene.palette.slice(0, -1)})`;
-    parts.push(ramp, make("p", {}, scene.span.map(formatNumber).join(" to ")));
-  }
-  const rows = scene.legend.map(([colour, name]) => make("li", {}, ...makeCells([[colour, 1]], name, "")));
-  element("legend").append(...parts, make("ol", {}, ...rows));
+  tip.style.top = `${Math.max(0, Math.min(isAbove ? y - tip.offsetHeight - 40 : y + 14, innerHeight - tip.offsetHeight - 8))}px`;
 }

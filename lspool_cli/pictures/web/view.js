@@ -1,18 +1,21 @@
 // What is shown, and where it lies on the screen.
 
 const MARGIN = 28;
-const MOST_ZOOM = 5000;
+const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 5000];
+const CLOSE_ZOOM = 1.4; // times the zoom that fits the view; closer than this, the members of closed clusters are named
 
 const canvas = document.querySelector("canvas");
 const frame = { width: 1, height: 1 }; // of the canvas
 // The whole graph is shown at the level of `base`, but for `pinned` and the clusters that hold it, which are open.
-const state = { base: coarsest, pinned: null, pointed: null, camera: null, view: scene.view };
+// `cell` is the row and column of the chosen cell in the matrix.
+const state = { base: coarsest, pinned: null, pointed: null, camera: null, view: scene.view, cell: null };
+let homeZoom = 1; // at which the view just fits
 let view; // follows from `base` and `pinned`
 
 // `nodes` are the children of the innermost open cluster, and `outsiders` are the closed clusters around it.
 function makeView(base, pinned) {
-  const trail = lineageOf(pinned).filter(node => node.panel.level <= base.level);
-  const open = trail.filter(node => node.children.length);
+  const trail = lineageOf(pinned);
+  const open = trail.filter(node => node.children.length && node.panel.level <= base.level);
   const families = [base.ranked, ...open.map(cluster => cluster.children)];
   const nodes = families.pop();
   const outsiders = families.flat().filter(node => !open.includes(node));
@@ -55,16 +58,19 @@ function place({ x, y }) {
 
 const isInFrame = (x, y, reach) => x > -reach && y > -reach && x < frame.width + reach && y < frame.height + reach;
 
-// The camera that shows the innermost open cluster, or else the whole scene.
+// The camera that shows the innermost cluster of the trail, or else the whole scene.
 function fitView() {
-  const cluster = view.open.at(-1);
+  const cluster = view.trail.findLast(node => node.children.length);
   if (!cluster) return { x: scene.extent[0] / 2, y: scene.extent[1] / 2, zoom: 1 };
+  const held = view.open.length ? view.nodes : view.nodes.filter(node => lineageOf(node).includes(cluster));
   const room = cluster.panel.rooms?.[cluster.index];
   const [[x, width], [y, height]] = ["x", "y"].map(axis => {
     if (room) return [cluster[axis], 2.2 * room];
-    const low = view.nodes.reduce((least, node) => Math.min(least, node[axis]), Infinity);
-    const high = view.nodes.reduce((most, node) => Math.max(most, node[axis]), -Infinity);
+    const low = held.reduce((least, node) => Math.min(least, node[axis]), Infinity);
+    const high = held.reduce((most, node) => Math.max(most, node[axis]), -Infinity);
     return [(low + high) / 2, 1.2 * (high - low) || 0.01];
   });
   return { x, y, zoom: Math.min(MOST_ZOOM, scaleToFit(width, height) / scaleToFit(...scene.extent)) };
 }
+
+const isZoomedIn = () => state.camera.zoom > CLOSE_ZOOM * homeZoom;
