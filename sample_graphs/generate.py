@@ -141,6 +141,33 @@ def offers(random):
     return graph
 
 
+def shop_imports(random):
+    """Each package imports its own earlier modules and some of those that it needs. One import closes a cycle."""
+    needs = {"util": "", "db": "util", "catalog": "db util", "billing": "db util", "orders": "catalog billing db util"}
+    needs |= {"web": "orders catalog util", "admin": "orders billing util"}
+    parts = (
+        "base",
+        "errors",
+        "types",
+        "rules",
+        "store",
+        "query",
+        "events",
+        "forms",
+        "tasks",
+        "reports",
+        "api",
+        "hooks",
+    )
+    imports = [("db.rules", "catalog.query")]
+    for package, needed in needs.items():
+        for place, part in enumerate(parts):
+            own = [f"{package}.{earlier}" for earlier in random.permutation(parts[:place])[:4]]
+            others = [f"{other}.{random.choice(parts[-3:])}" for other in needed.split() if random.random() < 0.3]
+            imports += [(f"{package}.{part}", module) for module in own + others]
+    return "digraph shop {\n" + "".join(f'  "shop.{a}" -> "shop.{b}";\n' for a, b in imports) + "}\n"
+
+
 def main():
     random = np.random.default_rng(7)
     nx.write_graphml(town(random), HERE / "town.graphml")
@@ -156,6 +183,7 @@ def main():
     write_table("ratings.csv", ("user", "film", "rating"), ratings(random))
     write_table("food-web.csv", ("predator", "prey"), food_web(random))
     nx.write_graphml(offers(random), HERE / "offers.graphml")
+    (HERE / "shop.dot").write_text(shop_imports(random))
 
 
 if __name__ == "__main__":

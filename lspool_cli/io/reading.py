@@ -166,8 +166,6 @@ def _read_folder(folder: Place, wanted: Format | None, options: ReadOptions) -> 
 
 def _read_file(source: Source, format: Format, is_named: bool) -> Graph:
     """If the user named just this file, the node table beside it is left alone."""
-    if format.reads is None:
-        raise source.error(f"lspool writes {format.name} but does not read it; save it as GraphML")
     if format.main and not (source.place and any(found == format for found, _ in _datasets(source.place))):
         raise source.error(f"no {format.name} dataset is here: expected {format.main} and the files that go with it")
     graph = replace(load_format(format).read(source), format=format.name)
@@ -217,7 +215,7 @@ def _format_by_signature(source: Source) -> Format | None:
 def _check_options(options: ReadOptions, formats: list[Format]) -> None:
     formats = list(dict.fromkeys(formats))
     used = FOR_EVERY_FORMAT.union(
-        *(format.reads or () for format in formats), ["encoding", "missing"] * bool(options.node_table)
+        *(format.reads for format in formats), ["encoding", "missing"] * bool(options.node_table)
     )
     if unused := [name for name in options.given() if name not in used]:
         kinds = list_names(format.name for format in formats)

@@ -72,15 +72,15 @@ def _has_own_metadata(format: Format) -> bool:
 
 
 def _add_legend(graph: Graph, format: Format) -> Graph:
-    """Makes the legend a graph attribute, for a format that lspool reads back and that has no better place for it."""
-    if format.reads is None or not format.can_hold("graph") or _has_own_metadata(format):
+    """Makes the legend a graph attribute, for a format that has no better place for it."""
+    if not format.can_hold("graph") or _has_own_metadata(format):
         return graph
     return attach_legend(graph, legend_text(graph)) if graph.node_data or graph.edge_data or graph.graph_data else graph
 
 
 def _forgotten_options(graph: Graph, format: Format) -> list[str]:
     """For a table, which holds edge attributes but has no room to say how the next run should combine them."""
-    if format.reads is None or not format.can_hold("edge") or format.can_hold("graph") or _has_own_metadata(format):
+    if not format.can_hold("edge") or format.can_hold("graph") or _has_own_metadata(format):
         return []
     flags = [f"--aggregate {name}={rule}" for name, rule in graph.legend.rules.items() if name in graph.edge_data]
     flags += [

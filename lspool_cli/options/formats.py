@@ -18,7 +18,7 @@ BOM = rb"(?:\xef\xbb\xbf)?"
 class Format:
     name: str  # also the name of its module
     suffixes: tuple[str, ...]
-    reads: frozenset[str] | None  # the reading options that apply, or None if it is not read
+    reads: frozenset[str]  # the reading options that apply
     holds: str | None  # which of node, edge and graph attributes and datasets are written, or None if it is not
     signature: bytes | None = None  # a pattern for its first bytes, which overrules a file's suffix
     aliases: tuple[str, ...] = ()
@@ -37,8 +37,7 @@ XML = BOM + rb"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?graphml)|\xff\xfe<\0\?|\xfe\xf
 GEXF = BOM + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:\w+:|!DOCTYPE\s+)?gexf|.{0,200}<\0g\0e\0x\0f)"
 GML = BOM + rb"(?:\s|(?:Creator|Version|#).*)*+graph\s*\[\s*[A-Za-z#\]]"
 DOT = (
-    BOM
-    + rb"""(?i:(?:\s|(?://|#).*|/\*(?s:.*?)\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|[^\s{,]*)\s*\{(?!['}]))"""
+    BOM + rb"""(?i:(?:\s|(?://|#).*|/\*(?s:.*?)\*/)*+(?:strict\s+)?(?:di)?graph\b(?:"[^"]*"|[^\n{,"])*+\s*\{(?!['}]))"""
 )
 JSON = BOM + rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:'
 GEOJSON = BOM + (  # a feature or a line, before any member of the other kinds of JSON
@@ -80,7 +79,7 @@ FORMATS = {  # where two signatures match, the later one counts
     ]
 }
 DEFAULT_INPUT, DEFAULT_OUTPUT = FORMATS["edgelist"], FORMATS["graphml"]
-READ = [format for format in FORMATS.values() if format.reads is not None]
+READ = list(FORMATS.values())
 WRITTEN = [format for format in FORMATS.values() if format.holds is not None]
 
 

@@ -26,6 +26,7 @@ from lspool_cli.pictures.scene import Panel, Scene
 
 SIDE, CELLS = 620, (8.5, 30)  # the matrix's usual length, and a cell's least and greatest
 NUMBERED_CELL, NUMBER_FONT = 20, 0.29  # a cell of this size has room for its weight, in a font of this share
+TWO_LINES = 27  # beside a cell of this size, a name has room for a second line
 MARGIN, HEADING, TITLE, MARK, NARROWEST = 14, 24, 16, 13, 360
 SLANT = 50  # of the columns' names, in degrees
 RAMPS = [LinearSegmentedColormap.from_list("", colours) for colours in (BLUES, REDS)]
@@ -38,7 +39,9 @@ def render_heatmap(scene: Scene, kind: str, heading: str = "") -> tuple[bytes, l
     cell = float(np.clip(SIDE / max(matrix.weights.shape), *CELLS))
     font, (height, width) = min(8.5, 0.75 * cell), cell * np.array(matrix.weights.shape)
     with STYLED, NO_WARNINGS:  # Matplotlib warns of letters that its font lacks
-        names = [_list_names(axis, panel) for axis in (matrix.rows, matrix.columns)]
+        names = [
+            _list_names(axis, panel, "\n" if cell >= TWO_LINES else ": ") for axis in (matrix.rows, matrix.columns)
+        ]
         down, across = (np.array([text_size(name, font).real for name in listed]) for listed in names)
         tips = cell * (np.arange(len(across)) + 0.5) + (across + font) * np.exp(1j * np.radians(SLANT))
         left, top = MARGIN + TITLE + down.max() + MARK, height + MARK + tips.imag.max()
@@ -60,10 +63,10 @@ def render_heatmap(scene: Scene, kind: str, heading: str = "") -> tuple[bytes, l
         return save_figure(figure, kind), note_lacking_letters(axes, kind)
 
 
-def _list_names(axis: Axis, panel: Panel) -> list[str]:
+def _list_names(axis: Axis, panel: Panel, before_trait: str) -> list[str]:
     sizes = ["" if n == 1 else f" ({n:,.0f})" if n >= 100 else f" ({n:.3g})" for n in panel.sizes[axis.nodes]]
     lines = zip(axis.names, sizes, axis.traits, strict=True)
-    return [printable(name + size + (f": {trait}" if trait else "")) for name, size, trait in lines]
+    return [printable(name + size) + (trait and before_trait + printable(trait)) for name, size, trait in lines]
 
 
 def _describe_shades(matrix: LinkMatrix, weight: str) -> list[KeyItem]:

@@ -13,7 +13,7 @@ from lspool_cli.graph.prefixes import list_paths
 from lspool_cli.graph.sparse import Csr, with_values
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
-LABEL_LETTERS, MOST_SEARCHED = 36, 200  # names that differ only beyond the second number stay whole
+LABEL_LETTERS, MOST_SEARCHED = 40, 200  # names that differ only beyond the second number stay whole
 NUMBER = r"^\d+$"
 
 

@@ -162,7 +162,6 @@ def test_attributes_that_formats_give_a_meaning():
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n%\n2 2 1\n1 3 1\n", "line 4: column index"),
         ("x.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "line 3: this entry is not"),
         ("x.mtx", "%%MatrixMarket matrix array real general\n9999999 9999999\n1\n", "values are announced"),
-        ("x.txt", "digraph {\n a -> b\n}\n", "writes dot but does not read it"),
     ],
     ids=lambda value: value[:30],
 )

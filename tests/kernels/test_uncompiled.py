@@ -50,6 +50,7 @@ def test_the_kernels_are_compiled_and_not_stale():
         ["--preserve", "distances", "--ratio", 0.3, "--max-size", 9],
         ["--preserve", "features", "--nodes", 9],
         ["--preserve", "roles", "--nodes", 5],
+        ["--preserve", "dependencies", "--nodes", 70],
         ["--ratio", 0.6],
     ],
 )

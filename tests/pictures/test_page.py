@@ -17,7 +17,7 @@ from lspool_cli.core import limits
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 FLAGS += ["--disable-component-update", "--disable-sync"]
-MARKUP = ["</script><script>document.title='run'</script>", "<img src=x onerror=document.title='run'>", "/*SCRIPT*/"]
+MARKUP = ["</script><script>document.title='run'//", "<img src=x onerror=document.title='run'>", "/*SCRIPT*/"]
 
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
 
@@ -38,7 +38,9 @@ def opened(browser):
         pages.append(page := browser.new_page(viewport=size, offline=True, reduced_motion=motion, **device))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type != "error" or faults.append(message.text))
-        page.on("request", lambda request: request.url.endswith("/p.html") or faults.append(request.url))
+        page.on(
+            "request", lambda request: request.url.partition("#")[0].endswith("/p.html") or faults.append(request.url)
+        )
         page.goto(Path(os.path.abspath("p.html")).as_uri())
         return page
 
@@ -174,9 +176,9 @@ def test_the_tooltip_follows_a_change_of_level_or_zoom(firm, opened):
     page = opened()
     page.keyboard.press("[")
     page.mouse.move(*spot(page, "B1"))
-    assert page.text_content("#tip").startswith("B1Size 10,")
+    assert page.text_content("#tip").startswith("B1 (10)Size 10,")
     page.keyboard.press("]")
-    assert page.text_content("#tip").startswith("BSize 30,")
+    assert page.text_content("#tip").startswith("B (30)Size 30,")
     for _ in range(4):
         page.keyboard.press("+")
     assert page.is_hidden("#tip")
@@ -204,7 +206,8 @@ def test_on_a_phone(firm, opened):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     assert page.evaluate("state.camera.zoom") == pytest.approx(3, rel=0.05) and trail(page) == ["All"]
     assert spot(page, "A") == pytest.approx([x, y], abs=3)
-    page.touchscreen.tap(x, y)
+    page.tap("#whole")
+    page.touchscreen.tap(*spot(page, "A"))
     assert trail(page) == ["All", "A (30)"] and page.evaluate("document.documentElement.scrollWidth") == 390
     assert min(button.bounding_box()["height"] for button in page.locator("button:visible").all()) >= 44
     page.tap("#release")
@@ -336,11 +339,14 @@ def test_the_matrix_and_the_map_take_turns(opened):
     names = page.locator("tbody th span").all_text_contents()
     row, column = names.index(MARKUP[0]), names.index(MARKUP[1])
     page.locator("tbody tr").nth(row).locator("td").nth(column).hover()
-    assert page.text_content("#tip") == f"{MARKUP[0]} → {MARKUP[1]}Weight 675% of the row, 100% of the column"
+    assert (
+        page.text_content("#tip")
+        == f"{MARKUP[0]} → {MARKUP[1]}weight 675% of what the row sends, 100% of what the column receives"
+    )
     page.locator("tbody th button").nth(row).click()
     assert listed(page, "links") == [MARKUP[1], "c"] and listed(page, "inward") == [MARKUP[1]]
     page.click("#switch")
-    assert page.is_hidden("#matrix") and page.evaluate("drawn.traces.filter(trace => trace.targetRadius).length") == 3
+    assert page.is_hidden("#matrix") and page.evaluate("drawn.traces.filter(trace => trace.radii).length") == 3
     page.keyboard.press("m")
     assert page.text_content("tbody .pinned span") == MARKUP[0] and page.is_visible("#matrix")
 

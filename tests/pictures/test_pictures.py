@@ -68,7 +68,7 @@ def test_names_do_not_overlap_and_the_largest_clusters_have_theirs(monkeypatch):
     boxes = [text.get_window_extent(renderer) for text in axes.texts]
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert all(axes.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
-    shown = {" ".join(text.get_text().split()) for text in axes.texts}
+    shown = {" ".join(text.get_text().split()).partition(" (")[0] for text in axes.texts}
     assert {groups[0], groups[40], groups[75]} <= shown and len(shown & set(groups.values())) >= 10
 
 
@@ -155,7 +155,7 @@ def test_nodes_that_count_for_nothing_are_drawn():
 def test_a_level_that_is_too_large_is_not_laid_out(monkeypatch):
     result, counts = lspool_cli.pool(nx.grid_2d_graph(20, 20), nodes=4, levels=3), []
     lay_out = scenes.lay_out_tiers
-    monkeypatch.setattr(scenes, "lay_out_tiers", lambda tiers: counts.append(len(tiers[0].names)) or lay_out(tiers))
+    monkeypatch.setattr(scenes, "lay_out_tiers", lambda tiers, _: counts.append(len(tiers[0].names)) or lay_out(tiers))
     monkeypatch.setattr(limits, "PICTURE_NODES", result.graphs[1].node_count)
     assert "the original and the levels up to 1 are left out" in lspool_cli.draw(result, "p.html")[0]
     assert [panel["level"] for panel in scene_in("p.html")["panels"]] == [2, 3]

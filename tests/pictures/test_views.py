@@ -24,13 +24,14 @@ def test_an_arrow_points_at_its_target_and_unequal_flows_look_unequal(monkeypatc
     graph.add_weighted_edges_from([("a", "b", 8), ("b", "a", 4), ("b", "c", 6), ("a", "c", 5), ("c", "a", 5)])
     axes = drawn_axes(placed(graph, a=(0, 0), b=(1, 0), c=(0.5, 1)), monkeypatch)
     points = axes.collections[0].get_offsets()
-    tips = [arrows.get_paths()[0].vertices[0] for arrows in axes.collections if isinstance(arrows, PolyCollection)]
-    assert cdist(tips, points).argmin(axis=1).tolist() == [0, 2, 1]  # the lightest first; a and c are even
+    tips = [
+        path.vertices[0] for each in axes.collections if isinstance(each, PolyCollection) for path in each.get_paths()
+    ]
+    assert cdist(tips, points).argmin(axis=1).tolist() == [0, 2, 0, 2, 1]  # the lightest first; a and c are even
     assert cdist(tips, points).min(axis=1) == pytest.approx(axes.collections[0].get_sizes()[0] ** 0.5 / 2, rel=0.02)
     back, _, _, forth = axes.lines[:4]
     assert back.get_linewidth() / forth.get_linewidth() == pytest.approx(0.5, abs=0.02)
     assert forth.get_ydata()[:-1].max() < points[0, 1] < back.get_ydata()[:-1].min()
-    assert "the same both ways" in {text.get_text() for text in axes.texts}
 
 
 def test_an_edge_bends_around_a_node_in_its_way(monkeypatch):

@@ -93,7 +93,7 @@ def _describe_subgraphs(parsed: ParsedGraph) -> dict[str, Attributes]:
         shown = _show_label(subgraph.attributes, G=subgraph.name)
         attributes = {f"{SUBGRAPH}_{name}": value for name, value in shown.items()}
         for member in subgraph.members:
-            own = around.setdefault(member, {})
+            own = around.setdefault(member.node, {})
             own |= attributes | {SUBGRAPH: "/".join(filter(None, [own.get(SUBGRAPH), subgraph.name]))}
     return around
 

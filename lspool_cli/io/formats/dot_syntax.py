@@ -5,7 +5,7 @@ pydot needs a second for each thousand edges. PyGraphviz needs Graphviz itself, 
 
 import re
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -40,6 +40,11 @@ class Token(NamedTuple):
     place: int
 
 
+class End(NamedTuple):
+    node: str
+    port: str = ""
+
+
 class Edge(NamedTuple):
     tail: str
     head: str
@@ -55,7 +60,7 @@ class Subgraph:
     parent: "Subgraph | None"
     defaults: dict[str, ChainMap[str, str]]  # for node and for edge
     attributes: Attributes = field(default_factory=dict)
-    members: dict[str, None] = field(default_factory=dict)
+    members: dict[End, None] = field(default_factory=dict)
     children: dict[str | int, "Subgraph"] = field(default_factory=dict)  # one without a name goes by its number
 
     def list_descendants(self) -> Iterator["Subgraph"]:
@@ -76,8 +81,8 @@ class ParsedGraph:
     def add_node(self, name: str, scope: Subgraph) -> None:
         if name not in self.nodes:
             self.nodes[name] = dict(scope.defaults["node"])
-        while scope.parent and name not in scope.members:
-            scope.members[name], scope = None, scope.parent
+        while scope.parent and End(name) not in scope.members:
+            scope.members[End(name)], scope = None, scope.parent
 
     def add_edge(self, edge: Edge, defaults: Attributes) -> None:
         identity: object = len(self.edges)
@@ -209,17 +214,17 @@ class Parser:
                 ports = {name: port for name, port in (("tailport", tailport), ("headport", headport)) if port}
                 graph.add_edge(Edge(tail, head, ports | attributes, place), defaults)
 
-    def parse_end(self, graph: ParsedGraph, scope: Subgraph, name: str | None) -> list[tuple[str, str]]:
-        """A subgraph's members, or nodes with commas between them. Each comes with its port."""
+    def parse_end(self, graph: ParsedGraph, scope: Subgraph, name: str | None) -> Collection[End]:
+        """A subgraph's members, or nodes with commas between them."""
         if name is None and self.token.kind in ("subgraph", "{"):
-            return [(member, "") for member in self.parse_subgraph(graph, scope).members]
-        nodes = list[tuple[str, str]]()
+            return self.parse_subgraph(graph, scope).members
+        nodes = list[End]()
         while not nodes or self.accept(","):
             node, port = self.parse_name() if nodes or name is None else name, []
             while self.accept(":"):
                 port.append(self.parse_name())
             graph.add_node(node, scope)
-            nodes.append((node, ":".join(port)))
+            nodes.append(End(node, ":".join(port)))
         return nodes
 
     def parse_subgraph(self, graph: ParsedGraph, scope: Subgraph) -> Subgraph:

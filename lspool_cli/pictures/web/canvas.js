@@ -38,6 +38,7 @@ function redraw() {
   drawGraph(context, traces, inner);
   if (isNested) drawFaintly(context, ground, GROUND);
   drawn = { camera: state.camera, inner, outer, ground, traces, isCut };
+  labels = [];
   writeCaption(isCut ? traces.length : null);
   followPointer();
   paint();
@@ -53,7 +54,7 @@ function drawHighlight(context, node) {
   drawGraph(context, traces, discs);
   if (isNested) drawFaintly(context, drawn.ground, GROUND);
   const own = discs.filter(disc => disc.node === node);
-  for (const disc of own) drawRing(context, { ...disc, radius: disc.radius + 2 }, INK, 2);
+  for (const disc of own) drawRing(context, { ...disc, radius: disc.radius + 0.5 }, INK, 2.5);
   return { traces, discs: [...own, ...listExits(node, traces), ...discs.filter(disc => disc.node !== node)] };
 }
 
@@ -71,7 +72,8 @@ function paint() {
   const near = isZoomedIn() ? drawn.ground.filter(disc => !disc.isFar).slice(0, LABEL_TRIES) : [];
   const wanted = new Set([...highlight.discs, ...drawn.inner.slice(0, LABEL_TRIES), ...drawn.outer, ...near]);
   const obstacles = isNested ? [...drawn.inner, ...drawn.outer] : drawn.inner;
-  labels = placeLabels(context, [...wanted], obstacles);
+  const pointedAt = labels.filter(label => label.node === state.pointed); // it must not slip from under the pointer
+  labels = placeLabels(context, [...wanted], obstacles, pointedAt);
   const faint = new Set([...drawn.outer, ...near].map(disc => disc.node));
   for (const disc of highlight.discs) faint.delete(disc.node);
   for (const label of labels) drawLabel(context, label, faint.has(label.node));

@@ -4,6 +4,7 @@ const [EDGE, RED] = ["#4a5060", "#c8323c"];
 const [THINNEST, WIDEST] = [0.6, 9];
 const CLEAR_INK = 0.035; // edges fade once they cover this share of the frame
 const MOST_INK = 0.8; // and the rest are left out once they would cover this share
+const BACKWARD_OPACITY = 0.75; // such links are few and light, and must not fade
 const MOST_EDGES = 12000;
 const MOST_BENT_EDGES = 400; // lighter ones are too faint to mislead
 // How far an edge's middle may swing, over its length.
@@ -138,7 +139,7 @@ function drawArrow(context, trace) {
 function drawEdge(context, trace) {
   const { link, width, opacity, radii } = trace;
   context.fillStyle = context.strokeStyle = isRed(link) ? RED : EDGE;
-  [context.lineWidth, context.globalAlpha] = [width, opacity];
+  [context.lineWidth, context.globalAlpha] = [width, scene.layers && isRed(link) ? BACKWARD_OPACITY : opacity];
   const last = radii ? drawArrow(context, trace) : 1;
   const first = radii && link.way === BOTH ? 1 - drawArrow(context, reverseTrace(trace)) : 0;
   const [start, middle, end] = [locate(trace, first), locate(trace, (first + last) / 2), locate(trace, last)];

@@ -5,7 +5,8 @@ function describeNodeMarks() {
   const areMixed = nodes.some(node => node.tag) && nodes.some(node => !node.tag);
   const isPale = (isNested && view.open.length) || drawn.inner.some(disc => disc.isRevealed);
   return [
-    nodes.some(node => node.tag) && "A mark with a white ring is a cluster: +N counts its other members, and (N) is its size.",
+    nodes.some(node => node.tag) && "A mark with a white ring is a cluster.",
+    labels.some(({ node }) => node.tag) && "After a cluster's name, +N counts its other members, and (N) is its size.",
     areMixed && "A mark without a ring is a single node.",
     drawn.inner.some(({ node }) => node.size !== drawn.inner[0].node.size) && "Area shows size.",
     isPale && "A pale circle is a cluster whose members show.",

@@ -16,7 +16,7 @@ const BEARINGS = [
 
 // The text in lines of about so many letters. Long names were cut beforehand, in such a way that they stay distinct.
 const wrapText = (text, letters) =>
-  text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?= |$)|(?<=[-–/_.]))|\\S[^ ]{0,${2 * letters}}`, "gu")) ?? [];
+  text.match(new RegExp(`\\S.{0,${letters - 1}}(?:(?= |$)|(?<=[-–/_.])(?![*_]))|\\S[^ ]{0,${2 * letters}}`, "gu")) ?? [];
 
 function measureLines(context, lines) {
   const width = Math.max(0, ...lines.map(line => context.measureText(line).width)) + 4;
@@ -57,9 +57,9 @@ const boxTouchesDisc = (box, { x, y, radius }) =>
 const boxIsInFrame = ({ x, y, width, height }) =>
   isInFrame(x - width / 2, y - height / 2, 0) && isInFrame(x + width / 2, y + height / 2, 0);
 
-// Names the `wanted` discs in their order, and leaves out those that find no room among the `obstacles`.
-function placeLabels(context, wanted, obstacles) {
-  const labels = [];
+// Names the `wanted` discs in their order, after those `placed` already. A name that finds no room is left out.
+function placeLabels(context, wanted, obstacles, placed) {
+  const labels = [...placed];
   const large = obstacles.filter(disc => disc.radius > SLIGHT_RADIUS && !disc.isRevealed);
   for (const disc of wanted.slice(0, LABEL_TRIES)) {
     // A name on its own disc hides only the smaller discs, which are drawn later.

@@ -12,12 +12,12 @@ function shadeOf(ramp, part) {
   return `color-mix(in srgb, ${ramp[step + 1]} ${100 * (place - step)}%, ${ramp[step]})`;
 }
 
-// A header has a cluster's name and tag, and what sets it apart.
+// A header has a cluster's name, other top members where there is room, its size, and what sets it apart.
 function makeHeader(node, name, trait, scope) {
-  const size = node.tag ? ` (${formatNumber(node.size)})` : ""; // the name may list several members
-  const button = makeNodeButton(node, name, "");
-  button.querySelector("em").textContent = size;
-  if (trait) button.querySelector("div").append(make("small", {}, trait));
+  const button = makeNodeButton(node, node.label, "");
+  const others = make("em", { className: "others" }, name.slice(node.label.length));
+  const size = make("em", {}, node.tag && ` (${formatNumber(node.size)})`);
+  button.querySelector("em").replaceWith(others, size, make("small", {}, trait));
   return make("th", { scope, node }, button);
 }
 
