@@ -11,6 +11,7 @@ LAYERS = "--layers TopKPooling LSPool LSPoolCover"
 RUNS = {  # the arguments of each run of a script
     "overviews": ["DATA"],
     "bounds": ["DATA"],
+    "dependencies": ["DATA"],
     "roles": ["DATA", "DATA --time"],
     "routes": ["DATA"],
     "gnn": ["DATA"],

@@ -159,7 +159,7 @@ def shop_imports(random):
         "api",
         "hooks",
     )
-    imports = [("db.rules", "catalog.query")]
+    imports = [("db.rules", "orders.query")]
     for package, needed in needs.items():
         for place, part in enumerate(parts):
             own = [f"{package}.{earlier}" for earlier in random.permutation(parts[:place])[:4]]

@@ -169,7 +169,8 @@ def make_scene(graph: Graph, groupings: Sequence[Grouping], color_by: str | None
             colour = np.zeros(graph.node_count, np.int64) if colouring.nodes is None else colouring.nodes
         size, tags = grouping.shares.T @ mass.astype(np.float64), None
         if grouping.level or is_pooled:
-            counts = np.bincount(grouping.shares.indices, minlength=len(size))
+            members_drawn = np.bincount(grouping.shares.indices, minlength=len(size))
+            counts = size.astype(np.int64) if graph.on_disk else members_drawn  # on disk, a centre stands for others
             tags = tag_sizes(size, counts, (centres[n] >= 0) & ((size == counts) | (not is_pooled)))
         are_dots = not grouping.level and (len(shown) > 1 or len(np.unique(mass)) < 2)
         unit = _dot_unit(points, sizes[n]) if are_dots else _disc_unit(points, sizes[n])

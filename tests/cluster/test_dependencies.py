@@ -53,10 +53,16 @@ def test_packages_are_found_and_named_and_the_utility_lies_at_the_bottom():
     layer = dict(nx.read_graphml("o.graphml").nodes(data="layer"))
     assert set(layer) == {f"shop.{name}.*" for name in ("web", "admin", "orders", "billing", "catalog", "db", "util")}
     assert layer["shop.util.*"] == 0 < layer["shop.db.*"] < layer["shop.orders.*"] < layer["shop.web.*"]
-    assert line["layers"] == {"count": max(layer.values()) + 1, "backward_edges": 1, "backward_weight": 1}
-    assert {"layer 0", "backward, in a cycle"} <= set(texts("o.svg"))
+    assert line["layers"] == {"count": max(layer.values()) + 1, "backward_edges": 0, "backward_weight": 0}
+    assert "layer 0" in texts("o.svg") and "backward, in a cycle" not in texts("o.svg")
     lspool("export", "o.graphml", "-o", "again.svg")
     assert "layer 0" in texts("again.svg")
+
+
+def test_the_packages_as_they_are_show_the_one_import_that_runs_backward():
+    (line,) = json_lines("pool", SAMPLES / "shop.dot", *PURPOSE, "--group-by-prefix", 2, "-o", "o.svg")
+    assert line["after"]["nodes"] == 7 and line["layers"]["backward_weight"] == 1
+    assert "backward, in a cycle" in texts("o.svg")
 
 
 def test_a_utility_names_no_cluster_above_it():

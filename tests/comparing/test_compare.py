@@ -90,6 +90,7 @@ def test_every_option_of_pool_and_train_is_one_of_compare():
     assert {flag for flag in flags if flag not in text} == {
         "--aggregate",
         "--group-by",
+        "--group-by-prefix",
         "--partition",
         "--start-from",
         "--groups",
