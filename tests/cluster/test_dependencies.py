@@ -53,8 +53,8 @@ def test_packages_are_found_and_named_and_the_utility_lies_at_the_bottom():
     layer = dict(nx.read_graphml("o.graphml").nodes(data="layer"))
     assert set(layer) == {f"shop.{name}.*" for name in ("web", "admin", "orders", "billing", "catalog", "db", "util")}
     assert layer["shop.util.*"] == 0 < layer["shop.db.*"] < layer["shop.orders.*"] < layer["shop.web.*"]
-    assert line["layers"] == {"count": max(layer.values()) + 1, "backward_edges": 0, "backward_weight": 0}
-    assert "layer 0" in texts("o.svg") and "backward, in a cycle" not in texts("o.svg")
+    assert line["layers"] == {"count": max(layer.values()) + 1, "backward_edges": 1, "backward_weight": 1}
+    assert {"layer 0", "backward, in a cycle"} <= set(texts("o.svg"))
     lspool("export", "o.graphml", "-o", "again.svg")
     assert "layer 0" in texts("again.svg")
 
