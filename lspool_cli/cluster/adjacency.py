@@ -10,7 +10,8 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, Mask, count_by, divide, offsets_of, reduce_runs
 from lspool_cli.core.machine import core_count
-from lspool_cli.core.threads import BLOCK_ENTRIES, in_parallel, row_blocks
+from lspool_cli.core.threads import BLOCK_ENTRIES, MOST_THREADS, in_parallel, row_blocks
+from lspool_cli.graph.assignment import Partition
 from lspool_cli.graph.graph import Graph
 from lspool_cli.kernels import arcs
 
@@ -64,12 +65,17 @@ class Adjacency(NamedTuple):
         arcs.sum_rows(self.indptr, self.weights, degree)
         return degree
 
+    def take_rows(self, rows: slice) -> "Adjacency":
+        """The arcs of a run of nodes. Its rows are numbered from 0, and its neighbours keep their numbers."""
+        span, indptr = self.span(rows), self.indptr[rows.start : rows.stop + 1]
+        return Adjacency(indptr - indptr[0], self.indices[span], self.weights[span])
+
     def cut_out(self, rows: slice) -> "Adjacency":
         """The adjacency among a run of nodes, which must be whole components."""
         if rows == self.all_rows:
             return self
-        span, indptr = self.span(rows), self.indptr[rows.start : rows.stop + 1]
-        return Adjacency(indptr - indptr[0], self.indices[span] - np.int32(rows.start), self.weights[span])
+        own = self.take_rows(rows)
+        return own._replace(indices=own.indices - np.int32(rows.start))
 
 
 class ArcList(NamedTuple):
@@ -151,11 +157,15 @@ class Parts(NamedTuple):
 
 
 def find_parts(adjacency: Adjacency | ArcList, group: Index | None = None) -> Parts:
-    """The connected components, or the connected parts of each group."""
-    part = np.full(len(adjacency.indptr) - 1, -1, np.int32)
-    order = np.empty_like(part)
-    total = arcs.search_parts(adjacency.indptr, adjacency.indices, NO_INTS if group is None else group, order, part)
-    return Parts(part, total)
+    """The connected components, or the connected parts of each group. Each core then searches its own groups."""
+    root = np.full(len(adjacency.indptr) - 1, -1, np.int32)
+    tasks = min(core_count(), MOST_THREADS) if group is not None and len(adjacency.indices) > BLOCK_ENTRIES else 1
+    graph = adjacency.indptr, adjacency.indices, NO_INTS if group is None else group
+    in_parallel(
+        lambda task: arcs.search_parts(*graph, task, tasks, np.empty(len(root) + 1, np.int32), root), range(tasks)
+    )
+    parts = Partition.of(root)
+    return Parts(parts.cluster, len(parts.centres))
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ from lspool_cli.core.arrays import Floats, Index, Progress, count_by, no_progres
 from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.kernels import merges
 
-SHRINKAGE = 1.6  # between the levels that are refined; closer levels give slightly better clusters, for more time
-
 LOOKS = 2  # nodes looked at for each that is to leave; with more, costly merges would fill up a round
 STRETCH = 1.3  # a round takes up to this many times its share if that spares another one
 
@@ -50,6 +48,11 @@ class Objective:
         return cluster
 
     @property
+    def shrinkage(self) -> float:
+        """Between the levels that are refined. Closer levels give slightly better clusters, for more time."""
+        return 1.6
+
+    @property
     def refines(self) -> bool:
         return type(self).refine is not Objective.refine
 
@@ -72,7 +75,7 @@ def find_clusters(objective: Objective, constraints: Constraints, progress: Prog
 
     levels: list[Shrinking] = []
     for level in merging:
-        if not levels or SHRINKAGE * level.constraints.size < levels[-1].constraints.size:
+        if not levels or objective.shrinkage * level.constraints.size < levels[-1].constraints.size:
             levels.append(level)
         else:
             levels[-1] = levels[-1]._replace(step=levels[-1].step.then(level.step))

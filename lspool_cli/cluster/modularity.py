@@ -4,7 +4,7 @@ Many runs make better and steadier clusters than one: what the best agree on is 
 This is the core groups method of Ovelgönne and Geyer-Schulz (2013).
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -14,14 +14,16 @@ import numpy as np
 from lspool_cli.cluster.adjacency import NO_INTS, Adjacency, contract, find_parts
 from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.engine import Objective, find_clusters, reconnect
-from lspool_cli.core.arrays import Floats, Index, Progress, count_by, no_progress, sum_by
+from lspool_cli.cluster.moving import Sweeps, move_nodes, start_moves
+from lspool_cli.core.arrays import Floats, Index, Progress, no_progress
+from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph.assignment import Partition, number_clusters
-from lspool_cli.kernels import merges, moves
+from lspool_cli.kernels import merges
+from lspool_cli.kernels.moves import Movers, MoveRules
 
 IMBALANCE = 1.25  # the power of the volumes in a merge's cost: more gives clusters of more even size
 LEAST_SHARE = 0.15  # of the mean mass; a smaller cluster merges first, and no move shrinks one below it
 HOTTEST, COLDEST = 0.3, 0.1  # of a node's mean weight: hotter moves undo the clusters, and colder ones change nothing
-NOISE = 10_007  # random numbers that a sweep uses over and over
 LOYALTY = 0.1  # of a node's volume, the gain that is clear: more keeps more nodes in place, for less modularity
 STALLED = 0.9  # gathering ends when it leaves this share of the nodes
 
@@ -34,6 +36,7 @@ PACE = 0.15  # the share of the nodes that leave in one round of merges
 VOTERS = 4  # the best runs that must agree: more of them settle less at a time, and let in worse runs
 MOST_CORES = 0.8  # of the nodes; the search ends if the runs agree on so little that this many core groups are left
 LONGER = 3  # times the annealing if most weight is between clusters; only there do more sweeps still add modularity
+THREADED_ARCS = 20_000  # the runs on a smaller graph would only wait for the interpreter lock
 
 # The work on a graph, in passes over its arcs: more gives better and steadier clusters.
 RUN_WORK, FEWEST_RUNS, MOST_RUNS, GUIDING_RUNS = 4_000_000, 6, 24, 4  # too few runs have no consensus
@@ -59,6 +62,7 @@ class Modularity(Objective):
     most_volume: Floats  # for each piece: of a cluster while the nodes gather
     sweeps: int  # the most passes over a level's nodes
     seed: int | None  # shuffles the order of the moves; None takes the nodes as they are, which suits the cache
+    is_batch: bool = False  # whether it holds tiny graphs, each of which must get the clusters that it would get alone
 
     @property
     def has_count(self) -> bool:
@@ -67,7 +71,11 @@ class Modularity(Objective):
 
     @cached_property
     def bulk(self) -> Floats:
-        return ((self.volume / self.volume.mean()) ** IMBALANCE).astype(np.float32)
+        return ((self.volume / (1 if self.is_batch else self.volume.mean())) ** IMBALANCE).astype(np.float32)
+
+    @property
+    def shrinkage(self) -> float:
+        return 1 if self.is_batch else super().shrinkage
 
     def find_least_mass(self, constraints: Constraints) -> Floats:
         return LEAST_SHARE * self.has_count * constraints.piece_totals(constraints.mass) / constraints.quota
@@ -83,6 +91,8 @@ class Modularity(Objective):
         return replace(self, candidates=candidates, volume=step.sum(self.volume))
 
     def gather(self, constraints: Constraints) -> Partition | None:
+        if self.is_batch:  # it would go on for as long as the whole batch shrinks
+            return None
         alone, no_floor = np.arange(constraints.size, dtype=np.int32), np.zeros(len(self.price))
         step = number_clusters(
             self.move_nodes(constraints, alone, MoveLimits(self.most_volume, no_floor, constraints.surplus))
@@ -95,7 +105,7 @@ class Modularity(Objective):
     def anneal(self, constraints: Constraints, cluster: Index, sweeps: int) -> Index:
         """Moves that may lose a little, less with each sweep. They get past the ties at which plain moves stop."""
         return self.move_nodes(
-            constraints, cluster, self._hold_count(constraints), np.linspace(HOTTEST, COLDEST, sweeps)
+            constraints, cluster, self._hold_count(constraints), np.linspace(HOTTEST, COLDEST, sweeps).tolist()
         )
 
     def refine_loyally(self, constraints: Constraints, cluster: Index, previous: Index) -> Index:
@@ -111,33 +121,16 @@ class Modularity(Objective):
         constraints: Constraints,
         cluster: Index,
         limits: MoveLimits,
-        temperatures: Iterable[float] = (),
+        temperatures: Sequence[float] = (),
         previous: Index = NO_INTS,
     ) -> Index:
         """Sweeps once at each temperature, and then until no node moves."""
-        size, count, cluster = constraints.size, int(cluster.max()) + 1, cluster.copy()
-        order = np.arange(size, dtype=np.int32)
-        if self.seed is not None:
-            np.random.default_rng([self.seed, size]).shuffle(order)
-        nodes = moves.Movers(
-            order, self.volume, constraints.mass, constraints.piece, constraints.group, constraints.pinned, previous
-        )
-        surplus = limits.surplus.astype(np.int32)
-        rules = moves.MoveRules(
-            LOYALTY, self.price, limits.most_volume, limits.least_mass, constraints.most_mass, surplus
-        )
-        volume, mass = sum_by(cluster, self.volume, count), sum_by(cluster, constraints.mass, count)
-        state = moves.MoveState(cluster, volume, mass, count_by(cluster, count).astype(np.int32), np.ones(size, bool))
-        scratch = moves.MoveScratch(
-            np.full(count, -1, np.int32), np.empty(count + 1, np.int32), *np.empty((2, count + 1))
-        )
-        random = np.random.default_rng(self.seed or 0)
-        for temperature in [*temperatures, *[0] * self.sweeps]:
-            noise = random.gumbel(0, temperature, min(NOISE, self.candidates.arc_count) if temperature else 0)
-            moved = moves.move_nodes(self.candidates, nodes, rules, state, scratch, noise)
-            if not (moved or temperature):
-                break
-        return cluster
+        group = constraints.group if constraints.group.any() else NO_INTS
+        nodes = Movers(self.volume, constraints.mass, constraints.piece, group, constraints.pinned, previous)
+        rules = MoveRules(LOYALTY, self.price, limits.most_volume, limits.least_mass, constraints.most_mass)
+        state = start_moves(cluster, nodes, limits.surplus)
+        move_nodes(self.candidates, nodes, rules, state, Sweeps(temperatures, self.sweeps, self.seed))
+        return np.asarray(state.cluster)
 
     def score(self, constraints: Constraints, found: Partition) -> tuple[int, float]:
         """Greater is better: first how near the count is to the quotas, and then Q less a constant of this level."""
@@ -205,9 +198,9 @@ def find_best_clusters(
 def _find_consensus(objective: Modularity, constraints: Constraints, runs: int) -> Partition:
     """The best run, or the consensus on the graph of the groups that the best runs agree on."""
     score = partial(objective.score, constraints)
-    tries = (
-        find_clusters(replace(objective, seed=(objective.seed or 0) * runs + run), constraints) for run in range(runs)
-    )
+    shuffled = [replace(objective, seed=(objective.seed or 0) * runs + run) for run in range(runs)]
+    is_worthwhile = objective.candidates.arc_count > THREADED_ARCS
+    tries = in_parallel(lambda each: find_clusters(each, constraints), shuffled, is_worthwhile)
     best = sorted(tries, key=score, reverse=True)[:VOTERS]
     cores = _find_core_groups(objective.candidates, best)
     if not len(best[0].centres) < len(cores.centres) < MOST_CORES * constraints.size:

@@ -62,7 +62,7 @@ def find_order(needs: Needs) -> Order:
     """The tangles are put in order, and then the nodes of each."""
     if not needs.mark_backward(height := _peel_nodes(needs)).any():
         return Order(height, height)
-    matrix = scipy.sparse.csr_array((needs.weight, needs[:2]), (needs.size, needs.size))
+    matrix = scipy.sparse.csr_array((needs.weight, (needs.source, needs.target)), (needs.size, needs.size))
     count, tangle = scipy.sparse.csgraph.connected_components(matrix, connection="strong")
     inner = needs.select(tangle[needs.source] == tangle[needs.target])
     keys = sift_nodes(inner, _peel_nodes(inner)), _peel_nodes(needs.between(tangle, count)).take(tangle)
@@ -108,5 +108,5 @@ def find_layers(graph: Graph) -> Index:
     needs = Needs.of(graph.source, graph.target, graph.weights, graph.node_count)
     height = find_order(needs).height
     is_backward = needs.mark_backward(height)  # such an edge parts the layers of its ends too
-    source, target = np.where(is_backward, needs[1::-1], needs[:2])
+    source, target = np.where(is_backward, (needs.target, needs.source), (needs.source, needs.target))
     return needs._replace(source=source, target=target).raise_users(height, np.zeros(needs.size, np.int32), 1)

@@ -82,7 +82,7 @@ class Stacking:
         """The chain's links, each as strong as the edges that pass it; and the clusters, cut between pinned nodes."""
         piece, needs = self.constraints.piece, self.needs
         order = _sort_by(self.order.height, cluster, piece)
-        low, high = np.sort([inverse_of(order).take(ends) for ends in needs[:2]], axis=0)
+        low, high = np.sort([inverse_of(order).take(ends) for ends in (needs.source, needs.target)], axis=0)
         share = needs.weight / (high - low)
         passing = np.cumsum(sum_by(low, share, needs.size) - sum_by(high, share, needs.size)).clip(0)
         joins = np.flatnonzero(~run_starts(piece[order])[1:])
@@ -153,4 +153,5 @@ def stack_communities(stacking: Stacking, seed: int) -> Index:
         best = max(best, run(best), key=stacking.score)
     if stacking.weigh_backward(best) <= stacking.weigh_backward(height):
         return best
-    return replace(stacking, order=Order(height, height)).enforce_order(best, heats[-1], random)
+    untangled = Order(height, tangle=height)  # so that only the nodes' own backward edges may run backward
+    return replace(stacking, order=untangled).enforce_order(best, heats[-1], random)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Floats, Index, inverse_of
 from lspool_cli.graph.assignment import Assignment
 from lspool_cli.graph.columns import Columns
 from lspool_cli.graph.graph import Graph
@@ -58,6 +58,16 @@ class Level:
             given = pl.concat([given, (owner + own).filter(unnamed & ~clash)])
             own, unnamed = (own + "_").zip_with(clash, own), clash
         return replace(self, graph=replace(graph, names=names.fill_null(own)))
+
+    def unsort(self, order: Index) -> "Level":
+        """The level of a graph that was sorted before it went in. `order` has each sorted node's earlier number."""
+        place = inverse_of(order)
+        return replace(
+            self,
+            assignment=self.assignment.unsort(order, place),
+            scores={name: values.take(place) for name, values in self.scores.items()},
+            legs=self.legs and Legs(*(leg.take(place) for leg in self.legs)),
+        )
 
     def of_graph(self, number: int, entering: Graph) -> "Level":
         """One graph's part of a level of disjoint clusters, which the dataset `entering` went into."""

@@ -24,7 +24,8 @@ from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, decode_lists, gather_or_null, shares_of
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import categories, name_attribute, shown_names
+from lspool_cli.graph.prefixes import list_shown_names
+from lspool_cli.graph.roles import categories, name_attribute
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.graph.sums import mass_of
 from lspool_cli.io.interop import convert
@@ -135,7 +136,9 @@ class Result:
         centres = self.assignments[-1].centres
         if centres is None or name_attribute(self.graph) is None:
             return self.graph.names
-        return shown_names(self.graph).zip_with(self.graph.names == self.source.names.gather(centres), self.graph.names)
+        return list_shown_names(self.graph).zip_with(
+            self.graph.names == self.source.names.gather(centres), self.graph.names
+        )
 
     def for_training(self, level: int | None = None) -> Graph:
         """A coarse graph in which each kind of node, such as an atom's type, also has its share of every cluster."""

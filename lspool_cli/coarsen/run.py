@@ -104,11 +104,13 @@ def coarsen(graph: Graph, settings: Settings, progress: Progress = no_progress, 
 
 
 def make_levels(stage: Stage) -> list[Level]:
-    """The hierarchy from this stage on, from its finest level."""
+    """The hierarchy from this stage on, from its finest level. The order of the input's rows has no say in it."""
     settings, count = stage.settings, stage.settings.levels - stage.number
+    stage, order = stage.sort() if settings.sorts_graph else (stage, None)
+    levels: Iterable[Level]
     if settings.has_groups:
-        return [contract_groups(stage)]
-    if settings.purpose.name and not settings.model:
+        levels = [contract_groups(stage)]
+    elif settings.purpose.name and not settings.model:
         levels = cover_levels(stage)
     else:
         from lspool_cli.coarsen.methods import pool_by_method
@@ -116,7 +118,8 @@ def make_levels(stage: Stage) -> list[Level]:
         levels = pool_by_method(stage)
     del stage  # so that each level's arrays are freed as the next begins
     with SERIAL_NUMPY_BLAS:
-        return list(islice(levels, count))
+        first, *later = islice(levels, count)
+    return [first if order is None else first.unsort(order), *later]
 
 
 def coarsen_alike(graphs: Sequence[Graph], settings: Settings) -> list[Result | None]:

@@ -130,6 +130,11 @@ class Settings:
         return is_cover and self.purpose.treats_graphs_apart and not shares_work
 
     @property
+    def sorts_graph(self) -> bool:
+        """A model that scores the nodes breaks ties by their order, as it did in training."""
+        return self.model is None or self.uses_ties
+
+    @property
     def is_natural(self) -> bool:
         return self.options.nodes == AUTO
 

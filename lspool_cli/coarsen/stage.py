@@ -23,6 +23,7 @@ from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.quotas import Keep
 from lspool_cli.graph.roles import SPECTRAL
+from lspool_cli.graph.sorting import sort_graph
 from lspool_cli.graph.sums import mass_of, spectral_of, weighted_degrees
 from lspool_cli.nn.lspool import Scores
 
@@ -46,6 +47,13 @@ class Stage(Problem):
     def of(cls, graph: Graph, settings: Settings, rules: Rules, given: Given, report: Progress = no_progress) -> Self:
         is_small = bool(count_items(graph).max() <= SMALL_GRAPH)
         return cls(graph, settings.options, rules.costs, is_small, settings, rules, given, report)
+
+    def sort(self) -> tuple["Stage", Index]:
+        """The stage of the sorted graph, and the number that each of its nodes has in this one."""
+        graph, order = sort_graph(self.graph)
+        given = {number: names.gather(order) for number, names in self.given.items()}
+        centre_rank = None if self.centre_rank is None else self.centre_rank.take(order)
+        return replace(self, graph=graph, given=given, centre_rank=centre_rank), order
 
     def advance(self, level: Level) -> "Stage":
         """The stage after this one's `level`. Of the given names, each cluster takes its members' commonest."""

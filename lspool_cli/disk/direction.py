@@ -16,12 +16,11 @@ from lspool_cli.disk.edges import Batch, EdgeRuns, join_graphs, load_batch, make
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.reading import Numbered
 from lspool_cli.disk.scratch import Stored
+from lspool_cli.disk.shuffling import SCATTER
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import direction
 from lspool_cli.io.direction import Direction, Mirrors
 from lspool_cli.io.tables.layout import Layout
-
-SCATTER = np.uint64(0x9E3779B97F4A7C15)  # an odd number whose multiples mix the bits of a word
 
 
 class Oriented(NamedTuple):

@@ -98,8 +98,8 @@ def contract_into_memory(passes: Passes, edges: EdgeRuns, step: Partition, direc
     graphs, waiting = list[Graph](), 0
     with passes.share(step.cluster) as cluster:
         work = partial(_contract_batch, cluster, count, directed)
-        for wave, share in passes.list_waves(edges.list_batches(passes)):  # so that few results wait at a time
-            for graph in passes.map(work, wave, share):
+        for turn, share in passes.list_turns(edges.list_batches(passes)):  # so that few results wait at a time
+            for graph in passes.map(work, turn, share):
                 graphs, waiting = [*graphs, graph], waiting + graph.edge_count
                 if waiting > most // 2:
                     graphs, waiting = [_sum_parallel_edges(graphs)], 0
@@ -130,9 +130,9 @@ def find_connected_parts(passes: Passes, edges: EdgeRuns, cluster: Index) -> Par
     passes.begin("finding each cluster's connected parts", edges.edge_count)
     root = np.arange(edges.node_count, dtype=np.int32)
     with passes.share(cluster) as shared_cluster:
-        for wave, share in passes.list_waves(edges.list_batches(passes)):
+        for turn, share in passes.list_turns(edges.list_batches(passes)):
             with passes.share(root.copy()) as shared_root:
-                for pairs in passes.map(partial(_list_joining_edges, shared_cluster, shared_root), wave, share):
+                for pairs in passes.map(partial(_list_joining_edges, shared_cluster, shared_root), turn, share):
                     unite_pairs(*pairs, root)
             flatten_forest(root)
     return Partition.of(root)

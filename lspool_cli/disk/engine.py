@@ -29,7 +29,6 @@ from lspool_cli.graph.assignment import Partition, number_clusters
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.quotas import share_quotas
 
-GATHERING_PASSES, REFINING_PASSES = 4, 3  # the most on each level: more give better clusters, for more time
 EASING = 4  # where gathering stalls before the graph fits, clusters may grow this many times as large
 NO_LINKS = Adjacency(np.zeros(1, np.int32), NO_INTS, ones(0))
 
@@ -87,7 +86,7 @@ def _search_levels(
 ) -> tuple[Index, Index, Shares]:
     """Each node's cluster, each cluster's component, and the components' shares."""
     whole = _constrain_pieces(np.zeros(len(degree), np.int32), np.array([goal.count]), ones(len(degree)))
-    objective = replace(_describe_nodes(NO_LINKS, degree, unit, whole, goal), sweeps=QUICK_SWEEPS, seed=None)
+    objective = _describe_nodes(NO_LINKS, degree, unit, whole, goal)
     levels, top = _gather_until_it_fits(passes, edges, blocks, objective, unit, goal)
 
     descent, links = reduce(Partition.then, (level.step for level in levels)), _link_nodes(top, unit)
@@ -98,11 +97,11 @@ def _search_levels(
 
     cluster, least = found.cluster, 0 if goal.is_natural else LEAST_SHARE * objective.volume.sum() / goal.count
     for level in reversed(levels):
-        free = replace(level.objective, most_volume=np.array([np.inf]))
+        free = replace(level.objective, most_volume=np.array([np.inf]), sweeps=QUICK_SWEEPS)
         cluster, pinned = cluster.take(level.step.cluster), np.zeros(len(level.step.cluster), bool)
         hubs = best_in_groups(cluster, free.volume)  # one that moved would leave all its leaves unconnected
         pinned[hubs[hubs >= 0]] = True
-        cluster = move_on_disk(passes, level.blocks, free, cluster, pinned, least, REFINING_PASSES)
+        cluster = move_on_disk(passes, level.blocks, free, cluster, pinned, least)
     return cluster, find_owners(cluster, component.take(descent.cluster)), shares
 
 
@@ -134,7 +133,7 @@ def _gather_nodes(
     cluster: Index = np.arange(edges.node_count, dtype=np.int32)
     pinned = np.zeros(edges.node_count, bool)
     while True:
-        cluster = move_on_disk(passes, blocks, objective, cluster, pinned, 0, GATHERING_PASSES)
+        cluster = move_on_disk(passes, blocks, objective, cluster, pinned, 0)
         step = number_clusters(cluster)
         top = contract_into_memory(passes, edges, step)
         if top is not None or len(step.centres) < STALLED * edges.node_count:

@@ -1,5 +1,6 @@
 """Gives each distinct key a number from 0, in the order in which the keys are met."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ class Keys(NamedTuple):
 
     keys: Index
     checks: Index = NO_CHECKS  # empty if all are 0
+
+    def take(self, places: Index) -> "Keys":
+        return Keys(self.keys.take(places), self.checks.take(places) if len(self.checks) else NO_CHECKS)
 
     @classmethod
     def of(cls, ids: pl.Series) -> "Keys":
@@ -47,8 +51,12 @@ class KeyTable:
         checks = np.zeros(len(found.keys), np.int64) if self.has_checks and not len(found.checks) else found.checks
         numbers = np.empty(len(found.keys), np.int32)
         table = self.direct, self.slots, self.keys, self.checks
-        self.count = number_by_hash(found.keys, checks, *table, self.count, numbers)
+        self.count = number_by_hash(found.keys, checks, *table, self.count, True, numbers)
         return numbers
+
+    def list_arrays(self) -> list[Index]:
+        """What `look_up` needs."""
+        return [self.direct, self.slots, self.keys[: self.count], self.checks[: self.count * self.has_checks]]
 
     def _grow(self, room: int) -> None:
         known = Keys(self.keys[: self.count], self.checks[: self.count * self.has_checks])
@@ -58,8 +66,15 @@ class KeyTable:
         self.number(known)
 
 
-def number_distinct(values: Index, bound: int) -> tuple[Index, Index]:
-    """The distinct values, which are below `bound`, and each value's place among them: `np.unique` without sorting."""
-    table = KeyTable(bound if bound < 2 * len(values) else 0)
-    numbers = table.number(Keys(values.astype(np.int64)))
-    return table.keys[: table.count].astype(values.dtype), numbers
+def look_up(table: Sequence[Index], found: Keys) -> Index:
+    """Each key's number, or −1, in the arrays of a `KeyTable`. Many tasks may look keys up at once."""
+    direct, slots, keys, checks = table
+    numbers, words = np.full(len(found.keys), -1, np.int32), (found.checks, checks)
+    if len(found.checks) + len(checks):  # np.zeros takes no memory as long as it is only read
+        words = (
+            found.checks if len(found.checks) else np.zeros_like(found.keys),
+            checks if len(checks) else np.zeros(len(keys), np.int64),
+        )
+    if len(keys):
+        number_by_hash(found.keys, words[0], direct, slots, keys, words[1], len(keys), False, numbers)
+    return numbers

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lspool_cli.cluster.moving import list_turns
 from lspool_cli.core.machine import keep_freed_memory, release_freed_memory
 from lspool_cli.core.threads import Mapper
 from lspool_cli.disk.budget import Budget
@@ -20,7 +21,7 @@ Value = TypeVar("Value")
 Shared = Callable[[], np.ndarray]  # gives a task an array with a value for each node
 Announce = Callable[[float, str], None]  # takes the share of the run that is done, and a description
 
-WAVES = 16  # in a pass whose tasks build on each other: more give better moves, and fewer keep more workers busy
+TURNS = 16  # in a pass whose tasks build on each other: more give better moves, and fewer keep more workers busy
 KEPT_BYTES = 1 << 28
 USUAL_PASSES = 16  # of a whole run, counted as passes over all of the input's edges
 
@@ -49,12 +50,12 @@ class Passes:
             self.done += step
             self._report_progress()
 
-    def list_waves(self, items: Sequence[Item]) -> Iterator[tuple[Sequence[Item], float]]:
-        """The items in turns, each with its share for `map`. Neighbouring items are in different turns."""
-        size = 2 * -(-len(items) // (2 * WAVES))  # an even number, so that two cores end together
-        apart = [item for first in range(WAVES) for item in items[first::WAVES]]
-        for start in range(0, len(apart), size or 1):
-            yield apart[start : start + size], min(size / (len(apart) - start), 1)
+    def list_turns(self, items: Sequence[Item]) -> Iterator[tuple[Sequence[Item], float]]:
+        """For tasks that build on each other: the items in turns, each with its share for `map`."""
+        left = len(items)
+        for turn in list_turns(items, TURNS):
+            yield turn, len(turn) / left
+            left -= len(turn)
 
     @contextmanager
     def share(self, array: np.ndarray) -> Iterator[Shared]:

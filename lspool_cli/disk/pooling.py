@@ -29,6 +29,7 @@ from lspool_cli.disk.engine import DiskClusters, Goal, find_clusters_on_disk
 from lspool_cli.disk.passes import Announce, Passes
 from lspool_cli.disk.reading import read_onto_disk
 from lspool_cli.disk.scratch import open_scratch
+from lspool_cli.disk.shuffling import shuffle_edges
 from lspool_cli.graph.assignment import Assignment, choose_centres
 from lspool_cli.graph.graph import EdgeTotals, Graph
 from lspool_cli.graph.roles import OTHER
@@ -69,12 +70,12 @@ def pool_on_disk(passes: Passes, plan: DiskRun, reading: ReadOptions, settings: 
 
     count = min(settings.nodes[0] if settings.nodes else NATURAL_COUNT, source.node_count)
     goal = Goal(count, settings.is_natural, settings.small_components == "merge", settings.options.seed or 0)
-    found = find_clusters_on_disk(
-        passes, replace(edges, node_count=source.node_count), unit, bool(source.directed[0]), goal
-    )
+    edge_count, directed = edges.edge_count, bool(source.directed[0])
+    edges = shuffle_edges(passes, replace(edges, node_count=source.node_count), directed)
+    found = find_clusters_on_disk(passes, edges, unit, directed, goal)
     release_freed_memory()
 
-    totals = EdgeTotals(edges.edge_count, found.degree)
+    totals = EdgeTotals(edge_count, found.degree)
     ready = ready._replace(source=replace(ready.source, on_disk=totals), notes=(*plan.notes, *ready.notes))
     levels = [_make_first_level(ready, found)]
     if settings.levels > 1:

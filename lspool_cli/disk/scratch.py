@@ -96,7 +96,7 @@ class Stored(NamedTuple):
     def map(self) -> np.ndarray:
         """The first array without a copy, so that all the workers of a machine share its memory."""
         with explain_scratch_errors(self.path):
-            return np.asarray(np.memmap(self.path, self.dtypes[0], "r", shape=self.lengths[0]))
+            return np.asarray(np.memmap(self.path, self.dtypes[0], "c")) if self.lengths[0] else self.load()[0]
 
     def delete(self) -> None:
         remove(self.path)

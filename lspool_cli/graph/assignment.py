@@ -126,6 +126,13 @@ class Assignment:
         """The share of the nodes that some cluster really holds."""
         return 1 - float(self.outside.mean()) if len(self.outside) else 1.0
 
+    def unsort(self, order: Index, place: Index) -> "Assignment":
+        """The assignment in which node i has the number `order[i]`. `place` is the inverse of `order`."""
+        centres, outside = None if self.centres is None else order.take(self.centres), self.outside.take(place)
+        if self.is_partition:
+            return Assignment(self.offsets, self.cluster.take(place), self.share, self.cluster_count, centres, outside)
+        return Assignment.of_shares(self.shares[place], centres, outside)
+
     def then(self, later: "Assignment") -> "Assignment":
         """Both levels as one."""
         centres = None if self.centres is None or later.centres is None else self.centres[later.centres]

@@ -1,19 +1,51 @@
 """The prefixes of names such as `sklearn.utils.validation`, `src/io/csv.js` and `std::io::Read`."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import shown_names
+from lspool_cli.graph.roles import name_attribute, shown_names
 
 MARK = r"(?:\.|/|::)"
 PART = r"(?:[^./:]|:[^./:])+:??"  # a single colon belongs to its part, as in libc6:amd64
+BREAK = r"\s*\n\s*"
 DEEPEST = 8  # parts of a prefix that names a cluster
 
 
 def list_paths(graph: Graph) -> pl.Series:
-    """The nodes' shown names, without the line breaks that a label may have after each mark."""
-    return shown_names(graph).str.replace_all(rf"({MARK})\n", "${1}")
+    """Each node's whole name: its id if its label begins with that id or with the id's last part, or else its label."""
+    if (labels := _read_labels(graph)) is None:
+        return graph.names
+    return graph.names.zip_with(labels.ends_id, labels.text)
+
+
+def list_shown_names(graph: Graph) -> pl.Series:
+    """What people call each node, in one line. Namesakes go by their whole names."""
+    if (labels := _read_labels(graph)) is None:
+        return (
+            graph.names.str.replace_all(BREAK, " ")
+            if graph.names.str.contains("\n", literal=True).any()
+            else graph.names
+        )
+    shown = labels.first_line.zip_with(labels.ends_id, labels.text)
+    return graph.names.zip_with(labels.ends_id & shown.is_duplicated(), shown)
+
+
+class Labels(NamedTuple):
+    text: pl.Series  # in one line
+    first_line: pl.Series
+    ends_id: pl.Series  # whether the first line is the end of the node's id; the others then hold a version or the like
+
+
+def _read_labels(graph: Graph) -> Labels | None:
+    if not name_attribute(graph):
+        return None
+    text = shown_names(graph).str.replace_all(rf"({MARK})\n", "${1}")
+    first, ids = text.str.extract(r"^\s*(.*)").fill_null(""), graph.names.str.to_lowercase()
+    start = pl.select(pl.lit(ids).str.strip_suffix(pl.lit(first.str.to_lowercase()))).to_series()
+    return Labels(text.str.replace_all(BREAK, " "), first, (start != ids) & start.str.contains(rf"(?:^|{MARK})$"))
 
 
 def cut_prefixes(paths: pl.Series, parts: int) -> pl.Series:

@@ -9,6 +9,8 @@ Weights = cython.typedef(cython.const[cython.float][:])  # strided, so that equa
 IntsOut = cython.typedef(cython.int[::1])
 FloatsOut = cython.typedef(cython.float[::1])
 
+AHEAD = cython.declare(cython.int, 64)  # rows that are fetched from memory together
+
 
 @kernel
 def count_arcs(starts: Ints, ends: Ints, counts: IntsOut) -> None:
@@ -42,30 +44,36 @@ def list_members(group: Ints, cursor: IntsOut, members: IntsOut) -> None:
 
 
 @kernel
-def search_parts(indptr: Ints, indices: Ints, group: Ints, order: IntsOut, part: IntsOut) -> int:
-    """Numbers the connected parts, and returns how many there are. `order` is scratch space for the search.
+def search_parts(
+    indptr: Ints, indices: Ints, group: Ints, task: cython.int, tasks: cython.int, order: IntsOut, root: IntsOut
+) -> None:
+    """Gives each node the first node of its connected part as its `root`, which must come in filled with −1.
 
-    Unless `group` is empty, only the arcs within one group connect. `part` must come in filled with −1.
+    Unless `group` is empty, only the arcs within one group connect, and the search covers only the groups that are
+    `task` modulo `tasks`. `order` gets the nodes part by part, each breadth first, and needs one spare entry.
     """
-    count: cython.int = 0
     visited: cython.int = 0
     listed: cython.int = 0
+    fetched: cython.int = 0
     with cython.nogil:
-        for root in range(part.shape[0]):
-            if part[root] >= 0:
+        for start in range(root.shape[0]):
+            if (group.shape[0] and group[start] % tasks != task) or root[start] >= 0:
                 continue
-            part[root], order[listed] = count, root
+            root[start], order[listed] = start, start
             listed += 1
             while visited < listed:
+                if visited >= fetched and listed - visited > 1:  # such a plain loop waits for many reads at once
+                    fetched, touched = min(listed, visited + AHEAD), 0
+                    for ahead in range(visited, fetched):
+                        touched ^= indices[indptr[order[ahead]]] ^ indices[indptr[order[ahead] + 1] - 1]
+                    order[listed] = touched
                 node = order[visited]
                 visited += 1
                 for arc in range(indptr[node], indptr[node + 1]):
                     other = indices[arc]
-                    if part[other] < 0 and (group.shape[0] == 0 or group[other] == group[node]):
-                        part[other], order[listed] = count, other
+                    if (group.shape[0] == 0 or group[other] == group[start]) and root[other] < 0:
+                        root[other], order[listed] = start, other
                         listed += 1
-            count += 1
-    return count
 
 
 @kernel
@@ -101,7 +109,7 @@ def renumber_breadth_first(
                 listed += 1
                 count += 1
             if row == fetched:  # a loop without branches waits for many nodes' memory at once
-                fetched = min(listed, row + 64)
+                fetched = min(listed, row + AHEAD)
                 for ahead in range(row, fetched):
                     node = order[ahead]
                     new_indptr[ahead] = indices[indptr[node]] + indices[indptr[node + 1] - 1] if listed > row + 1 else 0
@@ -150,6 +158,12 @@ def contract_rows(
         for row in range(first, last):
             row_start = listed = written
             for member in range(member_offsets[row], member_offsets[row + 1]):
+                if member % AHEAD == 0:  # such a plain loop waits for many reads at once
+                    touched = 0
+                    for ahead in range(member, min(member + AHEAD, members.shape[0])):
+                        if indptr[members[ahead]] < indptr[members[ahead] + 1]:
+                            touched ^= indices[indptr[members[ahead]]] ^ indices[indptr[members[ahead] + 1] - 1]
+                    lengths[row] = touched
                 node = members[member]
                 for arc in range(indptr[node], indptr[node + 1]):
                     new_indices[listed], new_weights[listed] = cluster[indices[arc]], weights[arc]

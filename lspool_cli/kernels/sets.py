@@ -19,10 +19,12 @@ def number_by_hash(
     known: LongsOut,
     known_checks: LongsOut,
     count: cython.int,
+    adds: cython.bint,
     numbers: IntsOut,
 ) -> int:
-    """Looks each key's number up in a hash table of `count` keys, adds those that are new, and returns the new count.
+    """Looks each key's number up in a hash table of `count` keys, and returns the new count.
 
+    A new key gets the next number if the table `adds` it, and otherwise −1.
     A key has a second word in `checks`, unless that is empty. `slots` holds numbers, or −1, and must never fill up.
     A key that is a place in `direct`, and has no second word, keeps its number there, which spares a cache miss.
     """
@@ -39,7 +41,7 @@ def number_by_hash(
                     break
                 slot = slot + 1 if slot + 1 < size else 0
                 number = slots[slot]
-            if number < 0:
+            if number < 0 and adds:
                 number, known[count] = count, key
                 if check:
                     known_checks[count] = check

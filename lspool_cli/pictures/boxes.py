@@ -14,6 +14,7 @@ from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.core.text import count_of, printable
 from lspool_cli.core.threads import NO_WARNINGS
 from lspool_cli.graph.assignment import largest_in_rows
+from lspool_cli.graph.prefixes import list_shown_names
 from lspool_cli.pictures.edges import BACKWARD, INK
 from lspool_cli.pictures.figures import STYLED, TEXT, make_canvas, note_lacking_letters, save_figure
 from lspool_cli.pictures.keys import (
@@ -29,7 +30,7 @@ from lspool_cli.pictures.keys import (
     wrap_rows,
 )
 from lspool_cli.pictures.labels import text_size
-from lspool_cli.pictures.names import cut_names, list_shown_names
+from lspool_cli.pictures.names import cut_names
 from lspool_cli.pictures.plane import keep_apart, pairs_of
 from lspool_cli.pictures.rows import Rows, arrange_rows, mark_telling_links
 from lspool_cli.pictures.scene import Panel, Scene

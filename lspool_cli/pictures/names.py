@@ -8,18 +8,11 @@ import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask
 from lspool_cli.graph.assignment import largest_in_rows
-from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.prefixes import list_paths
 from lspool_cli.graph.sparse import Csr, with_values
 
 FILLER_SHARE, FILLER_NAMES = 0.15, 20  # of the world's airports, 97% end in Airport, and then 23% in International
 LABEL_LETTERS, MOST_SEARCHED = 40, 200  # names that differ only beyond the second number stay whole
 NUMBER = r"^\d+$"
-
-
-def list_shown_names(graph: Graph) -> pl.Series:
-    """What people call each node, in one line."""
-    return list_paths(graph).str.replace_all(r"\s*\n\s*", " ")
 
 
 def cut_names(names: pl.Series, letters: int = LABEL_LETTERS) -> pl.Series:

@@ -15,21 +15,14 @@ from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, Mask, pair_keys, sum_by
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.prefixes import list_shown_names
 from lspool_cli.graph.roles import INTERNAL
 from lspool_cli.graph.sparse import Csr, link_nodes
 from lspool_cli.graph.sums import mass_of, weighted_degrees
 from lspool_cli.io.tables.assignments import named_centres
 from lspool_cli.pictures.colours import Colouring, colouring_of
 from lspool_cli.pictures.layout import Placement, Tier, find_middles, lay_out_tiers, place_on_map
-from lspool_cli.pictures.names import (
-    cluster_names,
-    cut_names,
-    find_strongest,
-    list_shown_names,
-    shorten_names,
-    tag_sizes,
-    weigh_members,
-)
+from lspool_cli.pictures.names import cluster_names, cut_names, find_strongest, shorten_names, tag_sizes, weigh_members
 from lspool_cli.pictures.plane import Points, bounds, pairs_of, touching_scales
 from lspool_cli.pictures.shapes import Typing, find_typing
 from lspool_cli.pictures.subject import Grouping

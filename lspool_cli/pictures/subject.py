@@ -16,12 +16,13 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.core.text import list_names
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.prefixes import list_shown_names
 from lspool_cli.graph.roles import node_type
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.graph.sums import weighted_degrees
 from lspool_cli.io.tables.assignments import Clustering, named_centres
 from lspool_cli.options.drawing import DrawOptions
-from lspool_cli.pictures.names import cluster_names, find_strongest, list_shown_names, shorten_names
+from lspool_cli.pictures.names import cluster_names, find_strongest, shorten_names
 
 
 class Grouping(NamedTuple):

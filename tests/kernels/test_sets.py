@@ -31,7 +31,7 @@ def test_keys_differ_by_either_word(loops, pairs):
     keys, checks = np.array(pairs, np.int64).reshape(-1, 2).T.copy()
     table = *(np.full(size, -1, np.int32) for size in (2, len(keys) + 1)), np.empty_like(keys), np.zeros_like(keys)
     numbers, expected = np.empty(len(keys), np.int32), {}
-    assert loops["number_by_hash"](keys, checks, *table, 0, numbers) == len(set(pairs))
+    assert loops["number_by_hash"](keys, checks, *table, 0, True, numbers) == len(set(pairs))
     assert numbers.tolist() == [expected.setdefault(pair, len(expected)) for pair in pairs]
 
 

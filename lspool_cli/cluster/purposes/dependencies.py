@@ -10,7 +10,7 @@ from lspool_cli.cluster.constraints import Constraints
 from lspool_cli.cluster.ordering import Needs, find_order
 from lspool_cli.cluster.purposes.base import Clusters, Purpose
 from lspool_cli.cluster.stacking import Stacking, stack_communities
-from lspool_cli.core.arrays import Floats, Index
+from lspool_cli.core.arrays import Floats, Index, sum_by
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.graph.assignment import Partition, choose_centres
 from lspool_cli.graph.graph import Graph
@@ -63,10 +63,12 @@ class Dependencies(Purpose):
         return Clusters(choose_centres(cluster, self._rate_typical(cluster), constraints.pinned), stacking.ties)
 
     def _rate_typical(self, cluster: Index) -> Floats:
-        """A typical member has many of its edges inside its cluster, and few outside. A utility has most outside."""
-        links = self.ordered.adjacency
-        inside = links.with_weights(links.weights * np.equal(*links.ends(cluster, links.all_rows))).degrees()
-        return (inside + 1e-3) * ((inside + 1e-3) / self.problem.degree) ** 2
+        """A typical member has many edges inside its cluster, or needs others. A utility is needed from outside."""
+        source, target, weight, size = self.needs
+        inner = weight * (cluster.take(source) == cluster.take(target))
+        inside = sum_by(source, inner, size) + sum_by(target, inner, size) + 1e-3
+        needs, users = (sum_by(ends, weight - inner, size) for ends in (source, target))
+        return (inside + needs / 2) * (inside / (inside + users)) ** 2
 
     def describe_worth(self, constraints: Constraints, found: Partition, has_count: bool) -> Worth:
         stacking = self._describe_stacking(constraints)

@@ -28,7 +28,7 @@ from lspool_cli.kernels import merges
 # Modularity picks the clusters if they hold LARGE nodes on average, or if they hold SMALL and are no more than FEW.
 # Otherwise the spectrum does; and from SMALL nodes on, up to MANY clusters, it keeps to the communities.
 SMALL, LARGE, FEW, MANY = 2.5, 12, 100, 2000
-
+TINY_ARCS = 400  # graphs with no more get one run, which they all make together
 
 CROSSING = 10  # how many times as much a merge costs between communities: more keeps them, and loses the spectrum
 # How much even sizes count beside the energy: more evens them out, and loses the spectrum. Clusters that are too small
@@ -76,21 +76,24 @@ class Structure(Purpose):
         )
 
     def find_clusters(self, constraints: Constraints) -> Clusters:
-        """Graphs with large clusters are searched one by one for modularity. The others merge together, by energy."""
+        """Graphs with large clusters are searched for modularity. The others merge together, by energy."""
         if constraints.are_met:
             return Clusters(Partition.of_singletons(constraints.size))
         owner = find_owners(constraints.piece, self.ordered.graph.node_graph)
         quota, mean = self._measure_clusters(constraints, owner)
         by_modularity = mean >= np.where(quota <= FEW, SMALL, LARGE)
-        if by_modularity.all():
-            home: Index = np.empty(constraints.size, np.int32)
-        else:
-            rest = replace(
-                constraints, quota=np.where(by_modularity[owner], constraints.piece_sizes, constraints.quota)
-            )
+        arcs = np.diff(self.links.indptr.take(self.ordered.graph.node_offsets))
+        is_tiny = by_modularity & (arcs <= TINY_ARCS) & (self.problem.likeness is None)
+        home: Index = np.empty(constraints.size, np.int32)
+        if not by_modularity.all():
+            rest = _restrict(constraints, ~by_modularity[owner])
             is_guided = ~by_modularity & (mean >= SMALL) & (quota <= MANY)
             home = find_clusters(self._balance_energy(rest, is_guided, is_guided[owner]), rest, self.progress).home
-        for nodes in self.ordered.list_graphs(by_modularity).values():
+        if is_tiny.any():
+            tiny = _restrict(constraints, is_tiny[owner])
+            batch = replace(describe_ties(self.links, self.problem.degree, tiny, False, 0), seed=None, is_batch=True)
+            home = np.where(is_tiny[owner].take(constraints.piece), find_clusters(batch, tiny).home, home)
+        for nodes in self.ordered.list_graphs(by_modularity & ~is_tiny).values():
             home[nodes] = self._search_graph(constraints, nodes, is_natural=False)
         return Clusters(Partition.of(home))
 
@@ -164,3 +167,8 @@ class Structure(Purpose):
             )
         candidates = energy.candidates if self.links is self.ordered.adjacency else self.links
         return BalancedEnergy(candidates, energy.pace, energy, bulk, community)
+
+
+def _restrict(constraints: Constraints, pieces: Mask) -> Constraints:
+    """Only the nodes of these pieces are to merge."""
+    return replace(constraints, quota=np.where(pieces, constraints.quota, constraints.piece_sizes))

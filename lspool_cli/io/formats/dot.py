@@ -17,8 +17,9 @@ import polars as pl
 from lspool_cli.core.arrays import Floats, divide
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, value_names
-from lspool_cli.graph.graph import Graph
-from lspool_cli.graph.roles import BACKWARD, SIZE, WEIGHT, shown_names
+from lspool_cli.graph.graph import Graph, Legend
+from lspool_cli.graph.prefixes import list_shown_names
+from lspool_cli.graph.roles import BACKWARD, SIZE, WEIGHT, Role
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
 from lspool_cli.io.files.render import Field, holds, write_lines
@@ -33,6 +34,12 @@ RECORD = "lspool_keys"  # gives the names of the attributes that lspool renamed,
 SHOWN_OTHERWISE = r"[\\&]"  # Graphviz expands escapes and entities in what it draws, and in nothing else
 UNQUOTABLE = r'(^|[^\\])((?:\\\\)*\\)("|\n|$)'  # a last backslash would swallow what follows it
 LINE_BREAKS = dict.fromkeys("nlr", "\n")
+STYLES = {  # the attributes by which Graphviz draws; they say nothing of a cluster, and could hide its edges
+    "node": ("shape", "style", "color", "fillcolor", "fontcolor", "fontsize", "fontname", "width", "height"),
+    "edge": ("style", "color", "fillcolor", "dir", "arrowhead", "arrowtail", "constraint", "minlen", "penwidth"),
+    "graph": ("concentrate", "rankdir"),
+}
+RECORD_SYNTAX = r"(?s)(\\.)|<[^>]*>|[{|}]"  # an escape, a port, or the border of a field
 MOST_WEIGHT = 100_000  # of all edges; dot multiplies weights by lengths, in 32 bits
 
 
@@ -58,6 +65,10 @@ def _build_graph(source: Source, text: str, parsed: ParsedGraph) -> Graph:
         graph_data=_gather(source, [whole], ()),
     )
     graph = _find_numbers(declared.restore_names(graph, record))
+    if LEGEND not in graph.graph_data:
+        graph = replace(
+            graph, legend=Legend({name: Role.IDENTITY for name in STYLES["node"] if name in graph.node_data})
+        )
 
     def error(cause: str, row: int) -> LspoolError:
         return source.error(cause, find_line(text, edges[row].place))
@@ -80,7 +91,10 @@ def _show_label(attributes: Attributes, **escapes: str) -> Attributes:
     if isinstance(label, Html):
         label = re.sub(r"(?i)<(?:br\b[^>]*|/t[dr]\s*)>", "\n", re.sub(r"(?s)<!--.*?-->|\s+", " ", label))
         label = "\n".join(filter(None, map(str.strip, re.sub(r"<[^>]*>", "", label).split("\n"))))
-    elif "\\" in label:
+    else:
+        if attributes.get("shape") in ("record", "Mrecord"):
+            fields = re.sub(RECORD_SYNTAX, lambda part: part[1] or "\n", label).split("\n")
+            label = "\n".join(filter(None, map(str.strip, fields)))
         meanings = LINE_BREAKS | escapes
         label = re.sub(r"(?s)\\(.)", lambda escape: meanings.get(escape[1], escape[1]), label).removesuffix("\n")
     return attributes | {"label": re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), label)}
@@ -132,11 +146,16 @@ def write(graph: Graph, file: IO[bytes], labels: pl.Series | None = None) -> Non
     kind, link = ("digraph", " -> ") if graph.directed[0] else ("graph", " -- ")
     added = _style_clusters(graph, labels) if SIZE in graph.node_data else {"node": _style_names(graph), "edge": {}}
     is_drawable = graph.weight is None or np.abs(graph.weight).sum() <= MOST_WEIGHT
-    reserved = {"node": [*added["node"]], "edge": [*added["edge"], "key", *([] if is_drawable else [WEIGHT])]}
-    own, originals = declared.rename_reserved(
-        {"node": graph.node_data, "edge": graph.edge_columns}, reserved, str, False
-    )
-    whole, names = graph.graph_data, _identifiers(graph.names)
+    reserved = {
+        "node": [*added["node"]],
+        "edge": [*added["edge"], "key", *([] if is_drawable else [WEIGHT])],
+        "graph": [],
+    }
+    if SIZE in graph.node_data:
+        reserved = {place: [*names, *STYLES[place]] for place, names in reserved.items()}
+    tables = {"node": graph.node_data, "edge": graph.edge_columns, "graph": graph.graph_data}
+    own, originals = declared.rename_reserved(tables, reserved, str, False)
+    whole, names = own["graph"], _identifiers(graph.names)
     if any([*originals.values(), *added.values()]):
         record = originals | {"added": {place: list(columns) for place, columns in added.items()}}
         whole = whole | {RECORD: pl.Series([json.dumps(record)])}
@@ -163,7 +182,7 @@ def _style_clusters(graph: Graph, labels: pl.Series | None) -> dict[str, Columns
         return pl.Series(least + (most - least) * np.sqrt(divide(values, values.max(initial=0)))).round(2)
 
     size = graph.node_data[SIZE].cast(pl.Float64, strict=False).fill_null(1).abs()
-    label = (shown_names(graph) if labels is None else labels) + "\n" + value_names(size.round(2))
+    label = (list_shown_names(graph) if labels is None else labels) + "\n" + value_names(size.round(2))
     nodes = {"label": label, "shape": pl.repeat("box", len(size), eager=True)}
     nodes |= {"width": scale(size.to_numpy(), 0.3, 2.4), "height": scale(size.to_numpy(), 0.2, 1.2)}
     edges = {"penwidth": scale(np.abs(graph.weights), 0.3, 5)}

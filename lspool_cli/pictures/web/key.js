@@ -12,6 +12,7 @@ function describeNodeMarks() {
     isPale && "A pale circle is a cluster whose members show.",
     drawn.outer.length && "Faint marks lie outside the open cluster.",
     drawn.ground.length && "Pale dots are members of closed clusters. Their own links are not drawn.",
+    scene.span && nodes.some(node => node.tag) && `A cluster's colour shows its members' mean ${scene.attribute}.`,
     scene.layers && "Each band is a layer.",
   ];
 }

@@ -101,7 +101,7 @@ function drawLayers(context) {
     context.fillStyle = BAND;
     context.fillRect(0, y - thickness / 2, frame.width, thickness);
     context.fillStyle = SOFT_INK;
-    if (thickness > 10) context.fillText(frame.width > 500 ? `layer ${layer}` : layer, 6, y);
+    if (thickness > 10) context.fillText(frame.width > 500 ? `layer ${layer}` : layer, 6, y - Math.max(thickness / 2 - 9, 0));
   });
   context.restore();
 }
