@@ -1,4 +1,4 @@
-"""The layers' speed and peak memory beside PyG's ASAPooling.
+"""The layers' speed and peak memory beside PyG's TopKPooling and ASAPooling.
 
     python benchmarks/gpu.py [DATA] [--device cpu] [--nodes N...]
 
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy.spatial import Delaunay
-from torch_geometric.nn import ASAPooling
+from torch_geometric.nn import ASAPooling, TopKPooling
 from torch_geometric.utils import to_undirected
 
 import lspool_cli
@@ -56,7 +56,8 @@ def time_layers(nodes, device):
     triangles = torch.tensor(Delaunay(np.random.default_rng(0).random((nodes, 2))).simplices.T).long()
     edge_index = to_undirected(torch.stack([triangles.flatten(), triangles.roll(1, 0).flatten()])).to(device)
     x = torch.randn(nodes, FEATURES, device=device)
-    show(f"mesh of {nodes:,}", {name: cost(layer_step(kind, x, edge_index), device) for name, kind in LAYERS.items()})
+    kinds = {"topk": TopKPooling, **LAYERS}
+    show(f"mesh of {nodes:,}", {name: cost(layer_step(kind, x, edge_index), device) for name, kind in kinds.items()})
 
 
 def time_epochs(path, device):

@@ -18,6 +18,8 @@ RUNS = {  # the arguments of each run of a script
     "spectrum": ["DATA"],
     "speed": [""],
     "purposes": [""],
+    "small": ["DATA"],
+    "cores": [""],
     "large": [""],
     "spilling": ["DATA"],
     "trips": [""],
@@ -33,7 +35,7 @@ RUNS = {  # the arguments of each run of a script
     ],
     "motifs": [""],
     "epochs": ["DATA"],
-    "gpu": ["--device cpu --nodes 10000"],
+    "gpu": ["--device cpu --nodes 1000 10000"],
 }
 
 

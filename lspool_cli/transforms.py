@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from torch_geometric.transforms import BaseTransform
 import lspool_cli.io.interop.pyg_data  # noqa: F401 - it lets torch load a cache of coarse graphs
 from lspool_cli.api import pool
 from lspool_cli.coarsen.result import Result
-from lspool_cli.coarsen.settings import Settings
+from lspool_cli.coarsen.settings import NO_EXTRAS, Settings
 from lspool_cli.core.errors import UsageError
 from lspool_cli.core.forks import fork_safe
 from lspool_cli.options.pooling import PoolOptions
 
 __all__ = ["AddLevels", "Coarsen", "LevelData"]
+
+SIZES = {"ratio", "nodes", "levels", "min_size", "max_size", "seed"}
 
 
 class LevelData(Data):
@@ -40,6 +43,9 @@ class _PoolingTransform(BaseTransform):
         self.options = Settings.of(PoolOptions.of(options)).options.given()
         self.warned: set[str] = set()
 
+    def pool(self, data: Any) -> Result:
+        return pool(data, **self.options)
+
     def convert(self, data: Any, result: Result) -> Any:
         raise NotImplementedError
 
@@ -59,7 +65,7 @@ class _PoolingTransform(BaseTransform):
 
 @fork_safe
 def _pool_data(transform: _PoolingTransform, data: Any) -> tuple[Any, tuple[str, ...]]:
-    result = pool(data, **transform.options)
+    result = transform.pool(data)
     return transform.convert(data, result), result.notes
 
 
@@ -77,6 +83,13 @@ class AddLevels(_PoolingTransform):
     - `edge_index_k` and `edge_weight_k` are the edges of level k. Undirected ones run both ways.
     - `batch_k` gives the graph of each node of level k, as `batch` does for level 0.
     """
+
+    def pool(self, data: Any) -> Result:
+        """No level keeps `x`, so it is left out if the options only set sizes. Nor are scores wanted."""
+        if isinstance(data, Data) and data.x is not None and self.options.keys() <= SIZES:
+            data = copy(data).update({"num_nodes": data.num_nodes})
+            del data.x
+        return pool(data, extras=NO_EXTRAS, **self.options)
 
     def convert(self, data: Any, result: Result) -> LevelData:
         if not isinstance(data, Data) or result.source.graph_count > 1:

@@ -4,15 +4,16 @@ SciPy takes a third of a small run to import, and loads a submodule only when it
 every run needs say `import scipy` and `scipy.sparse.NAME`, and a plain `pool` never loads it.
 """
 
-from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from lspool_cli.core.arrays import Floats, Index, offsets_of, owners_of, reduce_runs, stable_order
+from lspool_cli.core.arrays import Floats, Index, offsets_of, owners_of, reduce_runs
+from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.graph.graph import Graph
+from lspool_cli.kernels import gaps
 
 Csr: TypeAlias = Any  # a scipy.sparse.csr_array
 TINY = 1e-30  # stands for a weight of 0, which is still an edge
@@ -74,19 +75,16 @@ class Places:
         return self.numbers[rows, columns] - 1 if len(rows) else np.zeros(0, np.int64)
 
 
-def neighbour_tables(adjacency: Csr, entries: int) -> Iterator[tuple[Index, Index]]:
-    """Nodes of like degree, with their neighbours as a table of about `entries` cells. Short rows repeat their last."""
-    degree = np.diff(adjacency.indptr)
-    order = stable_order(degree)
-    ascending, start = degree[order], int((degree == 0).sum())
-    while start < len(order):
-        stop = min(
-            np.searchsorted(ascending, ascending[start] * 3 // 2 + 1, "right"), start + 1 + entries // ascending[start]
-        )
-        nodes = order[start:stop]
-        slots = np.minimum(np.arange(ascending[stop - 1]), ascending[start:stop, None] - 1)
-        yield nodes, adjacency.indices[adjacency.indptr[nodes, None] + slots]
-        start = stop
+def find_farthest(adjacency: Csr, x: Floats) -> tuple[Floats, Index]:
+    """For each node and feature: the greatest gap to a neighbour, and that neighbour, which is the last on a tie."""
+    ordered, x = (
+        adjacency if adjacency.has_sorted_indices else adjacency.sorted_indices(),
+        np.require(x, None, ["C", "W"]),
+    )
+    graph = ordered.indptr.astype(np.int32, copy=False), ordered.indices.astype(np.int32, copy=False)
+    found = np.empty_like(x), np.empty(x.shape, np.int32)
+    in_parallel(lambda rows: gaps.find_farthest(*graph, x, rows.start, rows.stop, *found), row_blocks(ordered.indptr))
+    return found
 
 
 def restrict(adjacency: Csr, nodes: Index | slice) -> Csr:

@@ -31,7 +31,8 @@ def weighted_degrees(graph: Graph) -> Floats:
 def weight_within_nodes(graph: Graph) -> Floats:
     """|weight| of each node's self-loops, and of the edges that it holds inside from an earlier run."""
     loops = np.flatnonzero(graph.source == graph.target)
-    return sum_by(graph.source[loops], np.abs(graph.weights[loops]), graph.node_count) + np.abs(weight_held(graph))
+    within = sum_by(graph.source[loops], np.abs(graph.weights[loops]), graph.node_count)
+    return within + np.abs(weight_held(graph)) if INTERNAL in graph.node_data else within
 
 
 def weight_held(graph: Graph) -> Floats:

@@ -15,7 +15,6 @@ from lspool_cli.core import arrays
 from lspool_cli.core.arrays import Index, offsets_of
 from lspool_cli.core.threads import in_parallel
 from lspool_cli.graph import sparse
-from lspool_cli.graph.sparse import neighbour_tables
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 Matrix: TypeAlias = Any  # SciPy's CSR matrix, or its counterpart in torch
@@ -198,16 +197,7 @@ class Ops:
 
     def largest_gap(self, adjacency: Matrix, x: Array) -> Array:
         """Returns the maximum over j ∈ N(i) of |xⱼ − xᵢ|, feature by feature, and 0 for an isolated node."""
-
-        def block(table: tuple[Index, Index]) -> None:
-            nodes, neighbours = table
-            gaps = x.take(neighbours, axis=0) - x[nodes, None]
-            result[nodes] = np.abs(gaps, out=gaps).max(axis=1)
-
-        result = np.zeros_like(x)
-        if x.size:
-            in_parallel(block, list(neighbour_tables(adjacency, TABLE_CELLS // x.shape[1])), x.size > TABLE_CELLS)
-        return result
+        return sparse.find_farthest(adjacency, x)[0]
 
     def relu(self, x: Array) -> Array:
         return np.maximum(x, 0)

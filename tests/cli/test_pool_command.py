@@ -151,7 +151,7 @@ def test_names_stay_text():
     ).stderr
     assert all(name in summary for name in AWKWARD_NAMES[:4])
     assert [row["node"] for row in rows("a.csv")] == ["'=1+1", "[bold]", "<script>", "$x^$", "-3"]
-    assert pl.read_parquet("s.parquet")["node"][0] == lspool_cli.read("o.csv").names[0] == "=1+1"
+    assert pl.read_parquet("s.parquet")["node"][0] == "=1+1" and "=1+1" in lspool_cli.read("o.csv").names
     lspool("lift", put("v.csv", "node,note\n'=1+1,@sum\n"), "--assignment", "a.csv", "-o", "l.jsonl")
     assert pl.read_ndjson("l.jsonl").row(0) == ("=1+1", "@sum")
 

@@ -373,3 +373,13 @@ def test_attributes_tell_mirrors_apart_by_their_values_as_in_memory():
     put("notes.csv", "source,target,y,note\n" + "".join(f'{a},{b},1,"p\nq"\n{b},{a},1.0,"p\nq"\n' for a, b in pairs))
     for name, edges in ("years.txt", 2 * len(pairs)), ("notes.csv", len(pairs)):
         assert pool_on_disk(name, "--nodes", 5, "--columns", "1,2")[0]["before"]["edges"] == edges
+
+
+@pytest.mark.parametrize("prefix", ["", "n"])
+def test_the_order_of_the_rows_changes_nothing(prefix):
+    found, edges = [], plant(40_000).vstack(plant(50_000, 5)).select((prefix + pl.all().cast(pl.String)).name.keep())
+    for seed in 0, 1:
+        edges.sample(fraction=1, shuffle=True, seed=seed).write_csv("edges.csv", include_header=False)
+        pool_on_disk("edges.csv", "--no-header", "--nodes", 30)
+        found.append((Path("out.graphml").read_text(), Path("members.csv").read_text()))
+    assert found[0] == found[1]

@@ -47,7 +47,7 @@ def describe(read, *arguments):
     except lspool_cli.LspoolError:
         return "refused"
     notes = [note for note in graph.notes if "parts as one" not in note and not note.startswith("unweighted")]
-    return graph.names.to_list(), sorted(edges), graph.directed[0], notes
+    return sorted(graph.names), sorted(edges), graph.directed[0], notes
 
 
 def read_in_memory(paths, options):

@@ -135,3 +135,29 @@ def test_json_that_maps_names_to_lists():
     assert graph.names.to_list() == ["app", "lib", "nodes", "os"] and graph.directed[0]
     assert edge_rows(graph) == [("app", "lib", 1), ("app", "os", 1), ("lib", "os", 1)]
     assert '"links" or "edges"' in refusal("pool", put("odd.json", '{"app": ["lib"], "version": 2}'))
+
+
+def test_a_record_is_read_as_its_fields():
+    graph = lspool_cli.read(put("g.dot", r'digraph { cat [shape=record label="{<p> Cat|name\l|a \| b}"]; cat -> pet }'))
+    assert graph.node_data["label"][0] == "Cat\nname\na | b"
+
+
+def test_labels_that_only_end_their_ids_neither_group_nor_name_alike():
+    text = """digraph { "ui/index.js" [label="index.js"]; "db/index.js" [label="index.js"]; "db/x.js" [label="x.js"]
+        "db/y.js" [label="y.js"]; "db/z.js" [label="z.js"]; "db/w.js" [label="w.js"]
+        "ui/index.js" -> "db/index.js" -> "db/x.js" }"""
+    lspool("pool", put("g.dot", text), "--group-by-prefix", 1, "-o", "o.graphml")
+    assert list(nx.read_graphml("o.graphml").edges) == [("ui", "db")]
+    lspool("export", "g.dot", "-o", "o.svg")
+    assert {"ui/index.js", "db/index.js", "x.js"} <= set(texts("o.svg"))
+
+
+def test_the_input_s_styles_neither_draw_a_coarse_graph_nor_describe_its_clusters():
+    nodes = "".join(f'"{side}.{n}" [color={color}]; ' for side, color in ("ab", "xy") for n in range(20))
+    nodes += "".join(f'"c.{n}" [color=z]; ' for n in range(20))
+    source = put("g.dot", f'digraph {{ concentrate=true; {nodes} "a.0" -> "c.0" [style=invis] }}')
+    lspool("pool", source, "--group-by-prefix", 1, "-o", "o.dot", "--clusters", "c.jsonl")
+    with open("o.dot") as written, open("c.jsonl") as clusters:
+        assert not {'"concentrate"', '"style"', '"color"'} & {word.partition("=")[0] for word in written.read().split()}
+        assert not any(json.loads(line)["distinctive"] for line in clusters)
+    assert lspool_cli.read("o.dot").edge_data["style"].to_list() == ["invis"]

@@ -94,7 +94,7 @@ def _show_label(attributes: Attributes, **escapes: str) -> Attributes:
     else:
         if attributes.get("shape") in ("record", "Mrecord"):
             fields = re.sub(RECORD_SYNTAX, lambda part: part[1] or "\n", label).split("\n")
-            label = "\n".join(filter(None, map(str.strip, fields)))
+            label = "\n".join(filter(None, (re.sub(r"\\[nlr]$", "", field.strip()) for field in fields)))
         meanings = LINE_BREAKS | escapes
         label = re.sub(r"(?s)\\(.)", lambda escape: meanings.get(escape[1], escape[1]), label).removesuffix("\n")
     return attributes | {"label": re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), label)}

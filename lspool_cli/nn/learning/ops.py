@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from lspool_cli.core.arrays import Index
-from lspool_cli.graph.sparse import neighbour_tables
-from lspool_cli.nn.ops import TABLE_CELLS, Array, IndexOps, Matrix, Ops
+from lspool_cli.graph.sparse import find_farthest
+from lspool_cli.nn.ops import Array, IndexOps, Matrix, Ops
 
 CPU = torch.device("cpu")
 
@@ -82,15 +82,8 @@ class TorchOps(Ops):
 
     def largest_gap(self, adjacency: Matrix, x: Tensor) -> Tensor:
         """Finds the farthest neighbours without autograd, so that only a nodes × features gather is recorded."""
-        with torch.no_grad():
-            farthest = torch.arange(len(x), device=self.device)[:, None].repeat(1, x.shape[1])
-            cells = TABLE_CELLS * (1 if x.is_cpu else 500) // max(x.shape[1], 1)
-            for table in neighbour_tables(adjacency, cells) if x.numel() else ():
-                nodes, neighbours = (torch.as_tensor(part, dtype=torch.int64, device=self.device) for part in table)
-                gaps = x.index_select(0, neighbours.view(-1)).view(*neighbours.shape, -1)
-                gaps = gaps.sub_(x.index_select(0, nodes)[:, None]).abs_()
-                is_largest = gaps.ge_(gaps.amax(1, keepdim=True)).to(torch.float32 if len(x) < 2**24 else torch.float64)
-                farthest.index_copy_(0, nodes, is_largest.mul_(neighbours[:, :, None].to(is_largest)).amax(1).long())
+        values = x.detach().cpu().to(torch.promote_types(x.dtype, torch.float32)).numpy()
+        farthest = torch.as_tensor(find_farthest(adjacency, values)[1], dtype=torch.int64, device=self.device)
         return (x.gather(0, farthest) - x).abs()
 
     def relu(self, x: Tensor) -> Tensor:
