@@ -134,7 +134,9 @@ def sum_by(group: Index, values: NDArray[Any] | None, count: int) -> Floats:
     """The total of each group's values, or its size where there are none."""
     if len(group) > 10_000 and not group.any():  # as in the one piece of a connected graph
         return np.append([len(group) if values is None else values.sum(dtype=np.float64)], np.zeros(max(count - 1, 0)))
-    return np.bincount(group, values, count).astype(np.float64, copy=False)
+    totals = np.zeros(max(count, int(group.max(initial=-1)) + 1))
+    np.add.at(totals, group, 1.0 if values is None else values.astype(np.float64, copy=False))  # bincount copies both
+    return totals
 
 
 def count_by(group: Index, count: int = 0) -> Index:

@@ -55,9 +55,7 @@ class Partition:
 
     def sum(self, values: Floats) -> Floats:
         """Adds up each cluster's values."""
-        totals = np.zeros(len(self.centres))
-        np.add.at(totals, self.cluster, values.astype(np.float64, copy=False))  # unlike bincount, it copies no index
-        return totals
+        return sum_by(self.cluster, values, len(self.centres))
 
 
 def choose_centres(cluster: Index, rank: Floats, pinned: Mask | None = None) -> Partition:

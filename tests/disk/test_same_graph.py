@@ -47,6 +47,7 @@ def describe(read, *arguments):
     except lspool_cli.LspoolError:
         return "refused"
     notes = [note for note in graph.notes if "parts as one" not in note and not note.startswith("unweighted")]
+    edges = edges if graph.directed[0] else [(*sorted(ends), weight) for *ends, weight in edges]
     return sorted(graph.names), sorted(edges), graph.directed[0], notes
 
 

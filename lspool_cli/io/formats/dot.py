@@ -88,15 +88,16 @@ def _show_label(attributes: Attributes, **escapes: str) -> Attributes:
     """The attributes with their label as plain text. `escapes` are what a backslash and a letter stand for."""
     if (label := attributes.get("label")) is None:
         return attributes
-    if isinstance(label, Html):
+    if is_html := isinstance(label, Html):
         label = re.sub(r"(?i)<(?:br\b[^>]*|/t[dr]\s*)>", "\n", re.sub(r"(?s)<!--.*?-->|\s+", " ", label))
-        label = "\n".join(filter(None, map(str.strip, re.sub(r"<[^>]*>", "", label).split("\n"))))
-    else:
-        if attributes.get("shape") in ("record", "Mrecord"):
-            fields = re.sub(RECORD_SYNTAX, lambda part: part[1] or "\n", label).split("\n")
-            label = "\n".join(filter(None, (re.sub(r"\\[nlr]$", "", field.strip()) for field in fields)))
+        label = re.sub(r"<[^>]*>", "", label)
+    if is_record := attributes.get("shape") in ("record", "Mrecord"):
+        label = re.sub(RECORD_SYNTAX, lambda part: part[1] or "\n", label)
+    if is_record or not is_html:
         meanings = LINE_BREAKS | escapes
         label = re.sub(r"(?s)\\(.)", lambda escape: meanings.get(escape[1], escape[1]), label).removesuffix("\n")
+    if is_record or is_html:
+        label = "\n".join(filter(None, map(str.strip, label.split("\n"))))
     return attributes | {"label": re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), label)}
 
 
