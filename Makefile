@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REMOVE_KERNELS := rm -rf build lspool_cli/kernels/*.so lspool_cli/kernels/*.pyd
 
-.PHONY: demo test lint benchmarks kernels
+.PHONY: demo test lint wheel benchmarks kernels
 
 demo: kernels
 	$(BIN)/lspool pool sample_graphs/town.graphml --ratio 0.1 -o demo/town.graphml --assignment demo/assignment.csv
@@ -17,7 +17,15 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# DATA is a folder of datasets, and ONLY names some of the scripts; see docs/benchmarks.md.
+# auditwheel checks that the wheel needs no library of this machine's, and tags it with the oldest Linux that can run it.
+wheel: .venv/installed
+	$(BIN)/pip install --quiet -c constraints.txt auditwheel build patchelf
+	rm -rf build/wheel dist/lspool-*.whl
+	$(BIN)/pyproject-build --quiet --outdir build/wheel
+	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+	$(BIN)/pytest --quiet -m wheel tests/test_wheel.py
+
+# DATA is a folder of datasets, and ONLY names some of the scripts; see benchmarks/README.md.
 benchmarks: kernels
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,benchmarks]"
 	$(BIN)/python benchmarks/run_all.py $(if $(DATA),--data "$(DATA)") $(ONLY)

@@ -53,8 +53,9 @@ def _join_lines(docstring: str) -> str:
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(callback=lspool, context_settings={"help_option_names": ["-h", "--help"]})
     for name in names:
-        command = getattr(import_module(f"{__package__}.commands.{name}"), name)
-        app.command(name, help=_join_lines(command.__doc__))(spread_groups(command))
+        module = import_module(f"{__package__}.commands.{name}")
+        command, common = getattr(module, name), getattr(module, "COMMON_OPTIONS", ())
+        app.command(name, help=_join_lines(command.__doc__))(spread_groups(command, common))
     return app
 
 

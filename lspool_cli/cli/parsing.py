@@ -1,7 +1,7 @@
 """Gives Typer the signature of a command whose parameters are one argument and groups of options."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin
 
@@ -9,8 +9,18 @@ import typer
 
 from lspool_cli.options.group import Options
 
-# The panels of a help page, in order. Typer prints its own panel, Options, first.
-PANELS = ("Size", "Method", "Steering", "Attributes", "Training", "Outputs", "Reading", "Batches", "Large graphs")
+PANELS = (  # of a help page, in order; the first is Typer's own
+    "Options",
+    "Size",
+    "Method",
+    "Steering",
+    "Attributes",
+    "Training",
+    "Outputs",
+    "Reading",
+    "Batches",
+    "Large graphs",
+)
 OPPOSITE = "no_{}"  # the parameter of a pair's second flag, such as --undirected
 
 Command = Callable[..., int | None]  # it may return an exit status
@@ -23,10 +33,11 @@ class Without:
         self.names = names
 
 
-def spread_groups(command: Command) -> Callable[..., Command]:
+def spread_groups(command: Command, common: Sequence[str]) -> Callable[..., Command]:
     """A function for Typer, with a parameter for each option. It returns the command, ready to be called.
 
-    The command's first parameter is its argument. Two groups may share an option of one name.
+    The command's first parameter is its argument. Two groups may share an option of one name. The `common` options
+    leave their own panels, and open the help page.
     """
     argument, *others = inspect.signature(command).parameters.values()
     groups = {parameter.name: _find_group(parameter.annotation) for parameter in others}
@@ -41,9 +52,10 @@ def spread_groups(command: Command) -> Callable[..., Command]:
         }
         return partial(command, given[argument.name], **filled)
 
-    panels = {name: group.declarations()[name].panel for name, group in owners.items()}
-    names = sorted(owners, key=lambda name: PANELS.index(panels[name]) if panels[name] in PANELS else -1)
-    options = [parameter for name in names for parameter in _declare_option(owners[name], name)]
+    panels = dict.fromkeys(common, PANELS[0])
+    panels |= {name: group.declarations()[name].panel for name, group in owners.items() if name not in common}
+    names = sorted(panels, key=lambda name: PANELS.index(panels[name]))
+    options = [parameter for name in names for parameter in _declare_option(owners[name], name, panels[name])]
     bind.__signature__ = inspect.Signature([argument, *options])  # type: ignore[attr-defined]
     bind.__annotations__ = {parameter.name: parameter.annotation for parameter in (argument, *options)}
     return bind
@@ -54,12 +66,11 @@ def _find_group(annotation: Any) -> tuple[type[Options], list[str]]:
     return group, [name for name in group.declarations() if name not in without.names]
 
 
-def _declare_option(group: type[Options], name: str) -> Iterator[inspect.Parameter]:
+def _declare_option(group: type[Options], name: str, panel: str) -> Iterator[inspect.Parameter]:
     """Typer only collects each mention, as text. The group converts them, and refuses two that disagree."""
     declared = group.declarations()[name]
 
     def declare(key: str, hint: Any, default: Any, flags: tuple[str, ...], help: str) -> inspect.Parameter:
-        panel = declared.panel if declared.panel in PANELS else None
         metavar = declared.metavar or ""  # or Typer would print <bool> after a flag
         option = typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
         return inspect.Parameter(

@@ -32,6 +32,7 @@ def show_pooling(outcome: Outcome) -> None:
     written = [path for path in (*outcome.outputs, *outcome.reports.values()) if path != "-"]
     lines = {
         "Read as: ": "; ".join(summary.read_as),
+        "Clusters from: ": summary.clusters_from,
         "Features that were compared: ": _list_briefly(summary.features or []),
         "Node types: ": _describe_types(summary.node_types),
         "Edge types: ": _describe_types(summary.edge_types),

@@ -20,8 +20,8 @@ NO_INTS = np.zeros(0, np.int32)  # stands for an array that a kernel is not to u
 LEAST_STRENGTH = 1e-9  # of a graph's heaviest edge; this keeps an edge of weight 0 an edge
 SLOW_EDGES = 1000  # without compiled kernels, more take several seconds
 UNCOMPILED = (
-    "this run is about a hundred times slower than it could be, because lspool was installed without a C compiler; "
-    "install one, and then lspool again"
+    "this run may be hundreds of times slower than it could be, because lspool was installed without a C compiler; "
+    "install one and then lspool again, or install a wheel that make wheel has built"
 )
 
 

@@ -75,6 +75,7 @@ class Layers:
 class Summary:
     method: str
     preserve: str | None
+    clusters_from: str  # what chose the clusters, and whether it had learned anything
     graphs: int
     directed: bool
     before: Counts
@@ -101,6 +102,7 @@ def summarise(result: Result) -> Summary:
     return Summary(
         method=settings.method.name,
         preserve=settings.purpose.name,
+        clusters_from=_name_origin(settings),
         graphs=source.graph_count,
         directed=bool(coarse.directed.any()),
         before=Counts.of(source, result.levels[0].components_before),
@@ -122,6 +124,24 @@ def summarise(result: Result) -> Summary:
         changes=changes._asdict() if (changes := result.changes) else None,
         layers=Layers.of(coarse) if settings.purpose.has_layers else None,
     )
+
+
+def _name_origin(settings: Settings) -> str:
+    method, model = settings.method, settings.model
+    scores = "LSPool's hand-written scores" if model and model.is_bare else "LSPool's learned scores"
+    if settings.has_groups:
+        return "the groups that you gave"
+    if not method.has_centres:
+        return "the trained network" if model else "a network that was fitted to each graph"
+    if method.is_baseline:
+        return "a baseline, without training"
+    if model is None:
+        return "LSPool's rule on untrained scores" if method.squares else "the multilevel engine, without training"
+    if settings.uses_ties:
+        return f"the multilevel engine, on edge weights that the model has learned; {scores} chose the centres"
+    if method.squares or settings.purpose.follows_scores:
+        return scores
+    return f"the multilevel engine, around centres that {scores} chose"
 
 
 def component_count(graph: Graph) -> int:

@@ -26,7 +26,7 @@ class ReportOptions(Options):
     assignment: str | None = report(
         "Write a table of which node went into which cluster. lift, export and compare read it."
     )
-    scores: str | None = report("Write a table of each node's LSPool score, and whether the node was kept.")
+    scores: str | None = report("Write a table of each node's score, and whether the node was kept.")
     clusters: str | None = report(
         "Write a table with a row for each cluster: its size, its top members, and what sets it apart."
     )

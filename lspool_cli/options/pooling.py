@@ -141,7 +141,7 @@ class PoolOptions(Options):
         RULES,
         "A=RULE",
         "How to combine the values of attribute A when nodes or edges merge: sum, mean, median, min, max, mode, "
-        "centre, list or histogram. Default: the mean of floats, and the commonest of other values.",
+        "centre, list or histogram. Default: the mean of quantities, and the commonest of other values.",
     )
     distance_column: tuple[str, ...] | None = attributes(
         ATTRIBUTES,

@@ -47,7 +47,7 @@ class ReadOptions(Options):
     bipartite: bool | None = reading(
         FLAG,
         None,
-        "Those two columns hold different kinds of node, such as users and films.",
+        "The two ends of an edge are different kinds of node, such as users and films.",
         flags=("--bipartite/--no-bipartite",),
     )
     missing: tuple[str, ...] | None = reading(

@@ -72,7 +72,12 @@ def test_version_and_help():
     for command in ([], *([name] for name in COMMANDS)):
         text = lspool(*command, "--help").stdout
         assert text.index("Examples:") < text.index("Options") and max(map(len, text.splitlines())) <= 80
-    assert re.search(r"Size \S+\n. --ratio +R ", lspool("pool", "-h").stdout)
+
+
+def test_the_help_of_pool_opens_with_a_dozen_common_options():
+    first_panel = lspool("pool", "-h").stdout.split("─ Options")[1].split("╰")[0]
+    options = re.findall(r"^. (--[\w-]+)", first_panel, re.MULTILINE)
+    assert options[:4] == ["--output", "--nodes", "--ratio", "--preserve"] and options[12:] == ["--help"]
 
 
 def test_completion_is_installed_once_and_works_in_bash(tmp_path):

@@ -128,6 +128,22 @@ def imported(*arguments):
     return {line.split()[-1].partition(".")[0] for line in lines if line.startswith("import time:")}
 
 
+@pytest.mark.parametrize(
+    ("model", "options", "origin"),
+    [
+        (None, [], "the multilevel engine, without training"),
+        (None, ["--method", "lspool"], "LSPool's rule on untrained scores"),
+        (None, ["--group-by", "club"], "the groups that you gave"),
+        ("lspool-cover", [], "LSPool's learned scores"),
+        ("lspool-cover", ["--preserve", "spectrum"], "the multilevel engine, around centres that LSPool's learned"),
+        ("diffpool", [], "the trained network"),
+    ],
+)
+def test_the_summary_says_what_made_the_clusters(model, options, origin, trained):
+    weights = ["-w", trained(model)] if model else []
+    assert f"Clusters from: {origin}" in lspool("pool", KARATE, *weights, *options, "-o", "o.graphml").stderr
+
+
 def test_pool_never_imports_torch(trained):
     for method in ("lspool", "diffpool"):
         packages = imported("pool", KARATE, "-w", trained(method))

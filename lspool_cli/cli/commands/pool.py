@@ -21,6 +21,11 @@ from lspool_cli.options.reading import ReadOptions
 if TYPE_CHECKING:
     from lspool_cli.cli.task import Outcome
 
+COMMON_OPTIONS = (
+    *("output", "nodes", "ratio", "preserve", "members", "clusters"),
+    *("weights", "node_table", "columns", "weight_column"),
+)
+
 
 def pool(
     inputs: Annotated[
@@ -47,16 +52,14 @@ def pool(
     Examples:
       # Draw 20 communities, and list who is in each
       lspool pool emails.csv --nodes 20 -o overview.html --members m.csv
-      # Find the same communities in next week's graph
-      lspool pool next-week.csv --start-from m.csv -o next-overview.html
+      # Group the nodes as a model from lspool train --groups has learned to
+      lspool pool offers.graphml -w products.safetensors --members m.csv
       # See which kinds of user like which kinds of film
       lspool pool ratings.csv --bipartite --nodes 12 -o tastes.png
       # Shrink a road network to a tenth, and keep its routes
       lspool pool roads.graphml --preserve distances --ratio 0.1 -o r.graphml
       # Make a small graph to train a graph neural network (GNN) on
       lspool pool cites.npz --preserve features --ratio 0.05 -o small.pt
-      # Pool a folder of Parquet or CSV parts that is larger than memory
-      lspool pool parts/ --one-graph --nodes 50 --memory 4GB -o overview.html
       # Halve every graph in a folder; or work in a pipe
       lspool pool graphs/ --out-dir small/
       zcat edges.txt.gz | lspool pool - --nodes 500 --to csv | head
