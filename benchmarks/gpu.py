@@ -24,7 +24,7 @@ from lspool_cli.nn.learning.trainer import Trainer
 from lspool_cli.nn.task import find_task, make_split
 
 FEATURES, ROUNDS = 64, 7
-LAYERS = {"asap": ASAPooling, "lspool": LSPool, "lspool-cover": LSPoolCover}
+LAYERS = {"topk": TopKPooling, "asap": ASAPooling, "lspool": LSPool, "lspool-cover": LSPoolCover}
 
 
 def cost(work, device):
@@ -44,7 +44,7 @@ def cost(work, device):
 def show(case, costs):
     for name, (seconds, memory) in costs.items():
         peak = "" if memory is None else f", {memory:,.0f} MB"
-        print(f"{case:28} {name:13} {1000 * seconds:9,.1f} ms{peak}, {costs['asap'][0] / seconds:.2f}x ASAP's speed")
+        print(f"{case:28} {name:13} {1000 * seconds:9,.1f} ms{peak}, {seconds / costs['topk'][0]:.1f}x TopK's time")
 
 
 def layer_step(kind, x, edge_index):
@@ -56,8 +56,7 @@ def time_layers(nodes, device):
     triangles = torch.tensor(Delaunay(np.random.default_rng(0).random((nodes, 2))).simplices.T).long()
     edge_index = to_undirected(torch.stack([triangles.flatten(), triangles.roll(1, 0).flatten()])).to(device)
     x = torch.randn(nodes, FEATURES, device=device)
-    kinds = {"topk": TopKPooling, **LAYERS}
-    show(f"mesh of {nodes:,}", {name: cost(layer_step(kind, x, edge_index), device) for name, kind in kinds.items()})
+    show(f"mesh of {nodes:,}", {name: cost(layer_step(kind, x, edge_index), device) for name, kind in LAYERS.items()})
 
 
 def time_epochs(path, device):

@@ -1,4 +1,4 @@
-"""Reads the real graphs of a DATA folder, which docs/benchmarks.md describes."""
+"""Reads the real graphs of a DATA folder, which benchmarks/README.md describes."""
 
 import argparse
 import csv

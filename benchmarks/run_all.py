@@ -1,4 +1,4 @@
-"""Runs the scripts behind docs/benchmarks.md. Without DATA, those that need real graphs are left out."""
+"""Runs the scripts that README.md describes. Without DATA, those that need real graphs are left out."""
 
 import argparse
 import subprocess
