@@ -47,7 +47,9 @@ def test_examples_run_and_print_what_is_quoted(page):
             assert words(done.stdout) == words(quoted), code + done.stdout
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"], ids=lambda page: page.name
+)
 def test_links_lead_to_a_file_and_a_heading(page):
     for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", prose(page)):
         target = page.parent / file if file else page

@@ -20,14 +20,15 @@ Item = TypeVar("Item")
 
 NOISE = 10_007  # random numbers that a sweep uses over and over
 TURNS = 8  # in a pass over the blocks: more give better moves, and fewer keep more cores busy
-LEAST_BLOCK_ARCS, MOST_BLOCKS_IN_TURN = 100_000, 16
-MOST_PASSES, BLOCK_SWEEPS = 4, 3  # the second are those that a task makes of its block
+ARCS_FOR_TWO_CORES = 1_600_000  # a smaller level is swept whole; each such amount gives a turn two more blocks
+MOST_BLOCKS_IN_TURN = 16
+BLOCK_SWEEPS = 3  # that a task makes of its block
 SETTLED = 0.02  # of the nodes: the passes end when fewer have moved beside another block
 
 
 class Sweeps(NamedTuple):
     temperatures: Sequence[float]  # of the first sweeps, whose moves may lose a little
-    plain: int  # the most sweeps after those
+    plain: int  # the most sweeps after those, or passes over the blocks
     seed: int | None  # shuffles the order of the moves; None takes the nodes as they are, which suits the cache
 
 
@@ -36,7 +37,7 @@ class Block(NamedTuple):
 
     first: int
     arcs: Adjacency  # its rows are numbered from 0, and its neighbours as in the whole level
-    nodes: Movers  # but `group` has the whole level's
+    nodes: Movers  # of its own nodes, but `group` has the whole level's, because a move looks at its neighbour's
 
 
 class Moves(NamedTuple):
@@ -45,9 +46,8 @@ class Moves(NamedTuple):
     outward: float  # the share of the block's arcs that leave it
 
 
-MovePass: TypeAlias = Callable[
-    [Sweeps], Iterable[Moves]
-]  # starts a turn only when the last one's moves have been taken
+# A pass is lazy: it starts a turn only when the last turn's moves have been accepted, so that its tasks see them.
+MovePass: TypeAlias = Callable[[Sweeps], Iterable[Moves]]
 
 
 def start_moves(cluster: Index, nodes: Movers, surplus: Index) -> MoveState:
@@ -59,7 +59,8 @@ def start_moves(cluster: Index, nodes: Movers, surplus: Index) -> MoveState:
 
 def move_nodes(graph: Adjacency, nodes: Movers, rules: MoveRules, state: MoveState, sweeps: Sweeps) -> None:
     """Changes the `state` of a level that is in memory."""
-    if not (in_turn := min(graph.arc_count // (2 * TURNS * LEAST_BLOCK_ARCS) * 2, MOST_BLOCKS_IN_TURN)):
+    in_turn = min(2 * (graph.arc_count // ARCS_FOR_TWO_CORES), MOST_BLOCKS_IN_TURN)
+    if not in_turn:
         _sweep_nodes(graph, nodes, rules, state, sweeps)
         return
     blocks = [
@@ -92,7 +93,7 @@ def _sweep_nodes(graph: Adjacency, nodes: Movers, rules: MoveRules, state: MoveS
 
 
 def take_movers(nodes: Movers, rows: slice) -> Movers:
-    """For a `Block`."""
+    """The `nodes` of a `Block`."""
     return Movers(*(values[rows] for values in nodes))._replace(group=nodes.group)
 
 
@@ -112,7 +113,7 @@ def move_in_turns(move_pass: MovePass, nodes: Movers, rules: MoveRules, state: M
 
     for start in range(0, len(sweeps.temperatures), BLOCK_SWEEPS):
         make_pass(sweeps.temperatures[start : start + BLOCK_SWEEPS], 0)
-    for _ in range(min(sweeps.plain, MOST_PASSES)):
+    for _ in range(sweeps.plain):
         if make_pass((), BLOCK_SWEEPS) < SETTLED * len(state.cluster):
             break
 
@@ -121,7 +122,7 @@ def move_block(cluster: Index, volume: Floats, rules: MoveRules, sweeps: Sweeps,
     """The moves of a block's nodes, from each node's `cluster` and each cluster's `volume`. Only volumes limit them.
 
     The block is swept as a graph of its own. Its outward arcs lead to one more node, which never moves, for each
-    cluster that it touches.
+    cluster that it touches. Those clusters are numbered anew, so that the task needs no array of the level's size.
     """
     (indptr, indices, weights), nodes, size = block.arcs, block.nodes, block.arcs.size
     ends = np.append(np.arange(block.first, block.first + size, dtype=np.int32), indices)
@@ -130,14 +131,22 @@ def move_block(cluster: Index, volume: Floats, rules: MoveRules, sweeps: Sweeps,
     count = moves.cut_loose(block.first, size, cluster, ends, slots, known, members)
     if len(group := nodes.group):
         nodes = nodes._replace(group=np.append(group[block.first : block.first + size], group.take(members[:count])))
+    if len(nodes.previous):
+        nodes = nodes._replace(previous=_find_places(nodes.previous, known[:count]))
 
     homes, graph, pieces = ends[:size], Adjacency(indptr, ends[size:], weights), len(rules.price)
     found = np.append(homes, np.arange(count, dtype=np.int32))
-    never_emptied = np.zeros(count), np.full(count, size + 2, np.int32), np.zeros(pieces, np.int32)
+    plenty = np.full(count, size + 2, np.int32)  # so that no cluster is left with one node, which would have to stay
+    state = MoveState(found, volume.take(known[:count]), np.zeros(count), plenty, np.zeros(pieces, np.int32))
     rules = rules._replace(least_mass=np.full(pieces, -np.inf), most_mass=np.inf)
-    _sweep_nodes(graph, nodes, rules, MoveState(found, volume.take(known[:count]), *never_emptied), sweeps)
-    moved, outward = (
-        np.flatnonzero(found[:size] != homes),
-        np.count_nonzero(graph.indices >= size) / max(len(indices), 1),
-    )
+    _sweep_nodes(graph, nodes, rules, state, sweeps)
+    moved = np.flatnonzero(found[:size] != homes)
+    outward = np.count_nonzero(graph.indices >= size) / max(len(indices), 1)
     return Moves((moved + block.first).astype(np.int32), known.take(found.take(moved)), float(outward))
+
+
+def _find_places(clusters: Index, known: Index) -> Index:
+    """The place of each cluster among the `known` ones, or −1."""
+    order = np.argsort(known)
+    places = order.take(np.searchsorted(known, clusters, sorter=order), mode="clip")
+    return np.where(known.take(places) == clusters, places, -1).astype(np.int32)

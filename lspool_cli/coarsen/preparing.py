@@ -293,6 +293,7 @@ def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
     merges_unlinked = load_purpose(options.preserve).is_for_training or GROUPING & options.given().keys()
     if (
         graph.edge_count
+        or graph.on_disk
         or graph.node_count <= graph.graph_count
         or merges_unlinked
         or options.weights

@@ -15,6 +15,7 @@ from lspool_cli.graph.assignment import Assignment, largest_in_rows
 from lspool_cli.graph.columns import Columns, avoid_reserved_names, gather_or_null, gather_rows, plain
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import INTERNAL, SIZE, shown_names
+from lspool_cli.graph.sorting import order_nodes
 from lspool_cli.graph.sparse import Csr
 from lspool_cli.graph.sums import weight_held, weighted_degrees
 
@@ -43,9 +44,11 @@ def assignment_table(
 def scores_table(entering: Graph, number: int, level: Level) -> pl.DataFrame:
     columns: dict[str, Any] = dict(level.scores)
     if "raw" in columns:
-        order = rank_highest_first(columns["raw"])
+        order = order_nodes(entering)
         rank, kept = np.empty(len(order), np.int64), np.zeros(len(order), bool)
-        rank[order], kept[level.assignment.centres] = 1 + place_in_group(entering.node_graph[order]), True
+        kept[level.assignment.centres] = True
+        order = order[np.lexsort((~kept[order], -columns["raw"][order]))]  # of equal scores, the kept rank first
+        rank[order] = 1 + place_in_group(entering.node_graph[order])
         absent = pl.repeat(None, len(order), dtype=pl.Float64, eager=True)
         columns = {name: columns.get(name, absent) for name in ("f1", "f2", "f3", "score")}
         columns |= {"rank": rank, "kept": kept}
@@ -108,7 +111,8 @@ def measure_cohesion(source: Graph, assignment: Assignment, coarse: Graph) -> Fl
 
 def list_top_members(source: Graph, cluster: Index, count: int, most: int) -> pl.Series:
     """For each cluster, the names of its members of greatest weighted degree, or null if it has no member."""
-    order = find_top_members(weighted_degrees(source), cluster, most)
+    order = order_nodes(source)  # it breaks the ties
+    order = order[find_top_members(weighted_degrees(source)[order], cluster[order], most)]
     members = pl.DataFrame({"cluster": cluster[order], "name": shown_names(source)[order]})
     clusters = pl.DataFrame({"cluster": np.arange(count, dtype=cluster.dtype)})
     return clusters.join(members.group_by("cluster").agg("name"), on="cluster", how="left", maintain_order="left")[

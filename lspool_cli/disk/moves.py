@@ -13,6 +13,8 @@ from lspool_cli.disk.blocks import Block
 from lspool_cli.disk.passes import Passes, Shared
 from lspool_cli.kernels.moves import Movers, MoveRules
 
+MOST_PASSES = 4  # each reads all the edges again
+
 
 def move_on_disk(
     passes: Passes, blocks: Sequence[Block], objective: Modularity, cluster: Index, pinned: Mask, least_volume: float
@@ -33,7 +35,7 @@ def move_on_disk(
                 )
             yield from found
 
-    moving.move_in_turns(move_pass, nodes, rules, state, moving.Sweeps((), objective.sweeps, None))
+    moving.move_in_turns(move_pass, nodes, rules, state, moving.Sweeps((), min(objective.sweeps, MOST_PASSES), None))
     return np.asarray(state.cluster)
 
 

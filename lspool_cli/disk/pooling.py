@@ -31,8 +31,10 @@ from lspool_cli.disk.reading import read_onto_disk
 from lspool_cli.disk.scratch import open_scratch
 from lspool_cli.disk.shuffling import shuffle_edges
 from lspool_cli.graph.assignment import Assignment, choose_centres
+from lspool_cli.graph.columns import gather_rows
 from lspool_cli.graph.graph import EdgeTotals, Graph
 from lspool_cli.graph.roles import OTHER
+from lspool_cli.graph.sorting import order_names
 from lspool_cli.io.reading import add_node_tables
 from lspool_cli.io.tables.reading import NO_EDGE, finish_nodes
 from lspool_cli.options.reading import ReadOptions
@@ -65,7 +67,8 @@ def pool_if_large(
 def pool_on_disk(passes: Passes, plan: DiskRun, reading: ReadOptions, settings: Settings) -> Result:
     warn_if_uncompiled(plan.table.rows)
     source, edges, unit = read_nodes_and_edges(passes, plan)
-    source = add_node_tables(source, reading.node_table, reading) if reading.node_table else source
+    source = _add_sorted_node_tables(source, reading) if reading.node_table else source
+    source = replace(source, on_disk=EdgeTotals(edges.edge_count, np.zeros(0)))  # the degrees are found below
     ready = Ready.of(source, replace(settings, extras=Extras(scores=False, spectral_weight=False)))
 
     count = min(settings.nodes[0] if settings.nodes else NATURAL_COUNT, source.node_count)
@@ -95,6 +98,15 @@ def read_nodes_and_edges(passes: Passes, plan: DiskRun) -> tuple[Graph, EdgeRuns
     nodes = Graph.single(read.names, NO_INTS, NO_INTS, None, directed, format=plan.format)
     is_weighted = layout.weight is not None and read.tally.weightless < read.edges.edge_count
     return finish_nodes(nodes, layout, read.tally, is_weighted).with_notes(note), edges, read.greatest_weight or 1.0
+
+
+def _add_sorted_node_tables(linked: Graph, reading: ReadOptions) -> Graph:
+    """The nodes that only the tables list come last, in the order of their names."""
+    graph, count = add_node_tables(linked, reading.node_table or (), reading), linked.node_count
+    if graph.node_count == count:
+        return graph
+    order = np.append(np.arange(count, dtype=np.int32), count + order_names(graph.names[count:]))
+    return replace(graph, names=graph.names.gather(order), node_data=gather_rows(graph.node_data, order))
 
 
 def _make_first_level(ready: Ready, found: DiskClusters) -> Level:

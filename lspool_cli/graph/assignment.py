@@ -23,7 +23,7 @@ from lspool_cli.graph.sparse import Csr
 
 @dataclass(frozen=True)
 class Partition:
-    """Disjoint clusters: each node's cluster, and each cluster's centre, in ascending order."""
+    """Disjoint clusters: each node's cluster, and each cluster's centre. The engine's centres ascend."""
 
     cluster: Index
     centres: Index

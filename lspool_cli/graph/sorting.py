@@ -10,6 +10,7 @@ from lspool_cli.core.arrays import Index, Mask, inverse_of, pair_keys, run_start
 from lspool_cli.core.threads import in_background, in_parallel, row_runs
 from lspool_cli.graph.columns import Columns, gather_rows
 from lspool_cli.graph.graph import Graph
+from lspool_cli.graph.roles import node_types
 
 
 class SortedGraph(NamedTuple):
@@ -18,13 +19,8 @@ class SortedGraph(NamedTuple):
 
 
 def sort_graph(graph: Graph) -> SortedGraph:
-    """Nodes go by their names, and edges by their ends and then their values.
-
-    An undirected edge starts at its lesser end. The nodes of a `HeteroData` stay as they are,
-    because their places are all the names that they have.
-    """
-    order = np.arange(graph.node_count, dtype=np.int32) if graph.pyg.stores else order_names(graph.names)
-    order = order.take(stable_order(graph.node_graph.take(order))) if graph.graph_count > 1 else order
+    """Edges go by their ends and then their values. An undirected edge starts at its lesser end."""
+    order = order_nodes(graph)
     place, bits = inverse_of(order), graph.node_count.bit_length()
     keys, directed = np.empty(graph.edge_count, np.int64), graph.edge_directed
 
@@ -48,6 +44,20 @@ def sort_graph(graph: Graph) -> SortedGraph:
         graph, names=names, source=source, target=target, weight=weight, node_data=node_data, edge_data=edge_data
     )
     return SortedGraph(graph, order)
+
+
+def order_nodes(graph: Graph) -> Index:
+    """By their graphs, then by their types as a `HeteroData` stacks them, and then by their names.
+
+    The nodes that came from a `HeteroData` stay as they are, because their places are all the names that they have.
+    Those of a graph on disk were numbered by their names.
+    """
+    if graph.pyg.stores or graph.on_disk:
+        return np.arange(graph.node_count, dtype=np.int32)
+    order = order_names(graph.names)
+    if (types := node_types(graph)) is not None:
+        order = order.take(stable_order(types.rank("dense").to_numpy().take(order)))
+    return order.take(stable_order(graph.node_graph.take(order))) if graph.graph_count > 1 else order
 
 
 def order_names(names: pl.Series) -> Index:

@@ -66,7 +66,7 @@ def search_parts(
                     fetched, touched = min(listed, visited + AHEAD), 0
                     for ahead in range(visited, fetched):
                         touched ^= indices[indptr[order[ahead]]] ^ indices[indptr[order[ahead] + 1] - 1]
-                    order[listed] = touched
+                    order[listed] = touched  # a spare entry; without a store, the compiler would drop the reads
                 node = order[visited]
                 visited += 1
                 for arc in range(indptr[node], indptr[node + 1]):
@@ -163,7 +163,7 @@ def contract_rows(
                     for ahead in range(member, min(member + AHEAD, members.shape[0])):
                         if indptr[members[ahead]] < indptr[members[ahead] + 1]:
                             touched ^= indices[indptr[members[ahead]]] ^ indices[indptr[members[ahead] + 1] - 1]
-                    lengths[row] = touched
+                    lengths[row] = touched  # overwritten below; without a store, the compiler would drop the reads
                 node = members[member]
                 for arc in range(indptr[node], indptr[node + 1]):
                     new_indices[listed], new_weights[listed] = cluster[indices[arc]], weights[arc]

@@ -222,7 +222,7 @@ def cut_loose(
                 touched = 0
                 for ahead in range(place, min(place + AHEAD, ends.shape[0])):
                     touched ^= cluster[ends[ahead]]
-                known[count] = touched
+                known[count] = touched  # a spare entry; without a store, the compiler would drop the reads
             node = ends[place]
             if place >= size and first <= node < first + size:
                 ends[place] = node - first

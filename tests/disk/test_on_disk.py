@@ -123,6 +123,14 @@ def test_without_attributes_the_table_and_the_page_have_the_same_figures():
     assert Path("bare.html").read_text() == Path("full.html").read_text()
 
 
+def test_nodes_that_only_the_node_table_lists_come_in_the_order_of_their_names():
+    plant().write_csv("edges.csv")
+    put("nodes.csv", "id,team\n0,x\n900002,z\n900001,y\n")
+    line, _, members = pool_on_disk("edges.csv", "--nodes", 5, "--node-table", "nodes.csv")
+    assert [(row["node"], row["team"]) for row in members[-2:]] == [("900001", "y"), ("900002", "z")]
+    assert "no edges" not in str(line["notes"])
+
+
 def test_the_natural_size_is_the_planted_one():
     plant().write_parquet("edges.parquet")
     assert pool_on_disk("edges.parquet", "--nodes", "auto")[0]["after"]["nodes"] == GROUPS
