@@ -26,7 +26,6 @@ SETTINGS = {
     "ENZYMES": {"epochs": 200, "patience": 60, "direct": 0.5},
     "IMDB-BINARY": {"epochs": 40, "patience": 15, "direct": 0.75},
 }
-METHODS = dict.fromkeys(["NCI1", "DD"], ("lspool", "lspool-cover", "none"))  # the other datasets get every method
 
 
 def fold_results(data, name, method):
@@ -42,11 +41,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("datasets", nargs="*", default=list(SETTINGS))
-    parser.add_argument("--methods", nargs="+")
+    parser.add_argument("--methods", nargs="+", choices=TRAINED_METHODS, default=["lspool-cover", "none"])
     arguments = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
     for name in arguments.datasets:
-        for method in arguments.methods or METHODS.get(name, TRAINED_METHODS):
+        for method in arguments.methods:
             folds = list(fold_results(arguments.data, name, method))
             test = [100 * (fold["test"] if fold["mixed"] is None else fold["mixed"]) for fold in folds]
             alone = statistics.mean(100 * fold["test"] for fold in folds)

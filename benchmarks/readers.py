@@ -16,6 +16,7 @@ import lspool_cli
 from lspool_cli.options.formats import FORMATS
 
 SHEET_ROWS = 2**20 - 1  # a workbook holds no more
+MOLECULES = ("sdf", "smi")  # which cannot hold a mesh
 WARM_UP_NODES = 300  # a first run on so few loads each format's libraries
 
 
@@ -88,7 +89,9 @@ def list_rows(names, nodes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("formats", nargs="*", metavar="FORMAT", default=list(FORMATS))
+    parser.add_argument(
+        "formats", nargs="*", metavar="FORMAT", default=[name for name in FORMATS if name not in MOLECULES]
+    )
     parser.add_argument("--nodes", type=int, nargs="+", default=[20_000, 200_000])
     given = parser.parse_args()
     list(list_rows(given.formats, WARM_UP_NODES))

@@ -26,7 +26,6 @@ RUNS = {  # the arguments of each run of a script
     "wide": [""],
     "readers": [""],
     "groups": ["DATA", ""],
-    "accuracy": ["DATA"],
     "training": ["DATA"],
     "reach": ["DATA", "DATA --nodes 3000 --patches 60 --epochs 25 --tasks field"],
     "drop_in": [
@@ -36,6 +35,7 @@ RUNS = {  # the arguments of each run of a script
     "motifs": [""],
     "epochs": ["DATA"],
     "gpu": ["--device cpu --nodes 1000 10000"],
+    "accuracy": ["DATA"],  # last, because it takes longest
 }
 
 

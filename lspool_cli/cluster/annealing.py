@@ -17,6 +17,7 @@ WORK, FEWEST_SWEEPS, MOST_SWEEPS = 30_000_000, 12, 3000  # arcs at the borders Ã
 SWEEPS_PER_NODE = 20  # at most, so that a tiny graph takes no time
 LOYAL_SWEEPS = 10  # for each node of the mean cluster, where nodes move only as the bounds need
 REACH = 1000  # arcs: a search this long seldom misses that a move would cut a cluster in two
+SEARCHING = 3  # times the work where points give the worth: borders are then ragged, and the searches long
 NOISE = 10_007  # random numbers that the sweeps use over and over
 
 
@@ -68,6 +69,7 @@ def anneal(worth: Worth, constraints: Constraints, start: Partition, random: np.
     )
 
     work = np.diff(links.indptr)[is_border].sum() * (1 + points.shape[1] / 4) + len(mass) / 8
+    work *= 1 if worth.points is None else SEARCHING
     useful = LOYAL_SWEEPS * len(mass) / count if worth.loyalty else SWEEPS_PER_NODE * len(mass)
     sweeps = max(int(min(WORK / work, MOST_SWEEPS, useful)), FEWEST_SWEEPS)
     heat = np.geomspace(HOTTEST, COLDEST, sweeps) * worth.unit * (np.arange(sweeps) < (1 - QUENCHED) * sweeps)

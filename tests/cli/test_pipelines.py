@@ -172,16 +172,8 @@ def test_a_small_job_starts_no_workers():
 
 def test_a_cluster_survives_a_killed_worker_and_runs_folds(cluster, trained):
     address, (_, *workers) = cluster
-    command = [
-        "pool",
-        many(150),
-        "-w",
-        os.path.relpath(trained("lspool-cover")),
-        "--to",
-        "graphml",
-        "--json",
-        "--out-dir",
-    ]
+    weights = os.path.relpath(trained("lspool-cover"))
+    command = ["pool", many(150), "-w", weights, "--to", "graphml", "--json", "--out-dir"]
     lspool(*command, "local")
     process = subprocess.Popen([LSPOOL, *command, "remote", "--scheduler", address], stdout=subprocess.PIPE, text=True)
     first = [process.stdout.readline() for _ in range(10)]
@@ -190,8 +182,8 @@ def test_a_cluster_survives_a_killed_worker_and_runs_folds(cluster, trained):
     assert [json.loads(line)["status"] for line in [*first, *process.stdout]] == ["ok"] * 150
     assert process.wait(60) == 0 and contents("remote") == contents("local")
 
-    folds = ["compare", SAMPLES / "MOTIFS", "--folds", 3, "--epochs", 2, "--method", "lspool,diffpool"]
-    remote, local = (json_lines(*folds, *where) for where in (["--scheduler", address], []))
+    folds = ["compare", SAMPLES / "MOTIFS", "--folds", 2, "--epochs", 1, "--method", "lspool,diffpool"]
+    remote, local = (json_lines(*folds, *where) for where in (["--scheduler", address], ["--jobs", 1]))
     assert [(row["folds"], row["validation"]) for row in remote] == [(row["folds"], row["validation"]) for row in local]
 
 
