@@ -17,6 +17,7 @@ MOST_TRIED, MOST_BESIDE = 100, 30  # beyond the largest few dozen, only a name t
 FEWEST_LABELS = 8  # in a crowd, the first few are named even though they hide other nodes
 LINE_LETTERS, LINE_SPACING = 20, 1.15
 SMALLEST_FONT, LARGEST_FONT = 6.5, 9.0
+RIM = 3  # of a node, which a name keeps off because a cluster's white ring is there
 PADDING = 1.5  # around a name
 CLEARANCE = 1.5  # around other nodes, because a name that touches a node seems to belong to it
 BEARINGS = np.exp(0.25j * np.pi * np.array([6, 2, 0, 4, 7, 5, 1, 3]))  # below, above, beside, and then the corners
@@ -40,7 +41,7 @@ def place_labels(names: list[str], nodes: Index, drawn: Nodes, frame: complex) -
     for rank, (name, node) in enumerate(zip(map(printable, names), nodes.tolist(), strict=True)):
         prominence = radii[node] / radii.max() if np.ptp(radii) else 0.5
         font = float(np.interp(prominence, (0.3, 1), (SMALLEST_FONT, LARGEST_FONT)))
-        spots = _inside(name, font, node, points[node], radii[node] * SHAPES[shapes[node]].apothem)
+        spots = _inside(name, font, node, points[node], radii[node] * SHAPES[shapes[node]].apothem - RIM)
         spots += _beside(name, font, node, points, radii) if rank < MOST_BESIDE else []
         if not (spots and name.strip()):
             continue
