@@ -324,7 +324,8 @@ def test_adjacency_matrices_as_pandas_saves_them(save, kind):
     frame = nx.to_pandas_adjacency(nx.relabel_nodes(graph, "n{}".format))
     found = read(save(frame))
     assert found.directed[0] == graph.is_directed()
-    assert np.array_equal(lspool_cli.pool(found, ratio=1).to_scipy().toarray(), frame.to_numpy())
+    result = lspool_cli.pool(found, ratio=1)
+    assert np.array_equal((result.assignment @ result.to_scipy() @ result.assignment.T).toarray(), frame.to_numpy())
 
 
 def test_a_first_edge_that_could_be_the_header_of_pandas_is_pointed_out():
