@@ -2,7 +2,8 @@
 
     python benchmarks/accuracy.py DATA [DATASET...] [--methods M...]
 
-DATA holds tu/NAME.zip and splits/NAME.json. Settings were chosen on validation accuracy alone, or to bound the time.
+DATA holds tu/NAME.zip and splits/NAME.json. NCI1 takes longer than the others together, so it runs only by name.
+Settings were chosen on validation accuracy alone, or to bound the time.
 Each `direct` did best on the validation graphs of all the folds, with the epoch chosen on other validation graphs.
 """
 
@@ -40,7 +41,7 @@ def fold_results(data, name, method):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("datasets", nargs="*", default=list(SETTINGS))
+    parser.add_argument("datasets", nargs="*", default=[name for name in SETTINGS if name != "NCI1"])
     parser.add_argument("--methods", nargs="+", choices=TRAINED_METHODS, default=["lspool-cover", "none"])
     arguments = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
