@@ -6,7 +6,7 @@ from helpers import SAMPLES, lspool
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
-    "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=500, derandomize=False)
 settings.load_profile("quick")

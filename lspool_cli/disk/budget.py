@@ -14,9 +14,9 @@ LEAST_WORKING_BYTES = 4_000_000  # beyond that
 NODE_TABLE_FACTOR = 12  # the memory that a node table takes, over the size of its file
 
 # A run in memory.
-EDGE_BYTES, NODE_BYTES = 45, 130
-TANGLED_EDGE_BYTES = 130  # if the graph has no communities, so that every level keeps most of its edges
-KEPT_EDGE_BYTES = 88  # the least for each edge if the coarse graph is large too, as it is under --ratio
+EDGE_BYTES, NODE_BYTES = 55, 130
+TANGLED_EDGE_BYTES = 140  # if the graph has no communities, so that every level keeps most of its edges
+KEPT_EDGE_BYTES = 98  # the least for each edge if the coarse graph is large too, as it is under --ratio
 TEXT_EDGE_BYTES, COLUMN_BYTES = 110, 40  # more for each edge: if the ids are text, and for each further column
 FILE_FACTOR = 3  # the least that any other format takes, over the size of its file
 

@@ -18,7 +18,7 @@ from lspool_cli.cluster.modularity import (
     search_communities,
 )
 from lspool_cli.coarsen.steering import MERGED_SHARE
-from lspool_cli.core.arrays import Floats, Index, Mask, best_in_groups, find_owners
+from lspool_cli.core.arrays import Floats, Index, Mask, find_owners
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.disk.blocks import Block, sort_into_blocks
 from lspool_cli.disk.budget import spell_size
@@ -98,10 +98,8 @@ def _search_levels(
     cluster, least = found.cluster, 0 if goal.is_natural else LEAST_SHARE * objective.volume.sum() / goal.count
     for level in reversed(levels):
         free = replace(level.objective, most_volume=np.array([np.inf]), sweeps=QUICK_SWEEPS)
-        cluster, pinned = cluster.take(level.step.cluster), np.zeros(len(level.step.cluster), bool)
-        hubs = best_in_groups(cluster, free.volume)  # one that moved would leave all its leaves unconnected
-        pinned[hubs[hubs >= 0]] = True
-        cluster = move_on_disk(passes, level.blocks, free, cluster, pinned, least)
+        is_hub = free.volume > level.objective.most_volume[0]  # one that moved would leave all its leaves unconnected
+        cluster = move_on_disk(passes, level.blocks, free, cluster.take(level.step.cluster), is_hub, least)
     return cluster, find_owners(cluster, component.take(descent.cluster)), shares
 
 

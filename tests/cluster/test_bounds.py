@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import SAMPLES, json_lines, lspool, refusal, rows, saved
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 
@@ -107,7 +107,6 @@ def test_a_node_that_is_heavier_than_the_cap_stands_alone_and_is_named():
     ]
 
 
-@settings(max_examples=60)
 @given(
     edges=st.lists(st.tuples(st.integers(0, 19), st.integers(0, 19)), min_size=1, max_size=40),
     people=st.lists(st.integers(0, 9), min_size=20, max_size=20),

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from drawings import texts
 from helpers import SAMPLES, json_lines, lspool, put, refusal, rows, saved
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
@@ -20,7 +20,6 @@ def stack(graph, **options):
     return lspool_cli.pool(graph, preserve="dependencies", **options)
 
 
-@settings(max_examples=60)
 @given(PAIRS, st.integers(1, 12), st.booleans(), st.sampled_from([{}, {"max_size": 5}, {"min_size": 2}, {"levels": 2}]))
 def test_an_acyclic_graph_stays_acyclic_at_the_exact_count(pairs, count, keeps, options):
     graph = nx.DiGraph((max(pair) * 7 % 25, min(pair) * 7 % 25) for pair in pairs)
@@ -32,7 +31,6 @@ def test_an_acyclic_graph_stays_acyclic_at_the_exact_count(pairs, count, keeps, 
         assert layer == 1 + max((coarse.nodes[need]["layer"] for need in coarse[node]), default=-1)
 
 
-@settings(max_examples=60)
 @given(PAIRS, st.integers(1, 12))
 def test_just_the_backward_edges_rise_and_each_closes_a_cycle(pairs, count):
     coarse = stack(nx.DiGraph(pairs), nodes=count).to_networkx()

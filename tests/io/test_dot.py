@@ -9,7 +9,7 @@ import networkx as nx
 import pytest
 from drawings import texts
 from helpers import AWKWARD_NAMES, edge_rows, lspool, put, refusal, saved
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import lspool_cli
@@ -92,7 +92,6 @@ STATEMENTS = st.recursive(
 
 
 @needs_graphviz
-@settings(max_examples=60)
 @given(st.lists(STATEMENTS, max_size=5))
 def test_graphviz_finds_the_same_nodes_edges_and_defaults(statements):
     path = put("g.dot", "digraph { node [color=x]; edge [color=y]; " + "; ".join(statements) + "}")

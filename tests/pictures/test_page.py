@@ -64,9 +64,10 @@ def firm():
 
 
 def spot(page, name):
-    """Where a node is drawn in the window."""
+    """Where a node is drawn in the window, once the next frame is."""
     return page.evaluate(
-        """name => {
+        """async name => {
+            await new Promise(requestAnimationFrame);
             const disc = [...drawn.inner, ...drawn.outer].find(disc => disc.node.name === name);
             const box = canvas.getBoundingClientRect();
             return [box.left + disc.x, box.top + disc.y];
