@@ -46,7 +46,7 @@ class Stack:
 
         def make_encoder(place: Kit, inputs: int, layers: int) -> Encoder | SageEncoder:
             if shape.weighs_self:
-                return SageEncoder(place, inputs, hidden, layers, config.dropout)
+                return SageEncoder(place, inputs, hidden, layers, config.dropout, sums=bool(config.landmarks))
             return Encoder(place, inputs, hidden, layers, self.method.dense_steps)
 
         for number in range(config.levels):

@@ -61,15 +61,21 @@ class Encoder:
 
 
 class SageEncoder:
-    """A GNN that weighs each node apart from the mean around it, as GraphSAGE does, for where neighbours differ."""
+    """A GNN that weighs each node apart from the mean around it, as GraphSAGE does, for where neighbours differ.
 
-    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, dropout: float) -> None:
+    With `sums`, the sum takes the mean's place. Means are alike along an unmarked road, so its scores would all tie,
+    and rounding would choose the clusters through which the search for landmarks runs.
+    """
+
+    def __init__(self, kit: Kit, inputs: int, hidden: int, layers: int, dropout: float, sums: bool) -> None:
+        self.sums = sums
         self.blocks = [kit.at(n).block([2 * (hidden if n else inputs), hidden], logits=False) for n in range(layers)]
         self.dropout = kit.at("dropout").dropout(dropout)
 
     def __call__(self, x: Array, view: View) -> Array:
+        propagate = view.convolve if self.sums else view.average
         for block in self.blocks:
-            x = self.dropout(block(view.ops.library.concatenate([x, view.average(x)], 1)))
+            x = self.dropout(block(view.ops.library.concatenate([x, propagate(x)], 1)))
         return x
 
 
@@ -100,7 +106,9 @@ class Dimensions(NamedTuple):
     neighbours: bool = False  # whether the tallies include the neighbours': for a graph's quantity, from format 3
     dampings: tuple[float, ...] = ()  # the powers of the size by which further copies of those sums are divided
     sees_whole_graph: bool = False  # whether a node sees its graph's mean: for groups with many example graphs
-    weighs_self: bool = False  # whether a node is weighed apart from its neighbours: for labels of nodes, from format 4
+    weighs_self: bool = (
+        False  # whether a node is weighed apart from its neighbours: for classes of nodes, from format 4
+    )
 
     @property
     def tally_epsilon(self) -> float:

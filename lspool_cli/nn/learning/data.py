@@ -128,7 +128,7 @@ class Dataset:
 
 def _describe_shape(schema: Schema, task: LearningTask) -> Dimensions:
     outputs = schema.widths[0] if task.head == "rebuild" else sum(target.width for target in task.targets)
-    shape = Dimensions(*schema.widths, task.head, outputs, weighs_self=task.head == "node")
+    shape = Dimensions(*schema.widths, task.head, outputs, weighs_self=task.head == "node" and bool(task.classes))
     return shape._replace(neighbours=True, dampings=DAMPINGS) if task.head == "graph" and not task.classes else shape
 
 
