@@ -106,9 +106,7 @@ class Dimensions(NamedTuple):
     neighbours: bool = False  # whether the tallies include the neighbours': for a graph's quantity, from format 3
     dampings: tuple[float, ...] = ()  # the powers of the size by which further copies of those sums are divided
     sees_whole_graph: bool = False  # whether a node sees its graph's mean: for groups with many example graphs
-    weighs_self: bool = (
-        False  # whether a node is weighed apart from its neighbours: for classes of nodes, from format 4
-    )
+    weighs_self: bool = False  # whether a node is weighed apart from its neighbours: for node classes, from format 4
 
     @property
     def tally_epsilon(self) -> float:
