@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
+import polars as pl
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[1]
@@ -74,6 +76,14 @@ def edge_rows(graph):
     """(source, target, weight) for each edge of an lspool graph."""
     names = graph.names.to_list()
     return [(names[a], names[b], w) for a, b, w in zip(graph.source, graph.target, graph.weights.tolist(), strict=True)]
+
+
+def plant_groups(count, edges, groups, inside, seed=0):
+    """A table of edges. Node n is in group n % groups, and the share `inside` of the edges is drawn within a group."""
+    random = np.random.default_rng(seed)
+    first, second = random.integers(count, size=(2, edges))
+    second = np.where(random.random(edges) < inside, second - second % groups + first % groups, second)
+    return pl.DataFrame({"source": first, "target": second})
 
 
 @st.composite

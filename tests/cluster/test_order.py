@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from helpers import SAMPLES, json_lines, lspool, multigraphs, put, rows
+from helpers import SAMPLES, json_lines, lspool, multigraphs, plant_groups, put, rows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,16 +65,8 @@ def test_lift_takes_the_rows_of_the_types_stacked_whatever_their_names():
     assert list(result.lift(np.array(stacked))) == [kind for _, kind in graph.nodes(data="kind")]
 
 
-def plant(count, edges, groups, inside):
-    """Node n is in group n % groups, and this share of the edges is drawn inside a group."""
-    random = np.random.default_rng(0)
-    first, second = random.integers(count, size=(2, edges))
-    second = np.where(random.random(edges) < inside, second - second % groups + first % groups, second)
-    return pl.DataFrame({"source": first, "target": second})
-
-
 def test_a_graph_that_moves_in_turns_gets_its_planted_groups_on_any_number_of_cores():
-    edges = plant(80_000, 1_300_000, 8, 0.9)
+    edges = plant_groups(80_000, 1_300_000, 8, 0.9)
     for threads in "1", "3":
         edges.sample(fraction=1, shuffle=True).write_parquet("in.parquet")
         options = "--undirected", "--nodes", 8, "--members", "members.csv", "-o", f"{threads}.csv"
@@ -88,7 +80,7 @@ def test_nodes_that_move_in_turns_stay_loyal_to_their_earlier_clusters():
     torn = np.arange(80_000, 80_400).repeat(21)
     step = np.tile(np.arange(21), 400)
     ties = pl.DataFrame({"source": torn, "target": 8 * (step + torn % 1000) + (torn + (step >= 10)) % 8})
-    pl.concat([plant(80_000, 900_000, 8, 0.9), ties]).write_parquet("in.parquet")
+    pl.concat([plant_groups(80_000, 900_000, 8, 0.9), ties]).write_parquet("in.parquet")
     put("earlier.csv", "node,cluster\n" + "".join(f"{node},c{node % 8}\n" for node in range(80_400)))
     (line,) = json_lines("pool", "in.parquet", "--undirected", "--start-from", "earlier.csv", "-o", "o.csv")
     assert line["changes"]["moved"] == 0

@@ -14,7 +14,7 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from helpers import LSPOOL, contents, json_lines, lspool, put, refusal, rows
+from helpers import LSPOOL, contents, json_lines, lspool, plant_groups, put, refusal, rows
 
 from lspool_cli.__main__ import run
 from lspool_cli.core.machine import find_cpu_quota, find_memory_room
@@ -25,11 +25,9 @@ GROUPS, SIZE = 12, 250
 
 
 def plant(count=90_000, groups=GROUPS, seed=0):
-    """Node n is in group n % groups, and nine edges in ten stay in their group. They run from the lower node."""
-    random = np.random.default_rng(seed)
-    first, second = random.integers(groups * SIZE, size=(2, count))
-    second = np.where(random.random(count) < 0.9, second - second % groups + first % groups, second)
-    return pl.DataFrame({"source": np.minimum(first, second), "target": np.maximum(first, second)})
+    """Nine edges in ten stay in their group. They run from the lower node."""
+    edges = plant_groups(groups * SIZE, count, groups, 0.9, seed)
+    return edges.select(source=pl.min_horizontal(pl.all()), target=pl.max_horizontal(pl.all()))
 
 
 def save_parts(edges, suffix=".parquet", parts=3, folder="parts"):

@@ -59,16 +59,23 @@ def test_only_long_graphs_get_more_levels_and_landmarks(graph, settings, head, e
     assert (config.levels, config.landmarks) == expected
 
 
-def test_a_model_learns_distances_on_rings_and_predicts_them_without_torch():
-    def ring(size):
-        graph = nx.cycle_graph(size)
-        for node, data in graph.nodes.items():
-            data.update(source=float(node == 7), hops=float(min((node - 7) % size, (7 - node) % size)))
-        return as_graph(graph)[0]
+def make_streets(seed):
+    """A grid that lacks three streets in ten. Its junctions look alike, but for the one that is the source."""
+    grid, random = nx.grid_2d_graph(24, 24), np.random.default_rng(seed)
+    grid.remove_edges_from([edge for edge in grid.edges if random.random() < 0.3])
+    graph = nx.convert_node_labels_to_integers(grid.subgraph(max(nx.connected_components(grid), key=len)))
+    for node, hops in nx.single_source_shortest_path_length(graph, int(random.integers(len(graph)))).items():
+        graph.nodes[node].update(source=float(hops == 0), hops=float(hops), is_far=int(hops > 15))
+    return as_graph(graph)[0]
 
-    rings = lspool_cli.Graph.join([ring(size) for size in range(100, 120)])
-    model = lspool_cli.train(rings, target="hops", config=put("c.yaml", "hidden: 16\nepochs: 30\nlearning_rate: 0.01"))
-    table = lspool_cli.predict(rings, put("m.safetensors", model.to_bytes())).table.filter(split="test")
-    error = (table["prediction"] - table["truth"]).abs().mean()
-    assert error == pytest.approx(model.report.metrics.parts["test"].value, abs=0.05)
-    assert error < 0.25 * model.report.baseline.parts["test"]
+
+@pytest.mark.parametrize(("target", "most_error"), [("hops", 2.5), ("is_far", 0.05)])
+def test_a_model_learns_distances_on_streets_and_predicts_them_without_torch(target, most_error):
+    """Guessing is off by 8.8 hops, or at 27% of the junctions. An encoder of means would do no better here."""
+    towns = lspool_cli.Graph.join([make_streets(seed) for seed in range(12)])
+    config = put("c.yaml", "hidden: 16\nepochs: 15\nlearning_rate: 0.01")
+    model = lspool_cli.train(towns, target=target, features=["source"], seed=1, config=config)
+    table = lspool_cli.predict(towns, put("m.safetensors", model.to_bytes())).table.filter(split="test")
+    error, reported = (table["prediction"] - table["truth"]).abs().mean(), model.report.metrics.parts["test"]
+    assert error == pytest.approx(reported.value if reported.metric == "mae" else 1 - reported.value, abs=0.01)
+    assert error < most_error
