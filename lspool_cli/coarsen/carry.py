@@ -21,7 +21,7 @@ from lspool_cli.core.arrays import (
     sum_by,
 )
 from lspool_cli.graph.assignment import Assignment, largest_in_rows
-from lspool_cli.graph.columns import Columns, as_numbers, codes, gather_or_null
+from lspool_cli.graph.columns import Columns, as_numbers, codes, spread_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.roles import (
     INTERNAL,
@@ -133,9 +133,8 @@ def shared_edges(graph: Graph, shares: Csr, rules: Rules) -> Edges:
     data: Columns = {}
     if graph.edge_data:
         firm = Contraction(with_types(graph, None, NO_TYPE), largest_in_rows(shares), count)
-        rows = np.full(len(source), -1)
-        rows[Places(pattern).of(firm.source, firm.target)] = np.arange(len(firm.source))
-        data = {name: gather_or_null(column, rows) for name, column in firm.edges(rules).data.items()}
+        rows = Places(pattern).of(firm.source, firm.target)
+        data = {name: spread_values(column, rows, len(source)) for name, column in firm.edges(rules).data.items()}
     return Edges(source, target, weight, data)
 
 

@@ -12,7 +12,6 @@ from lspool_cli.core.arrays import Index, Mask, pair_keys, run_starts
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
-from lspool_cli.graph.features import feature_columns
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import (
     DISTANCE,
@@ -39,7 +38,6 @@ from lspool_cli.graph.roles import (
     with_types,
 )
 from lspool_cli.graph.splits import MASK_NAMES, as_mask, mask_names, split_notes, split_number
-from lspool_cli.options.choices import GROUPING
 from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
@@ -70,7 +68,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     _check_totals(graph)
     notes += edge_notes + _missing_class_notes(graph, nodes) + split_notes(nodes)
     nodes, mask_notes = _settle_masks(nodes, node_types(graph))
-    notes += mask_notes + _leak_notes(graph, options) + _edgeless_notes(graph, options)
+    notes += mask_notes + _leak_notes(graph, options)
     ready = replace(graph, node_data=nodes, edge_data=edges, notes=tuple(notes))
     roles = node_roles(ready, options.target), edge_roles(ready, options.distance_column)
     types = graph.legend.node_type, graph.legend.edge_type
@@ -286,21 +284,6 @@ def _settle_masks(nodes: Columns, types: pl.Series | None) -> tuple[Columns, lis
 def _missing_class_notes(graph: Graph, converted: Columns) -> list[str]:
     blanked = [name for name, column in graph.node_data.items() if converted[name].null_count() > column.null_count()]
     return [f"a label of -1 counts as missing, in {list_names(blanked, 3)}"] if blanked else []
-
-
-def _edgeless_notes(graph: Graph, options: PoolOptions) -> list[str]:
-    """Tells the user of a point cloud or a table of nodes which purpose merges nodes that are not linked."""
-    merges_unlinked = load_purpose(options.preserve).is_for_training or GROUPING & options.given().keys()
-    if (
-        graph.edge_count
-        or graph.on_disk
-        or graph.node_count <= graph.graph_count
-        or merges_unlinked
-        or options.weights
-        or not feature_columns(graph)
-    ):
-        return []
-    return ['the graph has no edges to merge along; to merge like nodes, use preserve="features" (--preserve features)']
 
 
 def _leak_notes(graph: Graph, options: PoolOptions) -> list[str]:

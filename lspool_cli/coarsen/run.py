@@ -25,6 +25,7 @@ from lspool_cli.core.arrays import Index, Progress, no_progress, offsets_of
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.threads import SERIAL_NUMPY_BLAS, Mapper
 from lspool_cli.graph.columns import avoid_reserved_names
+from lspool_cli.graph.features import feature_columns
 from lspool_cli.graph.graph import Graph
 from lspool_cli.graph.prefixes import name_by_prefixes
 from lspool_cli.graph.roles import BACKWARD, LAYER, SIZE
@@ -60,9 +61,7 @@ class Ready(NamedTuple):
             given[0], group_notes = find_given_groups(replace(graph, node_data=source.node_data), matched)
         if options.start_from:
             earlier = Earlier.of(AssignmentFile.load(options.start_from), graph)
-            if not (
-                settings.ratio or settings.nodes or settings.is_natural
-            ):  # the run then has the earlier levels and counts
+            if not (settings.ratio or settings.nodes or settings.is_natural):  # the earlier levels and counts hold
                 counts = earlier.counts if graph.graph_count == 1 else ()
                 settings = replace(settings, levels=len(earlier.counts), nodes=counts)
             given = dict(zip(reversed(range(settings.levels)), reversed(earlier.clusters), strict=False))
@@ -76,7 +75,8 @@ class Ready(NamedTuple):
         return cls(source, graph, settings, rules, given, earlier, notes)
 
     def make_result(self, levels: Iterable[Level]) -> Result:
-        result = Result(self.source, self.graph, tuple(levels), self.settings, self.rules, self.notes, self.earlier)
+        notes = (*self.notes, *_note_lacking_edges(self.source, self.settings))
+        result = Result(self.source, self.graph, tuple(levels), self.settings, self.rules, notes, self.earlier)
         result = _mark_seen_labels(_take_true_medians(result))
         if not self.settings.purpose.has_layers:
             return result
@@ -175,6 +175,15 @@ def _check_kept(graph: Graph, settings: Settings) -> None:
         raise LspoolError(
             f"--keep names {kept[worst]:,} nodes, but only {counts[worst]:,} remain; raise --nodes or --ratio"
         )
+
+
+def _note_lacking_edges(graph: Graph, settings: Settings) -> list[str]:
+    """Tells the user of a point cloud or a table of nodes which purpose merges nodes that are not linked."""
+    needs_edges = not (settings.purpose.is_for_training or settings.has_groups or settings.model)
+    lacks_edges = not (graph.edge_count or graph.on_disk) and graph.node_count > graph.graph_count
+    if not (needs_edges and lacks_edges and feature_columns(graph)):
+        return []
+    return ['the graph has no edges to merge along; to merge like nodes, use preserve="features" (--preserve features)']
 
 
 def _take_true_medians(result: Result) -> Result:

@@ -39,9 +39,7 @@ class Stage(Problem):
     given: Given
     report: Progress  # takes the share of all the levels that is done
     number: int = 0  # of the level
-    centre_rank: Floats | None = (
-        None  # by which centres are picked: a model's score, or the weighted degree in the input
-    )
+    centre_rank: Floats | None = None  # picks the centres: a model's score, or the weighted degree in the input
 
     @classmethod
     def of(cls, graph: Graph, settings: Settings, rules: Rules, given: Given, report: Progress = no_progress) -> Self:

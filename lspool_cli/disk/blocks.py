@@ -1,8 +1,7 @@
 """Sorts a level's edges into blocks on disk. A block is the adjacency of a run of nodes, which one task can hold."""
 
-from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import polars as pl
 from lspool_cli.cluster.adjacency import NO_INTS, Adjacency, ones, scale_weights
 from lspool_cli.core.arrays import Floats, Index, offsets_of, sum_by
 from lspool_cli.disk.edges import Batch, EdgeRuns, load_batch
+from lspool_cli.disk.heaps import Dealt, Heap, deal_into_heaps
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.scratch import Stored
 from lspool_cli.kernels.arcs import count_arcs, place_arcs
@@ -35,24 +35,17 @@ class SortedEdges(NamedTuple):
 
 
 def sort_into_blocks(passes: Passes, edges: EdgeRuns, unit: float) -> SortedEdges:
-    """Each task sorts its own arcs, and each block then takes its stretch of them all. Weights count in `unit`s."""
+    """The blocks' weights count in `unit`s."""
     batches, arcs = edges.list_batches(passes), 2 * passes.budget.task_edges
     cuts = _choose_cuts(passes, edges, batches, arcs)
     passes.begin("sorting", edges.edge_count)
-    tasks = [(batch, passes.name_file()) for batch in batches]
-    runs, places = zip(*passes.map(partial(_sort_arcs, cuts), tasks), strict=True)
-
-    passes.begin("writing blocks", edges.edge_count)
-    starts, degree, blocks = np.array(places).T, np.empty(edges.node_count), []
-    stretches = [
-        (slice(*rows), starts[number], starts[number + 1], passes.name_file())
-        for number, rows in enumerate(pairwise(cuts.tolist()))
-    ]
-    for block, own_degree in passes.map(partial(_write_block, runs, 2 * arcs, unit), stretches):
-        degree[block.rows] = own_degree
-        blocks.append(block)
-    for run in runs:
-        run.delete()
+    with deal_into_heaps(passes, partial(_sort_arcs, cuts), batches) as heaps:
+        passes.begin("writing blocks", edges.edge_count)
+        degree, blocks = np.empty(edges.node_count), []
+        tasks = list(zip(starmap(slice, pairwise(cuts.tolist())), passes.name_files(heaps), strict=True))
+        for block, own_degree in passes.map(partial(_write_block, 2 * arcs, unit), tasks):
+            degree[block.rows] = own_degree
+            blocks.append(block)
     return SortedEdges(blocks, degree)
 
 
@@ -71,27 +64,24 @@ def _sample_ends(count: int, stride: int, batch: Batch) -> Index:
     return np.append(graph.source, graph.target)[stride // 2 :: stride].copy()
 
 
-def _sort_arcs(cuts: Index, task: tuple[Batch, Path]) -> tuple[Stored, Index]:
-    """Each edge as two arcs, in the order of their starts; and where each block's arcs begin."""
-    graph = load_batch(task[0], int(cuts[-1]))
+def _sort_arcs(cuts: Index, batch: Batch) -> Dealt:
+    """Each edge as two arcs, in the order of their starts."""
+    graph = load_batch(batch, int(cuts[-1]))
     keys = np.append(graph.source, graph.target).astype(np.int64) << 32 | np.arange(2 * graph.edge_count)
     keys = pl.LazyFrame({"key": keys}).sort("key").collect(engine="streaming").to_series().to_numpy()
     order, starts = keys & 0xFFFFFFFF, (keys >> 32).astype(np.int32)
     columns = [starts, np.append(graph.target, graph.source).take(order)]
     weights = [] if graph.weight is None else [graph.weight.take(order, mode="wrap")]
-    return Stored.save(task[1], [*columns, *weights]), np.searchsorted(starts, cuts.astype(np.int32))
+    return [*columns, *weights], np.searchsorted(starts, cuts.astype(np.int32))
 
 
-def _write_block(
-    runs: Sequence[Stored], most_arcs: int, unit: float, task: tuple[slice, Index, Index, Path]
-) -> tuple[Block, Floats]:
+def _write_block(most_arcs: int, unit: float, task: tuple[slice, tuple[Heap, Path]]) -> tuple[Block, Floats]:
     """A hub with more arcs than a task can hold keeps an even sample of them, which is all that its move needs."""
-    rows, firsts, lasts, path = task
-    count, stride = rows.stop - rows.start, -(-int((lasts - firsts).sum()) // most_arcs) or 1
-    is_weighted = stride > 1 or any(len(run.dtypes) > 2 for run in runs)
+    rows, (heap, path) = task
+    count, stride = rows.stop - rows.start, -(-heap.size // most_arcs) or 1
+    is_weighted = stride > 1 or any(len(run.dtypes) > 2 for run in heap.runs)
     degree, pieces = np.zeros(count), []
-    for run, first, last in zip(runs, firsts.tolist(), lasts.tolist(), strict=True):
-        starts, ends, *weights = run.load(slice(first, last))
+    for starts, ends, *weights in heap.load():
         weight = weights[0] if weights else np.ones(len(starts) * is_weighted)
         if stride > 1:
             degree += sum_by(starts - rows.start, weight, count)

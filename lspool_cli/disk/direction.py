@@ -1,6 +1,5 @@
 """Settles the direction of an edge table on disk, by the rules for one in memory."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -10,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lspool_cli.core.arrays import Index, count_by, offsets_of, pair_keys, stable_order
+from lspool_cli.core.arrays import count_by, offsets_of, pair_keys, stable_order
 from lspool_cli.core.errors import LspoolError
 from lspool_cli.disk.edges import Batch, EdgeRuns, join_graphs, load_batch, make_graph, save_run
+from lspool_cli.disk.heaps import Dealt, Heap, deal_into_heaps
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.reading import Numbered
 from lspool_cli.disk.scratch import Stored
@@ -73,33 +73,25 @@ def _match_all_mirrors(passes: Passes, read: Numbered) -> tuple[EdgeRuns, Mirror
     """The pairs of nodes are dealt into heaps, so that one task sees an edge and its mirror."""
     edges, count = read.edges, -(-read.edges.edge_count // passes.budget.task_edges)
     passes.begin("sorting the pairs of nodes", edges.edge_count / 2)
-    tasks = [(run, tags, passes.name_file()) for run, tags in zip_longest(edges.runs, read.tags) if run.lengths[0]]
-    runs, offsets = zip(*passes.map(partial(_deal_run, edges.node_count, count), tasks), strict=True)
-    passes.begin("dropping mirrored edges", edges.edge_count / 2)
-    starts = np.array(offsets).T
-    heaps = [(starts[heap], starts[heap + 1], passes.name_file()) for heap in range(count)]
-    kept, counts = zip(*passes.map(partial(_match_heap, edges.node_count, runs), heaps), strict=True)
-    for run in runs:
-        run.delete()
+    runs = [(run, tags) for run, tags in zip_longest(edges.runs, read.tags) if run.lengths[0]]
+    with deal_into_heaps(passes, partial(_deal_run, edges.node_count, count), runs) as heaps:
+        passes.begin("dropping mirrored edges", edges.edge_count / 2)
+        kept, counts = zip(*passes.map(partial(_match_heap, edges.node_count), passes.name_files(heaps)), strict=True)
     return EdgeRuns(kept, edges.node_count), Mirrors(*map(sum, zip(*counts, strict=True)))
 
 
-def _deal_run(node_count: int, heap_count: int, task: tuple[Stored, Stored | None, Path]) -> tuple[Stored, Index]:
-    """The run's arrays in the order of the heaps, and where each heap starts."""
-    run, tags, path = task
+def _deal_run(node_count: int, heap_count: int, task: tuple[Stored, Stored | None]) -> Dealt:
+    run, tags = task
     arrays = [*run.load(), *(tags.load() if tags else ())]
     mixed = pair_keys(arrays[0], arrays[1], node_count, False).view(np.uint64) * SCATTER
     heap = (mixed >> np.uint64(33)).astype(np.int32) % heap_count
     order = stable_order(heap)
-    return Stored.save(path, [array.take(order) for array in arrays]), offsets_of(count_by(heap, heap_count))
+    return [array.take(order) for array in arrays], offsets_of(count_by(heap, heap_count))
 
 
-def _match_heap(node_count: int, runs: Sequence[Stored], task: tuple[Index, Index, Path]) -> tuple[Stored, Mirrors]:
-    firsts, lasts, path = task
-    pieces = (
-        run.load(slice(first, last)) for run, first, last in zip(runs, firsts.tolist(), lasts.tolist(), strict=True)
-    )
-    source, target, *rest = map(np.concatenate, zip(*pieces, strict=True))
+def _match_heap(node_count: int, task: tuple[Heap, Path]) -> tuple[Stored, Mirrors]:
+    heap, path = task
+    source, target, *rest = map(np.concatenate, zip(*heap.load(), strict=True))
     weight = rest.pop(0) if rest and rest[0].dtype.kind == "f" else None
     graph = replace(
         make_graph(source, target, weight, node_count), edge_data={"tag": pl.Series(rest[0])} if rest else {}

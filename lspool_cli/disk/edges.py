@@ -79,7 +79,7 @@ def contract_graph(graph: Graph, cluster: Index, count: int) -> Edges:
 def contract_on_disk(passes: Passes, edges: EdgeRuns, step: Partition) -> EdgeRuns:
     """The edges between the step's clusters. Only those of one task are summed, so some stay parallel."""
     passes.begin("contracting", edges.edge_count)
-    tasks = [(batch, passes.name_file()) for batch in edges.list_batches(passes)]
+    tasks = passes.name_files(edges.list_batches(passes))
     with passes.share(step.cluster) as cluster:
         return EdgeRuns(
             list(passes.map(partial(_save_contracted, cluster, len(step.centres)), tasks)), len(step.centres)

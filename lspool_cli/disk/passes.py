@@ -1,7 +1,7 @@
 """Runs the tasks of each pass over the disk, on threads or on a Dask cluster, and tells how far the run is."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -35,6 +35,10 @@ class Passes:
 
     def name_file(self) -> Path:
         return self.folder / str(next(self.files))
+
+    def name_files(self, items: Iterable[Item]) -> list[tuple[Item, Path]]:
+        """Tasks that each write a file."""
+        return [(item, self.name_file()) for item in items]
 
     def begin(self, title: str, edges: float) -> None:
         """Starts a pass over this many edges."""

@@ -68,7 +68,6 @@ def pool_on_disk(passes: Passes, plan: DiskRun, reading: ReadOptions, settings: 
     warn_if_uncompiled(plan.table.rows)
     source, edges, unit = read_nodes_and_edges(passes, plan)
     source = _add_sorted_node_tables(source, reading) if reading.node_table else source
-    source = replace(source, on_disk=EdgeTotals(edges.edge_count, np.zeros(0)))  # the degrees are found below
     ready = Ready.of(source, replace(settings, extras=Extras(scores=False, spectral_weight=False)))
 
     count = min(settings.nodes[0] if settings.nodes else NATURAL_COUNT, source.node_count)

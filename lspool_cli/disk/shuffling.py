@@ -3,7 +3,6 @@
 An edge's key is its pair of nodes, scrambled, so that equal stretches of keys hold about equally many edges.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index, pair_keys, run_starts
 from lspool_cli.disk.edges import Batch, EdgeRuns, load_batch, save_run
+from lspool_cli.disk.heaps import Dealt, Heap, deal_into_heaps
 from lspool_cli.disk.passes import Passes
 from lspool_cli.disk.scratch import Stored
 
@@ -19,35 +19,27 @@ GATHER = np.uint64(pow(int(SCATTER), -1, 2**64))  # undoes it
 
 
 def shuffle_edges(passes: Passes, edges: EdgeRuns, directed: bool) -> EdgeRuns:
-    """Each task sorts its own edges, and each new run then takes its stretch of them all. The old runs are deleted."""
+    """The old runs are deleted."""
     count = -(-edges.edge_count * 11 // (10 * passes.budget.task_edges))  # with room for chance
     cuts = np.arange(count, dtype=np.uint64) * np.uint64((2**64 - 1) // count)
     passes.begin("sorting the edges", edges.edge_count / 2)
-    tasks = [(batch, passes.name_file()) for batch in edges.list_batches(passes)]
-    runs, places = zip(*passes.map(partial(_sort_batch, edges.node_count, directed, cuts), tasks), strict=True)
-    edges.delete()
-    passes.begin("summing parallel edges", sum(run.lengths[0] for run in runs) / 2)
-    starts = np.array(places).T
-    stretches = [(starts[number], starts[number + 1], passes.name_file()) for number in range(count)]
-    merged = list(passes.map(partial(_merge_stretches, runs), stretches))
-    for run in runs:
-        run.delete()
-    return EdgeRuns(merged, edges.node_count)
+    sort = partial(_sort_batch, edges.node_count, directed, cuts)
+    with deal_into_heaps(passes, sort, edges.list_batches(passes)) as heaps:
+        edges.delete()
+        passes.begin("summing parallel edges", sum(heap.size for heap in heaps) / 2)
+        return EdgeRuns(list(passes.map(_merge_heap, passes.name_files(heaps))), edges.node_count)
 
 
-def _sort_batch(node_count: int, directed: bool, cuts: Index, task: tuple[Batch, Path]) -> tuple[Stored, Index]:
-    graph = load_batch(task[0], node_count)
+def _sort_batch(node_count: int, directed: bool, cuts: Index, batch: Batch) -> Dealt:
+    graph = load_batch(batch, node_count)
     pairs = pair_keys(graph.source, graph.target, 1 << 32, directed)
     keys, weight = _sum_by_key(pairs.view(np.uint64) * SCATTER, graph.weight)
-    return Stored.save(task[1], [keys] if weight is None else [keys, weight]), np.append(
-        keys.searchsorted(cuts), len(keys)
-    )
+    return [keys] if weight is None else [keys, weight], np.append(keys.searchsorted(cuts), len(keys))
 
 
-def _merge_stretches(runs: Sequence[Stored], task: tuple[Index, Index, Path]) -> Stored:
-    firsts, lasts, path = task
-    pieces = [run.load(slice(*rows)) for run, *rows in zip(runs, firsts.tolist(), lasts.tolist(), strict=True)]
-    weight = None
+def _merge_heap(task: tuple[Heap, Path]) -> Stored:
+    heap, path = task
+    pieces, weight = list(heap.load()), None
     if any(len(piece) > 1 for piece in pieces):
         weight = np.concatenate([own[0] if own else np.ones(len(keys)) for keys, *own in pieces])
     keys, weight = _sum_by_key(np.concatenate([piece[0] for piece in pieces]), weight)
@@ -63,8 +55,6 @@ def _sum_by_key(keys: Index, weight: Floats | None) -> tuple[Index, Floats | Non
         order = keys.argsort()
         keys, weight = keys.take(order), weight.take(order)
     if not (is_first := run_starts(keys)).all():
-        keys, weight = (
-            keys[is_first],
-            np.add.reduceat(np.ones(len(keys)) if weight is None else weight, np.flatnonzero(is_first)),
-        )
+        weight = np.add.reduceat(np.ones(len(keys)) if weight is None else weight, np.flatnonzero(is_first))
+        keys = keys[is_first]
     return keys, None if weight is None or (weight == 1).all() else weight

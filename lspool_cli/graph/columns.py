@@ -35,6 +35,13 @@ def gather_or_null(column: pl.Series, rows: Index) -> pl.Series:
     return column.gather(places.scatter(np.flatnonzero(rows < 0), None) if (rows < 0).any() else places)
 
 
+def spread_values(values: pl.Series, rows: Index, count: int) -> pl.Series:
+    """A column of this length with each value at its row, and null elsewhere. Of a row's values, the last counts."""
+    places = np.full(count, -1)
+    places[rows] = np.arange(len(rows))
+    return gather_or_null(values, places)
+
+
 def concatenate_series(parts: Sequence[pl.Series]) -> pl.Series:
     """The series end to end, as floats if integers meet floats, and as text if the types differ otherwise."""
     types = {part.dtype for part in parts if part.null_count() < len(part)} or {parts[0].dtype}

@@ -56,9 +56,10 @@ def input_columns(columns: Columns, roles: Mapping[str, Role]) -> Columns:
     found: Columns = {}
     counted = {name.partition("=")[0] for name in columns if "=" in name}
     for name in (name for name, role in roles.items() if role.is_input):
-        if name in counted or is_category(name, columns[name]) or columns[name].dtype != pl.String:
-            is_counted = name in counted or is_category(name, columns[name])
-            found |= shares_of(columns, name) if is_counted else {name: columns[name]}
+        if name in counted or is_category(name, columns[name]):
+            found |= shares_of(columns, name)
+        elif columns[name].dtype != pl.String:
+            found[name] = columns[name]
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core.arrays import Floats, Index, Mask, offsets_of, owners_of, ranges, sum_by
-from lspool_cli.graph.columns import Columns, gather_or_null
+from lspool_cli.graph.columns import Columns, spread_values
 
 GEOMETRY = "geometry"
 LINE_NAMES = re.compile(r"(?i)(?:the_|wkt_)?geom(?:etry)?|wkt")  # as OSMnx, GDAL, QGIS and PostGIS call the column
@@ -124,8 +124,8 @@ class Lines:
         )
         text = frame.group_by("line", maintain_order=True).agg(pl.col("text").str.join(between_points))["text"]
         gap = between_points + between_axes.join(["NaN"] * len(axes)) + between_points
-        rows = np.where(self.is_drawn, self.is_drawn.cumsum() - 1, -1)
-        return gather_or_null(text.str.replace_all(gap, between_parts, literal=True), rows)
+        text = text.str.replace_all(gap, between_parts, literal=True)
+        return spread_values(text, np.flatnonzero(self.is_drawn), len(self.is_drawn))
 
 
 def _enclose(body: pl.Series, between_parts: str, single: str, several: str) -> pl.Series:

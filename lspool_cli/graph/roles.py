@@ -38,9 +38,8 @@ ID_NAMES = re.compile(r"(?i)id|osmid|(?:node|edge|vertex)[ _]?id|n_id|e_id")
 KEY_NAMES = re.compile(r"(?i).*[ _.]id|index|key|geometry")  # identities only if their values are mostly distinct
 CODE_NAMES = re.compile(r"(?i)(?:.*[ _.])?(?:id|(?:post|zip)?code|zip|fips|geoid|type|class|group|community|cluster)")
 COST_NAMES = ("length", "distance", "travel_time")
-LIKE_COST = re.compile(
-    r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?(?:time|cost)|km|miles)(?:[ _].*)?|cost"
-)  # of a weight
+# A weight that has such a name is a cost of travel.
+LIKE_COST = re.compile(r"(?i)(?:.*[ _])?(?:length|dist(?:ance)?|travel[ _]?(?:time|cost)|km|miles)(?:[ _].*)?|cost")
 MISSING_CLASS = -1
 FEW_CLASSES = 20  # this many distinct whole numbers may be classes even if few of them repeat
 CODE_SPREAD = 1.25  # between the greatest and the least of many codes

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from lspool_cli.core.arrays import Floats, Index, offsets_of, owners_of, reduce_runs
+from lspool_cli.core.arrays import Floats, Index, owners_of, reduce_runs
 from lspool_cli.core.threads import in_parallel, row_blocks
 from lspool_cli.graph.graph import Graph
 from lspool_cli.kernels import gaps
@@ -29,15 +29,6 @@ def one_hot(group: Index, count: int, values: NDArray[Any] | None = None) -> Csr
     values = np.ones(len(group), np.float32) if values is None else values
     rows = np.arange(len(group) + 1, dtype=np.int32)
     return scipy.sparse.csr_array((values, group.astype(np.int32, copy=False), rows), shape=(len(group), count))
-
-
-def run_members(sizes: Index) -> Csr:
-    """The groups × entries matrix of ones, for groups that are consecutive runs of these sizes."""
-    offsets = offsets_of(sizes).astype(np.int32)
-    entries = np.arange(offsets[-1], dtype=np.int32)
-    return scipy.sparse.csr_array(
-        (np.ones(len(entries), np.float32), entries, offsets), shape=(len(sizes), len(entries))
-    )
 
 
 def link_nodes(graph: Graph) -> Csr:

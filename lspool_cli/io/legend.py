@@ -20,13 +20,13 @@ from lspool_cli.core.errors import LspoolError
 from lspool_cli.graph.columns import Columns, as_numbers, value_names
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import DISTANCE, RULES, WEIGHT, Role, edge_roles, edge_type, node_roles, node_type
+from lspool_cli.io.declared import TRUTH
 
 LEGEND = "lspool"
 PLACES = ("node", "edge", "graph")
 NAMING_KEYS = ("target", "cost", "node_type", "edge_type")  # whose values are the names of attributes
 TYPES = {"integer": pl.Int64, "float": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
 MATRIX_COLUMN = re.compile(r"(?:x_|pos_|edge_attr_|attribute_|pool_x)\d+")  # of which there may be thousands
-BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 Respell = Callable[[str, str], str]  # from a place and an attribute's name in the legend to its name in the graph
 
@@ -166,7 +166,7 @@ def _restore_type(column: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
     if not known.count():
         return known.cast(pl.String).cast(pl.Float64).cast(dtype)
     if dtype == pl.Boolean:
-        restored = value_names(known).str.to_lowercase().replace_strict(BOOLEANS, default=None)
+        restored = value_names(known).str.to_lowercase().replace_strict(TRUTH, default=None)
         return restored if restored.count() == known.count() else column
     if dtype == pl.String or known.dtype == pl.Boolean or (numbers := as_numbers(known)) is None:
         return column

@@ -126,9 +126,8 @@ def load_model(path: str | Path) -> Model:
         model = Model(config, schema, tensors, Card.from_dict(description), format=description["format"])
         if config.method not in TRAINED_METHODS:
             raise ValueError("a baseline makes no model")
-        (
-            model.group_network if model.head == "groups" else model.network
-        )()  # checks every tensor against the description
+        build = model.group_network if model.head == "groups" else model.network
+        build()  # checks every tensor against the description
     except (LspoolError, ValueError, TypeError, LookupError, AttributeError, zlib.error):
         raise source.error("this model is damaged: its description is not whole; copy or train it again") from None
     return model

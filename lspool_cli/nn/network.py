@@ -61,11 +61,9 @@ class Stack:
             self._build_graph_head(kit)
         else:  # a rebuild sees the pooled graph alone; a node's target may also use the level's own features
             width = hidden if shape.head == "rebuild" else 2 * hidden
-            dropout = (
-                0.0 if shape.head == "rebuild" or shape.weighs_self else config.dropout
-            )  # a SageEncoder has its own
+            needs_dropout = shape.head == "node" and not shape.weighs_self  # a SageEncoder has its own
             self.decoders = [make_encoder(kit.at("decoders", n), width, 1) for n in range(config.levels)]
-            self.dropout = kit.at("head", 0).dropout(dropout)
+            self.dropout = kit.at("head", 0).dropout(config.dropout if needs_dropout else 0.0)
             self.last = kit.at("head", 1).linear(hidden, shape.outputs)
         if config.landmarks:
             self.landmarks = LandmarkLayer(kit.at("landmarks"), shape.features, config.landmarks)

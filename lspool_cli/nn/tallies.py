@@ -6,7 +6,6 @@ With few labels such a model is hard to beat, and a deep network does not find i
 import numpy as np
 
 from lspool_cli.core.arrays import Floats, Index
-from lspool_cli.graph.sparse import run_members
 from lspool_cli.nn.features import STRUCTURAL_NAMES, structural_features
 from lspool_cli.nn.ops import NUMPY
 from lspool_cli.nn.parts import Dimensions
@@ -30,7 +29,7 @@ def compute_tallies(x: Floats, topology: Topology, shape: Dimensions) -> Floats:
     if shape.head == "node":
         view = SparseView(NUMPY, topology)
         return view.convolve(view.convolve(x))
-    members, size = run_members(topology.sizes), np.maximum(topology.sizes, 1)[:, None]
+    members, size = topology.structure.run_members(topology.sizes), np.maximum(topology.sizes, 1)[:, None]
     sums, structure = members @ x, members @ np.stack(list(structural_features(topology.adjacency).values()), 1)
     tallies = [sums, np.sign(sums) * np.log1p(np.abs(sums)), sums / size, np.log(size), structure / size]
     if shape.neighbours:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lspool_cli.core import limits
-from lspool_cli.graph.columns import Columns, gather_or_null
+from lspool_cli.graph.columns import Columns, spread_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
@@ -53,7 +53,6 @@ def _read_nodes(rows: Words, count: int, problem: str) -> Columns:
         return {}
     rows.require(3, "a node and its value")
     rows.forbid_more(3)
-    places = np.full(count, -1)
-    places[rows.nodes(rows.firsts + 1, count)] = np.arange(len(rows))
+    nodes = rows.nodes(rows.firsts + 1, count)
     values = rows.column(2) if problem == "max" else rows.numbers(rows.firsts + 2)
-    return {NODE_VALUES.get(problem, "weight"): gather_or_null(values, places)}
+    return {NODE_VALUES.get(problem, "weight"): spread_values(values, nodes, count)}

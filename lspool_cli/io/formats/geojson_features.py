@@ -19,7 +19,6 @@ from lspool_cli.graph.columns import (
     free_name,
     from_records,
     from_values,
-    gather_or_null,
     gather_rows,
     match_column,
 )
@@ -266,7 +265,7 @@ def _join_by_places(source: Source, collection: FeatureCollection) -> MapNetwork
     is_node = np.arange(len(places)) < len(given)
     is_node[ends[0]] = is_node[ends[1]] = True
     number, rows = offsets_of(is_node), np.flatnonzero(is_node)
-    names, nodes = _name_nodes(points.columns, len(given), len(rows))
+    names, nodes = _name_nodes(points.columns, len(rows))
     edges, notes = gather_rows(lines.columns, feature), ["lines joined where they share a point"]
     if undrawn := int((np.diff(lines.part_offsets) == 0).sum()):
         notes.append(f"{count_of(undrawn, 'feature')} without a line left out")
@@ -302,13 +301,12 @@ def _cut_at_junctions(parts: Lines, nodes: Floats) -> tuple[Lines, Index]:
     return Lines(np.repeat(parts.points, 1 + is_cut, axis=0), offsets), np.repeat(part, 1 + is_cut)[offsets[:-1]]
 
 
-def _name_nodes(columns: Columns, point_count: int, count: int) -> tuple[pl.Series, Columns]:
+def _name_nodes(columns: Columns, count: int) -> tuple[pl.Series, Columns]:
     """The names and attributes of nodes of which the first are points. Those without an id are numbered."""
     key = next((key for name in KEY_NAMES if (key := find(columns, name)) and declared.are_names(columns[key])), None)
     ids = names_of(columns[key]) if key else pl.Series([], dtype=pl.String)
     highest = np.max(ids.cast(pl.Int64, strict=False).drop_nulls().to_numpy(), initial=0)
-    rows = np.where(np.arange(count) < point_count, np.arange(count), -1)
-    nodes = {name: gather_or_null(column, rows) for name, column in columns.items() if name != key}
+    nodes = {name: column.extend_constant(None, count - len(column)) for name, column in columns.items() if name != key}
     return pl.concat([ids, declared.number_nodes(count - len(ids), int(highest) + 1)], rechunk=True), nodes
 
 

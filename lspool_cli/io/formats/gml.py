@@ -16,7 +16,7 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Index, Mask, offsets_of, stable_order
-from lspool_cli.graph.columns import Columns, as_numbers, gather_or_null
+from lspool_cli.graph.columns import Columns, as_numbers, spread_values
 from lspool_cli.graph.graph import Graph
 from lspool_cli.io import declared
 from lspool_cli.io.direction import Direction
@@ -88,10 +88,8 @@ class Pairs:
                 limit = f"{limits.TABLE_COLUMNS:,} columns or {limits.TABLE_CELLS:,} values"
                 raise self.words.error(f"the attributes are past the limit of {limit}", self.values[pairs[0]])
             for turn in range(width):
-                position = np.full(len(owners), -1)
-                position[rows[turns == turn]] = np.flatnonzero(turns == turn)
                 own = declared.free_name(name if width == 1 else f"{name}_{turn}", columns)
-                columns[own] = gather_or_null(values, position)
+                columns[own] = spread_values(values.filter(turns == turn), rows[turns == turn], len(owners))
         return columns
 
     def _convert(self, pairs: Index, texts: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from lspool_cli.core import limits
 from lspool_cli.core.arrays import Floats, Index, Mask
-from lspool_cli.graph.columns import Columns, avoid_reserved_names, from_records, gather_or_null, stack_tables
+from lspool_cli.graph.columns import Columns, avoid_reserved_names, from_records, spread_values, stack_tables
 from lspool_cli.graph.graph import Graph, Legend
 from lspool_cli.graph.roles import RELATION, SIDE
 from lspool_cli.io import declared
@@ -101,9 +101,8 @@ def _find_direction(kinds: list[str], sizes: list[int], is_two_mode: bool) -> Di
 
 def _read_vertices(rows: Words, count: int) -> tuple[pl.Series, Columns]:
     """A row is a number, a label, up to three coordinates and looks. Labels are the names if each node has its own."""
-    nodes, places = rows.nodes(rows.firsts, count), np.full(count, -1)
-    places[nodes] = np.arange(len(rows))
-    for word in rows.firsts[places[nodes] != np.arange(len(rows))][:1]:
+    nodes = rows.nodes(rows.firsts, count)
+    for word in rows.firsts[~pl.Series(nodes).is_last_distinct().to_numpy()][:1]:
         raise rows.error("this vertex is listed again; give each its own number", word)
     columns: Columns = {}
     used = np.full(len(rows), 2)
@@ -120,8 +119,8 @@ def _read_vertices(rows: Words, count: int) -> tuple[pl.Series, Columns]:
             raise rows.error(f"expected coordinates, and found {text[:40]!r}; put a label with blanks in quotes", word)
     looks = avoid_reserved_names(_read_looks(rows, used, has_shape=True), [*columns, "label"])
     columns |= {name: infer_type(cells) for name, cells in looks.items()}
-    columns = {name: gather_or_null(column, places) for name, column in columns.items()}
-    labels = gather_or_null(_unquote(rows.column(1)), places)
+    columns = {name: spread_values(column, nodes, count) for name, column in columns.items()}
+    labels = spread_values(_unquote(rows.column(1)), nodes, count)
     if declared.are_names(labels):
         return labels, columns
     return declared.number_nodes(count), ({"label": labels} if labels.count() else {}) | columns
@@ -143,9 +142,7 @@ def _read_looks(rows: Words, used: Index, has_shape: bool = False) -> Columns:
         records.append(record | dict(zip(rest[::2], rest[1::2], strict=True)))
     if len({key for record in records for key in record}) * len(rows) > limits.JSON_CELLS:
         raise rows.error(f"the attributes are past the limit of {limits.JSON_CELLS:,} values", rows.firsts[longer[0]])
-    places = np.full(len(rows), -1)
-    places[longer] = np.arange(len(longer))
-    return {name: gather_or_null(column, places) for name, column in from_records(records).items()}
+    return {name: spread_values(column, longer, len(rows)) for name, column in from_records(records).items()}
 
 
 def _read_node_values(section: Section, count: int) -> pl.Series:

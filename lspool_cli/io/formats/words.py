@@ -11,7 +11,7 @@ import polars as pl
 
 from lspool_cli.core.arrays import Index, ranges
 from lspool_cli.core.errors import LspoolError
-from lspool_cli.graph.columns import gather_or_null
+from lspool_cli.graph.columns import spread_values
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.formats import spans
 from lspool_cli.io.numbering import node_numbers
@@ -88,7 +88,7 @@ class Words:
         """Each row's word at this place, or null."""
         is_there = self.counts > number
         texts = self.texts(self.firsts[is_there] + number)
-        return texts if is_there.all() else gather_or_null(texts, np.where(is_there, np.cumsum(is_there) - 1, -1))
+        return texts if is_there.all() else spread_values(texts, np.flatnonzero(is_there), len(self))
 
     def after(self, skipped: int | Index) -> tuple[Index, Index]:
         """The words that follow each row's first few, and the row of each."""

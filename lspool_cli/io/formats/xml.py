@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from lspool_cli.core import limits
-from lspool_cli.graph.columns import Columns, concatenate_series, gather_or_null
+from lspool_cli.graph.columns import Columns, concatenate_series, spread_values
 from lspool_cli.io.declared import TRUTH
 from lspool_cli.io.files.source import Source
 from lspool_cli.io.values import infer_type
@@ -173,18 +173,16 @@ def _spread(source: Source, key: Key, cells: Cells, count: int) -> pl.Series:
     values = _convert(source, key, cells)
     if len(cells.rows) == count and cells.rows == list(range(count)):
         return values
-    rows, position = np.array(cells.rows, np.int64), np.full(count, -1)
-    position[rows] = np.arange(len(rows))
-    is_repeated = np.count_nonzero(position >= 0) < len(rows)
-    if is_repeated and key.repeats in ("sum", "join"):
+    rows = np.array(cells.rows, np.int64)
+    if key.repeats in ("sum", "join"):
         merge = pl.col("value").sum() if key.repeats == "sum" else pl.col("value").str.join("; ")
         merged = pl.DataFrame({"row": rows, "value": values}).drop_nulls().group_by("row").agg(merge)
-        values, position = merged["value"], np.full(count, -1)
-        position[merged["row"].to_numpy()] = np.arange(len(merged))
-    elif is_repeated and key.repeats == "agree" and (differs := values.ne_missing(values.gather(position[rows]))).any():
-        line = cells.lines[position[rows[differs.arg_max()]]]
+        return spread_values(merged["value"], merged["row"].to_numpy(), count)
+    column = spread_values(values, rows, count)
+    if key.repeats == "agree" and (differs := values.ne_missing(column.gather(rows))).any():
+        line = cells.lines[np.flatnonzero(rows == rows[differs.arg_max()])[-1]]
         raise source.error(f"this node or edge is declared again with another {key.name}; keep one of the values", line)
-    return gather_or_null(values, position)
+    return column
 
 
 def _convert(source: Source, key: Key, cells: Cells) -> pl.Series:

@@ -131,10 +131,8 @@ def _find_block(table: Table, has_header: bool | None) -> MatrixBlock:
 
     names, places = list(table.names), list(range(table.width))
     texts = [n for n in places[:MOST_COLUMNS] + places[MOST_COLUMNS:][-1:] if not _holds_numbers(table, n)]
-    if (
-        len(texts) > 1 and texts[0] == 0 and len(set(table.sample(0))) == 1 and not any(names[:2])
-    ):  # a caption such as From
-        places, texts = places[1:], texts[1:]
+    if len(texts) > 1 and texts[0] == 0 and len(set(table.sample(0))) == 1 and not any(names[:2]):
+        places, texts = places[1:], texts[1:]  # a caption such as From
     labels = [label or "" for label in table.texts(0)]
     is_first = (bool(names) and not names[0]) or names[1:] == labels
     place = next(
