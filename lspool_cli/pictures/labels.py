@@ -42,7 +42,7 @@ def place_labels(names: list[str], nodes: Index, drawn: Nodes, frame: complex) -
         prominence = radii[node] / radii.max() if np.ptp(radii) else 0.5
         font = float(np.interp(prominence, (0.3, 1), (SMALLEST_FONT, LARGEST_FONT)))
         spots = _inside(name, font, node, points[node], radii[node] * SHAPES[shapes[node]].apothem - RIM)
-        spots += _beside(name, font, node, points, radii) if rank < MOST_BESIDE else []
+        spots += _beside(name, font, node, points[node], radii[node], frame) if rank < MOST_BESIDE else []
         if not (spots and name.strip()):
             continue
         middles, halves = np.array([(spot.middle, spot.half) for spot in spots]).T
@@ -62,11 +62,13 @@ def _inside(name: str, font: float, node: int, middle: complex, room: float) -> 
     return []
 
 
-def _beside(name: str, font: float, node: int, points: Points, radii: Floats) -> list[Label]:
+def _beside(name: str, font: float, node: int, middle: complex, radius: float, frame: complex) -> list[Label]:
+    """The name at each bearing. Below and above a node near the side of the frame, it slides inwards."""
     text = textwrap.fill(name, LINE_LETTERS + 4)
     half = text_size(text, font) / 2 + PADDING * (1 + 0.5j)
-    reach = BEARINGS * radii[node] + BEARINGS.real.round() * half.real + 1j * BEARINGS.imag.round() * half.imag
-    return [Label(text, middle, half, font, False, node) for middle in points[node] + reach]
+    spots = middle + BEARINGS * radius + BEARINGS.real.round() * half.real + 1j * BEARINGS.imag.round() * half.imag
+    spots.real[:2] = spots.real[:2].clip(half.real + PADDING, frame.real - half.real - PADDING)
+    return [Label(text, spot, half, font, False, node) for spot in spots]
 
 
 def text_size(text: str, font: float) -> complex:

@@ -20,6 +20,8 @@ from lspool_cli.pictures import edges as lines
 from lspool_cli.pictures import edges as strokes
 from lspool_cli.pictures import scene as scenes
 from lspool_cli.pictures import still
+from lspool_cli.pictures.labels import place_labels
+from lspool_cli.pictures.shapes import Nodes
 
 
 def unit_square(points):
@@ -70,6 +72,14 @@ def test_names_do_not_overlap_and_the_largest_clusters_have_theirs(monkeypatch):
     assert all(axes.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
     shown = {" ".join(text.get_text().split()).partition(" (")[0] for text in axes.texts}
     assert {groups[0], groups[40], groups[75]} <= shown and len(shown & set(groups.values())) >= 10
+
+
+def test_a_long_name_at_the_side_slides_into_the_frame_and_hides_no_neighbour():
+    drawn = Nodes(np.array([12 + 100j, 60 + 110j]), np.array([10.0, 18.0]), np.zeros(2, int))
+    (label,) = place_labels(["Myrcella Baratheon"], np.array([0]), drawn, 300 + 200j)
+    corner, away = label.middle - label.half, label.middle - drawn[0][1]
+    assert 0 <= corner.real < 12 and label.middle.imag < 90
+    assert abs(away.real) > label.half.real + 18 or abs(away.imag) > label.half.imag + 18
 
 
 def test_a_word_that_ends_most_names_is_left_off_the_labels():
