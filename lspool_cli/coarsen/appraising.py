@@ -20,7 +20,7 @@ from lspool_cli.nn.examples import measure_agreement
 from lspool_cli.nn.features import moments, standardise
 from lspool_cli.nn.inference import measure_ties
 from lspool_cli.nn.model import Model
-from lspool_cli.nn.records import Baseline, Contest, Performance
+from lspool_cli.nn.records import Baseline, Contest, Performance, Report
 from lspool_cli.nn.task import LearningTask, mark_items
 from lspool_cli.options.choices import DEFAULT_METHOD, DEFAULT_PURPOSE
 from lspool_cli.options.kinds import AUTO
@@ -43,7 +43,7 @@ def appraise(graph: Graph, task: LearningTask, model: Model) -> Model:
     if model.config.method == DEFAULT_METHOD:
         with suppress(LspoolError):  # data that can be learned from but not pooled must not cost the model
             contest = _hold_contest(graph, task, model, scored[part], part)
-            return replace(model, report=replace(model.report, clusters=contest))
+            return replace(model, report=_add_contest(model.report, contest))
     return model
 
 
@@ -77,8 +77,13 @@ def _appraise_groups(graph: Graph, group: Floats, model: Model, scored: dict[str
     metrics, baseline = model.card.metrics._replace(parts=parts), {name: agree(untrained, name) for name in parts}
     contest = Contest(GROUP_METRIC, part, len(np.unique(trained[scored[part]])), parts[part].value, baseline[part])
     card = replace(model.card, objective=replace(model.card.objective, bias=bias, price=price), metrics=metrics)
-    report = replace(model.report, metrics=metrics, baseline=Baseline("untrained", baseline), clusters=contest)
-    return replace(model, card=card, report=report)
+    report = replace(model.report, metrics=metrics, baseline=Baseline("untrained", baseline))
+    return replace(model, card=card, report=_add_contest(report, contest))
+
+
+def _add_contest(report: Report, contest: Contest) -> Report:
+    loss = f"on the {contest.part} set, pool makes better clusters without this model than with it"
+    return replace(report, clusters=contest, notes=report.notes + [loss] * (contest.trained < contest.untrained))
 
 
 def _hold_contest(graph: Graph, task: LearningTask, model: Model, scored: Mask, part: str) -> Contest:

@@ -131,6 +131,17 @@ def test_a_model_of_labels_keeps_the_classes_of_an_unlabelled_graph_apart(topics
     assert topics.report.clusters.trained > topics.report.clusters.untrained + 0.2
 
 
+def test_a_note_tells_of_a_model_whose_clusters_are_worse(topics):
+    """The links show the classes, and the one feature is noise."""
+    graph, random = nx.random_partition_graph([20] * 15, 0.4, 0.01, seed=0), np.random.default_rng(0)
+    for values in graph.nodes.values():
+        values["noise"] = random.normal()
+    report = lspool_cli.train(graph, target="block", epochs=3, config=put("c.yaml", "split: [0.2, 0.3, 0.5]")).report
+    note = "on the test set, pool makes better clusters without this model than with it"
+    assert report.clusters.trained < report.clusters.untrained and note in report.notes
+    assert note not in topics.report.notes
+
+
 def test_a_node_is_weighed_apart_from_its_neighbours():
     """A node's class is whether its value is above its neighbours' mean, which a sum over both cannot tell."""
     graph, values = nx.random_regular_graph(4, 600, seed=1), np.random.default_rng(0).normal(size=600)
