@@ -8,7 +8,7 @@ import polars as pl
 
 from lspool_cli.cluster.purposes import load_purpose
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
-from lspool_cli.core.arrays import Index, Mask, pair_keys, run_starts
+from lspool_cli.core.arrays import Index, Mask
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
@@ -26,7 +26,6 @@ from lspool_cli.graph.roles import (
     class_names,
     describe_label_copies,
     edge_roles,
-    edge_type,
     edge_types,
     mark_types_with,
     node_label,
@@ -42,6 +41,7 @@ from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
+REPEATED_SHARE = 0.25  # of the edges; in road networks, about one in a hundred is parallel to an earlier one
 
 
 def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
@@ -62,7 +62,7 @@ def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
     if logged := _list_logged_costs(graph, options):
         options = replace(options, aggregate=(options.aggregate or {}) | dict.fromkeys(logged, "mean"))
         notes.append(
-            f"most pairs repeat, as in a log of trips, so {logged[0]} is averaged; --distance-column routes by it"
+            f"many pairs repeat, as in a log of trips, so {logged[0]} is averaged; --distance-column routes by it"
         )
     nodes, (edges, edge_notes) = _convert_node_columns(graph, options), _convert_edge_columns(graph, options)
     _check_totals(graph)
@@ -312,22 +312,13 @@ def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl
 
 
 def _list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
-    """Where most pairs of nodes repeat, the edges are a log of trips. Their costs are then no roads to route along."""
-    if (
-        load_purpose(options.preserve).follows_routes
-        or options.distance_column
-        or options.edge_type
-        or edge_type(graph)
-    ):
+    """Where many edges repeat another's ends and type, they are a log of trips, and no roads to route along."""
+    rules = options.aggregate or {}
+    names = [name for name, role in edge_roles(graph).items() if role == Role.COST and name not in rules]
+    if not names or options.distance_column or load_purpose(options.preserve).follows_routes:
         return []
-    names = [
-        name for name, role in edge_roles(graph).items() if role == Role.COST and name not in (options.aggregate or {})
-    ]
-    if not names:
-        return []
-    is_new = run_starts(np.sort(pair_keys(graph.source, graph.target, graph.node_count, True)))
-    repeated = np.count_nonzero(is_new[:-1] & ~is_new[1:])
-    return names if 2 * repeated > np.count_nonzero(is_new) else []
+    rows = pl.DataFrame({"source": graph.source, "target": graph.target, "type": edge_types(graph)})
+    return names if rows.height - rows.n_unique() > REPEATED_SHARE * rows.height else []
 
 
 def _close_unmeasured(graph: Graph, name: str) -> tuple[pl.Series, list[str]]:

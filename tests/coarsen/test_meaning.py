@@ -95,6 +95,16 @@ def test_a_log_of_trips_gets_their_mean_distance():
     assert pooled("g.csv", "--ratio", 1, "--distance-column", "distance")["b"]["c"]["distance"] == 2
 
 
+@pytest.mark.parametrize(
+    ("weeks", "distances"), [("1111", [3, 7, 8, 9]), ("1122", [7, 8, 9, 2, 4]), ("1234", [7, 8, 9, 1, 1, 1, 1])]
+)
+def test_one_busy_pair_makes_a_log_unless_each_of_its_rows_has_its_own_type(weeks, distances):
+    busy = "".join(f"a,b,{week},{distance}\n" for week, distance in zip(weeks, (1, 3, 2, 6), strict=True))
+    put("g.csv", f"origin,destination,week,distance\n{busy}b,c,1,7\nc,d,1,8\nd,e,1,9\n")
+    coarse = lspool_cli.pool(lspool_cli.read("g.csv"), ratio=1, edge_type="week").graph
+    assert sorted(coarse.edge_data["distance"]) == sorted(distances)
+
+
 @pytest.mark.parametrize("word", ["", "unknown"])
 def test_routes_avoid_an_edge_without_a_length(word):
     put("g.csv", f"source,target,length\na,b,1\nb,c,2\nc,d,4\nd,a,{word}\n")
