@@ -9,7 +9,7 @@ demo: kernels
 	$(BIN)/lspool export sample_graphs/town.graphml --assignment demo/assignment.csv -o demo/town.html
 
 test: kernels
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
