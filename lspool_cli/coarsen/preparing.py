@@ -315,7 +315,8 @@ def _list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
     """Where many edges repeat another's ends and type, they are a log of trips, and no roads to route along."""
     rules = options.aggregate or {}
     names = [name for name, role in edge_roles(graph).items() if role == Role.COST and name not in rules]
-    if not names or options.distance_column or load_purpose(options.preserve).follows_routes:
+    wants_routes = options.distance_column or load_purpose(options.preserve).follows_routes
+    if not names or wants_routes or options.edge_type == NO_TYPE:  # edges whose types are set aside repeat anyway
         return []
     rows = pl.DataFrame({"source": graph.source, "target": graph.target, "type": edge_types(graph)})
     return names if rows.height - rows.n_unique() > REPEATED_SHARE * rows.height else []
