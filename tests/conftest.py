@@ -3,11 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from helpers import SAMPLES
+from helpers import SAMPLES, lspool
 from hypothesis import HealthCheck, settings
-
-import lspool_cli
-from lspool_cli.core.machine import core_count
 
 settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,11 +14,6 @@ settings.load_profile("quick")
 
 # The workers inherit these. Without them, idle threads of torch and NumPy spin on the cores that other workers need.
 os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, because tests of browsers and clusters spend much of their time waiting."""
-    return core_count() + 1
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +30,7 @@ def trained(tmp_path_factory):
     def model(method):
         path = folder / f"{method}.safetensors"
         if not path.exists():
-            lspool_cli.train(lspool_cli.read(SAMPLES / "MOTIFS"), path, method=method, epochs=12)
+            lspool("train", SAMPLES / "MOTIFS", "--method", method, "--epochs", 12, "-o", path)
         return path
 
     return model

@@ -9,6 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import polars as pl
+from forking import run_forked
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[1]
@@ -18,8 +19,12 @@ AWKWARD_NAMES = ["=1+1", "[bold]", "<script>", "$x^$", "../x"]
 
 
 def lspool(*arguments, status=0, stdin=None, **options):
+    """With `stdin` or any option of `subprocess.run`, the command starts from scratch, as the docs' examples do."""
     command = [LSPOOL, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, input=stdin, timeout=300, **options)
+    if stdin is None and not options:
+        done = run_forked(command, timeout=300)
+    else:
+        done = subprocess.run(command, capture_output=True, text=True, input=stdin, timeout=300, **options)
     assert done.returncode == status, done.stderr
     return done
 

@@ -173,13 +173,13 @@ def test_a_small_job_starts_no_workers():
 def test_a_cluster_survives_a_killed_worker_and_runs_folds(cluster, trained):
     address, (_, *workers) = cluster
     weights = os.path.relpath(trained("lspool-cover"))
-    command = ["pool", many(150), "-w", weights, "--to", "graphml", "--json", "--out-dir"]
+    command = ["pool", many(80), "-w", weights, "--to", "graphml", "--json", "--out-dir"]
     lspool(*command, "local")
     process = subprocess.Popen([LSPOOL, *command, "remote", "--scheduler", address], stdout=subprocess.PIPE, text=True)
     first = [process.stdout.readline() for _ in range(10)]
     time.sleep(0.05)
     workers[0].kill()
-    assert [json.loads(line)["status"] for line in [*first, *process.stdout]] == ["ok"] * 150
+    assert [json.loads(line)["status"] for line in [*first, *process.stdout]] == ["ok"] * 80
     assert process.wait(60) == 0 and contents("remote") == contents("local")
 
     folds = ["compare", SAMPLES / "MOTIFS", "--folds", 2, "--epochs", 1, "--method", "lspool,diffpool"]

@@ -50,7 +50,7 @@ def test_any_order_of_the_nodes_and_edges_gives_the_same_coarse_graph(graph, opt
 def test_shuffled_rows_give_the_same_bytes(options):
     header, *lines = (SAMPLES / "les-miserables.csv").read_text().splitlines(keepends=True)
     shuffled = put("shuffled.csv", header + "".join(np.random.default_rng(0).permutation(lines)))
-    one = lspool("pool", shuffled, *options, "--clusters", "one.csv").stdout
+    one = lspool("pool", shuffled, *options, "--clusters", "one.csv", env=os.environ | {"PYTHONHASHSEED": "1"}).stdout
     assert one == lspool("pool", SAMPLES / "les-miserables.csv", *options, "--clusters", "other.csv").stdout
     assert rows("one.csv") == rows("other.csv")
 
