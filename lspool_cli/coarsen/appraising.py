@@ -29,6 +29,7 @@ from lspool_cli.options.training import GROUP_METRIC
 
 # What tuning tries, with the plainest first. A price is divided by the square of the typical group's size.
 BIASES, PRICES = (0.0, -0.5, 0.5, -1.0, 1.0, -1.5, 2.0), (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
+CLEAR_LOSS = 0.01  # in any of the measures of a contest
 SCORED_IN_CLUSTER = 10  # held-out nodes in the mean cluster whose labels are compared
 
 
@@ -82,8 +83,9 @@ def _appraise_groups(graph: Graph, group: Floats, model: Model, scored: dict[str
 
 
 def _add_contest(report: Report, contest: Contest) -> Report:
-    loss = f"on the {contest.part} set, pool makes better clusters without this model than with it"
-    return replace(report, clusters=contest, notes=report.notes + [loss] * (contest.trained < contest.untrained))
+    note = f"by their {contest.measure.replace('_', ' ')}, pool's clusters are better without this model than with it"
+    is_worse = contest.trained < contest.untrained - CLEAR_LOSS
+    return replace(report, clusters=contest, notes=report.notes + [note] * is_worse)
 
 
 def _hold_contest(graph: Graph, task: LearningTask, model: Model, scored: Mask, part: str) -> Contest:

@@ -8,7 +8,7 @@ import polars as pl
 
 from lspool_cli.cluster.purposes import load_purpose
 from lspool_cli.coarsen.aggregate import NUMERIC_RULES
-from lspool_cli.core.arrays import Index, Mask
+from lspool_cli.core.arrays import Index, Mask, pair_keys
 from lspool_cli.core.errors import LspoolError, UsageError
 from lspool_cli.core.text import count_of, list_names
 from lspool_cli.graph.columns import Columns, as_numbers, codes, coordinates, find, match_column, shares_of
@@ -41,7 +41,9 @@ from lspool_cli.options.kinds import split_at_commas
 from lspool_cli.options.pooling import PoolOptions
 
 NO_OPTIONS = PoolOptions()
-REPEATED_SHARE = 0.25  # of the edges; in road networks, about one in a hundred is parallel to an earlier one
+# In a log of trips, these shares of the edges repeat an earlier one: in their ends, and also in their type.
+# In a road network, one edge in a hundred does. Where buses and trams share roads, the types tell them apart.
+REPEATED_ENDS, REPEATED_WITH_TYPE = 1 / 3, 0.1
 
 
 def prepare_graph(graph: Graph, options: PoolOptions = NO_OPTIONS) -> Graph:
@@ -318,8 +320,11 @@ def _list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
     wants_routes = options.distance_column or load_purpose(options.preserve).follows_routes
     if not names or wants_routes or options.edge_type == NO_TYPE:  # edges whose types are set aside repeat anyway
         return []
-    rows = pl.DataFrame({"source": graph.source, "target": graph.target, "type": edge_types(graph)})
-    return names if rows.height - rows.n_unique() > REPEATED_SHARE * rows.height else []
+    rows = pl.DataFrame(
+        {"ends": pair_keys(graph.source, graph.target, graph.node_count, True), "type": edge_types(graph)}
+    )
+    is_log = rows.height - rows["ends"].n_unique() > REPEATED_ENDS * rows.height
+    return names if is_log and rows.height - rows.n_unique() > REPEATED_WITH_TYPE * rows.height else []
 
 
 def _close_unmeasured(graph: Graph, name: str) -> tuple[pl.Series, list[str]]:

@@ -105,6 +105,11 @@ def test_one_busy_pair_makes_a_log_unless_each_of_its_rows_has_its_own_type(week
     assert sorted(coarse.edge_data["distance"]) == sorted(distances)
 
 
+def test_a_network_with_some_parallel_edges_keeps_its_routes():
+    put("g.csv", "source,target,length\na,b,1\na,b,3\nb,c,2\nc,d,4\nc,d,8\nd,e,5\ne,f,6\n")
+    assert lspool_cli.pool(lspool_cli.read("g.csv"), ratio=1).graph.edge_data["length"].to_list() == [1, 2, 4, 5, 6]
+
+
 @pytest.mark.parametrize("word", ["", "unknown"])
 def test_routes_avoid_an_edge_without_a_length(word):
     put("g.csv", f"source,target,length\na,b,1\nb,c,2\nc,d,4\nd,a,{word}\n")

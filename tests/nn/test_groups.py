@@ -137,7 +137,7 @@ def test_a_note_tells_of_a_model_whose_clusters_are_worse(topics):
     for values in graph.nodes.values():
         values["noise"] = random.normal()
     report = lspool_cli.train(graph, target="block", epochs=3, config=put("c.yaml", "split: [0.2, 0.3, 0.5]")).report
-    note = "on the test set, pool makes better clusters without this model than with it"
+    note = "by their purity, pool's clusters are better without this model than with it"
     assert report.clusters.trained < report.clusters.untrained and note in report.notes
     assert note not in topics.report.notes
 
