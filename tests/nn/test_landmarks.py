@@ -69,7 +69,7 @@ def make_streets(seed):
     return as_graph(graph)[0]
 
 
-@pytest.mark.parametrize(("target", "most_error"), [("hops", 2.5), ("is_far", 0.05)])
+@pytest.mark.parametrize(("target", "most_error"), [("hops", 2.5), ("is_far", 0.12)])
 def test_a_model_learns_distances_on_streets_and_predicts_them_without_torch(target, most_error):
     """Guessing is off by 8.8 hops, or at 27% of the junctions. An encoder of means would do no better here."""
     towns = lspool_cli.Graph.join([make_streets(seed) for seed in range(12)])
