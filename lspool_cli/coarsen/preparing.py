@@ -315,10 +315,12 @@ def _own_numbers(column: pl.Series, name: str, absent: float | np.ndarray) -> pl
 
 def _list_logged_costs(graph: Graph, options: PoolOptions) -> list[str]:
     """Where many edges repeat another's ends and type, they are a log of trips, and no roads to route along."""
+    wants_routes = options.distance_column or load_purpose(options.preserve).follows_routes
+    if wants_routes or options.edge_type == NO_TYPE:  # edges whose types are set aside repeat anyway
+        return []
     rules = options.aggregate or {}
     names = [name for name, role in edge_roles(graph).items() if role == Role.COST and name not in rules]
-    wants_routes = options.distance_column or load_purpose(options.preserve).follows_routes
-    if not names or wants_routes or options.edge_type == NO_TYPE:  # edges whose types are set aside repeat anyway
+    if not names:
         return []
     rows = pl.DataFrame(
         {"ends": pair_keys(graph.source, graph.target, graph.node_count, True), "type": edge_types(graph)}

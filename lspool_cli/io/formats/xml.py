@@ -174,6 +174,8 @@ def _spread(source: Source, key: Key, cells: Cells, count: int) -> pl.Series:
     if len(cells.rows) == count and cells.rows == list(range(count)):
         return values
     rows = np.array(cells.rows, np.int64)
+    if np.bincount(rows).max(initial=0) < 2:
+        return spread_values(values, rows, count)
     if key.repeats in ("sum", "join"):
         merge = pl.col("value").sum() if key.repeats == "sum" else pl.col("value").str.join("; ")
         merged = pl.DataFrame({"row": rows, "value": values}).drop_nulls().group_by("row").agg(merge)
